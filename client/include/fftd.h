@@ -1,0 +1,155 @@
+/* libfftd: run FFTs on the fftd daemon. Results are those of scipy.fft; arrays are in C order.
+ *
+ * Errors:  a function that returns int returns 0 or an fftd_error; fftd_last_error() has the cause.
+ * Threads: any threads may share a client, but none may be using a handle while it is destroyed.
+ *          The library starts no threads and installs no signal handlers.
+ * fork:    a child connects anew. On an inherited handle only fftd_close() works, and leaves the
+ *          parent's connection alone; other calls return FFTD_FORKED.
+ * Structs: set `size` to the struct's sizeof. A zero field means its default.
+ */
+#ifndef FFTD_H
+#define FFTD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FFTD_MAX_RANK 8
+#define FFTD_MAX_AXES 3
+
+/* The client stays usable after each, unless noted. */
+enum fftd_error {
+    FFTD_OK = 0,
+    FFTD_INVALID = 1,       /* correct the field that the message names */
+    FFTD_TOO_LARGE = 2,     /* can never fit: shrink the job or raise the named setting */
+    FFTD_LIMIT = 3,         /* a quota is used up: free something or raise the named setting */
+    FFTD_BUSY = 4,          /* no room now; the library waits and retries for you */
+    FFTD_NO_MEMORY = 5,     /* an allocation failed, here or in the daemon: try later */
+    FFTD_CANCELLED = 6,     /* the job's output is undefined */
+    FFTD_FAILED = 7,        /* the backend could not run this job: see the daemon's log */
+    FFTD_DEVICE_LOST = 8,   /* the GPU failed and the daemon is restarting */
+    FFTD_STOPPING = 9,      /* the daemon is stopping */
+    FFTD_PROTOCOL = 10,     /* the peer broke the wire format: close the client */
+    FFTD_UNREACHABLE = 11,  /* start the daemon, or check the address and its permissions */
+    FFTD_DISCONNECTED = 12, /* the connection is gone: close the client and connect again */
+    FFTD_TIMEOUT = 13,      /* nothing finished in time: wait again */
+    FFTD_FORKED = 14        /* the handle belongs to the parent process */
+};
+
+enum fftd_transform { FFTD_FFT = 1, FFTD_IFFT = 2, FFTD_RFFT = 3, FFTD_IRFFT = 4 };
+/* A complex sample is a real part followed by an imaginary part, each of the named width. */
+enum fftd_dtype { FFTD_F32 = 1, FFTD_F64 = 2, FFTD_CF32 = 3, FFTD_CF64 = 4 };
+enum fftd_norm { FFTD_NORM_BACKWARD = 0, FFTD_NORM_ORTHO = 1, FFTD_NORM_FORWARD = 2 };
+
+struct fftd_spec {
+    size_t size;
+    uint32_t transform; /* fftd_transform */
+    uint32_t dtype;     /* fftd_dtype of the input */
+    uint32_t norm;      /* fftd_norm */
+    uint32_t rank;
+    uint64_t shape[FFTD_MAX_RANK];   /* of the input */
+    uint32_t axis_count;             /* 0: the last axis */
+    int32_t axes[FFTD_MAX_AXES];     /* negative counts from the end */
+    uint64_t lengths[FFTD_MAX_AXES]; /* pads or crops each listed axis: SciPy's `s` */
+};
+
+/* What a spec takes and gives. */
+struct fftd_layout {
+    size_t size;
+    uint64_t input_bytes;
+    uint64_t output_bytes;
+    uint32_t dtype; /* of the output, as are rank and shape */
+    uint32_t rank;
+    uint64_t shape[FFTD_MAX_RANK];
+};
+
+struct fftd_options {
+    size_t size;
+    const char *address; /* as for fftd_connect() */
+    const char *name;    /* shown in the daemon's status; default: the program's name */
+};
+
+enum fftd_job_flag {
+    FFTD_TIMED = 1,  /* fill in the outcome's times */
+    FFTD_NO_WAIT = 2 /* never block in fftd_submit(); later calls send what is left */
+};
+
+/* Memory from fftd_alloc() is read and written where it lies; any other goes through the socket.
+ * Both ranges belong to the job until its outcome. For a complex transform that keeps its shape
+ * they may be the same range; otherwise they must not overlap, and the input is not changed. */
+struct fftd_job {
+    size_t size;
+    const void *input;
+    void *output;
+    uint64_t rows; /* replaces shape[0] of the plan, where that axis is not transformed */
+    uint64_t flags;
+    void *context; /* returned in the outcome */
+};
+
+struct fftd_outcome {
+    size_t size;
+    uint64_t id; /* 0 when no job finished */
+    void *context;
+    /* With FFTD_TIMED. The last three are sums over the job's chunks, which overlap. */
+    uint64_t queue_ns, plan_ns, upload_ns, compute_ns, download_ns;
+};
+
+typedef struct fftd_client fftd_client;
+typedef struct fftd_plan fftd_plan;
+
+const char *fftd_version(void);
+/* The cause of this thread's latest failure; valid until its next call into the library. */
+const char *fftd_last_error(void);
+/* "invalid", "too_large", ...: the code as the wire spells it. */
+const char *fftd_error_name(int error);
+
+/* These two need no daemon. The text is like "rfft f32 8x4096 axes=1 lengths=8192 norm=ortho". */
+int fftd_spec_parse(const char *text, struct fftd_spec *spec);
+int fftd_spec_layout(const struct fftd_spec *spec, struct fftd_layout *layout);
+
+/* A NULL address means $FFTD_ADDRESS, else $XDG_RUNTIME_DIR/fftd/fftd.sock if a daemon listens
+ * there, else /run/fftd/fftd.sock. *client is NULL on failure. */
+int fftd_connect(const char *address, fftd_client **client);
+int fftd_connect_with(const struct fftd_options *options, fftd_client **client);
+/* Abandons unfinished jobs, and frees the client's plans and shared memory. Accepts NULL. */
+void fftd_close(fftd_client *client);
+
+/* Runs one job and waits for it. */
+int fftd_run(fftd_client *client, const struct fftd_spec *spec, const void *input, void *output);
+
+/* Zeroed, page-aligned memory that the daemon shares and pins. Slow to make: reuse it. */
+int fftd_alloc(fftd_client *client, size_t bytes, void **memory);
+/* Unfinished jobs that use the memory still finish. Accepts NULL. */
+int fftd_free(fftd_client *client, void *memory);
+
+/* Returns once the daemon has built what the spec needs. */
+int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_plan **plan);
+/* Unfinished jobs of the plan still finish. Accepts NULL. */
+void fftd_plan_destroy(fftd_plan *plan);
+
+/* Returns once the job is sent, waiting while the daemon has no room. On success the job gets
+ * exactly one outcome from fftd_wait(); on failure, none. `id` may be NULL. */
+int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id);
+
+#define FFTD_ANY_JOB 0
+#define FFTD_FOREVER (-1)
+/* Takes the outcome of job `id`, or of the first to finish, and returns that job's result.
+ * FFTD_TIMEOUT when none came in time; FFTD_INVALID when there is no such job to wait for forever.
+ * `outcome` may be NULL. */
+int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outcome *outcome);
+/* Asks to drop a job. Its outcome still comes: FFTD_CANCELLED, or its result if it was too late. */
+int fftd_cancel(fftd_client *client, uint64_t id);
+/* A descriptor for poll() or epoll, owned by the client. When it is readable, call fftd_wait() with
+ * FFTD_ANY_JOB and a timeout of 0 until that returns FFTD_TIMEOUT. */
+int fftd_descriptor(fftd_client *client, int *descriptor);
+
+/* The daemon's status as a JSON object. Release it with free(). */
+int fftd_status(fftd_client *client, char **json);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

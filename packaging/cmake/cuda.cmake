@@ -1,0 +1,23 @@
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    # Machine code for every architecture that this nvcc knows from Turing on, and PTX for later ones.
+    set(nvcc ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX})
+    list(GET nvcc 0 nvcc)
+    execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE listed
+        COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX MATCHALL "[0-9]+" known "${listed}")
+    list(SORT known COMPARE NATURAL)
+    foreach(architecture IN LISTS known)
+        if(architecture GREATER_EQUAL 75)
+            list(APPEND architectures ${architecture}-real)
+        endif()
+    endforeach()
+    list(GET known -1 newest)
+    set(CMAKE_CUDA_ARCHITECTURES ${architectures} ${newest}-virtual CACHE STRING
+        "GPU architectures to compile kernels for")
+endif()
+set(CMAKE_CUDA_STANDARD 17)
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+if(FFTD_WERROR)
+    add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()

@@ -1,0 +1,16 @@
+set(c_flags -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
+    -Wmissing-prototypes -Wvla)
+if(FFTD_WERROR)
+    list(APPEND c_flags -Werror)
+endif()
+if(FFTD_SANITIZE)
+    list(APPEND c_flags -fsanitize=${FFTD_SANITIZE} -fno-sanitize-recover=all
+        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${FFTD_SANITIZE})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
+
+# Assertions guard against the project's own bugs, in every build.
+foreach(type RELEASE RELWITHDEBINFO MINSIZEREL)
+    string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_${type} "${CMAKE_C_FLAGS_${type}}")
+endforeach()

@@ -1,0 +1,6 @@
+# Apart, so that backend modules can report errors without linking msgpack-c.
+add_library(fault STATIC fault.c text.c)
+
+add_library(protocol STATIC
+    dtype.c fields.c frame.c id_table.c spec.c spec_codec.c writer.c)
+target_link_libraries(protocol PUBLIC fault msgpack_static)

@@ -1,0 +1,187 @@
+#include "protocol/fields.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "protocol/text.h"
+
+#define MAX_QUOTED_BYTES 40
+
+static int quoted_length(msgpack_object_str text)
+{
+    return text.size < MAX_QUOTED_BYTES ? (int)text.size : MAX_QUOTED_BYTES;
+}
+
+static int wrong_type(const struct field *field, const char *wanted, struct fault *fault)
+{
+    return fault_set(fault, FAULT_INVALID, "%s: must be %s", field->key, wanted);
+}
+
+static int read_unsigned(const struct field *field, const msgpack_object *value, uint64_t *target,
+                         struct fault *fault)
+{
+    if (value->type != MSGPACK_OBJECT_POSITIVE_INTEGER || value->via.u64 < field->least)
+        return fault_set(fault, FAULT_INVALID, "%s: takes integers of %" PRIu64 " or more",
+                         field->key, field->least);
+    *target = value->via.u64;
+    return 0;
+}
+
+static int read_axis(const struct field *field, const msgpack_object *value, int32_t *target,
+                     struct fault *fault)
+{
+    bool fits = (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER && value->via.u64 <= INT32_MAX) ||
+                (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER && value->via.i64 >= INT32_MIN);
+    if (!fits)
+        return wrong_type(field, "a list of small integers", fault);
+    *target = (int32_t)value->via.i64;
+    return 0;
+}
+
+static int read_name(const struct field *field, const msgpack_object *value, uint32_t *target,
+                     struct fault *fault)
+{
+    if (value->type != MSGPACK_OBJECT_STR)
+        return wrong_type(field, "a string", fault);
+    msgpack_object_str text = value->via.str;
+    for (uint32_t i = 0; i < field->capacity; i++) {
+        if (field->names[i] && text_equals(text.ptr, text.size, field->names[i])) {
+            *target = i;
+            return 0;
+        }
+    }
+    char choices[200] = "";
+    for (uint32_t i = 0; i < field->capacity; i++) {
+        size_t used = strlen(choices);
+        if (field->names[i])
+            snprintf(choices + used, sizeof choices - used, "%s%s", used ? ", " : "",
+                     field->names[i]);
+    }
+    return fault_set(fault, FAULT_INVALID, "%s: \"%.*s\" is not one of %s", field->key,
+                     quoted_length(text), text.size ? text.ptr : "", choices);
+}
+
+static int read_list(const struct field *field, const msgpack_object *value, char *target,
+                     struct fault *fault)
+{
+    if (value->type != MSGPACK_OBJECT_ARRAY)
+        return wrong_type(field, "a list", fault);
+    msgpack_object_array list = value->via.array;
+    if (list.size == 0 || list.size > field->capacity)
+        return fault_set(fault, FAULT_INVALID, "%s: has %u entries; it takes 1 to %u", field->key,
+                         list.size, field->capacity);
+    void *entries = target + field->offset;
+    for (uint32_t i = 0; i < list.size; i++) {
+        int code = field->type == FIELD_AXES
+                       ? read_axis(field, &list.ptr[i], (int32_t *)entries + i, fault)
+                       : read_unsigned(field, &list.ptr[i], (uint64_t *)entries + i, fault);
+        if (code)
+            return code;
+    }
+    *(uint32_t *)(target + field->count_offset) = list.size;
+    return 0;
+}
+
+static int read_value(const struct field *field, const msgpack_object *value, char *target,
+                      struct fault *fault)
+{
+    void *member = target + field->offset;
+    switch (field->type) {
+    case FIELD_U64:
+        return read_unsigned(field, value, member, fault);
+    case FIELD_NAME:
+        return read_name(field, value, member, fault);
+    case FIELD_SIZES:
+    case FIELD_AXES:
+        return read_list(field, value, target, fault);
+    case FIELD_BOOL:
+        if (value->type != MSGPACK_OBJECT_BOOLEAN)
+            return wrong_type(field, "true or false", fault);
+        *(bool *)member = value->via.boolean;
+        break;
+    case FIELD_TEXT:
+        if (value->type != MSGPACK_OBJECT_STR)
+            return wrong_type(field, "a string", fault);
+        *(msgpack_object_str *)member = value->via.str;
+        break;
+    case FIELD_MAP:
+        if (value->type != MSGPACK_OBJECT_MAP)
+            return wrong_type(field, "a map", fault);
+        *(const msgpack_object **)member = value;
+        break;
+    }
+    return 0;
+}
+
+const struct field *fields_find(struct field_table table, const char *key, size_t length)
+{
+    for (unsigned i = 0; i < table.count; i++)
+        if (text_equals(key, length, table.fields[i].key))
+            return &table.fields[i];
+    return NULL;
+}
+
+int fields_read(struct field_table table, uint64_t allowed, const msgpack_object *map, void *target,
+                uint64_t *present, struct fault *fault)
+{
+    *present = 0;
+    for (uint32_t i = 0; i < map->via.map.size; i++) {
+        const msgpack_object_kv *pair = &map->via.map.ptr[i];
+        if (pair->key.type != MSGPACK_OBJECT_STR || pair->key.via.str.size == 0)
+            return fault_set(fault, FAULT_INVALID, "every key must be a string, and not empty");
+        msgpack_object_str key = pair->key.via.str;
+        const struct field *field = fields_find(table, key.ptr, key.size);
+        uint64_t bit = field ? FIELD_BIT(field - table.fields) : 0;
+        if (!(bit & allowed))
+            return fault_set(fault, FAULT_INVALID, "%.*s: unknown key", quoted_length(key),
+                             key.ptr);
+        if (bit & *present)
+            return fault_set(fault, FAULT_INVALID, "%s: repeated key", field->key);
+        *present |= bit;
+        int code = read_value(field, &pair->val, target, fault);
+        if (code)
+            return code;
+    }
+    return 0;
+}
+
+int fields_require(struct field_table table, uint64_t required, uint64_t present,
+                   struct fault *fault)
+{
+    uint64_t missing = required & ~present;
+    if (!missing)
+        return 0;
+    return fault_set(fault, FAULT_INVALID, "%s: missing",
+                     table.fields[__builtin_ctzll(missing)].key);
+}
+
+static void write_list(const struct field *field, const char *source, struct writer *writer)
+{
+    const void *entries = source + field->offset;
+    uint32_t count = *(const uint32_t *)(source + field->count_offset);
+    if (count == 0)
+        return;
+    if (field->type == FIELD_SIZES) {
+        writer_u64s(writer, field->key, entries, count);
+        return;
+    }
+    writer_begin_array(writer, field->key);
+    for (uint32_t i = 0; i < count; i++)
+        writer_i64(writer, NULL, ((const int32_t *)entries)[i]);
+    writer_end(writer);
+}
+
+void fields_write(struct field_table table, const void *source, struct writer *writer)
+{
+    for (const struct field *field = table.fields; field < table.fields + table.count; field++) {
+        const void *member = (const char *)source + field->offset;
+        if (field->type == FIELD_SIZES || field->type == FIELD_AXES)
+            write_list(field, source, writer);
+        else if (field->type == FIELD_U64 && *(const uint64_t *)member)
+            writer_u64(writer, field->key, *(const uint64_t *)member);
+        else if (field->type == FIELD_BOOL && *(const bool *)member)
+            writer_bool(writer, field->key, true);
+        else if (field->type == FIELD_NAME && *(const uint32_t *)member)
+            writer_text(writer, field->key, field->names[*(const uint32_t *)member]);
+    }
+}

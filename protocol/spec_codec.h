@@ -1,0 +1,21 @@
+/* The spec as a msgpack map, and as a line of text. */
+#ifndef PROTOCOL_SPEC_CODEC_H
+#define PROTOCOL_SPEC_CODEC_H
+
+#include <msgpack.h>
+
+#include "protocol/spec.h"
+#include "protocol/writer.h"
+
+/* Reads and resolves a spec. */
+int spec_decode(const msgpack_object *map, struct spec *spec, struct layout *layout,
+                struct fault *fault);
+
+/* Adds a resolved spec to the open map as "spec". */
+void spec_encode(const struct spec *spec, struct writer *writer);
+
+/* Reads and resolves "TRANSFORM DTYPE SHAPE [KEY=VALUE]...", in either letter case, with the keys
+ * of the map: "rfft f32 8x4096 axes=1 norm=ortho". */
+int spec_parse(const char *text, struct spec *spec, struct layout *layout, struct fault *fault);
+
+#endif
