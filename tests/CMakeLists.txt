@@ -1,0 +1,3 @@
+foreach(folder unit library faulty bench)
+    add_subdirectory(${folder})
+endforeach()

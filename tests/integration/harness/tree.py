@@ -1,0 +1,45 @@
+"""The build or install tree under test, and what this machine can run of it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[3]
+PREFIX = Path(os.environ.get("FFTD_PREFIX") or SOURCE / "build").resolve()
+BACKENDS = ("cpu", "faulty", "cuda")
+# Only ends a test that hangs; nothing is expected to come near it.
+PATIENCE_S = 300 if os.environ.get("FFTD_TEST_WRAPPER") else 90
+
+
+def module(backend):
+    return next(PREFIX.glob(f"lib*/**/fftd/{backend}.so"), None)
+
+
+def programs(pattern):
+    return sorted((PREFIX / "libexec/fftd").glob(pattern))
+
+
+def has_nvidia_gpu():
+    """Asks the kernel and not CUDA, so that a GPU with a broken driver still counts."""
+    return any(Path("/dev").glob("nvidia[0-9]*")) or any(
+        (device / "vendor").read_text().strip() == "0x10de"
+        and (device / "class").read_text().startswith("0x03")
+        for device in Path("/sys/bus/pci/devices").glob("*")
+    )
+
+
+def run(*command, env=None, check=True, **options):
+    """Runs a program to its end, with `env` added to the environment and its output captured."""
+    options.setdefault("text", True)
+    done = subprocess.run(
+        [str(word) for word in command],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        timeout=PATIENCE_S,
+        check=False,
+        **options,
+    )
+    assert not check or done.returncode == 0, (
+        f"{command} exited with {done.returncode}\n{done.stdout}\n{done.stderr}"
+    )
+    return done
