@@ -46,12 +46,12 @@ struct settings {
     struct spec *plans; /* resolved */
 
     uint64_t limit[RESOURCE_COUNT];
-    uint64_t user_limit[RESOURCE_COUNT]; /* the keys end in _per_user */
+    uint64_t user_limit[RESOURCE_COUNT]; /* the keys end in _per_user; may exceed `limit` */
     uint64_t write_timeout_ms;
 };
 
 /* Reads the flags and the file. A failure names the flag, or the file and line, and leaves nothing
- * to release. Not thread-safe. */
+ * to release. With ACTION_HELP or ACTION_VERSION nothing but `action` is set. Not thread-safe. */
 int settings_load(struct settings *settings, int argc, char **argv, struct fault *fault);
 void settings_release(struct settings *settings);
 
