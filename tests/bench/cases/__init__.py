@@ -1,0 +1,15 @@
+"""The cases, in the order of the table. Each yields its rows as it measures them."""
+
+from collections.abc import Callable, Iterator
+
+from runner.bench import Bench
+from runner.row import Row
+
+from cases import bulk, startup
+
+CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "link": bulk.link,
+    "frames": bulk.frames,
+    "rows": bulk.rows,
+    "new-process": startup.new_process,
+}

@@ -1,0 +1,41 @@
+/* Connects, runs one job, checks it and exits. Its parent times all of that.
+ *
+ *     bench_once --spec TEXT [--seed N] [--inline] [--timeout SECONDS] */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/bench/programs/check.h"
+#include "tests/bench/programs/gpu_traces.h"
+#include "tests/bench/programs/program.h"
+#include "tests/bench/programs/workload.h"
+
+int main(int argc, char **argv)
+{
+    struct workload workload = { .job_count = 1, .seed = 1 };
+    uint64_t timeout = 0;
+    program_read_flags(argc, argv,
+                       (const struct flag[]){ { "spec", .text = &workload.spec_text },
+                                              { "seed", .number = &workload.seed },
+                                              { "inline", .present = &workload.is_inline },
+                                              { "timeout", .number = &timeout },
+                                              { 0 } });
+    /* Kept here so that the parent can block: a wait with a timeout polls, and wakes late. */
+    alarm((unsigned)timeout);
+
+    workload_open(&workload);
+    struct check *check = check_create(&workload);
+    samples_poison(&workload.outputs);
+    workload_require(
+        fftd_run(workload.client, &workload.spec, workload.inputs.at[0], workload.outputs.at[0]),
+        "fftd_run");
+    check_outputs(check);
+
+    printf("{\"gpu_traces\": %u, ", gpu_traces_count());
+    check_print(check);
+    puts("}");
+
+    check_destroy(check);
+    workload_close(&workload);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,93 @@
+#!/usr/bin/env python3
+"""Measures fftd on private daemons, beside limits and baselines from the same run.
+
+Prints a Markdown table. Exits with 1 if a case fails or a result is wrong, but not for a missed
+target. Flags after `--` go to every daemon.
+"""
+
+import argparse
+import json
+import signal
+import sys
+import time
+from pathlib import Path
+
+from cases import CASES
+from runner.bench import Bench, Record
+from runner.process import BenchError
+from runner.report import Report, describe_hardware
+from runner.row import Row
+
+
+def case_names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    for name in names:
+        if name not in CASES:
+            raise argparse.ArgumentTypeError(f"no case '{name}'; there are {', '.join(CASES)}")
+    return list(dict.fromkeys(names))
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not above 0")
+    return int(text)
+
+
+def read_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--prefix", type=Path, required=True, help="a tree built with -DFFTD_TESTS=ON")
+    add("--backend", choices=("cuda", "cpu"), default="cuda", help="default: cuda")
+    add("--only", type=case_names, default=list(CASES), help=f"some of {','.join(CASES)}")
+    add("--quick", action="store_true", help="small sizes, to try the benchmark itself")
+    add("--json", type=Path, metavar="FILE", help="also write every measurement here")
+    add("--seed", type=positive, default=1, help="of the random data; default: 1")
+    add("--timeout", type=positive, default=60, help="seconds for each program; default: 60")
+    add("daemon_flags", nargs="*", metavar="DAEMON_FLAG")
+    arguments = parser.parse_args()
+    if not (arguments.prefix / "bin/fftd").exists():
+        parser.error(f"--prefix: there is no bin/fftd in {arguments.prefix}")
+    if arguments.json and (arguments.json.is_dir() or not arguments.json.parent.is_dir()):
+        parser.error(f"--json: {arguments.json} is not a file in an existing folder")
+    return arguments
+
+
+def run_case(bench: Bench, name: str) -> tuple[list[Row], Record]:
+    """A failure is recorded, and keeps the rows that came before it."""
+    rows: list[Row] = []
+    bench.record = record = Record()
+    start = time.monotonic()
+    try:
+        for row in CASES[name](bench):
+            rows.append(row)
+    except (BenchError, OSError) as error:
+        record.errors.append(str(error))
+    record.seconds = time.monotonic() - start
+    print(f"{name}: {record.seconds:.1f} s", file=sys.stderr)
+    for cause in record.errors:
+        print(f"{name} failed: {cause}", file=sys.stderr)
+    return rows, record
+
+
+def main() -> int:
+    arguments = read_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    backend, quick, seed = arguments.backend, arguments.quick, arguments.seed
+    flags = arguments.daemon_flags
+    bench = Bench(arguments.prefix.resolve(), backend, quick, seed, arguments.timeout, flags)
+    report = Report(describe_hardware(backend), backend, quick, seed, flags)
+    try:
+        for name in arguments.only:
+            report.cases[name] = run_case(bench, name)
+    except KeyboardInterrupt:
+        print("interrupted: reporting the cases that finished", file=sys.stderr)
+        return 1
+    finally:
+        print(report.as_markdown())
+        if arguments.json:
+            arguments.json.write_text(json.dumps(report.as_json(), indent=1) + "\n")
+    return 1 if report.failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

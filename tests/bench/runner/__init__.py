@@ -1,0 +1,1 @@
+"""Starts daemons and programs for the cases, and reports what they measure."""

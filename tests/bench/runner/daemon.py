@@ -1,0 +1,82 @@
+"""A private daemon, for the length of a `with` block."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.process import BenchError, Json, describe_exit, run_program
+
+LOG_TAIL_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Daemon:
+    prefix: Path
+    socket: Path
+    timeout_s: int
+
+    @property
+    def client_env(self) -> dict[str, str]:
+        return {"FFTD_ADDRESS": str(self.socket)}
+
+    def status(self) -> Json:
+        fftctl = self.prefix / "bin/fftctl"
+        return run_program(fftctl, ["status", "--json"], self.client_env, self.timeout_s)
+
+
+def _wait_ready(daemon: Daemon, process: subprocess.Popen[bytes]) -> None:
+    deadline = time.monotonic() + daemon.timeout_s
+    while process.poll() is None:
+        try:
+            daemon.status()
+            return
+        except BenchError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    raise BenchError("fftd did not start")
+
+
+def _stop(process: subprocess.Popen[bytes], timeout_s: int) -> None:
+    process.terminate()
+    try:
+        process.wait(timeout_s)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+@contextlib.contextmanager
+def private_daemon(
+    prefix: Path, flags: Sequence[str], env: Mapping[str, str], timeout_s: int
+) -> Iterator[Daemon]:
+    """A failure in the block gains the end of the daemon's log. A bad exit is a failure too."""
+    # Not $TMPDIR, whose name can be too long for a socket.
+    with tempfile.TemporaryDirectory(prefix="fftd-bench-", dir="/tmp") as folder:
+        daemon, log = Daemon(prefix, Path(folder, "socket"), timeout_s), Path(folder, "log")
+        with log.open("wb") as stream:
+            process = subprocess.Popen(
+                [prefix / "bin/fftd", "--config", os.devnull, "--socket", daemon.socket, *flags],
+                env={**os.environ, **env},
+                stdin=subprocess.DEVNULL,
+                stdout=stream,
+                stderr=stream,
+            )
+        problems = []
+        try:
+            _wait_ready(daemon, process)
+            yield daemon
+        except BenchError as error:
+            problems.append(str(error))
+        finally:
+            _stop(process, timeout_s)
+        if process.returncode != 0:
+            problems.append(f"fftd ended with {describe_exit(process.returncode)}")
+        if problems:
+            tail = log.read_text(errors="replace")[-LOG_TAIL_CHARACTERS:].rstrip()
+            raise BenchError("\n".join([*problems, "The log of fftd:", tail]))

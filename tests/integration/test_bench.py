@@ -1,0 +1,171 @@
+"""The benchmark runs, reports, and notices wrong results. Its speeds are never judged here."""
+
+import contextlib
+import json
+import socket
+import struct
+import sys
+import threading
+
+import msgpack
+import numpy as np
+import pytest
+
+from harness import tree
+
+pytestmark = pytest.mark.backends("cpu")
+
+JOBS = tree.PREFIX / "libexec/fftd/bench_jobs"
+ONCE = tree.PREFIX / "libexec/fftd/bench_once"
+
+
+@pytest.fixture
+def bench(backend, tmp_path):
+    """bench(*flags) gives the ended process and its JSON cases."""
+
+    def run(*flags):
+        report = tmp_path / "report.json"
+        command = [sys.executable, tree.SOURCE / "tests/bench/run.py", "--prefix", tree.PREFIX]
+        command += ["--backend", backend, "--quick", "--json", report, *flags]
+        done = tree.run(*command, check=False)
+        return done, json.loads(report.read_text())["cases"] if report.exists() else None
+
+    return run
+
+
+@contextlib.contextmanager
+def spoiling_proxy(daemon, spoil):
+    """Relays one client, and lets `spoil` change the complex samples of each reply frame."""
+
+    def relay_requests(client, upstream):
+        with contextlib.suppress(ConnectionError):
+            while data := client.recv(1 << 16):
+                upstream.sendall(data)
+        upstream.shutdown(socket.SHUT_WR)
+
+    def relay_replies(upstream, client):
+        with upstream.makefile("rb") as replies, contextlib.suppress(ConnectionError):
+            while prefix := replies.read(4):
+                head = replies.read(struct.unpack("<I", prefix)[0])
+                samples = bytearray(replies.read(msgpack.unpackb(head).get("bytes", 0)))
+                if samples:
+                    spoil(np.frombuffer(samples, np.complex64))
+                client.sendall(prefix + head + samples)
+        client.shutdown(socket.SHUT_WR)
+
+    def serve():
+        with listener.accept()[0] as client, socket.socket(socket.AF_UNIX) as upstream:
+            upstream.connect(str(daemon.socket))
+            requests = threading.Thread(target=relay_requests, args=(client, upstream))
+            requests.start()
+            relay_replies(upstream, client)
+            requests.join()
+
+    address = daemon.directory / "proxy"
+    with socket.create_server(str(address), family=socket.AF_UNIX) as listener:
+        listener.settimeout(tree.PATIENCE_S)
+        server = threading.Thread(target=serve)
+        server.start()
+        try:
+            yield {"FFTD_ADDRESS": str(address)}
+        finally:
+            server.join()
+            address.unlink()
+
+
+def test_quick_run_reports_every_case(bench):
+    done, cases = bench()
+    assert done.returncode == 0, done.stderr
+    row_counts = {name: len(case["rows"]) for name, case in cases.items()}
+    assert row_counts == {"link": 0, "frames": 2, "rows": 2, "new-process": 4}
+    assert cases["link"]["skipped"]
+    assert "| link |  |  |  |  | skipped" in done.stdout
+
+    for row in (row for case in cases.values() for row in case["rows"]):
+        assert f"| {row['work']} |" in done.stdout
+        assert row["result"] == ("not judged" if row["target"] else "")
+
+    # Every transform of every run was checked, the warm-up's too.
+    (frames,) = cases["frames"]["programs"]
+    assert len(frames["runs_s"]) == 3
+    assert frames["checked"] == cases["frames"]["daemons"][0]["jobs"]["completed"] == 4 * 10
+    assert [program["checked"] for program in cases["rows"]["programs"]] == [4 * 256, 4 * 256]
+    processes = cases["new-process"]["programs"]
+    assert [(process["checked"], process["gpu_traces"]) for process in processes] == [(1, 0)] * 9
+
+
+def test_a_failing_case_lets_the_others_go_on(bench):
+    done, cases = bench("--only", "frames,new-process", "--", "--max-pinned-bytes-per-user", "1M")
+    assert done.returncode == 1
+    assert "max_pinned_bytes_per_user" in cases["frames"]["errors"][0]
+    assert "| frames |  |  |  |  | FAILED |" in done.stdout
+    assert cases["new-process"]["rows"]
+    assert not cases["new-process"]["errors"]
+
+
+def test_a_daemon_that_cannot_start_is_reported_with_its_log(bench):
+    done, _ = bench("--only", "rows", "--", "--slot-size", "plenty")
+    assert done.returncode == 1
+    assert "fftd did not start" in done.stderr
+    assert "plenty" in done.stderr
+
+
+def test_an_unknown_case_is_refused(bench):
+    done, cases = bench("--only", "frames,farmes")
+    assert (done.returncode, cases) == (2, None)
+    assert "no case 'farmes'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("spec", "transforms"),
+    [
+        ("fft f32 3x1009", 3),
+        ("ifft cf64 2x6x35 axes=1,2 norm=ortho", 2),
+        ("ifft cf32 4x100", 4),
+        ("rfft f32 5x7x9 axes=0,1,2 norm=forward", 1),
+        ("rfft f64 3x2x10 axes=-2,-1", 3),
+    ],
+)
+def test_right_results_pass(daemon, spec, transforms):
+    flags = ["--spec", spec, "--jobs", 11, "--depth", 3, "--runs", 2]
+    result = json.loads(tree.run(JOBS, *flags, env=daemon.client_env).stdout)
+    assert result["checked"] == transforms * 11 * 3
+    assert 0 < result["worst_error"] < 2e-5
+
+
+def swap_two_bins(bins):
+    bins[[5, 6]] = bins[[6, 5]]
+
+
+SPOILERS = {
+    "one bin is off": lambda bins: np.multiply.at(bins, 7, 1.5),
+    "one bin is poison": lambda bins: bins.view(np.int64).put(7, -1),
+    "two bins are swapped": swap_two_bins,
+    "conjugated": lambda bins: np.conjugate(bins, out=bins),
+    "scaled": lambda bins: np.multiply(bins, 1.001, out=bins),
+}
+
+
+@pytest.mark.parametrize("program", [JOBS, ONCE], ids=lambda program: program.name)
+@pytest.mark.parametrize("spoil", SPOILERS)
+def test_a_wrong_result_fails(daemon, program, spoil):
+    with spoiling_proxy(daemon, SPOILERS[spoil]) as env:
+        spec = "rfft f32 64x64 axes=0,1"
+        done = tree.run(program, "--spec", spec, "--inline", env=env, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "wrong result" in done.stderr
+
+
+@pytest.mark.parametrize("spec", ["irfft cf32 9", "fft cf32 4x4 axes=0", "fft cf32 4 lengths=8"])
+def test_a_spec_with_no_reference_is_not_timed(daemon, spec):
+    done = tree.run(JOBS, "--spec", spec, env=daemon.client_env, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "can be checked" in done.stderr
+
+
+def test_a_gpu_descriptor_is_noticed(daemon, tmp_path):
+    (tmp_path / "dev").mkdir()
+    with (tmp_path / "dev/nvidia0").open("w") as lookalike:
+        options = {"env": daemon.client_env, "pass_fds": [lookalike.fileno()]}
+        done = tree.run(ONCE, "--spec", "fft cf32 16", **options)
+    assert json.loads(done.stdout)["gpu_traces"] == 1
