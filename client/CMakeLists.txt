@@ -1,0 +1,3 @@
+add_subdirectory(library)
+add_subdirectory(fftctl)
+add_subdirectory(examples)

@@ -1,0 +1,21 @@
+/* The descriptor of fftd_descriptor(): an epoll set that is readable while fftd_wait() has work. */
+#ifndef CLIENT_LIBRARY_DESCRIPTOR_H
+#define CLIENT_LIBRARY_DESCRIPTOR_H
+
+#include "client/library/connection.h"
+
+struct descriptor {
+    int epoll;    /* -1 until it is asked for, as are the next two */
+    int outcomes; /* an eventfd, readable while one can be taken */
+    int timer;
+    bool shows_outcome;
+    struct interest shown;
+};
+
+void descriptor_init(struct descriptor *descriptor);
+void descriptor_close(struct descriptor *descriptor);
+
+/* Makes a system call only for what has changed. */
+void descriptor_update(fftd_client *client, struct interest interest);
+
+#endif

@@ -1,0 +1,159 @@
+#include "client/library/job.h"
+
+#include <inttypes.h>
+
+#include "client/library/buffer.h"
+#include "client/library/client.h"
+#include "client/library/clock.h"
+#include "client/library/error.h"
+#include "client/library/plan.h"
+#include "client/library/sized.h"
+#include "protocol/spec_codec.h"
+
+static void write_place(struct writer *writer, const char *key, const struct handle *buffer,
+                        uint64_t offset)
+{
+    if (!buffer)
+        return;
+    writer_begin_map(writer, key);
+    writer_u64(writer, "buffer", buffer->number);
+    if (offset)
+        writer_u64(writer, "offset", offset);
+    writer_end(writer);
+}
+
+static void write_job(const struct request *request, struct writer *writer)
+{
+    const struct job *job = (const struct job *)request;
+    if (request->held[HELD_SUBJECT])
+        writer_u64(writer, "plan", request->held[HELD_SUBJECT]->number);
+    else
+        spec_encode(&job->spec, writer);
+    if (job->rows)
+        writer_u64(writer, "rows", job->rows);
+    write_place(writer, "input", request->held[HELD_INPUT], job->input_offset);
+    write_place(writer, "output", request->held[HELD_OUTPUT], job->output_offset);
+    if (job->timed)
+        writer_bool(writer, "timing", true);
+}
+
+static void read_job(struct request *request, const struct frame *frame)
+{
+    struct job *job = (struct job *)request;
+    if (!job->timed || frame->more)
+        return;
+    const msgpack_object *timing = frame_find(&frame->map, "timing");
+    job->outcome.queue_ns = frame_find_u64(timing, "queue_ns");
+    job->outcome.plan_ns = frame_find_u64(timing, "plan_ns");
+    job->outcome.upload_ns = frame_find_u64(timing, "upload_ns");
+    job->outcome.compute_ns = frame_find_u64(timing, "compute_ns");
+    job->outcome.download_ns = frame_find_u64(timing, "download_ns");
+}
+
+static const struct request_kind job_kind = {
+    .op = "run",
+    .size = sizeof(struct job),
+    .is_job = true,
+    .write = write_job,
+    .read = read_job,
+};
+
+static int locate(const fftd_client *client, const char *field, const void *start, uint64_t bytes,
+                  struct buffer_place *place)
+{
+    if (buffer_locate(client, field, start, bytes, place))
+        return FAULT_INVALID;
+    return start || bytes == 0 ? 0 : error_null(field);
+}
+
+struct job *job_create(fftd_client *client, const struct spec *spec, const struct layout *layout,
+                       const void *input, void *output)
+{
+    struct buffer_place from, to;
+    if (locate(client, "input", input, layout->input_bytes, &from) ||
+        locate(client, "output", output, layout->output_bytes, &to) ||
+        spec_check_overlap(spec, layout, (uintptr_t)input, (uintptr_t)output, error_latest()) ||
+        connection_check(&client->connection, error_latest()))
+        return NULL;
+    struct request *request = request_create(client, &job_kind);
+    if (!request)
+        return NULL;
+    if (from.buffer) {
+        request_hold(request, HELD_INPUT, from.buffer);
+    } else if (layout->input_bytes > 0) {
+        request->input = input;
+        request->input_bytes = layout->input_bytes;
+    }
+    if (to.buffer) {
+        request_hold(request, HELD_OUTPUT, to.buffer);
+    } else {
+        request->output = output;
+        request->output_bytes = layout->output_bytes;
+    }
+    struct job *job = (struct job *)request;
+    job->spec = *spec;
+    job->input_offset = from.offset;
+    job->output_offset = to.offset;
+    job->outcome.id = request->id;
+    return job;
+}
+
+struct job *job_find(const fftd_client *client, uint64_t id)
+{
+    struct request *request = request_find(client, id);
+    if (request && request->kind == &job_kind && ((struct job *)request)->submitted)
+        return (struct job *)request;
+    fault_set(error_latest(), FAULT_INVALID,
+              "id: there is no job %" PRIu64 ", or its outcome was taken", id);
+    return NULL;
+}
+
+static bool has_left(const fftd_client *client, const void *request)
+{
+    (void)client;
+    return ((const struct request *)request)->state >= REQUEST_SENT;
+}
+
+static int read_order(const fftd_plan *plan, const struct fftd_job *theirs, struct fftd_job *order,
+                      struct spec *spec, struct layout *layout)
+{
+    if (sized_read(order, sizeof *order, theirs, "job"))
+        return FAULT_INVALID;
+    uint64_t unknown = order->flags & ~(uint64_t)(FFTD_TIMED | FFTD_NO_WAIT);
+    if (unknown)
+        return fault_set(error_latest(), FAULT_INVALID, "flags: %#" PRIx64 " is unknown", unknown);
+    *spec = plan->spec;
+    *layout = plan->layout;
+    return order->rows ? spec_set_rows(spec, order->rows, layout, error_latest()) : 0;
+}
+
+int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id)
+{
+    if (id)
+        *id = 0;
+    if (!plan)
+        return error_null("plan");
+    fftd_client *client = plan->client;
+    struct fftd_job order;
+    struct spec spec;
+    struct layout layout;
+    if (read_order(plan, job, &order, &spec, &layout) || client_enter(client))
+        return error_latest()->code;
+    struct job *made = job_create(client, &spec, &layout, order.input, order.output);
+    if (made) {
+        request_hold(&made->request, HELD_SUBJECT, &plan->handle);
+        made->rows = order.rows;
+        made->timed = order.flags & FFTD_TIMED;
+        made->outcome.context = order.context;
+        made->submitted = true;
+        client->outcomes_due++;
+        if (id)
+            *id = made->request.id;
+        request_queue(client, &made->request);
+        if (!(order.flags & FFTD_NO_WAIT))
+            loop_wait(client, has_left, &made->request, CLOCK_NEVER);
+        request_set_owner(client, &made->request, OWNER_ANY_WAIT);
+    }
+    client_leave(client);
+    return made ? 0 : error_latest()->code;
+}

@@ -1,0 +1,16 @@
+/* A spec that the daemon has prepared, and that jobs name by its handle. */
+#ifndef CLIENT_LIBRARY_PLAN_H
+#define CLIENT_LIBRARY_PLAN_H
+
+#include "client/library/handle.h"
+#include "protocol/spec.h"
+
+/* Only the handle changes after it is made, so the rest needs no lock. */
+struct fftd_plan {
+    struct handle handle;
+    fftd_client *client;
+    struct spec spec;
+    struct layout layout;
+};
+
+#endif

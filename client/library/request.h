@@ -1,0 +1,103 @@
+/* A request, from its making to its outcome. It keeps all that its frames are written from, so it
+ * can be sent again until it has finished. */
+#ifndef CLIENT_LIBRARY_REQUEST_H
+#define CLIENT_LIBRARY_REQUEST_H
+
+#include <sys/queue.h>
+
+#include "client/include/fftd.h"
+#include "protocol/frame.h"
+#include "protocol/id_table.h"
+#include "protocol/writer.h"
+
+struct handle;
+struct request;
+TAILQ_HEAD(request_list, request);
+
+struct request_kind {
+    const char *op;
+    size_t size;           /* of a struct that starts with its struct request */
+    bool is_job;           /* counts against the pacer's limits */
+    bool sends_descriptor; /* that of the HELD_SUBJECT handle */
+    /* Both are optional. One adds the op's own keys; the other sees each frame of a reply that has
+     * no error, and may set the request's fault. */
+    void (*write)(const struct request *request, struct writer *writer);
+    void (*read)(struct request *request, const struct frame *frame);
+};
+
+enum request_state { REQUEST_UNSENT, REQUEST_SENDING, REQUEST_SENT, REQUEST_FINISHED };
+
+/* Who destroys a request once it has finished. */
+enum request_owner { OWNER_CALL, OWNER_ANY_WAIT, OWNER_NOBODY };
+
+enum request_hold { HELD_SUBJECT, HELD_INPUT, HELD_OUTPUT, HELD_COUNT };
+
+struct request {
+    uint64_t id;
+    const struct request_kind *kind;
+    enum request_state state;
+    enum request_owner owner;
+    struct request_list *list; /* the one that it is in, or NULL */
+    TAILQ_ENTRY(request) link;
+
+    uint64_t target;                 /* the handle to free, or the job to cancel */
+    struct handle *held[HELD_COUNT]; /* a reference to each, until it has finished */
+
+    /* Inline samples, in the caller's memory. */
+    const char *input;
+    char *output;
+    uint64_t input_bytes, input_sent, output_bytes, output_received;
+
+    bool cancelled;
+    bool reply_begun, answered; /* a refusal can come while it is still being sent */
+    struct fault fault;
+};
+
+/* The queue of what is left to send, in order of precedence. Only the first is not paced. */
+enum lane { LANE_PROMPT, LANE_RETRIED, LANE_JOBS, LANE_COUNT };
+
+struct requests {
+    struct id_table by_id;
+    struct request_list lanes[LANE_COUNT];
+    struct request_list in_flight;
+    struct request_list finished; /* those of OWNER_ANY_WAIT, oldest first */
+};
+
+void requests_init(struct requests *requests);
+
+/* Frees every request, whatever its state, and releases no handle. */
+void requests_release(struct requests *requests);
+
+/* Zeroed, with a new id, and owned by the call. NULL when out of memory. */
+struct request *request_create(fftd_client *client, const struct request_kind *kind);
+
+/* For a request that has finished or was never queued. */
+void request_destroy(fftd_client *client, struct request *request);
+
+/* NULL if there is none. */
+struct request *request_find(const fftd_client *client, uint64_t id);
+
+void request_hold(struct request *request, enum request_hold role, struct handle *handle);
+void request_set_owner(fftd_client *client, struct request *request, enum request_owner owner);
+
+/* With no connection, the request finishes at once. */
+void request_queue(fftd_client *client, struct request *request);
+
+/* The request whose frame should go next, or NULL. */
+struct request *request_next(const fftd_client *client);
+
+/* Progress on the wire. After the last two the request may be gone. */
+void request_frame_begun(fftd_client *client, struct request *request);
+void request_frame_sent(fftd_client *client, struct request *request, bool was_last);
+void request_answered(fftd_client *client, struct request *request);
+
+/* Ends a request that the daemon does not have, with the fault that it holds. */
+void request_finish(fftd_client *client, struct request *request);
+
+/* Whether the daemon has a job that writes to shared memory. */
+bool requests_write_shared_memory(const struct requests *requests);
+
+/* Finishes every queued request and every one in flight, once the connection has closed. */
+void requests_fail(fftd_client *client, const struct fault *cause);
+
+#endif

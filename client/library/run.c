@@ -1,0 +1,76 @@
+/* The one-call form. */
+#include <string.h>
+
+#include "client/library/client.h"
+#include "client/library/error.h"
+#include "client/library/job.h"
+#include "client/library/public_spec.h"
+
+/* Suits every type of sample, and a device's widest loads. */
+#define OUTPUT_ALIGNMENT 256
+
+/* The bytes of each side that lie in ordinary memory. */
+struct unshared {
+    uint64_t input, output;
+};
+
+/* Runs the job, unless its ordinary memory is too much for the socket: `excess` then says so. */
+static int run_where_it_lies(fftd_client *client, const struct spec *spec,
+                             const struct layout *layout, const void *input, void *output,
+                             struct unshared *excess)
+{
+    *excess = (struct unshared){ 0 };
+    int code = client_enter(client);
+    if (code)
+        return code;
+    struct job *job = job_create(client, spec, layout, input, output);
+    if (job) {
+        struct request *request = &job->request;
+        if (request->input_bytes + request->output_bytes > client->pacer.inline_limit)
+            *excess = (struct unshared){ request->input_bytes, request->output_bytes };
+        else
+            code = loop_call(client, request);
+        request_destroy(client, request);
+    }
+    client_leave(client);
+    return job ? code : error_latest()->code;
+}
+
+static int run_through_buffer(fftd_client *client, const struct spec *spec,
+                              const struct layout *layout, const void *input, void *output,
+                              struct unshared copied)
+{
+    uint64_t output_offset = 0;
+    if (input != output)
+        output_offset = (copied.input + OUTPUT_ALIGNMENT - 1) / OUTPUT_ALIGNMENT * OUTPUT_ALIGNMENT;
+    void *memory;
+    int code = fftd_alloc(client, output_offset + copied.output, &memory);
+    if (code)
+        return fault_set(error_latest(), code,
+                         "the job is over the inline limit, and got no shared memory: %s",
+                         fftd_last_error());
+    char *result = (char *)memory + output_offset;
+    if (copied.input)
+        memcpy(memory, input, copied.input);
+    struct unshared none;
+    code = run_where_it_lies(client, spec, layout, copied.input ? memory : input,
+                             copied.output ? result : output, &none);
+    if (!code && copied.output)
+        memcpy(output, result, copied.output);
+    fftd_free(client, memory);
+    return code;
+}
+
+int fftd_run(fftd_client *client, const struct fftd_spec *spec, const void *input, void *output)
+{
+    struct spec resolved;
+    struct layout layout;
+    struct unshared excess;
+    int code = public_spec_read(spec, &resolved, &layout);
+    if (code)
+        return code;
+    code = run_where_it_lies(client, &resolved, &layout, input, output, &excess);
+    if (excess.input || excess.output)
+        code = run_through_buffer(client, &resolved, &layout, input, output, excess);
+    return code;
+}

@@ -1,0 +1,126 @@
+#include "client/library/sender.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "client/library/client.h"
+
+/* Between pieces other requests can pass, and a refused or cancelled job can stop. */
+#define PIECE_BYTES (UINT64_C(1) << 20)
+
+static const struct fault withdrawn = { FAULT_CANCELLED, "withdrawn by the client" };
+
+static bool prepare_frame(struct sender *sender, const struct request *request)
+{
+    struct writer *map = &sender->map;
+    map->size = sender->map_sent = 0;
+    writer_begin_frame(map, &request->id);
+    uint64_t left = request->input_bytes - request->input_sent;
+    if (request->state == REQUEST_UNSENT) {
+        writer_text(map, "op", request->kind->op);
+        if (request->kind->write)
+            request->kind->write(request, map);
+    } else if (request->answered || request->cancelled) {
+        writer_error(map, &withdrawn);
+        left = 0;
+    }
+    sender->is_last_frame = left <= PIECE_BYTES;
+    sender->samples_left = sender->is_last_frame ? left : PIECE_BYTES;
+    if (left > 0)
+        writer_u64(map, "bytes", sender->samples_left);
+    if (!sender->is_last_frame)
+        writer_bool(map, "more", true);
+    return writer_end_frame(map);
+}
+
+static ssize_t send_frame(int peer, const struct sender *sender, const struct request *request)
+{
+    struct iovec parts[2] = { { sender->map.data + sender->map_sent,
+                                sender->map.size - sender->map_sent } };
+    struct msghdr message = { .msg_iov = parts, .msg_iovlen = 1 };
+    if (sender->samples_left > 0)
+        parts[message.msg_iovlen++] =
+            (struct iovec){ (char *)request->input + request->input_sent, sender->samples_left };
+
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = { 0 };
+    if (request->kind->sends_descriptor && request->state == REQUEST_UNSENT) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+        header->cmsg_len = CMSG_LEN(sizeof(int));
+        header->cmsg_level = SOL_SOCKET;
+        header->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(header), &request->held[HELD_SUBJECT]->descriptor, sizeof(int));
+    }
+    ssize_t sent;
+    do
+        sent = sendmsg(peer, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    while (sent < 0 && errno == EINTR);
+    return sent;
+}
+
+/* True once the frame is whole. */
+static bool advance(struct sender *sender, struct request *request, size_t sent)
+{
+    size_t map_left = sender->map.size - sender->map_sent;
+    size_t of_map = sent < map_left ? sent : map_left;
+    sender->map_sent += of_map;
+    sender->samples_left -= sent - of_map;
+    request->input_sent += sent - of_map;
+    return of_map == map_left && sender->samples_left == 0;
+}
+
+/* A request of which nothing has left fails alone. */
+static int fail_to_send(fftd_client *client, struct request *request, struct fault *fault)
+{
+    if (request->state != REQUEST_UNSENT)
+        return fault_set(fault, FAULT_DISCONNECTED, "cannot write to the daemon: %m");
+    fault_set(&request->fault, errno == EFAULT ? FAULT_INVALID : FAULT_NO_MEMORY,
+              "cannot send the %s: %m", errno == EFAULT ? "input" : "request");
+    request_finish(client, request);
+    return 0;
+}
+
+int sender_write(fftd_client *client, struct fault *fault)
+{
+    struct sender *sender = &client->connection.sender;
+    while (!sender->refused) {
+        struct request *request = sender->request ? sender->request : request_next(client);
+        if (!request)
+            break;
+        /* A request leaves the queue only with its first byte, so until then it can be dropped. */
+        ssize_t sent = -1;
+        if (sender->request || prepare_frame(sender, request))
+            sent = send_frame(client->connection.socket, sender, request);
+        else
+            errno = ENOMEM;
+        if (sent < 0) {
+            sender->refused = errno == EPIPE || errno == ECONNRESET;
+            if (sender->refused || errno == EAGAIN)
+                break;
+            if (fail_to_send(client, request, fault))
+                return fault->code;
+            continue;
+        }
+        if (!sender->request)
+            request_frame_begun(client, request);
+        sender->request = advance(sender, request, (size_t)sent) ? NULL : request;
+        if (sender->request)
+            break;
+        request_frame_sent(client, request, sender->is_last_frame);
+    }
+    return 0;
+}
+
+bool sender_has_work(const fftd_client *client)
+{
+    const struct sender *sender = &client->connection.sender;
+    return !sender->refused && (sender->request || request_next(client));
+}
+
+bool sender_can_void(const struct sender *sender, const struct request *request)
+{
+    return request->state == REQUEST_SENDING &&
+           !(sender->request == request && sender->is_last_frame);
+}

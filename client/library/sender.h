@@ -1,0 +1,26 @@
+/* Writes queued requests to the socket, with inline samples straight from the caller's memory. */
+#ifndef CLIENT_LIBRARY_SENDER_H
+#define CLIENT_LIBRARY_SENDER_H
+
+#include "client/library/request.h"
+
+/* Zeroed, it is ready. */
+struct sender {
+    struct request *request; /* whose frame is partly written, or NULL */
+    struct writer map;
+    size_t map_sent;
+    uint64_t samples_left;
+    bool is_last_frame;
+    bool refused; /* the daemon reads no more; what it wrote before may say why */
+};
+
+/* Writes until the socket is full or nothing more may go. A fault ends the connection. */
+int sender_write(fftd_client *client, struct fault *fault);
+
+/* Whether anything waits for room in the socket. */
+bool sender_has_work(const fftd_client *client);
+
+/* Whether a request that is being sent has frames still to begin, and so can be voided. */
+bool sender_can_void(const struct sender *sender, const struct request *request);
+
+#endif
