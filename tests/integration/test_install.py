@@ -1,0 +1,89 @@
+"""An installed tree works wherever it is moved."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from harness import tree
+
+pytestmark = pytest.mark.backends("cpu")
+EXAMPLE = tree.SOURCE / "client/examples/one_call.c"
+CMAKE_PROJECT = f"""
+cmake_minimum_required(VERSION 3.22)
+project(user C)
+find_package(fftd REQUIRED)
+add_executable(user "{EXAMPLE}")
+target_link_libraries(user fftd::fftd m)
+"""
+
+
+def needs(*tools):
+    missing = [tool for tool in tools if not shutil.which(tool)]
+    if missing:
+        pytest.skip(f"needs {', '.join(missing)}")
+
+
+@pytest.fixture(scope="module")
+def moved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    if (tree.PREFIX / "CMakeCache.txt").exists():
+        needs("cmake")
+        tree.run("cmake", "--install", tree.PREFIX, "--prefix", folder / "installed")
+    else:
+        shutil.copytree(tree.PREFIX, folder / "installed", symlinks=True)
+    return (folder / "installed").rename(folder / "moved")
+
+
+@pytest.fixture
+def library(moved):
+    return next(moved.glob("lib*/**/libfftd.so"))
+
+
+@pytest.fixture
+def sanitizer_flags(library):
+    """A program must be linked with the same sanitizers as the library."""
+    runtimes = {b"libasan": "address", b"libubsan": "undefined", b"libtsan": "thread"}
+    content = library.read_bytes()
+    return [f"-fsanitize={name}" for runtime, name in runtimes.items() if runtime in content]
+
+
+@pytest.fixture
+def daemon(start_daemon, moved):
+    return start_daemon(prefix=moved)
+
+
+def test_the_programs_find_their_parts(daemon, moved):
+    assert "cpu" in tree.run(moved / "bin/fftctl", "status", env=daemon.client_env).stdout
+    with open(f"/proc/{daemon.pid}/maps") as mappings:
+        assert any(str(moved) in line and "cpu.so" in line for line in mappings)
+
+
+def test_pkg_config(daemon, moved, library, sanitizer_flags, tmp_path):
+    needs("cc", "pkg-config")
+    search = {"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
+    flags = tree.run("pkg-config", "--cflags", "--libs", "fftd", env=search).stdout
+    assert str(moved) in flags
+    flags = [*shlex.split(flags), *sanitizer_flags, "-lm", f"-Wl,-rpath,{library.parent}"]
+    tree.run("cc", EXAMPLE, *flags, "-o", tmp_path / "user")
+    tree.run(tmp_path / "user", env=daemon.client_env)
+
+
+def test_the_cmake_package(daemon, moved, sanitizer_flags, tmp_path):
+    needs("cc", "cmake", "make")
+    (tmp_path / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+    flags = {"CFLAGS": " ".join(sanitizer_flags)}
+    tree.run("cmake", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={moved}", env=flags)
+    tree.run("cmake", "--build", tmp_path)
+    tree.run(tmp_path / "user", env=daemon.client_env)
+
+
+def test_the_library_needs_only_libc_and_exports_only_its_own_names(library):
+    needs("readelf", "nm")
+    needed = re.findall(r"NEEDED.*\[([\w-]+)", tree.run("readelf", "-d", library).stdout)
+    assert {name for name in needed if not name.startswith("ld-") and "san" not in name} == {"libc"}
+    symbols = tree.run("nm", "-D", "--defined-only", library).stdout.splitlines()
+    names = [line.split()[-1] for line in symbols]
+    assert names
+    assert [name for name in names if not name.lower().startswith(("fftd_", "libfftd_"))] == []
