@@ -1,0 +1,132 @@
+#include "client/fftctl/arguments.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/fftctl/report.h"
+
+enum { GLOBAL_ADDRESS, GLOBAL_HELP, GLOBAL_VERSION, GLOBAL_COUNT };
+static const struct command_option globals[GLOBAL_COUNT + 1] = {
+    [GLOBAL_ADDRESS] = { "address", "PATH",
+                         "The daemon's socket (default: $FFTD_ADDRESS, else the usual places)" },
+    [GLOBAL_HELP] = { "help", NULL, "Print this help" },
+    [GLOBAL_VERSION] = { "version", NULL, "Print the version" },
+};
+
+/* getopt_long() gives an option's place in the table plus this, which is past every letter. */
+#define FIRST_CODE 256
+
+static void add_options(struct option *table, int first, const struct command_option *options)
+{
+    for (int i = first; options->name; i++, options++)
+        table[i] =
+            (struct option){ options->name, options->placeholder ? required_argument : no_argument,
+                             NULL, FIRST_CODE + i };
+}
+
+static int refuse_option(int code, const struct option *table, const char *word)
+{
+    if (optopt >= FIRST_CODE)
+        return report_usage("--%s %s", table[optopt - FIRST_CODE].name,
+                            code == ':' ? "needs a value" : "takes no value");
+    return optopt ? report_usage("unknown option -%c", optopt)
+                  : report_usage("unknown option %s", word);
+}
+
+int arguments_read(struct invocation *invocation, int argc, char **argv)
+{
+    struct option table[GLOBAL_COUNT + COMMAND_MAX_OPTIONS] = { 0 };
+    add_options(table, 0, globals);
+    if (invocation->command)
+        add_options(table, GLOBAL_COUNT, invocation->command->options);
+    const char *letters = invocation->command ? ":h" : "+:h";
+    optind = 0; /* starts afresh */
+    for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+        int index = code == 'h' ? GLOBAL_HELP : code - FIRST_CODE;
+        if (index < 0)
+            return refuse_option(code, table, argv[optind - 1]);
+        if (optarg && !*optarg)
+            return report_usage("--%s needs a value", table[index].name);
+        if (index == GLOBAL_ADDRESS)
+            invocation->address = optarg;
+        else if (index >= GLOBAL_COUNT)
+            invocation->values[index - GLOBAL_COUNT] = optarg ? optarg : "";
+        invocation->help |= index == GLOBAL_HELP;
+        invocation->version |= index == GLOBAL_VERSION;
+    }
+    invocation->operands = argv + optind;
+    invocation->operand_count = argc - optind;
+    return 0;
+}
+
+const char *arguments_option(const struct invocation *invocation, const char *name)
+{
+    const struct command_option *options = invocation->command->options;
+    size_t i = 0;
+    while (options[i].name && strcmp(options[i].name, name) != 0)
+        i++;
+    assert(options[i].name);
+    return invocation->values[i];
+}
+
+int arguments_integers(const struct invocation *invocation, const char *name, int64_t least,
+                       int64_t most, int64_t *values, uint32_t capacity, uint32_t *count)
+{
+    const char *text = arguments_option(invocation, name);
+    uint32_t used = 0;
+    for (const char *next = text; next;) {
+        char *end;
+        errno = 0;
+        long long value = strtoll(next, &end, 10);
+        if (end == next || (*end && (*end != ',' || capacity == 1)))
+            return report_usage("--%s: \"%s\" is not %s", name, text,
+                                capacity == 1 ? "a whole number"
+                                              : "a list of whole numbers with commas between");
+        if (errno || value < least || value > most)
+            return report_usage("--%s: %.*s is outside %" PRId64 " to %" PRId64, name,
+                                (int)(end - next), next, least, most);
+        if (used == capacity)
+            return report_usage("--%s: takes at most %u numbers", name, capacity);
+        values[used++] = value;
+        next = *end ? end + 1 : NULL;
+    }
+    if (text && count)
+        *count = used;
+    return 0;
+}
+
+int arguments_positive(const struct invocation *invocation, const char *name, double *value)
+{
+    const char *text = arguments_option(invocation, name);
+    if (!text)
+        return 0;
+    char *end;
+    *value = strtod(text, &end);
+    if (*end || !isfinite(*value) || *value <= 0)
+        return report_usage("--%s: \"%s\" is not a number above 0", name, text);
+    return 0;
+}
+
+static void print_options(const struct command_option *option)
+{
+    for (; option->name; option++) {
+        char usage[64];
+        snprintf(usage, sizeof usage, "--%s %s", option->name,
+                 option->placeholder ? option->placeholder : "");
+        printf("  %-24s%s\n", usage, option->help);
+    }
+}
+
+void arguments_print_help(const struct command *command)
+{
+    puts("\nOptions:");
+    if (command)
+        print_options(command->options);
+    print_options(globals);
+}

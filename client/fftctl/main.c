@@ -1,0 +1,75 @@
+#include <fftd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/fftctl/arguments.h"
+#include "client/fftctl/report.h"
+
+static const struct command *const commands[] = {
+    &status_command, &fft_command,   &ifft_command, &rfft_command,
+    &irfft_command,  &bench_command, NULL,
+};
+
+static void print_help(const struct command *command)
+{
+    if (command) {
+        printf("Usage: fftctl %s [OPTION]... %s\n%s.\n", command->name, command->operands,
+               command->summary);
+    } else {
+        puts("Usage: fftctl [OPTION]... COMMAND\n"
+             "Talks to the fftd daemon. \"fftctl COMMAND --help\" lists a command's options.\n\n"
+             "Commands:");
+        for (const struct command *const *each = commands; *each; each++) {
+            char usage[64];
+            snprintf(usage, sizeof usage, "%s %s", (*each)->name, (*each)->operands);
+            printf("  %-24s%s\n", usage, (*each)->summary);
+        }
+    }
+    arguments_print_help(command);
+}
+
+static int read_command(struct invocation *invocation)
+{
+    for (const struct command *const *each = commands; *each; each++) {
+        if (strcmp((*each)->name, invocation->operands[0]) == 0) {
+            invocation->command = *each;
+            return arguments_read(invocation, invocation->operand_count, invocation->operands);
+        }
+    }
+    return report_usage("unknown command \"%s\"", invocation->operands[0]);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    struct invocation invocation = { 0 };
+    if (arguments_read(&invocation, argc, argv) ||
+        (invocation.operand_count && read_command(&invocation)))
+        return EXIT_USAGE;
+    const struct command *command = invocation.command;
+    if (invocation.help) {
+        print_help(command);
+        return EXIT_SUCCESS;
+    }
+    if (invocation.version) {
+        printf("fftctl %s\n", fftd_version());
+        return EXIT_SUCCESS;
+    }
+    if (!command)
+        return report_usage("a command is missing");
+    if (invocation.operand_count < command->least_operands)
+        return report_usage("%s needs %s", command->name, command->operands);
+    if (invocation.operand_count > command->most_operands)
+        return report_usage("unexpected argument \"%s\"",
+                            invocation.operands[command->most_operands]);
+    return command->run(&invocation);
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stderr, NULL, _IOLBF, 0); /* keeps the lines of parallel runs whole */
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return report_errno("standard output");
+    return status;
+}

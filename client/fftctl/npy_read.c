@@ -1,0 +1,156 @@
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "client/fftctl/npy.h"
+#include "client/fftctl/report.h"
+#include "client/fftctl/samples.h"
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "samples are little-endian");
+
+#define BLOCK_BYTES 65536
+
+static uint32_t promote(const struct npy_header *header)
+{
+    if (header->kind == 'c')
+        return header->item_bytes == 8 ? FFTD_CF32 : FFTD_CF64;
+    return header->kind == 'f' && header->item_bytes <= 4 ? FFTD_F32 : FFTD_F64;
+}
+
+static int cut_off(const struct npy_reader *reader, uint64_t present)
+{
+    return report_failure("%s: is cut off: it has %" PRIu64 " of its %" PRIu64 " bytes of samples",
+                          reader->path, present, reader->header.data_bytes);
+}
+
+int npy_open(struct npy_reader *reader, const char *path)
+{
+    struct stat file;
+    *reader = (struct npy_reader){ .path = path, .stream = fopen(path, "rbe") };
+    if (!reader->stream || fstat(fileno(reader->stream), &file) != 0)
+        return report_errno(path);
+    if (npy_read_header(reader->stream, path, &reader->header))
+        return EXIT_FAILURE;
+    reader->dtype = promote(&reader->header);
+    if (!S_ISREG(file.st_mode))
+        return 0;
+    uint64_t present = (uint64_t)(file.st_size - ftello(reader->stream));
+    if (present < reader->header.data_bytes)
+        return cut_off(reader, present);
+    if (present > reader->header.data_bytes)
+        report_warning("%s: ignoring %" PRIu64 " bytes after the first array", path,
+                       present - reader->header.data_bytes);
+    return 0;
+}
+
+void npy_close(struct npy_reader *reader)
+{
+    if (reader->stream)
+        fclose(reader->stream);
+    reader->stream = NULL;
+}
+
+static int read_bytes(struct npy_reader *reader, void *target, size_t bytes)
+{
+    size_t size = fread(target, 1, bytes, reader->stream);
+    reader->bytes_read += size;
+    if (size == bytes)
+        return 0;
+    return ferror(reader->stream) ? report_errno(reader->path)
+                                  : cut_off(reader, reader->bytes_read);
+}
+
+static double half_value(uint64_t bits)
+{
+    int exponent = (int)(bits >> 10 & 0x1f);
+    double fraction = (double)(bits & 0x3ff);
+    double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 0x1f)
+        magnitude = fraction > 0 ? NAN : INFINITY;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+/* A real element, or one part of a complex one. */
+static double part_value(const struct npy_header *header, const uint8_t *source, unsigned bytes)
+{
+    union {
+        uint64_t bits;
+        int64_t integer;
+        float single;
+        double wide;
+    } part = { 0 };
+    for (unsigned i = 0; i < bytes; i++)
+        part.bits = part.bits << 8 | source[header->big_endian ? i : bytes - 1 - i];
+    switch (header->kind) {
+    case 'b':
+        return part.bits != 0;
+    case 'u':
+        return (double)part.bits;
+    case 'i':
+        if (bytes < sizeof part && source[header->big_endian ? 0 : bytes - 1] & 0x80)
+            part.bits |= UINT64_MAX << 8 * bytes;
+        return (double)part.integer;
+    default:
+        return bytes == 2 ? half_value(part.bits) : bytes == 4 ? part.single : part.wide;
+    }
+}
+
+/* Follows a file's elements to their places in a C-ordered array. */
+struct walk {
+    uint64_t place;
+    uint64_t index[FFTD_MAX_RANK], stride[FFTD_MAX_RANK];
+};
+
+static void walk_start(struct walk *walk, const struct npy_header *header)
+{
+    *walk = (struct walk){ 0 };
+    uint64_t stride = 1;
+    for (uint32_t axis = header->rank; axis--; stride *= header->shape[axis])
+        walk->stride[axis] = stride;
+}
+
+static void walk_step(struct walk *walk, const struct npy_header *header)
+{
+    if (!header->fortran_order) {
+        walk->place++;
+        return;
+    }
+    for (uint32_t axis = 0; axis < header->rank; axis++) {
+        walk->place += walk->stride[axis];
+        if (++walk->index[axis] < header->shape[axis])
+            return;
+        walk->place -= walk->index[axis] * walk->stride[axis];
+        walk->index[axis] = 0;
+    }
+}
+
+int npy_read(struct npy_reader *reader, uint64_t count, void *target)
+{
+    const struct npy_header *header = &reader->header;
+    assert(!header->fortran_order || count * header->item_bytes == header->data_bytes);
+    size_t parts = samples_parts(reader->dtype);
+    unsigned part_bytes = header->item_bytes / (unsigned)parts;
+    bool is_float = header->kind == 'f' || header->kind == 'c';
+    if (is_float && part_bytes == samples_part_bytes(reader->dtype) && !header->big_endian &&
+        !header->fortran_order)
+        return read_bytes(reader, target, count * header->item_bytes);
+
+    struct walk walk;
+    walk_start(&walk, header);
+    for (uint64_t left = count * header->item_bytes; left;) {
+        uint8_t block[BLOCK_BYTES];
+        size_t size = MIN(left, sizeof block);
+        if (read_bytes(reader, block, size))
+            return EXIT_FAILURE;
+        for (const uint8_t *next = block; next < block + size; walk_step(&walk, header))
+            for (size_t part = 0; part < parts; part++, next += part_bytes)
+                samples_set(reader->dtype, target, walk.place * parts + part,
+                            part_value(header, next, part_bytes));
+        left -= size;
+    }
+    return 0;
+}

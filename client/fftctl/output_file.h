@@ -1,0 +1,27 @@
+/* A file that appears whole or not at all, even if a signal ends the program. Only one may be open
+ * at a time. A function that returns int returns 0, or reports and returns EXIT_FAILURE. */
+#ifndef FFTCTL_OUTPUT_FILE_H
+#define FFTCTL_OUTPUT_FILE_H
+
+#include <limits.h>
+#include <stdio.h>
+
+struct output_file {
+    const char *path;
+    FILE *stream;
+    char destination[PATH_MAX]; /* `path` with its links followed */
+};
+
+/* Keeps `path`, and refuses it if it is the file that `input` reads. A device or a pipe is written
+ * directly. Close it even after a failure. */
+int output_file_open(struct output_file *file, const char *path, FILE *input);
+
+int output_file_write(struct output_file *file, const void *data, size_t bytes);
+
+/* Puts the file in place, unless a write to its stream failed. */
+int output_file_commit(struct output_file *file);
+
+/* Discards the file if it is not committed. Accepts zeroes. */
+void output_file_close(struct output_file *file);
+
+#endif
