@@ -1,0 +1,20 @@
+/* FFTs through FFTW. Every call is thread-safe, once cpu_fft_start() has returned. */
+#ifndef GPU_CPU_FFT_H
+#define GPU_CPU_FFT_H
+
+#include "gpu/backend.h"
+
+struct cpu_fft;
+
+int cpu_fft_start(struct fault *fault);
+void cpu_fft_stop(void);
+
+/* Includes what FFTW allocates while it runs, because it aborts if that fails. */
+uint64_t cpu_fft_bytes(const struct fft_key *key);
+
+/* The key's count does not matter: a plan runs any number of transforms. */
+int cpu_fft_create(const struct fft_key *key, struct cpu_fft **fft, struct fault *fault);
+void cpu_fft_destroy(struct cpu_fft *fft);
+void cpu_fft_run(const struct cpu_fft *fft, void *input, void *output, uint64_t count);
+
+#endif

@@ -1,0 +1,108 @@
+#include "gpu/cuda/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "gpu/cuda/stages.h"
+
+int cuda_failure(const struct device *device, int code, const char *call, const char *cause,
+                 struct fault *fault)
+{
+    /* Only a sticky error outlasts being read, and then every call returns it. */
+    (void)cudaGetLastError();
+    cudaError_t state = cudaStreamQuery(device->streams[QUEUE_COMPUTE]);
+    if (state != cudaSuccess && state != cudaErrorNotReady)
+        return fault_set(fault, FAULT_DEVICE_LOST, "%s: %s", call, cudaGetErrorString(state));
+    return fault_set(fault, code, "%s: %s", call, cause);
+}
+
+int cuda_result(const struct device *device, cudaError_t error, const char *call,
+                struct fault *fault)
+{
+    if (error == cudaSuccess)
+        return 0;
+    int code = error == cudaErrorMemoryAllocation ? FAULT_NO_MEMORY : FAULT_FAILED;
+    return cuda_failure(device, code, call, cudaGetErrorString(error), fault);
+}
+
+void cuda_note(struct device *device, cudaError_t error, const char *call)
+{
+    if (!device->first_failure.code)
+        cuda_result(device, error, call, &device->first_failure);
+}
+
+int cuda_select(const struct device *device, struct fault *fault)
+{
+    return cuda_result(device, cudaSetDevice(device->index), "cudaSetDevice", fault);
+}
+
+int cuda_start(unsigned threads, unsigned *device_count, struct fault *fault)
+{
+    int count = 0, driver = 0;
+    cudaError_t error = cudaGetDeviceCount(&count);
+    *device_count = (unsigned)count;
+    if (error == cudaSuccess && count > 0)
+        return 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
+        return fault_set(fault, FAULT_FAILED,
+                         "CUDA cannot start: the NVIDIA driver (libcuda.so.1) is not installed");
+    return fault_set(fault, FAULT_FAILED,
+                     "CUDA cannot start: %s (the driver supports CUDA %d.%d; this build needs %d)",
+                     cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error),
+                     driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+}
+
+static cudaError_t create_streams(struct device *device)
+{
+    int lowest, highest;
+    cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
+    for (int queue = 0; queue < QUEUE_COUNT && error == cudaSuccess; queue++)
+        error = cudaStreamCreateWithPriority(&device->streams[queue], cudaStreamNonBlocking,
+                                             queue == QUEUE_EXPRESS ? highest : lowest);
+    return error;
+}
+
+static cudaError_t set_up(struct device *device, struct device_info *info)
+{
+    struct cudaDeviceProp properties;
+    cudaError_t error = cudaSetDevice(device->index);
+    if (error == cudaSuccess)
+        error = cudaGetDeviceProperties(&properties, device->index);
+    if (error != cudaSuccess)
+        return error;
+    *info = (struct device_info){
+        .memory_bytes = properties.totalGlobalMem,
+        .maps_host = properties.canUseHostPointerForRegisteredMem,
+        .fixes_count = true,
+    };
+    snprintf(info->name, sizeof info->name, "%s", properties.name);
+    error = create_streams(device);
+    if (error == cudaSuccess)
+        error = cuda_load_stages_single();
+    return error == cudaSuccess ? cuda_load_stages_double() : error;
+}
+
+int cuda_open(unsigned index, struct device **result, struct device_info *info, struct fault *fault)
+{
+    *result = NULL;
+    struct device *device = calloc(1, sizeof *device);
+    if (!device)
+        return fault_no_memory(fault);
+    device->index = (int)index;
+    cudaError_t error = set_up(device, info);
+    if (error != cudaSuccess) {
+        cuda_close(device);
+        return fault_set(fault, FAULT_FAILED, "cannot open GPU %u: %s", index,
+                         cudaGetErrorString(error));
+    }
+    *result = device;
+    return 0;
+}
+
+void cuda_close(struct device *device)
+{
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        if (device->streams[queue])
+            (void)cudaStreamDestroy(device->streams[queue]);
+    free(device);
+}

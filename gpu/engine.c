@@ -1,0 +1,112 @@
+#include "gpu/engine.h"
+
+#include <stdlib.h>
+
+#include "gpu/module.h"
+#include "gpu/room.h"
+#include "gpu/sizes.h"
+
+static int start_worker(struct engine *engine, const struct engine_options *options,
+                        unsigned available, struct fault *fault)
+{
+    unsigned number = engine->worker_count++;
+    struct worker *worker = &engine->workers[number];
+    worker->number = (int)number;
+    worker->device_index = options->device_count ? options->devices[number] : number;
+    worker->target.backend = engine->backend;
+    worker->scheduler = &engine->scheduler;
+    worker->options = options->worker;
+    if (worker->device_index >= available)
+        return fault_set(fault, FAULT_INVALID,
+                         "devices: there is no device %u; the %s backend has %u",
+                         worker->device_index, engine->backend->name, available);
+    if (worker_start(worker, fault))
+        return fault->code;
+    engine->rules.budget = smaller(engine->rules.budget, worker->bulk_budget);
+    engine->rules.fixes_count |= worker->target.info.fixes_count;
+    engine->maps_host &= worker->target.info.maps_host;
+    return 0;
+}
+
+int engine_start(struct engine *engine, const struct engine_options *options, struct fault *fault)
+{
+    *engine = (struct engine){
+        .rules = { .slot_size = options->slot_size, .budget = UINT64_MAX },
+        .maps_host = true,
+    };
+    scheduler_init(&engine->scheduler, options->notify, options->context);
+    unsigned available = 0;
+    if (module_load(options->backend, &engine->backend, fault) ||
+        engine->backend->start(options->cpu_threads, &available, fault))
+        return fault->code;
+    engine->has_started = true;
+
+    unsigned count = options->device_count ? options->device_count : available;
+    engine->workers = calloc(count, sizeof *engine->workers);
+    if (!engine->workers)
+        return fault_no_memory(fault);
+    while (engine->worker_count < count)
+        if (start_worker(engine, options, available, fault))
+            return fault->code;
+    return 0;
+}
+
+void engine_stop(struct engine *engine)
+{
+    for (unsigned i = 0; i < engine->worker_count; i++)
+        worker_stop(&engine->workers[i]);
+    free(engine->workers);
+    if (engine->has_started)
+        engine->backend->stop();
+    scheduler_release(&engine->scheduler);
+}
+
+int engine_prepare(const struct engine *engine, const struct chain *chain, struct job *job,
+                   struct fault *fault)
+{
+    job->chain = *chain;
+    job->cut = cut_choose(chain, &engine->rules);
+    job->worker = ANY_WORKER;
+    struct route route = cut_copied_route(chain, &job->cut);
+    uint64_t bytes = route_slot_bytes(&route) + route_scratch_bytes(&route);
+    if (chain->fft.rank > 0)
+        bytes += engine->backend->fft_bytes(&job->cut.fft);
+    if (bytes > engine->rules.budget && chain->planes > 0)
+        return room_refuse(bytes, engine->rules.budget, engine->workers[0].options.memory_budget,
+                           fault);
+    return 0;
+}
+
+void engine_submit(struct engine *engine, struct job *job)
+{
+    bool is_express = engine->maps_host && pipeline_suits_express(job);
+    scheduler_submit(&engine->scheduler, job, is_express ? LINE_EXPRESS : LINE_BULK);
+}
+
+int engine_pin(const struct engine *engine, void *memory, uint64_t bytes, struct fault *fault)
+{
+    return engine->backend->pin(engine->workers[0].target.device, memory, bytes, fault);
+}
+
+void engine_unpin(const struct engine *engine, void *memory)
+{
+    engine->backend->unpin(engine->workers[0].target.device, memory);
+}
+
+void engine_keep_only(struct engine *engine, unsigned keep)
+{
+    for (unsigned i = 0; i < engine->worker_count; i++)
+        engine->workers[i].keep = keep;
+    scheduler_wake(&engine->scheduler);
+}
+
+int engine_health(const struct engine *engine, struct fault *fault)
+{
+    for (unsigned i = 0; i < engine->worker_count; i++) {
+        const struct worker *worker = &engine->workers[i];
+        if (worker->is_lost)
+            return fault_set(fault, FAULT_DEVICE_LOST, "device %u is lost: %s",
+                             worker->device_index, worker->loss.message);
+    }
+    return 0;
+}

@@ -1,0 +1,50 @@
+/* All that the daemon sees of the devices: a backend, its workers and their scheduler. */
+#ifndef GPU_ENGINE_H
+#define GPU_ENGINE_H
+
+#include "gpu/worker.h"
+
+struct engine_options {
+    const char *backend;
+    const unsigned *devices;
+    unsigned device_count; /* 0: all */
+    unsigned cpu_threads;
+    uint64_t slot_size;
+    struct worker_options worker;
+    /* Called from any thread when a job has news or a device is lost. */
+    void (*notify)(void *context);
+    void *context;
+};
+
+struct engine {
+    const struct backend *backend;
+    bool has_started;
+    struct scheduler scheduler;
+    struct cut_rules rules;
+    bool maps_host;
+    unsigned worker_count;
+    struct worker *workers;
+};
+
+/* engine_stop() undoes this, after a failure too; no job may be unfinished by then. */
+int engine_start(struct engine *engine, const struct engine_options *options, struct fault *fault);
+void engine_stop(struct engine *engine);
+
+/* Readies a zeroed job for a chain. FAULT_TOO_LARGE if it could not fit even alone. */
+int engine_prepare(const struct engine *engine, const struct chain *chain, struct job *job,
+                   struct fault *fault);
+
+/* Cancel and collect through the scheduler. */
+void engine_submit(struct engine *engine, struct job *job);
+
+/* From any thread. The range must not cross a multiple of pin_slice. */
+int engine_pin(const struct engine *engine, void *memory, uint64_t bytes, struct fault *fault);
+void engine_unpin(const struct engine *engine, void *memory);
+
+/* Lets the plans that jobs kept under earlier marks be evicted. */
+void engine_keep_only(struct engine *engine, unsigned keep);
+
+/* FAULT_DEVICE_LOST once a device has failed for good. Its jobs then never finish. */
+int engine_health(const struct engine *engine, struct fault *fault);
+
+#endif

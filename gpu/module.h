@@ -1,0 +1,13 @@
+/* Choosing and loading a backend. */
+#ifndef GPU_MODULE_H
+#define GPU_MODULE_H
+
+#include "gpu/backend.h"
+
+/* `choice` is "auto", a backend's name or the path of a module. The module stays loaded. */
+int module_load(const char *choice, const struct backend **backend, struct fault *fault);
+
+/* Whether the system under `root` ("" for this one) has an NVIDIA GPU, working or not. */
+bool module_sees_gpu(const char *root);
+
+#endif

@@ -1,0 +1,52 @@
+/* Queues a chunk's upload, compute and download on a device. */
+#ifndef GPU_PIPELINE_H
+#define GPU_PIPELINE_H
+
+#include "gpu/planner.h"
+
+/* The device, as the worker's parts see it. */
+struct target {
+    const struct backend *backend;
+    struct device *device;
+    struct device_info info;
+    uint64_t pin_slice;
+};
+
+enum mark {
+    MARK_UPLOAD_START,
+    MARK_UPLOAD_END,
+    MARK_COMPUTE_START,
+    MARK_COMPUTE_END,
+    MARK_DOWNLOAD_START,
+    MARK_DOWNLOAD_END,
+    MARK_UNTIMED_END, /* cheaper, for a direct chunk that nobody times */
+    MARK_COUNT
+};
+
+/* A chunk on its way through the device. */
+struct slot {
+    struct chunk chunk;
+    struct plan *plan; /* NULL if the chain has no FFT */
+    struct route route;
+    struct device_event *marks[MARK_COUNT];
+    enum mark last_mark;
+    struct fault fault; /* why part of its work could not be queued */
+};
+
+int slot_open(struct slot *slot, const struct target *target, struct fault *fault);
+void slot_close(struct slot *slot, const struct target *target);
+
+/* Whether the job is small and plain enough to run straight on mapped host memory. */
+bool pipeline_suits_express(const struct job *job);
+
+struct route pipeline_route(const struct target *target, enum line lane, const struct job *job,
+                            struct part part, const struct plan *plan);
+
+/* `memory` is the slot's own; `scratch`, with the plan's work area after it, is the lane's. */
+void pipeline_launch(const struct target *target, enum line lane, struct slot *slot, char *memory,
+                     char *scratch);
+
+/* For a slot whose last mark has happened. */
+struct job_times pipeline_times(const struct target *target, const struct slot *slot);
+
+#endif

@@ -1,0 +1,47 @@
+/* A thread that builds and destroys one device's plans, which can take seconds, so that the worker
+ * does not wait for them. */
+#ifndef GPU_PLANNER_H
+#define GPU_PLANNER_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "gpu/scheduler.h"
+
+struct plan {
+    struct fft_key key; /* first, because the cache's tree holds its address */
+    TAILQ_ENTRY(plan) link;
+    struct device_fft *fft;
+    uint64_t bytes, work_bytes;
+    unsigned uses; /* chunks that are taken and not finished */
+    unsigned keep; /* the mark of the job that asked to keep it */
+    bool is_evicted;
+    struct fault fault; /* why it could not be built */
+};
+TAILQ_HEAD(plan_list, plan);
+
+struct planner {
+    const struct backend *backend;
+    struct device *device;
+    struct scheduler *scheduler;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t has_orders;
+    struct plan_list orders, done;
+    atomic_bool has_done;
+    bool is_stopping;
+    _Atomic uint64_t busy_since; /* 0 when idle */
+};
+
+int planner_start(struct planner *planner, const struct backend *backend, struct device *device,
+                  struct scheduler *scheduler, struct fault *fault);
+
+/* Carries out the orders that are left; their plans can then still be collected. */
+void planner_stop(struct planner *planner);
+
+/* Builds the plan's FFT, or destroys that of an evicted one, then wakes the scheduler. The plan is
+ * the planner's until it is collected. */
+void planner_order(struct planner *planner, struct plan *plan);
+struct plan *planner_collect(struct planner *planner);
+
+#endif

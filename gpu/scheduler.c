@@ -1,0 +1,261 @@
+#include "gpu/scheduler.h"
+
+#include <string.h>
+
+#include "gpu/clock.h"
+#include "gpu/sizes.h"
+#include "protocol/id_table.h"
+
+/* A chunk's launches take about as long as moving this many bytes. */
+#define CHUNK_OVERHEAD (16 * KIB)
+
+void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context)
+{
+    *scheduler = (struct scheduler){
+        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .notify = notify,
+        .context = context,
+    };
+    share_init(&scheduler->root, NULL);
+    TAILQ_INIT(&scheduler->news);
+}
+
+void scheduler_release(struct scheduler *scheduler)
+{
+    pthread_cond_destroy(&scheduler->changed);
+    pthread_mutex_destroy(&scheduler->lock);
+}
+
+void share_init(struct share *share, struct share *parent)
+{
+    for (int line = 0; line < LINE_COUNT; line++)
+        turn_init(&share->turns[line], parent ? &parent->turns[line] : NULL);
+}
+
+/* Unlocks, and tells the loop if news has come that it was not told of. */
+static void unlock_and_notify(struct scheduler *scheduler, bool had_news)
+{
+    bool has_news = !TAILQ_EMPTY(&scheduler->news);
+    pthread_mutex_unlock(&scheduler->lock);
+    if (has_news && !had_news)
+        scheduler->notify(scheduler->context);
+}
+
+/* Returns what unlock_and_notify() takes. */
+static bool lock(struct scheduler *scheduler)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    return !TAILQ_EMPTY(&scheduler->news);
+}
+
+static void announce_work(struct scheduler *scheduler)
+{
+    scheduler->changes++;
+    pthread_cond_broadcast(&scheduler->changed);
+}
+
+static struct job *job_of(struct turn *turn)
+{
+    return turn ? CONTAINER_OF(turn, struct job, turn) : NULL;
+}
+
+static struct job *first_job(struct scheduler *scheduler, enum line line)
+{
+    return job_of(turn_first(&scheduler->root.turns[line]));
+}
+
+/* The link carries both ways at once, so the larger side counts. */
+static uint64_t cost_of(const struct chain *chain, uint64_t planes, uint64_t steps)
+{
+    uint64_t step = larger(chain->input.bands * chain->input.step_bytes,
+                           chain->output.bands * chain->output.step_bytes);
+    step = larger(step, chain->transforms_per_step * chain->output.fft_bytes / 8);
+    return planes * steps * step + CHUNK_OVERHEAD;
+}
+
+static void enqueue(struct job *job, enum line line)
+{
+    const struct chain *chain = &job->chain;
+    uint64_t cost = cost_of(chain, chain->planes - job->next.plane, chain->steps);
+    turn_dequeue(&job->turn);
+    turn_enqueue(&job->turn, &job->share->turns[line], line == LINE_PLANNING ? 0 : cost);
+}
+
+static void post_news(struct scheduler *scheduler, struct job *job)
+{
+    job->is_done = !job->turn.is_queued && TAILQ_EMPTY(&job->running);
+    if (job->is_done)
+        scheduler->unfinished--;
+    if (!job->has_news && (job->is_done || job->reports_progress)) {
+        job->has_news = true;
+        TAILQ_INSERT_TAIL(&scheduler->news, job, news_link);
+    }
+}
+
+static void fail(struct scheduler *scheduler, struct job *job, const struct fault *fault)
+{
+    if (!job->fault.code)
+        job->fault = *fault;
+    turn_dequeue(&job->turn);
+    post_news(scheduler, job);
+}
+
+void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane)
+{
+    job->lane = lane;
+    job->parked_by = ANY_WORKER;
+    job->next = cut_next(&job->chain, &job->cut, (struct part){ 0 });
+    job->submitted_at = clock_ns();
+    turn_init(&job->turn, NULL);
+    TAILQ_INIT(&job->running);
+
+    bool had_news = lock(scheduler);
+    scheduler->unfinished++;
+    if (job->next.planes == 0) {
+        post_news(scheduler, job);
+    } else {
+        enqueue(job, lane);
+        announce_work(scheduler);
+    }
+    unlock_and_notify(scheduler, had_news);
+}
+
+void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason)
+{
+    bool had_news = lock(scheduler);
+    if (job->turn.is_queued)
+        fail(scheduler, job, reason);
+    unlock_and_notify(scheduler, had_news);
+}
+
+static uint64_t output_ready(const struct job *job)
+{
+    const struct chunk *oldest = TAILQ_FIRST(&job->running);
+    if (job->fault.code)
+        return 0;
+    return chain_extent(&job->chain, &job->chain.output, oldest ? oldest->part : job->next).offset;
+}
+
+size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity)
+{
+    size_t count = 0;
+    pthread_mutex_lock(&scheduler->lock);
+    for (struct job *job; count < capacity && (job = TAILQ_FIRST(&scheduler->news));) {
+        TAILQ_REMOVE(&scheduler->news, job, news_link);
+        job->has_news = false;
+        news[count++] =
+            (struct job_news){ job, job->is_done ? 0 : output_ready(job), job->is_done };
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return count;
+}
+
+static void take_chunk(struct job *job, struct chunk *chunk)
+{
+    if (!job->has_started && job->is_timed)
+        job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
+    job->has_started = true;
+    *chunk = (struct chunk){ .job = job, .part = job->next };
+    TAILQ_INSERT_TAIL(&job->running, chunk, link);
+    turn_charge(&job->turn, cost_of(&job->chain, job->next.planes, job->next.steps));
+    job->next = cut_next(&job->chain, &job->cut, job->next);
+    if (job->next.planes == 0 || job->is_rehearsal)
+        turn_dequeue(&job->turn);
+}
+
+bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
+                    void *context, struct chunk *chunk)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    struct job *job = first_job(scheduler, lane);
+    while (job) {
+        struct job *following = job_of(turn_next(&job->turn));
+        if (job->worker == ANY_WORKER || job->worker == worker) {
+            enum verdict verdict = judge(context, job);
+            if (verdict == VERDICT_TAKE)
+                break;
+            if (verdict == VERDICT_NEEDS_PLAN) {
+                job->parked_by = worker;
+                job->parked_at = clock_ns();
+                enqueue(job, LINE_PLANNING);
+            } else {
+                job->lane = LINE_BULK;
+                enqueue(job, LINE_BULK);
+            }
+            announce_work(scheduler);
+        }
+        job = following;
+    }
+    if (job)
+        take_chunk(job, chunk);
+    pthread_mutex_unlock(&scheduler->lock);
+    return job != NULL;
+}
+
+void scheduler_finish(struct scheduler *scheduler, struct chunk *chunk,
+                      const struct job_times *times, const struct fault *fault)
+{
+    struct job *job = chunk->job;
+    bool had_news = lock(scheduler);
+    TAILQ_REMOVE(&job->running, chunk, link);
+    job->times.upload_ns += times->upload_ns;
+    job->times.compute_ns += times->compute_ns;
+    job->times.download_ns += times->download_ns;
+    if (fault)
+        fail(scheduler, job, fault);
+    else
+        post_news(scheduler, job);
+    unlock_and_notify(scheduler, had_news);
+}
+
+bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct fft_key *key)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    struct job *job = first_job(scheduler, LINE_PLANNING);
+    while (job && job->parked_by != worker)
+        job = job_of(turn_next(&job->turn));
+    if (job) {
+        *key = job->cut.fft;
+        turn_charge(&job->turn, 1);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return job != NULL;
+}
+
+void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct fft_key *key,
+                          const struct fault *fault)
+{
+    bool had_news = lock(scheduler);
+    uint64_t now = clock_ns();
+    for (struct job *job = first_job(scheduler, LINE_PLANNING), *following; job; job = following) {
+        following = job_of(turn_next(&job->turn));
+        if (job->parked_by != worker || memcmp(&job->cut.fft, key, sizeof *key) != 0)
+            continue;
+        job->times.plan_ns += now - job->parked_at;
+        if (fault)
+            fail(scheduler, job, fault);
+        else
+            enqueue(job, job->lane);
+    }
+    announce_work(scheduler);
+    unlock_and_notify(scheduler, had_news);
+}
+
+void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout_ns)
+{
+    struct timespec deadline = clock_timespec(clock_ns() + timeout_ns);
+    pthread_mutex_lock(&scheduler->lock);
+    if (scheduler->changes == seen && timeout_ns)
+        pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC, &deadline);
+    else if (scheduler->changes == seen)
+        pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void scheduler_wake(struct scheduler *scheduler)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    announce_work(scheduler);
+    pthread_mutex_unlock(&scheduler->lock);
+}

@@ -1,0 +1,67 @@
+/* The one queue between the daemon's loop and the workers. Every call is thread-safe. */
+#ifndef GPU_SCHEDULER_H
+#define GPU_SCHEDULER_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "gpu/job.h"
+
+struct scheduler {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    _Atomic uint64_t changes;
+    struct share root;
+    TAILQ_HEAD(, job) news;
+    _Atomic uint64_t unfinished;
+    void (*notify)(void *context);
+    void *context;
+};
+
+/* `notify` is called, from any thread, when there is news to collect. */
+void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context);
+void scheduler_release(struct scheduler *scheduler);
+
+/* `parent` is the scheduler's root for a user, and a user's share for a connection. */
+void share_init(struct share *share, struct share *parent);
+
+/* For the loop. A submitted job is the scheduler's until it is collected as done, exactly once. */
+
+void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane);
+
+/* Fails the job with `reason`, unless all of it has already been taken. */
+void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason);
+
+struct job_news {
+    struct job *job;
+    uint64_t output_ready; /* bytes, from the start; only for a job that reports progress */
+    bool is_done;
+};
+size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity);
+
+/* For the workers. */
+
+enum verdict { VERDICT_TAKE, VERDICT_NEEDS_PLAN, VERDICT_NEEDS_BULK };
+typedef enum verdict judge_job(void *context, const struct job *job);
+
+/* Takes the next chunk that `judge`, which runs under the lock, accepts. Jobs that it turns down
+ * move to the line that it names. */
+bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
+                    void *context, struct chunk *chunk);
+
+/* Ends a chunk, after which its job may be gone. `fault` is NULL on success. */
+void scheduler_finish(struct scheduler *scheduler, struct chunk *chunk,
+                      const struct job_times *times, const struct fault *fault);
+
+/* The next plan for this worker to build, with users taking turns. */
+bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct fft_key *key);
+
+/* Puts the jobs that wait for this plan back in their lanes, or fails them with `fault`. */
+void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct fft_key *key,
+                          const struct fault *fault);
+
+/* Sleeps until `changes` is no longer `seen`, or for `timeout_ns` unless that is 0. */
+void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout_ns);
+void scheduler_wake(struct scheduler *scheduler);
+
+#endif

@@ -1,0 +1,258 @@
+#include "gpu/worker.h"
+
+#include <inttypes.h>
+#include <sys/prctl.h>
+
+#include "gpu/clock.h"
+#include "gpu/room.h"
+#include "gpu/sizes.h"
+#include "gpu/thread.h"
+
+#define MOST_EXPRESS_BYTES (32 * MIB)
+#define POLL_NS (50 * NS_PER_US)
+#define SHORTEST_NAP_NS (20 * NS_PER_US)
+#define LONGEST_NAP_NS NS_PER_MS
+
+/* Only a new process recovers from this, so the worker just tells the loop and ends. */
+static void lose(struct worker *worker, const struct fault *fault)
+{
+    if (worker->is_lost)
+        return;
+    worker->loss = *fault;
+    worker->is_lost = true;
+    worker->scheduler->notify(worker->scheduler->context);
+}
+
+static void end_chunk(struct worker *worker, struct slot *slot, const struct job_times *times)
+{
+    if (slot->fault.code == FAULT_DEVICE_LOST) {
+        lose(worker, &slot->fault);
+        return;
+    }
+    if (slot->plan)
+        plan_cache_unuse(slot->plan);
+    scheduler_finish(worker->scheduler, &slot->chunk, times,
+                     slot->fault.code ? &slot->fault : NULL);
+}
+
+static void count_chunk(struct worker *worker, const struct slot *slot,
+                        const struct job_times *times)
+{
+    const struct job *job = slot->chunk.job;
+    if (job->is_rehearsal || slot->fault.code)
+        return;
+    worker->chunks++;
+    if (slot->route.is_direct)
+        return;
+    struct extent input = chain_extent(&job->chain, &job->chain.input, slot->chunk.part);
+    struct extent output = chain_extent(&job->chain, &job->chain.output, slot->chunk.part);
+    worker->uploaded_bytes += input.width * input.height;
+    worker->downloaded_bytes += output.width * output.height;
+    worker->upload_ns += times->upload_ns;
+    worker->download_ns += times->download_ns;
+}
+
+static bool retire(struct worker *worker, struct lane *lane)
+{
+    const struct target *target = &worker->target;
+    struct slot *slot = lane_oldest_slot(lane);
+    if (!slot || target->backend->event_query(target->device, slot->marks[slot->last_mark],
+                                              &slot->fault) == FAULT_BUSY)
+        return false;
+    struct job_times times = pipeline_times(target, slot);
+    count_chunk(worker, slot, &times);
+    end_chunk(worker, slot, &times);
+    lane_retire(lane);
+    return true;
+}
+
+struct offer {
+    struct worker *worker;
+    struct lane *lane;
+    struct slot *slot;
+};
+
+static enum verdict judge(void *context, const struct job *job)
+{
+    struct offer *offer = context;
+    struct worker *worker = offer->worker;
+    struct slot *slot = offer->slot;
+    slot->plan = plan_cache_find(&worker->plans, &job->cut.fft);
+    if (!slot->plan && job->cut.fft.rank > 0)
+        return VERDICT_NEEDS_PLAN;
+    slot->route = pipeline_route(&worker->target, offer->lane->line, job, job->next, slot->plan);
+    if (offer->lane == &worker->express &&
+        lane_shape_for(&slot->route, slot->plan, worker->express.capacity).depth == 0)
+        return VERDICT_NEEDS_BULK;
+    if (slot->plan && !job->has_started && job->parked_by == ANY_WORKER)
+        worker->plans.hits++;
+    return VERDICT_TAKE;
+}
+
+static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
+{
+    struct offer offer = { worker, lane, slot };
+    if (!scheduler_take(worker->scheduler, worker->number, lane->line, judge, &offer, &slot->chunk))
+        return false;
+    if (slot->plan)
+        plan_cache_use(&worker->plans, slot->plan, slot->chunk.job->keep);
+    return true;
+}
+
+static bool fill(struct worker *worker, struct lane *lane, bool may_take)
+{
+    struct slot *slot = lane_free_slot(lane);
+    if (!slot || !(lane->is_holding || (may_take && take(worker, lane, slot))))
+        return false;
+    int code = lane == &worker->bulk ? room_for_chunk(worker, slot, &slot->fault) : 0;
+    lane->is_holding = code == FAULT_BUSY;
+    if (code == 0)
+        lane_launch(lane, &worker->target);
+    else if (code != FAULT_BUSY)
+        end_chunk(worker, slot, &(struct job_times){ 0 });
+    return code != FAULT_BUSY;
+}
+
+static void end_build(struct worker *worker, const struct fft_key *key, const struct fault *outcome)
+{
+    worker->plan_was_short = outcome->code == FAULT_NO_MEMORY && !worker->plan_was_short;
+    if (worker->plan_was_short)
+        worker->wanted = *key;
+    else if (outcome->code == FAULT_DEVICE_LOST)
+        lose(worker, outcome);
+    else
+        scheduler_plan_built(worker->scheduler, worker->number, key,
+                             outcome->code ? outcome : NULL);
+}
+
+static bool collect_plan(struct worker *worker)
+{
+    struct fft_key key;
+    struct fault outcome;
+    unsigned keep = worker->keep;
+    if (keep != worker->applied_keep)
+        plan_cache_keep_only(&worker->plans, worker->applied_keep = keep);
+    if (!plan_cache_collect(&worker->plans, &key, &outcome))
+        return false;
+    end_build(worker, &key, &outcome);
+    return true;
+}
+
+static bool order_plan(struct worker *worker)
+{
+    struct fault fault;
+    if (worker->plans.is_building ||
+        !(worker->wanted.rank ||
+          scheduler_wanted_plan(worker->scheduler, worker->number, &worker->wanted)))
+        return false;
+    struct fft_key key = worker->wanted;
+    int code = room_for_plan(worker, &key, &fault);
+    if (code == FAULT_BUSY)
+        return false;
+    worker->wanted.rank = 0;
+    if (code || plan_cache_build(&worker->plans, &key, &fault))
+        end_build(worker, &key, &fault);
+    return true;
+}
+
+/* One round of everything that can be done without waiting. */
+static bool step(struct worker *worker)
+{
+    bool may_take = !worker->is_draining;
+    worker->is_draining = false;
+    bool progress = retire(worker, &worker->express);
+    progress |= retire(worker, &worker->bulk);
+    /* A new plan gets a chance to be used before the next one can evict it. */
+    bool has_new_plan = collect_plan(worker);
+    progress |= fill(worker, &worker->express, may_take);
+    /* On the host a bulk chunk runs inside its launch, so finished small jobs must leave first. */
+    if (worker->target.info.is_host)
+        progress |= retire(worker, &worker->express);
+    progress |= fill(worker, &worker->bulk, may_take);
+    progress |= has_new_plan || order_plan(worker);
+    return progress || (!may_take && !worker->is_draining);
+}
+
+/* A blocking event would hide new jobs, so the worker polls: briefly without rest, then with naps
+ * that grow with the wait. Three slots hide a nap from the link. */
+static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
+{
+    if (!worker->bulk.running && !worker->express.running) {
+        worker->waiting_since = 0;
+        /* A plan that exceeds the cache by itself stays only while there is work. */
+        if (!worker->plans.is_building)
+            plan_cache_trim(&worker->plans, worker->options.plan_cache_count,
+                            worker->options.plan_cache_bytes);
+        scheduler_wait(worker->scheduler, seen, 0);
+    } else if (waited_ns > POLL_NS) {
+        scheduler_wait(worker->scheduler, seen,
+                       smaller(larger(waited_ns / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS));
+    }
+}
+
+static void *run(void *context)
+{
+    struct worker *worker = context;
+    prctl(PR_SET_TIMERSLACK, NS_PER_US);
+    worker->target.backend->attach(worker->target.device);
+    for (;;) {
+        uint64_t seen = worker->scheduler->changes;
+        if (worker->is_stopping || worker->is_lost)
+            return NULL;
+        if (!worker->waiting_since)
+            worker->waiting_since = clock_ns();
+        if (step(worker))
+            worker->waiting_since = clock_ns();
+        else
+            rest(worker, seen, clock_ns() - worker->waiting_since);
+    }
+}
+
+static int settle_budget(struct worker *worker, struct fault *fault)
+{
+    uint64_t *budget = &worker->options.memory_budget, total = worker->target.info.memory_bytes;
+    if (*budget == 0)
+        *budget = total / 2;
+    if (*budget > total)
+        return fault_set(fault, FAULT_INVALID,
+                         "memory_budget: %" PRIu64 " is more than the %" PRIu64
+                         " bytes of device %u",
+                         *budget, total, worker->device_index);
+    uint64_t express = power_of_two_below(smaller(*budget / 32, MOST_EXPRESS_BYTES));
+    worker->bulk_budget = *budget - express;
+    return lane_reshape(&worker->express, &worker->target,
+                        (struct lane_shape){ .scratch_bytes = express, .depth = LANE_SLOTS },
+                        fault);
+}
+
+int worker_start(struct worker *worker, struct fault *fault)
+{
+    struct target *target = &worker->target;
+    target->pin_slice = worker->options.pin_slice;
+    if (target->backend->open(worker->device_index, &target->device, &target->info, fault) ||
+        lane_open(&worker->bulk, LINE_BULK, target, fault) ||
+        lane_open(&worker->express, LINE_EXPRESS, target, fault) || settle_budget(worker, fault) ||
+        plan_cache_start(&worker->plans, target->backend, target->device, worker->scheduler, fault))
+        return fault->code;
+    worker->has_planner = true;
+    if (thread_start(&worker->thread, "fftd-worker", run, worker, fault))
+        return fault->code;
+    worker->has_thread = true;
+    return 0;
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (worker->has_thread) {
+        worker->is_stopping = true;
+        scheduler_wake(worker->scheduler);
+        pthread_join(worker->thread, NULL);
+    }
+    if (worker->has_planner)
+        plan_cache_stop(&worker->plans);
+    if (worker->target.device) {
+        lane_close(&worker->bulk, &worker->target);
+        lane_close(&worker->express, &worker->target);
+        worker->target.backend->close(worker->target.device);
+    }
+}
