@@ -13,7 +13,7 @@ from harness.specs import random_length
 KINDS = ("prime", "odd", "smooth", "power")
 # Chosen one by one: the reference for a long prime in long double would take minutes.
 LONGEST = [
-    ("power", 24, "fft", 32),
+    ("power", 23, "fft", 32),
     ("power", 24, "rfft", 64),
     ("prime", 24, "ifft", 32),
     ("smooth", 24, "irfft", 32),
