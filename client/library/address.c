@@ -7,15 +7,11 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include "client/library/error.h"
 
 #define SYSTEM_SOCKET "/run/fftd/fftd.sock"
 #define MAX_PATH_BYTES (sizeof((struct sockaddr_un){ 0 }.sun_path) - 1)
-
-/* Fewer wake-ups for inline samples. The kernel caps it at net.core.wmem_max. */
-static const int send_buffer_bytes = 1 << 20;
 
 /* Leaves the cause of a failure in errno. */
 static bool connect_path(int peer, const char *path)
@@ -76,23 +72,11 @@ static int connect_default(int peer)
                      remedy());
 }
 
-int address_connect(const char *address, int *connected)
+int address_connect(int peer, const char *address)
 {
-    *connected = -1;
     if (!address) {
         const char *chosen = secure_getenv("FFTD_ADDRESS");
         address = chosen && *chosen ? chosen : NULL;
     }
-    /* Blocking, so that connect() waits out a full backlog. Reads and writes pass MSG_DONTWAIT. */
-    int peer = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (peer < 0)
-        return error_from_errno("make a socket");
-    int code = address ? connect_named(peer, address) : connect_default(peer);
-    if (code) {
-        close(peer);
-        return code;
-    }
-    setsockopt(peer, SOL_SOCKET, SO_SNDBUF, &send_buffer_bytes, sizeof send_buffer_bytes);
-    *connected = peer;
-    return 0;
+    return address ? connect_named(peer, address) : connect_default(peer);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "client/library/address.h"
 #include "client/library/error.h"
 #include "client/library/fork.h"
 #include "client/library/sized.h"
@@ -72,13 +73,27 @@ static fftd_client *create_client(void)
 
 static void destroy_client(fftd_client *client)
 {
-    client_close_descriptors(client);
     requests_release(&client->requests);
     while (!LIST_EMPTY(&client->handles))
         handle_destroy(client, LIST_FIRST(&client->handles));
     connection_release(&client->connection);
     pthread_mutex_destroy(&client->lock);
     free(client);
+}
+
+/* Descriptors are made and closed under the lock of a watched client, so that a fork() on another
+ * thread cannot leave its child one that is not closed. */
+static int open_client(fftd_client *client, const struct fftd_options *options)
+{
+    pthread_mutex_lock(&client->lock);
+    bool failed = connection_open(&client->connection) || loop_open(&client->loop);
+    pthread_mutex_unlock(&client->lock);
+    if (failed || address_connect(client->connection.socket, options->address))
+        return error_latest()->code;
+    pthread_mutex_lock(&client->lock);
+    int code = greet(client, options->name ? options->name : program_invocation_short_name);
+    client_leave(client);
+    return code;
 }
 
 int fftd_connect_with(const struct fftd_options *options, fftd_client **client)
@@ -93,14 +108,11 @@ int fftd_connect_with(const struct fftd_options *options, fftd_client **client)
     fftd_client *made = create_client();
     if (!made)
         return fault_no_memory(error_latest());
-    if (connection_open(&made->connection, given.address) || loop_open(&made->loop) ||
-        fork_watch(made)) {
+    if (fork_watch(made)) {
         destroy_client(made);
         return error_latest()->code;
     }
-    pthread_mutex_lock(&made->lock);
-    code = greet(made, given.name ? given.name : program_invocation_short_name);
-    client_leave(made);
+    code = open_client(made, &given);
     if (code)
         fftd_close(made);
     else
@@ -118,6 +130,9 @@ void fftd_close(fftd_client *client)
 {
     if (!client)
         return;
+    pthread_mutex_lock(&client->lock);
+    client_close_descriptors(client);
+    pthread_mutex_unlock(&client->lock);
     fork_forget(client);
     destroy_client(client);
 }

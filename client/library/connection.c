@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include "client/library/address.h"
 #include "client/library/client.h"
 #include "client/library/clock.h"
 #include "client/library/error.h"
@@ -10,12 +9,21 @@
 /* How long a peer that broke the protocol, and so may never close, can hold up the outcomes. */
 #define CLOSING_NS (5 * CLOCK_SECOND)
 
-int connection_open(struct connection *connection, const char *address)
+/* Fewer wake-ups for inline samples. The kernel caps it at net.core.wmem_max. */
+static const int send_buffer_bytes = 1 << 20;
+
+int connection_open(struct connection *connection)
 {
     connection->receiver.zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
     if (!connection->receiver.zone)
         return fault_no_memory(error_latest());
-    return address_connect(address, &connection->socket);
+    /* Blocking, so that connect() waits out a full backlog. Reads and writes pass MSG_DONTWAIT. */
+    connection->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connection->socket < 0)
+        return error_from_errno("make a socket");
+    setsockopt(connection->socket, SOL_SOCKET, SO_SNDBUF, &send_buffer_bytes,
+               sizeof send_buffer_bytes);
+    return 0;
 }
 
 void connection_release(struct connection *connection)

@@ -1,4 +1,4 @@
-/* The socket to the daemon, and how it ends. Only connection_open() blocks. */
+/* The socket to the daemon, and how it ends. Nothing here blocks. */
 #ifndef CLIENT_LIBRARY_CONNECTION_H
 #define CLIENT_LIBRARY_CONNECTION_H
 
@@ -26,8 +26,9 @@ struct interest {
     uint64_t deadline;
 };
 
-/* Takes a zeroed connection. Release it after a failure too; that does not close the socket. */
-int connection_open(struct connection *connection, const char *address);
+/* Gives a zeroed connection its socket, which the caller connects. Release it after a failure too;
+ * that does not close the socket. */
+int connection_open(struct connection *connection);
 void connection_release(struct connection *connection);
 
 /* FAULT_DISCONNECTED, with the cause, unless it is open. */

@@ -18,7 +18,7 @@ struct loop {
 /* Any thread may test it, under the lock. */
 typedef bool loop_condition(const fftd_client *client, const void *argument);
 
-/* Needs no lock. The client closes the alarm. */
+/* The client closes the alarm. */
 int loop_open(struct loop *loop);
 
 /* Drives the connection until the condition holds; false if the deadline passes first. Drops the
@@ -32,8 +32,7 @@ loop_condition loop_request_finished;
 /* Queues a request that the call owns, waits for it and returns its result. */
 int loop_call(fftd_client *client, struct request *request);
 
-/* Tells sleeping threads and the client's descriptor what has changed. Due before the lock drops.
- */
+/* Tells sleeping threads and the descriptor what has changed. Due before the lock drops. */
 void loop_publish(fftd_client *client);
 
 #endif
