@@ -50,6 +50,22 @@ def sanitizer_flags(library):
 
 
 @pytest.fixture
+def build_user(moved, library, sanitizer_flags, tmp_path):
+    """build_user(compiler, *arguments) gives a program built with the flags of pkg-config."""
+
+    def build(compiler, *arguments):
+        needs(compiler, "pkg-config")
+        search = {"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
+        flags = tree.run("pkg-config", "--cflags", "--libs", "fftd", env=search).stdout
+        assert str(moved) in flags
+        flags = [*shlex.split(flags), *sanitizer_flags, "-lm", f"-Wl,-rpath,{library.parent}"]
+        tree.run(compiler, *arguments, *flags, "-o", tmp_path / "user")
+        return tmp_path / "user"
+
+    return build
+
+
+@pytest.fixture
 def daemon(start_daemon, moved):
     return start_daemon(prefix=moved)
 
@@ -60,14 +76,8 @@ def test_the_programs_find_their_parts(daemon, moved):
         assert any(str(moved) in line and "cpu.so" in line for line in mappings)
 
 
-def test_pkg_config(daemon, moved, library, sanitizer_flags, tmp_path):
-    needs("cc", "pkg-config")
-    search = {"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
-    flags = tree.run("pkg-config", "--cflags", "--libs", "fftd", env=search).stdout
-    assert str(moved) in flags
-    flags = [*shlex.split(flags), *sanitizer_flags, "-lm", f"-Wl,-rpath,{library.parent}"]
-    tree.run("cc", EXAMPLE, *flags, "-o", tmp_path / "user")
-    tree.run(tmp_path / "user", env=daemon.client_env)
+def test_pkg_config(build_user, daemon):
+    tree.run(build_user("cc", EXAMPLE), env=daemon.client_env)
 
 
 def test_the_cmake_package(daemon, moved, sanitizer_flags, tmp_path):
@@ -87,3 +97,16 @@ def test_the_library_needs_only_libc_and_exports_only_its_own_names(library):
     names = [line.split()[-1] for line in symbols]
     assert names
     assert [name for name in names if not name.lower().startswith(("fftd_", "libfftd_"))] == []
+
+
+@pytest.mark.parametrize(
+    ("compiler", "language", "standard"), [("cc", "c", "c99"), ("c++", "c++", "c++11")]
+)
+def test_the_manuals_examples(build_user, daemon, compiler, language, standard, tmp_path):
+    """Each is a whole program in both languages, and fails on a wrong result."""
+    examples = re.findall(r"```c\n(.*?)```", (tree.SOURCE / "docs/library.md").read_text(), re.S)
+    assert examples
+    strict = [f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-x", language]
+    for example in examples:
+        (tmp_path / "example").write_text(example)
+        tree.run(build_user(compiler, *strict, tmp_path / "example"), env=daemon.client_env)

@@ -1,1 +1,20 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(library_test_support STATIC reference.c support.c work.c)
+target_link_libraries(library_test_support PUBLIC fftd::fftd PkgConfig::CMOCKA Threads::Threads m)
+
+# A test suits any daemon. A scenario needs the one that tests/integration/test_library.py starts.
+set(tests abi arguments fork jobs run threads)
+set(scenarios cancel death pressure stalled)
+list(TRANSFORM tests PREPEND test_)
+list(TRANSFORM scenarios PREPEND scenario_)
+
+foreach(source IN LISTS tests scenarios)
+    string(REPLACE _ _library_ program ${source})
+    add_executable(${program} ${source}.c)
+    target_link_libraries(${program} PRIVATE library_test_support)
+    set_target_properties(${program} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/fftd
+        INSTALL_RPATH $ORIGIN/../../${CMAKE_INSTALL_LIBDIR})
+    install(TARGETS ${program} DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)
+endforeach()

@@ -1,0 +1,101 @@
+/* Jobs that cannot finish yet, because the daemon is held with SIGSTOP. */
+#include <signal.h>
+#include <sys/time.h>
+#include <time.h>
+
+#include "tests/library/work.h"
+
+/* Stops the daemon, and gives it a job. */
+static struct work *stall(fftd_client *client, fftd_plan *plan, const char *spec, int memory)
+{
+    struct work *work = work_create(client, spec, memory);
+    support_signal_daemon(SIGSTOP);
+    work_submit(work, plan, FFTD_NO_WAIT);
+    return work;
+}
+
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+CLIENT_TEST(a_timeout_runs_its_course_under_signals_and_loses_nothing)
+{
+    struct work *work = stall(client, support_plan(client, SMALL_SPEC), SMALL_SPEC, WORK_SHARED);
+    struct fftd_outcome outcome = { .size = sizeof outcome, .id = 77 };
+    assert_error(fftd_wait(client, FFTD_ANY_JOB, 0, &outcome), FFTD_TIMEOUT, "in time");
+    assert_int_equal(outcome.id, 0);
+
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
+    int64_t start = now_ms();
+    assert_error(fftd_wait(client, work->id, 50, NULL), FFTD_TIMEOUT, "in time");
+    assert_true(now_ms() - start >= 50);
+    setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+
+    support_signal_daemon(SIGCONT);
+    assert_true(work_finish_any(client, PATIENCE_MS));
+}
+
+CLIENT_TEST(the_descriptor_rests_while_the_socket_is_full)
+{
+    stall(client, support_plan(client, LARGE_SPEC), LARGE_SPEC, WORK_ORDINARY);
+    assert_false(work_finish_any(client, 0));
+    assert_false(support_is_readable(client, 20));
+    support_signal_daemon(SIGCONT);
+    work_finish_by_polling(client, 1);
+}
+
+CLIENT_TEST(cancelling_jobs_that_are_partly_sent_and_unsent)
+{
+    fftd_plan *plan = support_plan(client, LARGE_SPEC);
+    struct work *unsent = work_create(client, LARGE_SPEC, WORK_SHARED);
+    struct work *begun = stall(client, plan, LARGE_SPEC, WORK_ORDINARY);
+    work_submit(unsent, plan, FFTD_NO_WAIT);
+    assert_ok(fftd_cancel(client, unsent->id));
+    assert_error(fftd_wait(client, unsent->id, 0, NULL), FFTD_CANCELLED, "before it was sent");
+    assert_ok(fftd_cancel(client, begun->id));
+    support_signal_daemon(SIGCONT);
+    assert_error(fftd_wait(client, begun->id, PATIENCE_MS, NULL), FFTD_CANCELLED, "");
+    work_destroy(begun);
+    work_run(unsent);
+    support_await_usage(client, "inline_bytes", 0);
+}
+
+CLIENT_TEST(a_job_outlives_its_plan_and_its_input_buffer)
+{
+    fftd_plan *plan = support_plan(client, LARGE_SPEC);
+    struct work *late = work_create(client, LARGE_SPEC, WORK_ORDINARY);
+    void *memory;
+    assert_ok(fftd_alloc(client, late->layout.input_bytes, &memory));
+    late->job.input = memcpy(memory, late->input, late->layout.input_bytes);
+    /* The first job fills the socket, so the daemon has not yet heard of the second. */
+    struct work *first = stall(client, plan, LARGE_SPEC, WORK_ORDINARY);
+    work_submit(late, plan, FFTD_NO_WAIT);
+    assert_ok(fftd_free(client, memory));
+    assert_error(fftd_submit(plan, &late->job, NULL), FFTD_INVALID, "freed");
+    fftd_plan_destroy(plan);
+    support_signal_daemon(SIGCONT);
+    work_finish(late);
+    work_finish(first);
+    support_await_usage(client, "plans", 0);
+    support_await_usage(client, "buffers", 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CLIENT_CASE(a_timeout_runs_its_course_under_signals_and_loses_nothing),
+        CLIENT_CASE(the_descriptor_rests_while_the_socket_is_full),
+        CLIENT_CASE(cancelling_jobs_that_are_partly_sent_and_unsent),
+        CLIENT_CASE(a_job_outlives_its_plan_and_its_input_buffer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
