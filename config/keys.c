@@ -39,6 +39,12 @@ const struct key keys[] = {
         "Threads of the CPU backend; auto is one for each usable core", .least = 1, .most = 1024),
     KEY("plan", plans, plans, NULL,
         "A plan to build at the start and keep, such as \"rfft f32 8x4096\"; repeatable"),
+    KEY("read_timeout", duration, read_timeout_ms, "60s",
+        "How long a client may pause in the middle of a request", .least = 1,
+        .most = 24 * 60 * MINUTE_MS),
+    KEY("stop_timeout", duration, stop_timeout_ms, "20s",
+        "How long a stopping daemon works on the jobs that it has accepted",
+        .most = 24 * 60 * MINUTE_MS),
     KEY("write_timeout", duration, write_timeout_ms, "60s",
         "How long a client may leave its replies unread", .least = 1, .most = 24 * 60 * MINUTE_MS),
 

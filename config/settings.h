@@ -47,7 +47,7 @@ struct settings {
 
     uint64_t limit[RESOURCE_COUNT];
     uint64_t user_limit[RESOURCE_COUNT]; /* the keys end in _per_user; may exceed `limit` */
-    uint64_t write_timeout_ms;
+    uint64_t read_timeout_ms, write_timeout_ms, stop_timeout_ms;
 };
 
 /* Reads the flags and the file. A failure names the flag, or the file and line, and leaves nothing

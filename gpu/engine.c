@@ -100,6 +100,14 @@ void engine_keep_only(struct engine *engine, unsigned keep)
     scheduler_wake(&engine->scheduler);
 }
 
+bool engine_is_planning(const struct engine *engine)
+{
+    for (unsigned i = 0; i < engine->worker_count; i++)
+        if (engine->workers[i].plans.planner.busy_since)
+            return true;
+    return false;
+}
+
 int engine_health(const struct engine *engine, struct fault *fault)
 {
     for (unsigned i = 0; i < engine->worker_count; i++) {

@@ -44,6 +44,8 @@ void engine_unpin(const struct engine *engine, void *memory);
 /* Lets the plans that jobs kept under earlier marks be evicted. */
 void engine_keep_only(struct engine *engine, unsigned keep);
 
+bool engine_is_planning(const struct engine *engine);
+
 /* FAULT_DEVICE_LOST once a device has failed for good. Its jobs then never finish. */
 int engine_health(const struct engine *engine, struct fault *fault);
 

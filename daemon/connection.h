@@ -1,0 +1,55 @@
+/* One client. Calls only mark what is to happen to it: it is written to, closed and freed in
+ * connection_settle_all(), so no caller can find it gone. */
+#ifndef DAEMON_CONNECTION_H
+#define DAEMON_CONNECTION_H
+
+#include "daemon/inbox.h"
+#include "daemon/outbox.h"
+#include "daemon/task.h"
+
+#define CLIENT_NAME_BYTES 64
+
+struct peer {
+    uid_t uid;
+    pid_t pid;
+    char name[CLIENT_NAME_BYTES];
+};
+
+struct connection {
+    struct server *server;
+    TAILQ_ENTRY(connection) link, unsettled_link;
+    struct peer peer;
+    struct account *account;
+
+    int socket, events;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    uint64_t read_at, written_at; /* the last progress, in the loop's time */
+    struct inbox inbox;
+    struct outbox outbox;
+
+    struct tasks tasks;
+    struct id_table handles, inodes;
+    uint64_t jobs_done;
+
+    bool is_unsettled, is_blocked;
+    bool is_ending; /* it takes no requests and gives no replies, and closes when its tasks end */
+    bool is_deaf;   /* nor is its outbox sent */
+};
+
+/* Takes over an accepted socket. */
+void connection_open(struct server *server, int socket);
+
+/* Asks for the connection to be settled before the loop next waits. */
+void connection_touch(struct connection *connection);
+void connection_settle_all(struct server *server);
+
+bool connection_takes_input(const struct connection *connection);
+
+/* Ends it after an error frame with no id. */
+void connection_refuse(struct connection *connection, const struct fault *fault);
+
+/* Ends it without a word. `cause`, unless NULL, is logged. */
+void connection_drop(struct connection *connection, const char *cause);
+
+#endif

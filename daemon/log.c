@@ -1,0 +1,81 @@
+#include "daemon/log.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "gpu/clock.h"
+#include "protocol/text.h"
+
+#define BURST_LINES 20
+#define BURST_NS (10 * NS_PER_S)
+
+static uint32_t least_severe = LOG_LEVEL_INFO;
+
+void log_set_level(uint32_t level)
+{
+    least_severe = level;
+}
+
+/* The variable is inherited, so it counts only if it names this very stream. */
+static bool is_journal(void)
+{
+    const char *named = getenv("JOURNAL_STREAM");
+    struct stat stream;
+    if (!named || fstat(STDERR_FILENO, &stream) != 0)
+        return false;
+    char actual[64];
+    snprintf(actual, sizeof actual, "%ju:%ju", (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino);
+    return strcmp(named, actual) == 0;
+}
+
+__attribute__((format(printf, 2, 0))) static void write_line(enum log_level level,
+                                                             const char *format, va_list arguments)
+{
+    static const int priorities[] = { LOG_ERR, LOG_WARNING, LOG_INFO, LOG_DEBUG };
+    static const char *const labels[] = { "error: ", "warning: ", "", "debug: " };
+    char raw[1024], text[sizeof raw];
+    vsnprintf(raw, sizeof raw, format, arguments);
+    text_copy_printable(text, sizeof text, raw, strlen(raw));
+    if (is_journal())
+        fprintf(stderr, "<%d>%s\n", priorities[level], text);
+    else
+        fprintf(stderr, "fftd: %s%s\n", labels[level], text);
+}
+
+void log_line(enum log_level level, const char *format, ...)
+{
+    if (level > least_severe)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(level, format, arguments);
+    va_end(arguments);
+}
+
+static bool is_within_burst(void)
+{
+    static uint64_t burst_start, lines;
+    uint64_t now = clock_ns();
+    if (lines == 0 || now - burst_start > BURST_NS) {
+        if (lines > BURST_LINES)
+            log_line(LOG_LEVEL_WARNING, "left out %" PRIu64 " messages about clients",
+                     lines - BURST_LINES);
+        burst_start = now;
+        lines = 0;
+    }
+    return ++lines <= BURST_LINES;
+}
+
+void log_limited(enum log_level level, const char *format, ...)
+{
+    if (level > least_severe || !is_within_burst())
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(level, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,16 @@
+/* Messages on standard error, from the loop's thread. */
+#ifndef DAEMON_LOG_H
+#define DAEMON_LOG_H
+
+#include "config/settings.h"
+
+void log_set_level(uint32_t level);
+
+/* One line of printable text, whatever the arguments hold. */
+void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* For what a client can cause at will: only so many of these are written in a while. */
+void log_limited(enum log_level level, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

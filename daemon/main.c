@@ -1,0 +1,51 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "daemon/log.h"
+#include "daemon/server.h"
+
+#define EXIT_USAGE 2
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int act(struct server *server)
+{
+    switch (server->settings.action) {
+    case ACTION_HELP:
+        settings_print_help(stdout);
+        break;
+    case ACTION_VERSION:
+        puts("fftd " FFTD_VERSION);
+        break;
+    case ACTION_CHECK_CONFIG:
+        settings_print(&server->settings, stdout);
+        break;
+    case ACTION_SERVE:
+        signal(SIGPIPE, SIG_IGN);
+        raise_descriptor_limit();
+        log_set_level(server->settings.log_level);
+        return server_run(server);
+    }
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    static struct server server;
+    struct fault fault;
+    if (settings_load(&server.settings, argc, argv, &fault)) {
+        log_line(LOG_LEVEL_ERROR, "%s", fault.message);
+        return EXIT_USAGE;
+    }
+    int status = act(&server);
+    settings_release(&server.settings);
+    return status;
+}

@@ -1,0 +1,140 @@
+#include "daemon/request.h"
+
+#include <inttypes.h>
+
+#include "daemon/buffer.h"
+#include "daemon/plan.h"
+#include "daemon/reply.h"
+#include "daemon/run.h"
+#include "daemon/server.h"
+#include "daemon/status.h"
+#include "protocol/text.h"
+
+enum op { OP_RUN, OP_HELLO, OP_STATUS, OP_BUFFER, OP_PLAN, OP_CANCEL, OP_FREE, OP_COUNT };
+
+static const char *const op_names[OP_COUNT] = {
+    [OP_RUN] = "run",   [OP_HELLO] = "hello",   [OP_STATUS] = "status", [OP_BUFFER] = "buffer",
+    [OP_PLAN] = "plan", [OP_CANCEL] = "cancel", [OP_FREE] = "free",
+};
+
+#define FIELD(member, kind)                                                                        \
+    {                                                                                              \
+        .key = #member, .type = (kind), .offset = offsetof(struct request, member)                 \
+    }
+
+static const struct field fields[] = {
+    [KEY_ID] = FIELD(id, FIELD_U64),
+    [KEY_OP] = { .key = "op",
+                 .type = FIELD_NAME,
+                 .offset = offsetof(struct request, op),
+                 .names = op_names,
+                 .capacity = OP_COUNT },
+    [KEY_PLAN] = FIELD(plan, FIELD_U64),
+    [KEY_INPUT] = FIELD(input, FIELD_MAP),
+    [KEY_OUTPUT] = FIELD(output, FIELD_MAP),
+    [KEY_BYTES] = FIELD(bytes, FIELD_U64),
+    [KEY_MORE] = FIELD(more, FIELD_BOOL),
+    [KEY_SPEC] = FIELD(spec, FIELD_MAP),
+    [KEY_ROWS] = FIELD(rows, FIELD_U64),
+    [KEY_TIMING] = FIELD(timing, FIELD_BOOL),
+    [KEY_HANDLE] = FIELD(handle, FIELD_U64),
+    [KEY_JOB] = FIELD(job, FIELD_U64),
+    [KEY_NAME] = FIELD(name, FIELD_TEXT),
+    [KEY_PROTOCOL] = FIELD(protocol, FIELD_U64),
+};
+static const struct field_table table = { fields, COUNT_OF(fields) };
+
+static int serve_cancel(struct request *request, struct fault *fault)
+{
+    struct connection *connection = request->connection;
+    struct task *task = tasks_find(&connection->tasks, request->job);
+    writer_bool(reply_begin(connection, request->id), "found", task != NULL);
+    reply_end(connection);
+    fault_set(fault, FAULT_CANCELLED, "the job was cancelled");
+    if (task)
+        task->kind->abort(task, fault);
+    return 0;
+}
+
+#define KEY(name) FIELD_BIT(KEY_##name)
+#define SHARED_KEYS (KEY(ID) | KEY(OP) | KEY(BYTES) | KEY(MORE))
+
+static const struct {
+    operation *serve;
+    uint64_t required, optional;
+    bool takes_samples, is_new_work;
+} operations[OP_COUNT] = {
+    [OP_RUN] = { run_serve, 0,
+                 KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING),
+                 .takes_samples = true, .is_new_work = true },
+    [OP_HELLO] = { status_serve_hello, 0, KEY(NAME) | KEY(PROTOCOL) },
+    [OP_STATUS] = { status_serve, 0, 0 },
+    [OP_BUFFER] = { buffer_serve, KEY(HANDLE), 0, .is_new_work = true },
+    [OP_PLAN] = { plan_serve, KEY(HANDLE) | KEY(SPEC), 0, .is_new_work = true },
+    [OP_CANCEL] = { serve_cancel, KEY(JOB), 0 },
+    [OP_FREE] = { handle_serve_free, KEY(HANDLE), 0 },
+};
+
+static int read_keys(struct request *request, struct fault *fault)
+{
+    if (fields_read(table, FIELDS_ALL, &request->frame->map, request, &request->present, fault) ||
+        fields_require(table, KEY(ID) | KEY(OP), request->present, fault))
+        return fault->code;
+    uint64_t required = operations[request->op].required;
+    uint64_t foreign =
+        request->present & ~(SHARED_KEYS | required | operations[request->op].optional);
+    if (foreign)
+        return fault_set(fault, FAULT_INVALID, "%s: unknown key for %s",
+                         fields[__builtin_ctzll(foreign)].key, op_names[request->op]);
+    if (!operations[request->op].takes_samples && (request->bytes || request->more))
+        return fault_set(fault, FAULT_INVALID, "%s: %s takes no samples",
+                         request->bytes ? "bytes" : "more", op_names[request->op]);
+    return fields_require(table, required, request->present, fault);
+}
+
+static int serve(struct request *request, bool id_is_taken, struct fault *fault)
+{
+    if (id_is_taken)
+        return fault_set(fault, FAULT_INVALID, "id: %" PRIu64 " is still in flight",
+                         request->frame->id);
+    if (read_keys(request, fault))
+        return fault->code;
+    if (operations[request->op].is_new_work && request->connection->server->phase >= PHASE_DRAINING)
+        return fault_set(fault, FAULT_STOPPING, "the daemon is stopping");
+    return operations[request->op].serve(request, fault);
+}
+
+/* Even a request that is refused uses up its descriptor, or the next would get the wrong one. */
+static int take_descriptor(struct connection *connection, const struct frame *frame)
+{
+    if (connection->inbox.descriptors.count == 0)
+        return -1;
+    const msgpack_object *op = frame_find(&frame->map, "op");
+    bool is_buffer = op && op->type == MSGPACK_OBJECT_STR &&
+                     text_equals(op->via.str.ptr, op->via.str.size, op_names[OP_BUFFER]);
+    return is_buffer ? descriptors_take(&connection->inbox.descriptors) : -1;
+}
+
+struct task *request_take_frame(struct connection *connection, const struct frame *frame)
+{
+    struct task *task = frame->has_id ? tasks_find(&connection->tasks, frame->id) : NULL;
+    if (task && task->expects_frames && !frame_find(&frame->map, "op"))
+        return task_continue(task, frame) ? task : NULL;
+    if (frame->has_id && tasks_swallow(&connection->tasks, frame))
+        return NULL;
+
+    struct request request = { .connection = connection,
+                               .frame = frame,
+                               .descriptor = take_descriptor(connection, frame) };
+    struct fault fault;
+    if (serve(&request, task != NULL, &fault)) {
+        reply_error(connection, frame->has_id ? &frame->id : NULL, &fault);
+        if (frame->has_id && frame->more && !task)
+            tasks_ignore(connection, frame->id);
+    } else if (request.receiver) {
+        request.receiver->expects_frames = frame->more;
+    }
+    if (request.descriptor >= 0)
+        descriptor_discard(&connection->server->loop, request.descriptor);
+    return request.receiver;
+}

@@ -1,0 +1,197 @@
+#include "daemon/server.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/log.h"
+#include "daemon/run.h"
+#include "daemon/stop.h"
+#include "gpu/clock.h"
+#include "gpu/module.h"
+
+#define TRIM_MS 5000
+#define ZONE_BYTES 8192
+
+static void notify(void *context)
+{
+    struct server *server = context;
+    uv_async_send(&server->news);
+}
+
+static void on_news(uv_async_t *news)
+{
+    struct server *server = news->data;
+    struct fault fault;
+    work_collect(&server->engine);
+    pinner_collect(&server->pinner);
+    if (engine_health(&server->engine, &fault))
+        stop_at_once(server, &fault);
+}
+
+static void before_waiting(uv_prepare_t *settling)
+{
+    struct server *server = settling->data;
+    connection_settle_all(server);
+    if (stop_is_complete(server))
+        uv_stop(&server->loop);
+}
+
+static void on_trim(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    if (!staging_trim(&server->staging))
+        uv_timer_stop(timer);
+}
+
+static void on_staging_pinned(struct staging *staging)
+{
+    struct server *server = CONTAINER_OF(staging, struct server, staging);
+    runs_resume(server);
+    uv_timer_start(&server->trimming, on_trim, TRIM_MS, TRIM_MS);
+}
+
+static void on_stop_signal(uv_signal_t *signal, int number)
+{
+    log_line(LOG_LEVEL_INFO, "stopping on SIG%s", sigabbrev_np(number));
+    stop_gracefully(signal->data);
+}
+
+static void on_client(void *context, int socket)
+{
+    connection_open(context, socket);
+}
+
+static void on_warm(struct warmup *warmup, const struct fault *failure)
+{
+    struct server *server = CONTAINER_OF(warmup, struct server, warmup);
+    struct fault fault;
+    if (server->phase != PHASE_STARTING)
+        return;
+    if (failure || listener_start(&server->listener, &server->loop, on_client, server, &fault)) {
+        stop_for_fault(server, failure ? failure : &fault);
+        return;
+    }
+    server->phase = PHASE_SERVING;
+    log_line(LOG_LEVEL_INFO, "fftd %s is ready on %s", FFTD_VERSION, server->settings.socket);
+}
+
+static int start_engine(struct server *server, struct fault *fault)
+{
+    const struct settings *settings = &server->settings;
+    struct engine_options options = {
+        .backend = settings->backend,
+        .devices = settings->devices,
+        .device_count = settings->device_count,
+        .cpu_threads = (unsigned)settings->cpu_threads,
+        .slot_size = settings->slot_size,
+        .worker = { .memory_budget = settings->memory_budget,
+                    .pin_slice = settings->pin_slice,
+                    .plan_cache_count = settings->plan_cache_count,
+                    .plan_cache_bytes = settings->plan_cache_bytes },
+        .notify = notify,
+        .context = server,
+    };
+    bool is_auto = strcmp(settings->backend, "auto") == 0, has_gpu = is_auto && module_sees_gpu("");
+    if (is_auto && !has_gpu)
+        log_line(LOG_LEVEL_WARNING, "there is no NVIDIA GPU, so transforms run on the CPU");
+    if (engine_start(&server->engine, &options, fault)) {
+        if (has_gpu)
+            fault_set(fault, fault->code, "%s (to serve without the GPU, set backend = cpu)",
+                      fault->message);
+        return fault->code;
+    }
+    for (unsigned i = 0; i < server->engine.worker_count; i++)
+        log_line(LOG_LEVEL_INFO, "device %u: %s", server->engine.workers[i].device_index,
+                 server->engine.workers[i].target.info.name);
+    return 0;
+}
+
+static int open_loop(struct server *server, struct fault *fault)
+{
+    uv_loop_t *loop = &server->loop;
+    int error = uv_loop_init(loop);
+    if (!error)
+        error = uv_async_init(loop, &server->news, on_news);
+    if (error)
+        return fault_set(fault, FAULT_FAILED, "cannot start the loop: %s", uv_strerror(error));
+    uv_prepare_init(loop, &server->settling);
+    uv_timer_init(loop, &server->trimming);
+    uv_timer_init(loop, &server->deadline);
+    uv_signal_init(loop, &server->terminate);
+    uv_signal_init(loop, &server->interrupt);
+    server->news.data = server->settling.data = server->trimming.data = server->deadline.data =
+        server->terminate.data = server->interrupt.data = server;
+    uv_prepare_start(&server->settling, before_waiting);
+    return 0;
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+static void close_loop(struct server *server)
+{
+    uv_prepare_stop(&server->settling);
+    /* Connections close their own handles, over two turns. */
+    uv_run(&server->loop, UV_RUN_NOWAIT);
+    uv_walk(&server->loop, close_handle, NULL);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&server->loop);
+}
+
+static int serve(struct server *server, struct fault *fault)
+{
+    if (pinner_start(&server->pinner, &server->engine, server->settings.pin_slice, fault))
+        return fault->code;
+    server->ledger.settings = server->staging.settings = &server->settings;
+    server->ledger.root = &server->engine.scheduler.root;
+    server->staging.pinner = &server->pinner;
+    server->staging.on_pinned = on_staging_pinned;
+    int code = staging_start(&server->staging, fault);
+    if (!code) {
+        uv_signal_start(&server->terminate, on_stop_signal, SIGTERM);
+        uv_signal_start(&server->interrupt, on_stop_signal, SIGINT);
+        warmup_init(&server->warmup, &server->engine);
+        warmup_start(&server->warmup, &server->settings, on_warm);
+        uv_run(&server->loop, UV_RUN_DEFAULT);
+    }
+    pinner_stop(&server->pinner);
+    return code;
+}
+
+static int run_loop(struct server *server, struct fault *fault)
+{
+    if (open_loop(server, fault))
+        return fault->code;
+    int code = listener_open_path(&server->listener, server->settings.socket, fault);
+    if (!code) {
+        code = start_engine(server, fault) ? fault->code : serve(server, fault);
+        engine_stop(&server->engine);
+    }
+    listener_close(&server->listener);
+    uv_close((uv_handle_t *)&server->news, NULL);
+    close_loop(server);
+    return code;
+}
+
+int server_run(struct server *server)
+{
+    struct fault fault;
+    server->started_at = clock_ns();
+    TAILQ_INIT(&server->connections);
+    TAILQ_INIT(&server->unsettled);
+    TAILQ_INIT(&server->waiting_runs);
+    int code = FAULT_NO_MEMORY;
+    if (msgpack_zone_init(&server->zone, ZONE_BYTES)) {
+        code = run_loop(server, &fault);
+        msgpack_zone_destroy(&server->zone);
+    } else {
+        fault_no_memory(&fault);
+    }
+    if (code)
+        log_line(LOG_LEVEL_ERROR, "%s", fault.message);
+    return code ? EXIT_FAILURE : server->exit_status;
+}

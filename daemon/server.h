@@ -1,0 +1,47 @@
+/* The daemon's state and its loop. All of daemon/ but the pinner runs on the loop's thread. */
+#ifndef DAEMON_SERVER_H
+#define DAEMON_SERVER_H
+
+#include "daemon/connection.h"
+#include "daemon/listener.h"
+#include "daemon/warmup.h"
+
+enum phase { PHASE_STARTING, PHASE_SERVING, PHASE_DRAINING, PHASE_ABORTING };
+
+struct tally {
+    uint64_t completed, failed;
+    uint64_t errors[FAULT_CODE_COUNT];
+};
+
+struct server {
+    struct settings settings;
+    enum phase phase;
+    int exit_status;
+    uint64_t started_at;
+    struct tally tally;
+
+    uv_loop_t loop;
+    uv_async_t news;
+    uv_prepare_t settling;
+    uv_timer_t trimming, deadline;
+    uv_signal_t terminate, interrupt;
+    struct listener listener;
+
+    struct engine engine;
+    struct pinner pinner;
+    struct staging staging;
+    struct warmup warmup;
+    struct ledger ledger;
+    TAILQ_HEAD(, connection) connections, unsettled;
+    TAILQ_HEAD(run_list, run) waiting_runs;
+
+    /* For the connection that is being read. */
+    msgpack_zone zone;
+    char scratch[INBOX_SCRATCH_BYTES];
+};
+
+/* Takes a zeroed server with its settings, and serves until it is stopped. Returns the exit status.
+ */
+int server_run(struct server *server);
+
+#endif

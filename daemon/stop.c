@@ -1,0 +1,98 @@
+#include "daemon/stop.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "daemon/reply.h"
+#include "gpu/clock.h"
+
+/* How long cancelled chunks get to finish, and clients to take their last replies. */
+#define GRACE_MS 2000
+#define FAREWELL_NS NS_PER_S
+
+static const struct fault stopping = { FAULT_STOPPING, "the daemon is stopping" };
+
+static bool flush_all(struct server *server)
+{
+    bool is_done = true;
+    for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
+         connection = TAILQ_NEXT(connection, link))
+        if (!connection->is_deaf && outbox_flush(&connection->outbox, connection->socket) >= 0)
+            is_done &= outbox_is_empty(&connection->outbox);
+    return is_done;
+}
+
+static _Noreturn void leave(struct server *server, const struct fault *fault, int status)
+{
+    listener_close(&server->listener);
+    for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
+         connection = TAILQ_NEXT(connection, link))
+        for (struct task *task = TAILQ_FIRST(&connection->tasks.open); task;
+             task = TAILQ_NEXT(task, link))
+            reply_error(connection, &task->id, fault);
+    for (uint64_t end = clock_ns() + FAREWELL_NS; !flush_all(server) && clock_ns() < end;)
+        poll(NULL, 0, 1);
+    /* Other threads may be stuck in the driver, where exit handlers would wait for them. */
+    _exit(status);
+}
+
+void stop_at_once(struct server *server, const struct fault *fault)
+{
+    log_line(LOG_LEVEL_ERROR, "%s; exiting", fault->message);
+    leave(server, fault, EXIT_FAILURE);
+}
+
+static void on_grace_over(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    log_line(LOG_LEVEL_WARNING, "exiting without waiting for the remaining work");
+    leave(server, &stopping, server->exit_status);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    struct server *server = timer->data;
+    server->phase = PHASE_ABORTING;
+    for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
+         connection = TAILQ_NEXT(connection, link))
+        tasks_abort(connection, false, &stopping);
+    uv_timer_start(timer, on_grace_over, GRACE_MS, 0);
+}
+
+void stop_gracefully(struct server *server)
+{
+    if (server->phase == PHASE_DRAINING)
+        on_deadline(&server->deadline);
+    if (server->phase >= PHASE_DRAINING)
+        return;
+    server->phase = PHASE_DRAINING;
+    listener_close(&server->listener);
+    warmup_abort(&server->warmup, &stopping);
+    for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
+         connection = TAILQ_NEXT(connection, link))
+        connection_touch(connection);
+    uv_timer_start(&server->deadline, on_deadline, server->settings.stop_timeout_ms, 0);
+}
+
+void stop_for_fault(struct server *server, const struct fault *fault)
+{
+    log_line(LOG_LEVEL_ERROR, "%s", fault->message);
+    server->exit_status = EXIT_FAILURE;
+    stop_gracefully(server);
+}
+
+bool stop_is_complete(struct server *server)
+{
+    if (server->phase < PHASE_DRAINING || !TAILQ_EMPTY(&server->connections) ||
+        server->warmup.is_running)
+        return false;
+    staging_release_all(&server->staging);
+    if (server->pinner.unfinished > 0)
+        return false;
+    /* Nobody waits for a plan that is still being built, and it may never be. */
+    if (engine_is_planning(&server->engine))
+        leave(server, &stopping, server->exit_status);
+    return true;
+}

@@ -1,0 +1,26 @@
+/* How the backend is to misbehave: FFTD_FAULTY="KEY=NUMBER,...", with the members' names as keys.
+ */
+#ifndef TESTS_FAULTY_SCRIPT_H
+#define TESTS_FAULTY_SCRIPT_H
+
+#include <stdint.h>
+
+#include "protocol/fault.h"
+
+struct script {
+    uint64_t devices;
+    uint64_t memory;   /* allocations beyond this many bytes fail */
+    uint64_t delay_us; /* of each FFT */
+    uint64_t plan_ms;
+    /* For FFTs with this many points: */
+    uint64_t refuse_length; /* planning fails */
+    uint64_t hang_length;   /* planning never ends */
+    uint64_t error_length;  /* the FFT cannot be queued */
+    uint64_t lose_length;   /* the FFT takes the device down */
+    uint64_t stall_length;  /* the FFT never ends */
+    uint64_t wrong_length;  /* the FFT gives a wrong result */
+};
+
+int script_read(struct script *script, struct fault *fault);
+
+#endif
