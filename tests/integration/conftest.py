@@ -3,6 +3,7 @@
 import contextlib
 import os
 import zlib
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.getreports("skipped"))
+    for reason, count in sorted(reasons.items()):
+        terminalreporter.line(f"{reason} ({count} tests)")
     measured = {}
     for report in terminalreporter.getreports("passed"):
         for name, value in report.user_properties:

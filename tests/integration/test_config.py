@@ -87,6 +87,8 @@ def test_defaults(read):
         "plan_cache_count": "256",
         "plan_cache_bytes": "1G",
         "cpu_threads": "auto",
+        "read_timeout": "1min",
+        "stop_timeout": "20s",
         "write_timeout": "1min",
         "max_connections": "8192",
         "max_connections_per_user": "2048",

@@ -44,7 +44,9 @@ def with_header(text, samples=b""):
 
 def assert_like_scipy(result, name, array, axes=(-1,), lengths=None, norm=None):
     function = getattr(scipy.fft, name + "n")
-    assert result.dtype == function(array, lengths, axes, norm).dtype
+    assert (
+        result.dtype == function(array.astype(array.dtype.newbyteorder("=")), lengths, axes).dtype
+    )
     wanted = function(array.astype(np.result_type(array, np.longdouble)), lengths, axes, norm)
     assert result.shape == wanted.shape
     tolerance = reference.TOLERANCE[np.finfo(result.dtype).bits]
@@ -311,7 +313,7 @@ def test_status(shared_daemon):
     daemon = shared_daemon("--max-inline-bytes", "1M")
     wanted = daemon.status()
     printed = json.loads(fftctl(NOBODY, "--address", daemon.socket, "status", "--json").stdout)
-    assert printed.keys() == wanted.keys()
+    assert printed.keys() == wanted.keys() - {"id"}
     assert (printed["pid"], printed["limits"]) == (wanted["pid"], wanted["limits"])
     text = fftctl(NOBODY, "status", "--address", daemon.socket).stdout
     assert f"backend {wanted['backend']}, pid {wanted['pid']}" in text

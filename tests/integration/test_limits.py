@@ -9,6 +9,7 @@ from harness.daemon import wait_until
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked
 from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
+from harness.tree import PATIENCE_S
 from harness.wire import frame
 
 # Admission is above the backends, and each of these tests needs a daemon of its own.
@@ -124,7 +125,10 @@ def write_until_blocked(client, descriptors=()):
     for count in range(200_000):
         if not select.select([], [client.socket], [], 0.3)[1]:
             if descriptors:
+                # There is room for it, but with a timeout Python would wait for much more.
+                client.socket.settimeout(None)
                 client.submit("buffer", descriptors=descriptors, handle=1)
+                client.socket.settimeout(PATIENCE_S)
             return count
         client.submit("status")
     raise AssertionError("the daemon queues replies without bound")

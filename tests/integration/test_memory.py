@@ -108,7 +108,7 @@ def test_plans_in_use_outlive_their_eviction(start_daemon, rng):
 @pytest.mark.backends("faulty")
 def test_a_failed_allocation_fails_one_job(start_daemon, rng):
     flags = ("--memory-budget", "1G", "--slot-size", "256K")
-    client = start_daemon(*flags, faulty={"memory": 16 << 20}).connect()
+    client = start_daemon(*flags, faulty={"memory": 48 << 20}).connect()
     job = Job(client, rng, make_spec("fft", "cf32", [8], lengths=[2**21])).submit()
     client.wait(job.id).refused(("no_memory", "too_large"))
     assert_serves(client, rng)
