@@ -13,6 +13,7 @@ static const struct {
     const char *help;
 } actions[] = {
     { "--check-config", ACTION_CHECK_CONFIG, "Check the settings, print them and exit" },
+    { "--probe", ACTION_PROBE, "Measure the devices' copy and memory rates, and exit" },
     { "--help", ACTION_HELP, "Print this help and exit" },
     { "--version", ACTION_VERSION, "Print the version and exit" },
 };

@@ -45,6 +45,9 @@ const struct key keys[] = {
     KEY("stop_timeout", duration, stop_timeout_ms, "20s",
         "How long a stopping daemon works on the jobs that it has accepted",
         .most = 24 * 60 * MINUTE_MS),
+    KEY("hang_timeout", duration, hang_timeout_ms, "2min",
+        "How long a chunk or a plan may take before the device counts as lost", .least = 1,
+        .most = 24 * 60 * MINUTE_MS),
     KEY("write_timeout", duration, write_timeout_ms, "60s",
         "How long a client may leave its replies unread", .least = 1, .most = 24 * 60 * MINUTE_MS),
 
@@ -70,6 +73,8 @@ const struct key keys[] = {
     KEY("max_inline_bytes_per_user", size, user_limit[RESOURCE_INLINE_BYTES], "auto",
         "Inline samples in flight of one user; auto is 2G, or an eighth of RAM if less", .least = 1,
         .ram_share = 8, .ram_cap = 2 * GIB),
+    KEY("max_job_bytes", size, max_job_bytes, "1T", "Input and output of one job together",
+        .least = 1),
     KEY("max_plans", count, limit[RESOURCE_PLANS], "65536", "Plan handles in all", .least = 1),
     KEY("max_plans_per_user", count, user_limit[RESOURCE_PLANS], "16384",
         "Plan handles of one user", .least = 1),

@@ -23,7 +23,13 @@ enum resource {
 
 enum log_level { LOG_LEVEL_ERROR, LOG_LEVEL_WARNING, LOG_LEVEL_INFO, LOG_LEVEL_DEBUG };
 
-enum settings_action { ACTION_SERVE, ACTION_CHECK_CONFIG, ACTION_HELP, ACTION_VERSION };
+enum settings_action {
+    ACTION_SERVE,
+    ACTION_CHECK_CONFIG,
+    ACTION_PROBE,
+    ACTION_HELP,
+    ACTION_VERSION
+};
 
 struct settings {
     enum settings_action action;
@@ -47,7 +53,8 @@ struct settings {
 
     uint64_t limit[RESOURCE_COUNT];
     uint64_t user_limit[RESOURCE_COUNT]; /* the keys end in _per_user; may exceed `limit` */
-    uint64_t read_timeout_ms, write_timeout_ms, stop_timeout_ms;
+    uint64_t max_job_bytes;
+    uint64_t read_timeout_ms, write_timeout_ms, stop_timeout_ms, hang_timeout_ms;
 };
 
 /* Reads the flags and the file. A failure names the flag, or the file and line, and leaves nothing

@@ -27,7 +27,7 @@ extern const char *const resource_names[RESOURCE_COUNT];
 
 /* Opens a connection's account, charged with that connection. An account lasts until all that it
  * was charged is refunded. */
-int account_open(struct ledger *ledger, uint64_t user_id, struct account **account,
+int account_open(struct ledger *ledger, uint64_t user_id, struct account **result,
                  struct fault *fault);
 
 /* A refusal names the setting. It is FAULT_BUSY for what ends by itself, FAULT_TOO_LARGE for what

@@ -28,6 +28,8 @@ static int act(struct server *server)
     case ACTION_CHECK_CONFIG:
         settings_print(&server->settings, stdout);
         break;
+    case ACTION_PROBE:
+        return EXIT_FAILURE;
     case ACTION_SERVE:
         signal(SIGPIPE, SIG_IGN);
         raise_descriptor_limit();

@@ -39,7 +39,7 @@ void staging_release_all(struct staging *staging);
 /* A block, with one reference, whose bytes are charged to the account until it is released. The
  * host can use it at once. */
 int staging_take(struct staging *staging, struct account *account, enum resource resource,
-                 uint64_t bytes, struct block **block, struct fault *fault);
+                 uint64_t bytes, struct block **result, struct fault *fault);
 
 /* 0 when a device can use the block too, FAULT_BUSY (leaving `fault` alone) until then, or why it
  * never will. Accepts NULL. */

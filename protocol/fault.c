@@ -36,11 +36,6 @@ int fault_set(struct fault *fault, int code, const char *format, ...)
     return code;
 }
 
-int fault_no_memory(struct fault *fault)
-{
-    return fault_set(fault, FAULT_NO_MEMORY, "out of memory");
-}
-
 const char *fault_name(int code)
 {
     return code >= 0 && code < FAULT_CODE_COUNT ? names[code] : "unknown";

@@ -34,8 +34,11 @@ struct fault {
 int fault_set(struct fault *fault, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Sets and returns FAULT_NO_MEMORY. */
-int fault_no_memory(struct fault *fault);
+static inline int fault_no_memory(struct fault *fault)
+{
+    fault_set(fault, FAULT_NO_MEMORY, "out of memory");
+    return FAULT_NO_MEMORY;
+}
 
 const char *fault_name(int code);
 

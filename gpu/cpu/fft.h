@@ -13,7 +13,7 @@ void cpu_fft_stop(void);
 uint64_t cpu_fft_bytes(const struct fft_key *key);
 
 /* The key's count does not matter: a plan runs any number of transforms. */
-int cpu_fft_create(const struct fft_key *key, struct cpu_fft **fft, struct fault *fault);
+int cpu_fft_create(const struct fft_key *key, struct cpu_fft **result, struct fault *fault);
 void cpu_fft_destroy(struct cpu_fft *fft);
 void cpu_fft_run(const struct cpu_fft *fft, void *input, void *output, uint64_t count);
 

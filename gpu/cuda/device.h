@@ -13,7 +13,7 @@ struct device {
 };
 
 int cuda_start(unsigned threads, unsigned *device_count, struct fault *fault);
-int cuda_open(unsigned index, struct device **device, struct device_info *info,
+int cuda_open(unsigned index, struct device **result, struct device_info *info,
               struct fault *fault);
 void cuda_close(struct device *device);
 

@@ -89,6 +89,8 @@ def test_defaults(read):
         "cpu_threads": "auto",
         "read_timeout": "1min",
         "stop_timeout": "20s",
+        "hang_timeout": "2min",
+        "max_job_bytes": "1T",
         "write_timeout": "1min",
         "max_connections": "8192",
         "max_connections_per_user": "2048",
