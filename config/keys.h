@@ -29,6 +29,7 @@ struct key {
     const char *help;
     uint64_t least, most; /* of a number; a `most` of 0 sets no limit */
     bool power_of_two;
+    bool needs_restart;
     /* A number whose fallback is "auto" takes that word. It stands for 0, or with `ram_share` for
      * the host's memory divided by that, up to `ram_cap` if there is one. */
     uint64_t ram_share, ram_cap;

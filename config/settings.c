@@ -92,3 +92,30 @@ void settings_print(const struct settings *settings, FILE *stream)
     for (size_t i = 0; i < key_count; i++)
         keys[i].type->print(&keys[i], settings, stream);
 }
+
+/* NULL when out of memory. */
+static char *printed(const struct key *key, const struct settings *settings)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (stream) {
+        key->type->print(key, settings, stream);
+        fclose(stream);
+    }
+    return text;
+}
+
+void settings_each_unreloadable(const struct settings *old, const struct settings *new,
+                                void (*report)(const char *key))
+{
+    for (const struct key *key = keys; key < keys + key_count; key++) {
+        if (!key->needs_restart)
+            continue;
+        char *before = printed(key, old), *after = printed(key, new);
+        if (before && after && strcmp(before, after) != 0)
+            report(key->name);
+        free(before);
+        free(after);
+    }
+}

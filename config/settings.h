@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "config/endpoint.h"
+#include "config/group.h"
 #include "protocol/spec.h"
 
 #define SETTINGS_MAX_DEVICES 16
@@ -38,6 +40,8 @@ struct settings {
     char *socket;
     char *backend; /* "auto", "cuda", "cpu", or the path of a module */
     uint32_t log_level;
+    struct endpoint http;
+    char admin_group[GROUP_NAME_BYTES];
 
     unsigned device_count; /* 0: all. A device listed twice gets two workers. */
     unsigned devices[SETTINGS_MAX_DEVICES];
@@ -64,6 +68,10 @@ void settings_release(struct settings *settings);
 
 /* The key that sets a limit, for naming it in a refusal. */
 const char *settings_limit_key(enum resource resource, bool per_user);
+
+/* Calls `report` with each key that differs between the two, and that only a restart applies. */
+void settings_each_unreloadable(const struct settings *old, const struct settings *new,
+                                void (*report)(const char *key));
 
 void settings_print_help(FILE *stream);
 
