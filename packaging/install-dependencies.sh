@@ -4,7 +4,7 @@ set -eu
 
 usage="usage: $0 [build|test|lint]   (each includes the ones before it; default: build)"
 build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev libinih-dev
-    libfftw3-dev libjansson-dev"
+    libfftw3-dev libsystemd-dev libjansson-dev libhttp-parser-dev"
 test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest"
 lint="$test clang-format clang-tidy shellcheck python3-venv"
 
