@@ -32,6 +32,7 @@ set(FFTD_PARTS protocol config gpu daemon client CACHE STRING "The parts to buil
 foreach(part IN LISTS FFTD_PARTS)
     add_subdirectory(${part})
 endforeach()
+include(packaging/cmake/service.cmake)
 if(FFTD_TESTS)
     enable_testing()
     add_subdirectory(tests)

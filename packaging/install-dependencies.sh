@@ -1,12 +1,15 @@
 #!/bin/sh
-# Installs the Debian 12 or Ubuntu 24.04 packages that are missing to build, test or lint fftd.
+# Installs the Debian 12 or Ubuntu 24.04 packages that are missing for one purpose.
 set -eu
 
-usage="usage: $0 [build|test|lint]   (each includes the ones before it; default: build)"
+usage="usage: $0 [build|test|lint|package|system|all]   (default: build)"
 build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev libinih-dev
     libfftw3-dev libsystemd-dev libjansson-dev libhttp-parser-dev"
-test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest"
+test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest
+    python3-pytest-xdist"
 lint="$test clang-format clang-tidy shellcheck python3-venv"
+package="$build debhelper lowdown"
+system="$package e2fsprogs lintian mmdebstrap qemu-system-x86"
 
 fail() {
     echo "install-dependencies: $*" >&2
@@ -29,6 +32,9 @@ case "$#:${1-}" in
 0: | 1:build) wanted=$build ;;
 1:test) wanted=$test ;;
 1:lint) wanted=$lint ;;
+1:package) wanted=$package ;;
+1:system) wanted=$system ;;
+1:all) wanted="$lint $system" ;;
 1:-h | 1:--help) echo "$usage" && exit 0 ;;
 *) echo "$usage" >&2 && exit 2 ;;
 esac
