@@ -2,6 +2,10 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -60,6 +64,63 @@ int listener_open_path(struct listener *listener, const char *path, struct fault
     listener->address = address;
     listener->inode = file.st_ino;
     return 0;
+}
+
+void listener_adopt(struct listener *listener, int socket)
+{
+    listener->socket = socket;
+    listener->is_open = true;
+}
+
+/* Returns 0 or an errno. */
+static int bind_tcp(struct listener *listener, const struct addrinfo *address)
+{
+    const int yes = 1, no = 0;
+    int tcp = socket(address->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+    if (tcp < 0)
+        return errno;
+    /* A restart must not wait for the connections of the daemon before it to time out. */
+    setsockopt(tcp, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    if (address->ai_family == AF_INET6)
+        setsockopt(tcp, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
+    if (bind(tcp, address->ai_addr, address->ai_addrlen) != 0 || listen(tcp, SOMAXCONN) != 0) {
+        int error = errno;
+        close(tcp);
+        return error;
+    }
+    listener_adopt(listener, tcp);
+    return 0;
+}
+
+int listener_open_tcp(struct listener *listener, const struct endpoint *endpoint,
+                      struct fault *fault)
+{
+    const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
+    struct addrinfo *addresses;
+    char port[NI_MAXSERV];
+    snprintf(port, sizeof port, "%u", endpoint->port);
+    int error = getaddrinfo(endpoint->host, port, &hints, &addresses);
+    if (error)
+        return refuse(endpoint_format(endpoint).text, gai_strerror(error), fault);
+    /* With the port taken, another of the host's addresses would split its clients in two. */
+    for (const struct addrinfo *address = addresses;
+         address && !listener->is_open && error != EADDRINUSE; address = address->ai_next)
+        error = bind_tcp(listener, address);
+    freeaddrinfo(addresses);
+    return error ? refuse(endpoint_format(endpoint).text, strerror(error), fault) : 0;
+}
+
+struct endpoint listener_endpoint(const struct listener *listener)
+{
+    struct endpoint endpoint = { 0 };
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+    char port[NI_MAXSERV];
+    if (getsockname(listener->socket, (struct sockaddr *)&address, &size) == 0 &&
+        getnameinfo((struct sockaddr *)&address, size, endpoint.host, sizeof endpoint.host, port,
+                    sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
+        endpoint.port = (uint16_t)strtoul(port, NULL, 10);
+    return endpoint;
 }
 
 static void on_clients(uv_poll_t *poll, int status, int events);

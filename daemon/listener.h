@@ -7,6 +7,7 @@
 #include <sys/un.h>
 #include <uv.h>
 
+#include "config/endpoint.h"
 #include "protocol/fault.h"
 
 struct listener {
@@ -23,6 +24,17 @@ struct listener {
 /* Takes a zeroed listener. It replaces a stale socket, but no live one and no other file. Clients
  * can connect from now on, and wait until it is started. */
 int listener_open_path(struct listener *listener, const char *path, struct fault *fault);
+
+/* Takes a zeroed listener, and a socket that listens already. */
+void listener_adopt(struct listener *listener, int socket);
+
+/* Takes a zeroed listener, and binds the first of the host's addresses that it can. [::] takes IPv4
+ * too. Blocks while a host's name is resolved. */
+int listener_open_tcp(struct listener *listener, const struct endpoint *endpoint,
+                      struct fault *fault);
+
+/* The address and port that a TCP listener got. */
+struct endpoint listener_endpoint(const struct listener *listener);
 
 /* `on_client` takes over each new socket, which does not block. */
 int listener_start(struct listener *listener, uv_loop_t *loop,

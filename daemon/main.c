@@ -3,7 +3,9 @@
 #include <sys/resource.h>
 
 #include "daemon/log.h"
-#include "daemon/server.h"
+#include "daemon/probe_report.h"
+#include "daemon/stop.h"
+#include "daemon/systemd.h"
 
 #define EXIT_USAGE 2
 
@@ -18,6 +20,7 @@ static void raise_descriptor_limit(void)
 
 static int act(struct server *server)
 {
+    struct fault fault;
     switch (server->settings.action) {
     case ACTION_HELP:
         settings_print_help(stdout);
@@ -29,10 +32,14 @@ static int act(struct server *server)
         settings_print(&server->settings, stdout);
         break;
     case ACTION_PROBE:
+        if (!probe_report(&server->settings, stdout, &fault))
+            break;
+        log_line(LOG_LEVEL_ERROR, "%s", fault.message);
         return EXIT_FAILURE;
     case ACTION_SERVE:
         signal(SIGPIPE, SIG_IGN);
         raise_descriptor_limit();
+        systemd_keep_jit_cache();
         log_set_level(server->settings.log_level);
         return server_run(server);
     }
@@ -44,9 +51,11 @@ int main(int argc, char **argv)
     static struct server server;
     struct fault fault;
     if (settings_load(&server.settings, argc, argv, &fault)) {
-        log_line(LOG_LEVEL_ERROR, "%s", fault.message);
+        stop_report(&fault);
         return EXIT_USAGE;
     }
+    server.reload.argc = argc;
+    server.reload.argv = argv;
     int status = act(&server);
     settings_release(&server.settings);
     return status;

@@ -12,7 +12,7 @@ static int submit(struct rehearsal *rehearsal, struct fault *fault)
     rehearsal->work = (struct work){ .on_news = on_news };
     if (engine_prepare(rehearsal->engine, &chain, job, fault))
         return fault->code;
-    job->worker = (int)rehearsal->worker;
+    job->only_worker = (int)rehearsal->worker;
     job->share = rehearsal->share;
     job->is_rehearsal = true;
     job->keep = rehearsal->keep;

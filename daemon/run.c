@@ -1,5 +1,6 @@
 #include "daemon/run.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/buffer.h"
@@ -73,6 +74,7 @@ static void finish(struct run *run, const struct fault *fault)
     } else {
         connection->server->tally.completed++;
         connection->jobs_done++;
+        monitor_count_job(&connection->server->monitor, &run->work.job);
         struct writer *writer = begin_result(run);
         if (run->work.job.is_timed)
             add_times(writer, &run->work.job.times);
@@ -167,12 +169,24 @@ static int place_samples(struct run *run, const struct request *request, struct 
     return 0;
 }
 
+static int check_size(const struct layout *layout, const struct settings *settings,
+                      struct fault *fault)
+{
+    uint64_t bytes = layout->input_bytes + layout->output_bytes;
+    if (bytes <= settings->max_job_bytes)
+        return 0;
+    return fault_set(fault, FAULT_TOO_LARGE,
+                     "shape: the job has %" PRIu64 " bytes, and max_job_bytes is %" PRIu64, bytes,
+                     settings->max_job_bytes);
+}
+
 int run_serve(struct request *request, struct fault *fault)
 {
     struct connection *connection = request->connection;
     struct recipe own;
     const struct recipe *recipe = recipe_of(request, &own, fault);
-    if (!recipe || account_charge(connection->account, RESOURCE_JOBS, 1, fault))
+    if (!recipe || check_size(&recipe->layout, &connection->server->settings, fault) ||
+        account_charge(connection->account, RESOURCE_JOBS, 1, fault))
         return fault->code;
     struct run *run = calloc(1, sizeof *run);
     if (!run) {

@@ -6,6 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/run.h"
 #include "daemon/stop.h"
+#include "daemon/systemd.h"
 #include "gpu/clock.h"
 #include "gpu/module.h"
 
@@ -22,6 +23,7 @@ static void on_news(uv_async_t *news)
 {
     struct server *server = news->data;
     struct fault fault;
+    server->monitor.now = clock_ns();
     work_collect(&server->engine);
     pinner_collect(&server->pinner);
     if (engine_health(&server->engine, &fault))
@@ -56,6 +58,12 @@ static void on_stop_signal(uv_signal_t *signal, int number)
     stop_gracefully(signal->data);
 }
 
+static void on_hang_up(uv_signal_t *signal, int number)
+{
+    (void)number;
+    reload_request(signal->data);
+}
+
 static void on_client(void *context, int socket)
 {
     connection_open(context, socket);
@@ -72,7 +80,35 @@ static void on_warm(struct warmup *warmup, const struct fault *failure)
         return;
     }
     server->phase = PHASE_SERVING;
-    log_line(LOG_LEVEL_INFO, "fftd %s is ready on %s", FFTD_VERSION, server->settings.socket);
+    log_line(LOG_LEVEL_INFO, "fftd %s is ready on %s", FFTD_VERSION,
+             *server->listener.address.sun_path ? server->settings.socket : "the socket passed in");
+    systemd_tell("READY=1", "Serving");
+    reload_resume(server);
+}
+
+static void on_tested(struct self_test *test, const struct fault *fault)
+{
+    struct server *server = CONTAINER_OF(test, struct server, self_test);
+    if (server->phase != PHASE_STARTING)
+        return;
+    if (fault)
+        stop_for_fault(server, fault);
+    else
+        warmup_start(&server->warmup, &server->settings, on_warm);
+}
+
+static void begin_start(struct server *server)
+{
+    struct self_test *test = &server->self_test;
+    struct fault fault;
+    warmup_init(&server->warmup, &server->engine);
+    test->engine = &server->engine;
+    test->pinner = &server->pinner;
+    test->share = &server->warmup.share;
+    test->on_done = on_tested;
+    systemd_tell("", "Testing the devices and building plans");
+    if (self_test_start(test, &fault))
+        stop_for_fault(server, &fault);
 }
 
 static int start_engine(struct server *server, struct fault *fault)
@@ -122,6 +158,9 @@ static int open_loop(struct server *server, struct fault *fault)
     server->news.data = server->settling.data = server->trimming.data = server->deadline.data =
         server->terminate.data = server->interrupt.data = server;
     uv_prepare_start(&server->settling, before_waiting);
+    uv_signal_init(loop, &server->hang_up);
+    server->hang_up.data = server;
+    uv_signal_start(&server->hang_up, on_hang_up, SIGHUP);
     return 0;
 }
 
@@ -144,7 +183,8 @@ static void close_loop(struct server *server)
 
 static int serve(struct server *server, struct fault *fault)
 {
-    if (pinner_start(&server->pinner, &server->engine, server->settings.pin_slice, fault))
+    if (monitor_track_workers(server, fault) ||
+        pinner_start(&server->pinner, &server->engine, server->settings.pin_slice, fault))
         return fault->code;
     server->ledger.settings = server->staging.settings = &server->settings;
     server->ledger.root = &server->engine.scheduler.root;
@@ -154,24 +194,38 @@ static int serve(struct server *server, struct fault *fault)
     if (!code) {
         uv_signal_start(&server->terminate, on_stop_signal, SIGTERM);
         uv_signal_start(&server->interrupt, on_stop_signal, SIGINT);
-        warmup_init(&server->warmup, &server->engine);
-        warmup_start(&server->warmup, &server->settings, on_warm);
+        watchdog_start(server);
+        begin_start(server);
         uv_run(&server->loop, UV_RUN_DEFAULT);
     }
     pinner_stop(&server->pinner);
     return code;
 }
 
+static int open_listener(struct server *server, struct fault *fault)
+{
+    int socket;
+    if (systemd_take_socket(&socket, fault))
+        return fault->code;
+    if (socket < 0)
+        return listener_open_path(&server->listener, server->settings.socket, fault);
+    listener_adopt(&server->listener, socket);
+    return 0;
+}
+
 static int run_loop(struct server *server, struct fault *fault)
 {
     if (open_loop(server, fault))
         return fault->code;
-    int code = listener_open_path(&server->listener, server->settings.socket, fault);
+    int code = open_listener(server, fault);
+    if (!code)
+        code = monitor_open(server, fault);
     if (!code) {
         code = start_engine(server, fault) ? fault->code : serve(server, fault);
         engine_stop(&server->engine);
     }
     listener_close(&server->listener);
+    monitor_close(&server->monitor);
     uv_close((uv_handle_t *)&server->news, NULL);
     close_loop(server);
     return code;
@@ -192,6 +246,6 @@ int server_run(struct server *server)
         fault_no_memory(&fault);
     }
     if (code)
-        log_line(LOG_LEVEL_ERROR, "%s", fault.message);
+        stop_report(&fault);
     return code ? EXIT_FAILURE : server->exit_status;
 }

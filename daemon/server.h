@@ -4,12 +4,16 @@
 
 #include "daemon/connection.h"
 #include "daemon/listener.h"
+#include "daemon/monitor.h"
+#include "daemon/reload.h"
+#include "daemon/self_test.h"
 #include "daemon/warmup.h"
+#include "daemon/watchdog.h"
 
 enum phase { PHASE_STARTING, PHASE_SERVING, PHASE_DRAINING, PHASE_ABORTING };
 
 struct tally {
-    uint64_t completed, failed;
+    uint64_t connections, completed, failed;
     uint64_t errors[FAULT_CODE_COUNT];
 };
 
@@ -19,17 +23,21 @@ struct server {
     int exit_status;
     uint64_t started_at;
     struct tally tally;
+    struct monitor monitor;
 
     uv_loop_t loop;
     uv_async_t news;
     uv_prepare_t settling;
     uv_timer_t trimming, deadline;
-    uv_signal_t terminate, interrupt;
+    uv_signal_t terminate, interrupt, hang_up;
+    struct watchdog watchdog;
+    struct reload reload;
     struct listener listener;
 
     struct engine engine;
     struct pinner pinner;
     struct staging staging;
+    struct self_test self_test;
     struct warmup warmup;
     struct ledger ledger;
     TAILQ_HEAD(, connection) connections, unsettled;

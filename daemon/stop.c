@@ -6,6 +6,7 @@
 
 #include "daemon/log.h"
 #include "daemon/reply.h"
+#include "daemon/systemd.h"
 #include "gpu/clock.h"
 
 /* How long cancelled chunks get to finish, and clients to take their last replies. */
@@ -38,9 +39,15 @@ static _Noreturn void leave(struct server *server, const struct fault *fault, in
     _exit(status);
 }
 
+void stop_report(const struct fault *fault)
+{
+    log_line(LOG_LEVEL_ERROR, "%s", fault->message);
+    systemd_tell("", fault->message);
+}
+
 void stop_at_once(struct server *server, const struct fault *fault)
 {
-    log_line(LOG_LEVEL_ERROR, "%s; exiting", fault->message);
+    stop_report(fault);
     leave(server, fault, EXIT_FAILURE);
 }
 
@@ -68,6 +75,8 @@ void stop_gracefully(struct server *server)
     if (server->phase >= PHASE_DRAINING)
         return;
     server->phase = PHASE_DRAINING;
+    if (server->exit_status == EXIT_SUCCESS)
+        systemd_tell("STOPPING=1", "Finishing the jobs that were accepted");
     listener_close(&server->listener);
     warmup_abort(&server->warmup, &stopping);
     for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
@@ -78,7 +87,7 @@ void stop_gracefully(struct server *server)
 
 void stop_for_fault(struct server *server, const struct fault *fault)
 {
-    log_line(LOG_LEVEL_ERROR, "%s", fault->message);
+    stop_report(fault);
     server->exit_status = EXIT_FAILURE;
     stop_gracefully(server);
 }
@@ -86,7 +95,7 @@ void stop_for_fault(struct server *server, const struct fault *fault)
 bool stop_is_complete(struct server *server)
 {
     if (server->phase < PHASE_DRAINING || !TAILQ_EMPTY(&server->connections) ||
-        server->warmup.is_running)
+        server->warmup.is_running || server->self_test.is_running)
         return false;
     staging_release_all(&server->staging);
     if (server->pinner.unfinished > 0)

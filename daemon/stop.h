@@ -7,7 +7,10 @@
 /* Takes no more work, and gives what it has until stop_timeout. A second call ends the wait. */
 void stop_gracefully(struct server *server);
 
-/* Logs the fault and stops, with a failing exit status. */
+/* Tells the log and the service manager why the daemon ends. */
+void stop_report(const struct fault *fault);
+
+/* Reports the fault and stops, with a failing exit status. */
 void stop_for_fault(struct server *server, const struct fault *fault);
 
 /* Whether a stopping daemon has let go of everything. */

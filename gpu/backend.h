@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "gpu/stages/drill.h"
 #include "gpu/stages/stage.h"
 #include "protocol/fault.h"
 
@@ -95,6 +96,7 @@ struct backend {
     void (*copy)(struct device *device, enum queue queue, const struct device_copy *copy);
     void (*zero)(struct device *device, enum queue queue, void *memory, uint64_t bytes);
     void (*stage)(struct device *device, enum queue queue, const struct stage *stage);
+    void (*drill)(struct device *device, enum queue queue, const struct drill *drill);
     void (*fft_run)(struct device *device, enum queue queue, struct device_fft *fft, void *input,
                     void *output, void *work, uint64_t count);
     void (*event_record)(struct device *device, enum queue queue, struct device_event *event);

@@ -16,11 +16,8 @@ static int start_worker(struct engine *engine, const struct engine_options *opti
     worker->target.backend = engine->backend;
     worker->scheduler = &engine->scheduler;
     worker->options = options->worker;
-    if (worker->device_index >= available)
-        return fault_set(fault, FAULT_INVALID,
-                         "devices: there is no device %u; the %s backend has %u",
-                         worker->device_index, engine->backend->name, available);
-    if (worker_start(worker, fault))
+    if (module_check_device(engine->backend, worker->device_index, available, fault) ||
+        worker_start(worker, fault))
         return fault->code;
     engine->rules.budget = smaller(engine->rules.budget, worker->bulk_budget);
     engine->rules.fixes_count |= worker->target.info.fixes_count;
@@ -66,7 +63,7 @@ int engine_prepare(const struct engine *engine, const struct chain *chain, struc
 {
     job->chain = *chain;
     job->cut = cut_choose(chain, &engine->rules);
-    job->worker = ANY_WORKER;
+    job->only_worker = ANY_WORKER;
     struct route route = cut_copied_route(chain, &job->cut);
     uint64_t bytes = route_slot_bytes(&route) + route_scratch_bytes(&route);
     if (chain->fft.rank > 0)
@@ -98,6 +95,25 @@ void engine_keep_only(struct engine *engine, unsigned keep)
     for (unsigned i = 0; i < engine->worker_count; i++)
         engine->workers[i].keep = keep;
     scheduler_wake(&engine->scheduler);
+}
+
+static void keep_older(struct engine_wait *oldest, struct engine_wait wait)
+{
+    if (wait.since && (!oldest->since || wait.since < oldest->since))
+        *oldest = wait;
+}
+
+struct engine_wait engine_oldest_wait(const struct engine *engine)
+{
+    struct engine_wait oldest = { 0 };
+    for (unsigned i = 0; i < engine->worker_count; i++) {
+        const struct worker *worker = &engine->workers[i];
+        unsigned index = worker->device_index;
+        keep_older(&oldest, (struct engine_wait){ worker->bulk.waiting_since, index, false });
+        keep_older(&oldest, (struct engine_wait){ worker->express.waiting_since, index, false });
+        keep_older(&oldest, (struct engine_wait){ worker->plans.planner.busy_since, index, true });
+    }
+    return oldest;
 }
 
 bool engine_is_planning(const struct engine *engine)

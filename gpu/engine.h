@@ -44,6 +44,14 @@ void engine_unpin(const struct engine *engine, void *memory);
 /* Lets the plans that jobs kept under earlier marks be evicted. */
 void engine_keep_only(struct engine *engine, unsigned keep);
 
+/* The chunk or plan that has been waited for longest. `since` is 0 if nothing is. */
+struct engine_wait {
+    uint64_t since;
+    unsigned device_index;
+    bool is_planning;
+};
+struct engine_wait engine_oldest_wait(const struct engine *engine);
+
 bool engine_is_planning(const struct engine *engine);
 
 /* FAULT_DEVICE_LOST once a device has failed for good. Its jobs then never finish. */

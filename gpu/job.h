@@ -30,7 +30,7 @@ struct job {
     /* Set by engine_prepare(). */
     struct chain chain;
     struct cut cut;
-    int worker; /* the only one that may run it, or ANY_WORKER */
+    int only_worker; /* that may run it, or ANY_WORKER */
 
     /* Set by the caller. The memory is pinned, and stays so until the job is collected as done. */
     struct share *share;
@@ -43,6 +43,7 @@ struct job {
     /* The outcome, valid once the job is collected as done. */
     struct fault fault;
     struct job_times times;
+    int worker; /* the last to take a chunk of it, or ANY_WORKER */
 
     /* The scheduler's, under its lock. */
     enum line lane;

@@ -1,5 +1,6 @@
 #include "gpu/lane.h"
 
+#include "gpu/clock.h"
 #include "gpu/sizes.h"
 
 int lane_open(struct lane *lane, enum line line, const struct target *target, struct fault *fault)
@@ -29,6 +30,8 @@ struct slot *lane_free_slot(struct lane *lane)
 void lane_launch(struct lane *lane, const struct target *target)
 {
     uint64_t place = lane->shape.scratch_bytes + lane->next_place * lane->shape.slot_bytes;
+    if (!lane->running)
+        lane->waiting_since = clock_ns();
     pipeline_launch(target, lane->line, lane_free_slot(lane), lane->memory + place, lane->memory);
     lane->next_place = (lane->next_place + 1) % lane->shape.depth;
     lane->running++;
@@ -42,7 +45,7 @@ struct slot *lane_oldest_slot(struct lane *lane)
 void lane_retire(struct lane *lane)
 {
     lane->oldest = (lane->oldest + 1) % LANE_SLOTS;
-    lane->running--;
+    lane->waiting_since = --lane->running ? clock_ns() : 0;
 }
 
 uint64_t lane_shape_bytes(struct lane_shape shape)
@@ -80,8 +83,11 @@ int lane_reshape(struct lane *lane, const struct target *target, struct lane_sha
     if (bytes > lane->capacity) {
         void *memory;
         lane_free_memory(lane, target);
-        if (target->backend->allocate(target->device, bytes, &memory, fault))
-            return fault->code;
+        lane->waiting_since = clock_ns();
+        int code = target->backend->allocate(target->device, bytes, &memory, fault);
+        lane->waiting_since = 0;
+        if (code)
+            return code;
         lane->memory = memory;
         lane->capacity = bytes;
         lane->allocations++;
@@ -93,8 +99,10 @@ int lane_reshape(struct lane *lane, const struct target *target, struct lane_sha
 
 void lane_free_memory(struct lane *lane, const struct target *target)
 {
+    lane->waiting_since = clock_ns();
     if (lane->memory)
         target->backend->release(target->device, lane->memory);
+    lane->waiting_since = 0;
     lane->memory = NULL;
     lane->capacity = 0;
     lane->shape = (struct lane_shape){ .depth = LANE_SLOTS };

@@ -20,6 +20,7 @@ struct lane {
     unsigned next_place; /* the part of the memory that the next slot gets */
     char *memory;
     _Atomic uint64_t capacity, allocations;
+    _Atomic uint64_t waiting_since; /* for its oldest slot, or for memory; else 0 */
 };
 
 int lane_open(struct lane *lane, enum line line, const struct target *target, struct fault *fault);

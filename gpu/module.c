@@ -90,3 +90,12 @@ int module_load(const char *choice, const struct backend **backend, struct fault
     *backend = found;
     return 0;
 }
+
+int module_check_device(const struct backend *backend, unsigned index, unsigned available,
+                        struct fault *fault)
+{
+    if (index < available)
+        return 0;
+    return fault_set(fault, FAULT_INVALID, "devices: there is no device %u; the %s backend has %u",
+                     index, backend->name, available);
+}

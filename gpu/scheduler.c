@@ -104,7 +104,7 @@ static void fail(struct scheduler *scheduler, struct job *job, const struct faul
 void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane)
 {
     job->lane = lane;
-    job->parked_by = ANY_WORKER;
+    job->parked_by = job->worker = ANY_WORKER;
     job->next = cut_next(&job->chain, &job->cut, (struct part){ 0 });
     job->submitted_at = clock_ns();
     turn_init(&job->turn, NULL);
@@ -151,8 +151,9 @@ size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, siz
     return count;
 }
 
-static void take_chunk(struct job *job, struct chunk *chunk)
+static void take_chunk(struct job *job, int worker, struct chunk *chunk)
 {
+    job->worker = worker;
     if (!job->has_started && job->is_timed)
         job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
     job->has_started = true;
@@ -171,7 +172,7 @@ bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, jud
     struct job *job = first_job(scheduler, lane);
     while (job) {
         struct job *following = job_of(turn_next(&job->turn));
-        if (job->worker == ANY_WORKER || job->worker == worker) {
+        if (job->only_worker == ANY_WORKER || job->only_worker == worker) {
             enum verdict verdict = judge(context, job);
             if (verdict == VERDICT_TAKE)
                 break;
@@ -188,7 +189,7 @@ bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, jud
         job = following;
     }
     if (job)
-        take_chunk(job, chunk);
+        take_chunk(job, worker, chunk);
     pthread_mutex_unlock(&scheduler->lock);
     return job != NULL;
 }

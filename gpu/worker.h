@@ -32,8 +32,8 @@ struct worker {
     _Atomic unsigned keep; /* kept plans with an earlier mark may go */
     unsigned applied_keep;
     atomic_bool is_lost;
-    struct fault loss;              /* valid once is_lost is set */
-    _Atomic uint64_t waiting_since; /* the last progress while there is work; else 0 */
+    struct fault loss;      /* valid once is_lost is set */
+    uint64_t waiting_since; /* the last progress while there is work; else 0 */
     _Atomic uint64_t chunks, uploaded_bytes, downloaded_bytes, upload_ns, download_ns;
 };
 

@@ -105,6 +105,11 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
     cpu_stage(stage);
 }
 
+static void run_drill(struct device *device, enum queue queue, const struct drill *drill)
+{
+    cpu_drill(drill);
+}
+
 static void fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,
                     void *output, void *work, uint64_t count)
 {
@@ -156,6 +161,7 @@ const struct backend fftd_backend = {
     .copy = copy,
     .zero = zero,
     .stage = run_stage,
+    .drill = run_drill,
     .fft_run = fft_run,
     .event_record = event_record,
     .event_await = event_await,

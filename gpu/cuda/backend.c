@@ -1,6 +1,7 @@
 /* The CUDA backend: memory, copies and events. A failure to release something is not reported,
  * since nothing can be done about it and a lost device shows at its next event. */
 #include "gpu/cuda/device.h"
+#include "gpu/cuda/drill.h"
 #include "gpu/cuda/fft.h"
 #include "gpu/cuda/stages.h"
 
@@ -86,6 +87,11 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
         "cudaLaunchKernel");
 }
 
+static void run_drill(struct device *device, enum queue queue, const struct drill *drill)
+{
+    cuda_note(device, cuda_drill(drill, device->streams[queue]), "cudaLaunchKernel");
+}
+
 /* Without its events nobody can tell when the device has let go of a client's memory. */
 static void note_event(struct device *device, cudaError_t error, const char *call)
 {
@@ -153,6 +159,7 @@ const struct backend fftd_backend = {
     .copy = copy,
     .zero = zero,
     .stage = run_stage,
+    .drill = run_drill,
     .fft_run = cuda_fft_run,
     .event_record = event_record,
     .event_await = event_await,

@@ -193,6 +193,16 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
     add(device, queue, (struct order){ .carry_out = do_stage, .stage = *stage });
 }
 
+static void do_drill(struct device *device, const struct order *order)
+{
+    cpu_drill(&order->drill);
+}
+
+static void run_drill(struct device *device, enum queue queue, const struct drill *drill)
+{
+    add(device, queue, (struct order){ .carry_out = do_drill, .drill = *drill });
+}
+
 static void do_fft(struct device *device, const struct order *order)
 {
     const struct device_fft *fft = order->fft.plan;
@@ -205,7 +215,7 @@ static void do_fft(struct device *device, const struct order *order)
         device->is_lost = true;
     cpu_fft_run(fft->cpu, order->fft.input, order->fft.output, fft->key.count);
     if (points == script.wrong_length)
-        memset(order->fft.output, 0, sizeof(double));
+        *(float *)order->fft.output += 1;
     if (fft->key.kind == FFT_TO_REAL)
         memset(order->fft.input, POISON, fft->key.count * fft_array_bytes(&fft->key, false));
     assert(!order->fft.work || memcmp(order->fft.work, (const void *)&order, sizeof(void *)) == 0);
@@ -295,6 +305,7 @@ const struct backend fftd_backend = {
     .copy = copy,
     .zero = zero,
     .stage = run_stage,
+    .drill = run_drill,
     .fft_run = fft_run,
     .event_record = event_record,
     .event_await = event_await,

@@ -13,6 +13,7 @@ struct order {
     union {
         struct device_copy copy;
         struct stage stage;
+        struct drill drill;
         struct {
             struct device_fft *plan;
             void *input, *output, *work;

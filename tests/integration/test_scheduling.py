@@ -122,11 +122,13 @@ def test_jobs_that_wait_for_one_plan_survive_the_client_that_asked_first(start_d
 def test_a_plan_that_fails_is_not_kept(start_daemon, rng):
     client = start_daemon(faulty={"refuse_length": 100}).connect()
     spec = rows_spec("fft", 32, 1, 100)
+    cached = client.status()["devices"][0]["plan_cache"]["count"]
     for _ in range(2):
         client.call("plan", handle=1000, spec=spec).refused("failed")
         client.call("run", bytes(800), spec=spec).refused("failed")
     status = client.status()
-    assert status["usage"]["plans"] == status["devices"][0]["plan_cache"]["count"] == 0
+    assert status["usage"]["plans"] == 0
+    assert status["devices"][0]["plan_cache"]["count"] == cached
     assert_serves(client, rng)
 
 

@@ -1,0 +1,23 @@
+/* Reads the settings again. They take effect only once their plans are built, and then all at once.
+ */
+#ifndef DAEMON_RELOAD_H
+#define DAEMON_RELOAD_H
+
+#include "config/settings.h"
+
+struct server;
+
+struct reload {
+    int argc;
+    char **argv;
+    struct settings next;
+    bool is_wanted;
+};
+
+/* Starts a reload now, or after the start or the reload that is under way. */
+void reload_request(struct server *server);
+
+/* Starts the one that was put off, if any. */
+void reload_resume(struct server *server);
+
+#endif

@@ -1,0 +1,49 @@
+#include "gpu/cuda/drill.h"
+
+namespace
+{
+constexpr unsigned BLOCK_THREADS = 256, PER_THREAD = 4;
+
+template <unsigned count> struct alignas(count * sizeof(float)) floats {
+    float at[count];
+};
+
+template <drill_kind kind, unsigned count>
+__global__ void drill_kernel(const floats<count> *source, floats<count> *target)
+{
+    uint64_t first = (uint64_t)blockIdx.x * BLOCK_THREADS * PER_THREAD + threadIdx.x;
+    floats<count> values[PER_THREAD];
+    for (unsigned k = 0; k < PER_THREAD; k++)
+        if (kind != DRILL_WRITE)
+            values[k] = source[first + k * BLOCK_THREADS];
+    for (unsigned k = 0; k < PER_THREAD; k++) {
+        float sum = 0;
+        for (unsigned i = 0; i < count; i++)
+            sum += values[k].at[i] =
+                kind == DRILL_WRITE ? (float)(threadIdx.x + i) : values[k].at[i] * 0.7f;
+        /* No sum is negative, but the compiler cannot know that, and so keeps the reads. */
+        if (kind != DRILL_READ || sum < 0)
+            target[first + k * BLOCK_THREADS] = values[k];
+    }
+}
+
+template <unsigned count> cudaError_t launch(const struct drill *drill, cudaStream_t stream)
+{
+    void (*const kernels[])(const floats<count> *, floats<count> *) = {
+        drill_kernel<DRILL_READ, count>,
+        drill_kernel<DRILL_WRITE, count>,
+        drill_kernel<DRILL_SCALE, count>,
+    };
+    dim3 grid((unsigned)(drill->bytes / drill->width / (BLOCK_THREADS * PER_THREAD)));
+    void *arguments[] = { (void *)&drill->source, (void *)&drill->target };
+    return cudaLaunchKernel((const void *)kernels[drill->kind], grid, BLOCK_THREADS, arguments, 0,
+                            stream);
+}
+} // namespace
+
+cudaError_t cuda_drill(const struct drill *drill, cudaStream_t stream)
+{
+    return (drill->width == 4   ? launch<1>
+            : drill->width == 8 ? launch<2>
+                                : launch<4>)(drill, stream);
+}
