@@ -3,6 +3,8 @@
  * Errors:  a function that returns int returns 0 or an fftd_error; fftd_last_error() has the cause.
  * Threads: any threads may share a client, but none may be using a handle while it is destroyed.
  *          The library starts no threads and installs no signal handlers.
+ * Loss:    when the daemon restarts, the library reconnects, restores plans and shared memory, and
+ *          sends again each job whose input is intact. See fftd_options.reconnect_ms.
  * fork:    a child connects anew. On an inherited handle only fftd_close() works, and leaves the
  *          parent's connection alone; other calls return FFTD_FORKED.
  * Structs: set `size` to the struct's sizeof. A zero field means its default.
@@ -20,7 +22,8 @@ extern "C" {
 #define FFTD_MAX_RANK 8
 #define FFTD_MAX_AXES 3
 
-/* The client stays usable after each, unless noted. */
+/* The client stays usable after each, unless noted. With FFTD_NO_RECONNECT it does not after
+ * FFTD_DEVICE_LOST, FFTD_STOPPING or FFTD_DISCONNECTED. */
 enum fftd_error {
     FFTD_OK = 0,
     FFTD_INVALID = 1,       /* correct the field that the message names */
@@ -30,11 +33,11 @@ enum fftd_error {
     FFTD_NO_MEMORY = 5,     /* an allocation failed, here or in the daemon: try later */
     FFTD_CANCELLED = 6,     /* the job's output is undefined */
     FFTD_FAILED = 7,        /* the backend could not run this job: see the daemon's log */
-    FFTD_DEVICE_LOST = 8,   /* the GPU failed and the daemon is restarting */
-    FFTD_STOPPING = 9,      /* the daemon is stopping */
+    FFTD_DEVICE_LOST = 8,   /* the GPU failed, and the job could not be sent again */
+    FFTD_STOPPING = 9,      /* the daemon stopped, and the job could not be sent again */
     FFTD_PROTOCOL = 10,     /* the peer broke the wire format: close the client */
     FFTD_UNREACHABLE = 11,  /* start the daemon, or check the address and its permissions */
-    FFTD_DISCONNECTED = 12, /* the connection is gone: close the client and connect again */
+    FFTD_DISCONNECTED = 12, /* the connection ended, and the job could not be sent again */
     FFTD_TIMEOUT = 13,      /* nothing finished in time: wait again */
     FFTD_FORKED = 14        /* the handle belongs to the parent process */
 };
@@ -66,10 +69,16 @@ struct fftd_layout {
     uint64_t shape[FFTD_MAX_RANK];
 };
 
+#define FFTD_FOREVER (-1)
+#define FFTD_NO_RECONNECT (-2)
+
 struct fftd_options {
     size_t size;
     const char *address; /* as for fftd_connect() */
     const char *name;    /* shown in the daemon's status; default: the program's name */
+    /* How long requests wait for a daemon to answer before they fail with FFTD_UNREACHABLE: a time,
+     * FFTD_FOREVER or FFTD_NO_RECONNECT. Default: 30 s. */
+    int64_t reconnect_ms;
 };
 
 enum fftd_job_flag {
@@ -111,7 +120,8 @@ int fftd_spec_parse(const char *text, struct fftd_spec *spec);
 int fftd_spec_layout(const struct fftd_spec *spec, struct fftd_layout *layout);
 
 /* A NULL address means $FFTD_ADDRESS, else $XDG_RUNTIME_DIR/fftd/fftd.sock if a daemon listens
- * there, else /run/fftd/fftd.sock. *client is NULL on failure. */
+ * there, else /run/fftd/fftd.sock. It fails at once if nobody listens. *client is NULL on
+ * failure. */
 int fftd_connect(const char *address, fftd_client **client);
 int fftd_connect_with(const struct fftd_options *options, fftd_client **client);
 /* Abandons unfinished jobs, and frees the client's plans and shared memory. Accepts NULL. */
@@ -130,12 +140,11 @@ int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_pla
 /* Unfinished jobs of the plan still finish. Accepts NULL. */
 void fftd_plan_destroy(fftd_plan *plan);
 
-/* Returns once the job is sent, waiting while the daemon has no room. On success the job gets
- * exactly one outcome from fftd_wait(); on failure, none. `id` may be NULL. */
+/* Returns once the job is sent, waiting while the daemon is away or has no room. On success the job
+ * gets exactly one outcome from fftd_wait(); on failure, none. `id` may be NULL. */
 int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id);
 
 #define FFTD_ANY_JOB 0
-#define FFTD_FOREVER (-1)
 /* Takes the outcome of job `id`, or of the first to finish, and returns that job's result.
  * FFTD_TIMEOUT when none came in time; FFTD_INVALID when there is no such job to wait for forever.
  * `outcome` may be NULL. */

@@ -6,27 +6,57 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
-
-#include "client/library/error.h"
+#include <unistd.h>
 
 #define SYSTEM_SOCKET "/run/fftd/fftd.sock"
-#define MAX_PATH_BYTES (sizeof((struct sockaddr_un){ 0 }.sun_path) - 1)
+#define MAX_PATH_BYTES (sizeof(struct address) - 1)
 
-/* Leaves the cause of a failure in errno. */
-static bool connect_path(int peer, const char *path)
+/* A relative path becomes absolute where that fits, since the process may change directory. */
+static void set_path(struct address *address, const char *path)
+{
+    char directory[sizeof address->path];
+    if (*path == '/' || !getcwd(directory, sizeof directory) ||
+        (size_t)snprintf(address->path, sizeof address->path, "%s/%s", directory, path) >
+            MAX_PATH_BYTES)
+        memcpy(address->path, path, strlen(path) + 1);
+}
+
+int address_parse(struct address *address, const char *text, struct fault *fault)
+{
+    *address = (struct address){ 0 };
+    if (!text) {
+        text = secure_getenv("FFTD_ADDRESS");
+        if (!text || !*text)
+            return 0;
+    }
+    if (!*text)
+        return fault_set(fault, FAULT_INVALID, "address: is empty");
+    if (strstr(text, "://"))
+        return fault_set(fault, FAULT_INVALID, "address: %s is not the path of a Unix socket",
+                         text);
+    if (strlen(text) > MAX_PATH_BYTES)
+        return fault_set(fault, FAULT_INVALID,
+                         "address: too long for a socket, at %zu bytes of at most %zu: %s",
+                         strlen(text), MAX_PATH_BYTES, text);
+    set_path(address, text);
+    return 0;
+}
+
+/* FAULT_UNREACHABLE leaves its cause in errno. Any other result makes `path` the address. */
+static int try_path(int peer, const char *path, struct address *address, struct fault *fault)
 {
     struct sockaddr_un name = { .sun_family = AF_UNIX };
     size_t length = strlen(path);
     if (length > MAX_PATH_BYTES) {
         errno = ENAMETOOLONG;
-        return false;
+        return FAULT_UNREACHABLE;
     }
     memcpy(name.sun_path, path, length + 1);
-    while (connect(peer, (const struct sockaddr *)&name, sizeof name) != 0)
-        if (errno != EINTR)
-            return false;
-    return true;
+    bool failed = connect(peer, (const struct sockaddr *)&name, sizeof name) != 0;
+    if (failed && errno != EAGAIN)
+        return FAULT_UNREACHABLE;
+    memcpy(address->path, name.sun_path, sizeof address->path);
+    return failed ? fault_set(fault, FAULT_BUSY, "too many connections wait to be accepted") : 0;
 }
 
 static const char *remedy(void)
@@ -36,47 +66,30 @@ static const char *remedy(void)
                : "start one with \"fftd --socket PATH\" and set FFTD_ADDRESS to that path";
 }
 
-static int connect_named(int peer, const char *address)
+static int search(int peer, const char *directory, struct address *address, struct fault *fault)
 {
-    if (!*address)
-        return fault_set(error_latest(), FAULT_INVALID, "address: is empty");
-    if (strstr(address, "://"))
-        return fault_set(error_latest(), FAULT_INVALID,
-                         "address: %s is not the path of a Unix socket", address);
-    if (strlen(address) > MAX_PATH_BYTES)
-        return fault_set(error_latest(), FAULT_INVALID,
-                         "address: too long for a socket, at %zu bytes of at most %zu: %s",
-                         strlen(address), MAX_PATH_BYTES, address);
-    if (connect_path(peer, address))
-        return 0;
-    return fault_set(error_latest(), FAULT_UNREACHABLE, "cannot reach a daemon at %s (%m): %s",
-                     address, remedy());
-}
-
-static int connect_default(int peer)
-{
-    const char *directory = secure_getenv("XDG_RUNTIME_DIR");
-    if (!directory || !*directory)
-        return connect_named(peer, SYSTEM_SOCKET);
-
     /* One byte more than fits, so that a path that was cut is refused. */
     char path[MAX_PATH_BYTES + 2], cause[64];
     snprintf(path, sizeof path, "%s/fftd/fftd.sock", directory);
-    if (connect_path(peer, path))
-        return 0;
+    int code = try_path(peer, path, address, fault);
+    if (code != FAULT_UNREACHABLE)
+        return code;
     snprintf(cause, sizeof cause, "%m");
-    if (connect_path(peer, SYSTEM_SOCKET))
-        return 0;
-    return fault_set(error_latest(), FAULT_UNREACHABLE,
-                     "cannot reach a daemon at %s (%s) or " SYSTEM_SOCKET " (%m): %s", path, cause,
-                     remedy());
+    code = try_path(peer, SYSTEM_SOCKET, address, fault);
+    if (code != FAULT_UNREACHABLE)
+        return code;
+    return fault_set(fault, code, "cannot reach a daemon at %s (%s) or " SYSTEM_SOCKET " (%m): %s",
+                     path, cause, remedy());
 }
 
-int address_connect(int peer, const char *address)
+int address_connect(int peer, struct address *address, struct fault *fault)
 {
-    if (!address) {
-        const char *chosen = secure_getenv("FFTD_ADDRESS");
-        address = chosen && *chosen ? chosen : NULL;
-    }
-    return address ? connect_named(peer, address) : connect_default(peer);
+    const char *directory = *address->path ? NULL : secure_getenv("XDG_RUNTIME_DIR");
+    if (directory && *directory)
+        return search(peer, directory, address, fault);
+    const char *path = *address->path ? address->path : SYSTEM_SOCKET;
+    int code = try_path(peer, path, address, fault);
+    if (code != FAULT_UNREACHABLE)
+        return code;
+    return fault_set(fault, code, "cannot reach a daemon at %s (%m): %s", path, remedy());
 }

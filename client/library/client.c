@@ -4,59 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/library/address.h"
+#include "client/library/clock.h"
 #include "client/library/error.h"
 #include "client/library/fork.h"
 #include "client/library/sized.h"
 #include "protocol/text.h"
-
-#define MAX_NAME_BYTES 64
-
-struct hello {
-    struct request request;
-    char name[MAX_NAME_BYTES];
-    uint64_t protocol, job_limit, inline_limit;
-};
-
-static void write_hello(const struct request *request, struct writer *writer)
-{
-    writer_text(writer, "name", ((const struct hello *)request)->name);
-    writer_u64(writer, "protocol", PROTOCOL_VERSION);
-}
-
-static void read_hello(struct request *request, const struct frame *frame)
-{
-    struct hello *hello = (struct hello *)request;
-    if (request->reply_begun)
-        return;
-    const msgpack_object *limits = frame_find(&frame->map, "limits");
-    hello->protocol = frame_find_u64(&frame->map, "protocol");
-    hello->job_limit = frame_find_u64(limits, "jobs");
-    hello->inline_limit = frame_find_u64(limits, "inline_bytes");
-}
-
-static const struct request_kind hello_kind = {
-    .op = "hello",
-    .size = sizeof(struct hello),
-    .write = write_hello,
-    .read = read_hello,
-};
-
-static int greet(fftd_client *client, const char *name)
-{
-    struct hello *hello = (struct hello *)request_create(client, &hello_kind);
-    if (!hello)
-        return FAULT_NO_MEMORY;
-    text_copy_printable(hello->name, sizeof hello->name, name, strlen(name));
-    int code = loop_call(client, &hello->request);
-    if (!code && hello->protocol < PROTOCOL_VERSION)
-        code = fault_set(error_latest(), FAULT_PROTOCOL,
-                         "hello: the peer does not speak version %d of fftd's protocol",
-                         PROTOCOL_VERSION);
-    pacer_set_limits(&client->pacer, hello->job_limit, hello->inline_limit);
-    request_destroy(client, &hello->request);
-    return code;
-}
 
 static fftd_client *create_client(void)
 {
@@ -65,6 +17,7 @@ static fftd_client *create_client(void)
         return NULL;
     pthread_mutex_init(&client->lock, NULL);
     requests_init(&client->requests);
+    TAILQ_INIT(&client->handles);
     descriptor_init(&client->descriptor);
     client->connection.socket = -1;
     client->loop.alarm = -1;
@@ -74,26 +27,37 @@ static fftd_client *create_client(void)
 static void destroy_client(fftd_client *client)
 {
     requests_release(&client->requests);
-    while (!LIST_EMPTY(&client->handles))
-        handle_destroy(client, LIST_FIRST(&client->handles));
+    while (!TAILQ_EMPTY(&client->handles))
+        handle_destroy(client, TAILQ_FIRST(&client->handles));
     connection_release(&client->connection);
     pthread_mutex_destroy(&client->lock);
     free(client);
+}
+
+static bool is_decided(const fftd_client *client, const void *unused)
+{
+    (void)unused;
+    return client->recovery.has_connected || client->connection.state == CONNECTION_CLOSED;
+}
+
+static int connect_first(fftd_client *client)
+{
+    loop_wait(client, is_decided, NULL, CLOCK_NEVER);
+    return client->recovery.has_connected ? 0 : error_report(&client->connection.cause);
 }
 
 /* Descriptors are made and closed under the lock of a watched client, so that a fork() on another
  * thread cannot leave its child one that is not closed. */
 static int open_client(fftd_client *client, const struct fftd_options *options)
 {
+    const char *name = options->name ? options->name : program_invocation_short_name;
+    text_copy_printable(client->name, sizeof client->name, name, strlen(name));
     pthread_mutex_lock(&client->lock);
-    bool failed = connection_open(&client->connection) || loop_open(&client->loop);
+    bool failed = recovery_init(&client->recovery, options->reconnect_ms) ||
+                  connection_init(&client->connection, options->address) ||
+                  loop_open(&client->loop) || connect_first(client);
     pthread_mutex_unlock(&client->lock);
-    if (failed || address_connect(client->connection.socket, options->address))
-        return error_latest()->code;
-    pthread_mutex_lock(&client->lock);
-    int code = greet(client, options->name ? options->name : program_invocation_short_name);
-    client_leave(client);
-    return code;
+    return failed ? error_latest()->code : 0;
 }
 
 int fftd_connect_with(const struct fftd_options *options, fftd_client **client)
@@ -168,7 +132,7 @@ void client_close_descriptors(fftd_client *client)
     close_once(&client->connection.socket);
     close_once(&client->loop.alarm);
     struct handle *handle;
-    LIST_FOREACH (handle, &client->handles, link)
+    TAILQ_FOREACH (handle, &client->handles, link)
         close_once(&handle->descriptor);
 }
 

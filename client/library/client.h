@@ -1,7 +1,8 @@
 /* The state of a client. Its lock guards all of it, and is never held while a thread sleeps.
  *
  * A call makes a request and queues it; the sender writes what the pacer admits; the receiver
- * matches replies to requests; and whichever thread waits in the loop drives those two.
+ * matches replies to requests; and whichever thread waits in the loop drives those two. When
+ * the daemon is lost, the same calls drive the recovery.
  *
  * Unless its header says otherwise, a function of the library that takes a client needs its lock,
  * and one that returns an error code without taking a fault has set the thread's latest failure. */
@@ -17,22 +18,27 @@
 #include "client/library/handle.h"
 #include "client/library/loop.h"
 #include "client/library/pacer.h"
+#include "client/library/recovery.h"
 #include "client/library/request.h"
+
+#define CLIENT_NAME_BYTES 64
 
 struct fftd_client {
     pthread_mutex_t lock;
     bool inherited; /* this process is a forked child of the client's */
     LIST_ENTRY(fftd_client) in_process;
+    char name[CLIENT_NAME_BYTES];
 
     uint64_t last_number; /* ids and handles are never used twice */
     struct requests requests;
-    uint64_t outcomes_due; /* submitted jobs that no fftd_wait() has returned */
-    LIST_HEAD(, handle) handles;
-    void *buffers; /* a tsearch() tree, by address */
+    uint64_t outcomes_due;        /* submitted jobs that no fftd_wait() has returned */
+    TAILQ_HEAD(, handle) handles; /* oldest first */
+    void *buffers;                /* a tsearch() tree, by address */
 
     struct pacer pacer;
     struct loop loop;
     struct descriptor descriptor;
+    struct recovery recovery;
     struct connection connection;
 };
 

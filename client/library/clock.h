@@ -16,6 +16,11 @@ static inline uint64_t clock_now(void)
     return (uint64_t)now.tv_sec * CLOCK_SECOND + (uint64_t)now.tv_nsec;
 }
 
+static inline uint64_t clock_least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 static inline struct timespec clock_timespec(uint64_t nanoseconds)
 {
     return (struct timespec){ .tv_sec = (time_t)(nanoseconds / CLOCK_SECOND),

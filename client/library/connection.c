@@ -1,61 +1,88 @@
 #include "client/library/connection.h"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "client/library/client.h"
 #include "client/library/clock.h"
 #include "client/library/error.h"
 
-/* How long a peer that broke the protocol, and so may never close, can hold up the outcomes. */
+/* How long a peer that is given up, and may never close, can hold up the outcomes. */
 #define CLOSING_NS (5 * CLOCK_SECOND)
 
 /* Fewer wake-ups for inline samples. The kernel caps it at net.core.wmem_max. */
 static const int send_buffer_bytes = 1 << 20;
 
-int connection_open(struct connection *connection)
+int connection_init(struct connection *connection, const char *address)
 {
     connection->receiver.zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
     if (!connection->receiver.zone)
         return fault_no_memory(error_latest());
-    /* Blocking, so that connect() waits out a full backlog. Reads and writes pass MSG_DONTWAIT. */
-    connection->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connection->socket < 0)
-        return error_from_errno("make a socket");
-    setsockopt(connection->socket, SOL_SOCKET, SO_SNDBUF, &send_buffer_bytes,
-               sizeof send_buffer_bytes);
-    return 0;
+    return address_parse(&connection->address, address, error_latest());
 }
 
 void connection_release(struct connection *connection)
 {
-    msgpack_zone_free(connection->receiver.zone);
+    if (connection->receiver.zone)
+        msgpack_zone_free(connection->receiver.zone);
     writer_release(&connection->sender.map);
+}
+
+int connection_dial(struct connection *connection, uint64_t answer_by)
+{
+    int peer = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (peer < 0)
+        return error_describe_errno(&connection->cause, "make a socket");
+    int code = address_connect(peer, &connection->address, &connection->cause);
+    if (code) {
+        close(peer);
+        return code;
+    }
+    setsockopt(peer, SOL_SOCKET, SO_SNDBUF, &send_buffer_bytes, sizeof send_buffer_bytes);
+    connection->socket = peer;
+    connection->serial++;
+    connection->state = CONNECTION_GREETING;
+    connection->close_at = answer_by;
+    return 0;
+}
+
+void connection_drain(struct connection *connection, const struct fault *cause)
+{
+    if (connection->state == CONNECTION_DRAINING)
+        return;
+    connection->state = CONNECTION_DRAINING;
+    connection->cause = *cause;
 }
 
 int connection_check(const struct connection *connection, struct fault *fault)
 {
-    if (connection->state == CONNECTION_OPEN)
+    if (connection->state != CONNECTION_CLOSED)
         return 0;
     return fault_set(fault, FAULT_DISCONNECTED, "not connected: %s", connection->cause.message);
 }
 
-static void finish_closing(fftd_client *client)
+static void hang_up(fftd_client *client)
 {
     struct connection *connection = &client->connection;
-    connection->state = CONNECTION_CLOSED;
-    connection->sender.request = connection->receiver.request = NULL;
+    descriptor_forget_socket(client);
+    /* Closing alone would not end it while another thread polls it. */
     shutdown(connection->socket, SHUT_RDWR);
-    requests_fail(client, &connection->cause);
+    close(connection->socket);
+    connection->socket = -1;
+    connection->state = CONNECTION_ABSENT;
+    connection->sender.request = connection->receiver.request = NULL;
+    connection->sender.refused = false;
+    connection->receiver.samples_left = connection->receiver.held = 0;
 }
 
-/* An outcome gives a job's memory back to the caller, so it must wait for the daemon's last write
- * there, which the daemon marks by closing its side. */
-static void give_up(fftd_client *client, const struct fault *cause, bool daemon_closed)
+/* A job's memory goes back to the caller or on to another daemon, so it must wait for this one's
+ * last write there, which it marks by closing its side. */
+static void end(fftd_client *client, bool daemon_closed)
 {
     struct connection *connection = &client->connection;
-    connection->cause = *cause;
     if (daemon_closed || !requests_write_shared_memory(&client->requests)) {
-        finish_closing(client);
+        hang_up(client);
+        recovery_ended(client);
         return;
     }
     connection->state = CONNECTION_CLOSING;
@@ -63,14 +90,59 @@ static void give_up(fftd_client *client, const struct fault *cause, bool daemon_
     shutdown(connection->socket, SHUT_WR);
 }
 
-void connection_send(fftd_client *client)
+static void end_for(fftd_client *client, const struct fault *cause, bool daemon_closed)
+{
+    /* What a leaving daemon said tells more than that it left. */
+    if (client->connection.state != CONNECTION_DRAINING || cause->code != FAULT_DISCONNECTED)
+        client->connection.cause = *cause;
+    end(client, daemon_closed);
+}
+
+static bool is_talking(const struct connection *connection)
+{
+    return connection->state > CONNECTION_ABSENT && connection->state < CONNECTION_CLOSING;
+}
+
+static void send_queued(fftd_client *client)
 {
     struct fault fault;
-    if (client->connection.state != CONNECTION_OPEN)
-        return;
     pacer_resume_if_due(&client->pacer);
     if (sender_write(client, &fault))
-        give_up(client, &fault, false);
+        end_for(client, &fault, false);
+}
+
+/* Whether a connection can take its next step with nothing more from the daemon. */
+static bool is_between_steps(const fftd_client *client)
+{
+    enum connection_state state = client->connection.state;
+    return (state == CONNECTION_DRAINING || state == CONNECTION_RESTORING) &&
+           !requests_await_answer(&client->requests);
+}
+
+void connection_send(fftd_client *client)
+{
+    struct connection *connection = &client->connection;
+    do {
+        if (connection->state == CONNECTION_DRAINING && is_between_steps(client))
+            end(client, false);
+        if (connection->state != CONNECTION_READY)
+            recovery_advance(client);
+        if (is_talking(connection))
+            send_queued(client);
+    } while (is_between_steps(client));
+}
+
+static void close_if_due(fftd_client *client)
+{
+    struct connection *connection = &client->connection;
+    if (connection->state == CONNECTION_CLOSING && clock_now() >= connection->close_at) {
+        end(client, true);
+    } else if (connection->state == CONNECTION_GREETING && clock_now() >= connection->close_at) {
+        fault_set(&connection->cause, FAULT_UNREACHABLE,
+                  "the socket is there, but the daemon behind it is not ready");
+        hang_up(client);
+        recovery_give_up(client);
+    }
 }
 
 bool connection_exchange(fftd_client *client)
@@ -78,32 +150,31 @@ bool connection_exchange(fftd_client *client)
     struct connection *connection = &client->connection;
     struct fault fault;
     enum reception reception = RECEPTION_DRAINED;
-    if (connection->state == CONNECTION_OPEN) {
+    if (is_talking(connection)) {
         reception = receiver_read(client, &fault);
         if (reception >= RECEPTION_BROKEN)
-            give_up(client, &fault, reception == RECEPTION_ENDED);
-        connection_send(client);
+            end_for(client, &fault, reception == RECEPTION_ENDED);
     } else if (connection->state == CONNECTION_CLOSING) {
         reception = receiver_discard(client, &fault);
-        if (reception >= RECEPTION_BROKEN || clock_now() >= connection->close_at)
-            finish_closing(client);
+        if (reception >= RECEPTION_BROKEN)
+            end(client, true);
     }
+    close_if_due(client);
+    connection_send(client);
     return reception == RECEPTION_MORE;
 }
 
 struct interest connection_interest(const fftd_client *client)
 {
     const struct connection *connection = &client->connection;
-    struct interest interest = { .read = connection->state != CONNECTION_CLOSED,
+    struct interest interest = { .serial = connection->socket < 0 ? 0 : connection->serial,
+                                 .write = is_talking(connection) && sender_has_work(client),
                                  .deadline = CLOCK_NEVER };
-    if (connection->state == CONNECTION_CLOSING)
+    if (connection->state == CONNECTION_ABSENT)
+        interest.deadline = recovery_deadline(client);
+    else if (connection->state == CONNECTION_GREETING || connection->state == CONNECTION_CLOSING)
         interest.deadline = connection->close_at;
-    if (connection->state != CONNECTION_OPEN)
-        return interest;
-    interest.write = sender_has_work(client);
-    const struct request_list *lanes = client->requests.lanes;
-    if (client->pacer.resume_at &&
-        !(TAILQ_EMPTY(&lanes[LANE_RETRIED]) && TAILQ_EMPTY(&lanes[LANE_JOBS])))
-        interest.deadline = client->pacer.resume_at;
+    if (is_talking(connection) && client->pacer.resume_at && requests_are_queued(&client->requests))
+        interest.deadline = clock_least(interest.deadline, client->pacer.resume_at);
     return interest;
 }

@@ -9,10 +9,12 @@
 #include "client/library/clock.h"
 #include "client/library/error.h"
 
+#define WATCH_AGAIN_NS (10 * CLOCK_MILLISECOND)
+
 void descriptor_init(struct descriptor *descriptor)
 {
     *descriptor = (struct descriptor){
-        .epoll = -1, .outcomes = -1, .timer = -1, .shown = { .read = true, .deadline = CLOCK_NEVER }
+        .epoll = -1, .outcomes = -1, .timer = -1, .shown = { .deadline = CLOCK_NEVER }
     };
 }
 
@@ -31,7 +33,7 @@ static bool watch(const struct descriptor *descriptor, int member)
     return member >= 0 && epoll_ctl(descriptor->epoll, EPOLL_CTL_ADD, member, &event) == 0;
 }
 
-static bool create_parts(struct descriptor *descriptor, int peer)
+static bool create_parts(struct descriptor *descriptor)
 {
     descriptor->epoll = epoll_create1(EPOLL_CLOEXEC);
     if (descriptor->epoll < 0)
@@ -40,20 +42,35 @@ static bool create_parts(struct descriptor *descriptor, int peer)
     if (!watch(descriptor, descriptor->outcomes))
         return false;
     descriptor->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    return watch(descriptor, descriptor->timer) && watch(descriptor, peer);
+    return watch(descriptor, descriptor->timer);
 }
 
-/* None of these calls allocates, so none can fail. */
+void descriptor_forget_socket(fftd_client *client)
+{
+    struct descriptor *descriptor = &client->descriptor;
+    if (descriptor->shown.serial)
+        epoll_ctl(descriptor->epoll, EPOLL_CTL_DEL, client->connection.socket, NULL);
+    descriptor->shown.serial = 0;
+}
+
+static bool watch_socket(const fftd_client *client, struct interest interest)
+{
+    const struct interest *shown = &client->descriptor.shown;
+    if (!interest.serial || (shown->serial && interest.write == shown->write))
+        return true;
+    struct epoll_event event = { .events = interest.write ? EPOLLIN | EPOLLOUT : EPOLLIN };
+    return epoll_ctl(client->descriptor.epoll, shown->serial ? EPOLL_CTL_MOD : EPOLL_CTL_ADD,
+                     client->connection.socket, &event) == 0;
+}
+
 void descriptor_update(fftd_client *client, struct interest interest)
 {
     struct descriptor *descriptor = &client->descriptor;
     if (descriptor->epoll < 0)
         return;
-    if (interest.read != descriptor->shown.read || interest.write != descriptor->shown.write) {
-        struct epoll_event event = { .events = interest.write ? EPOLLIN | EPOLLOUT : EPOLLIN };
-        epoll_ctl(descriptor->epoll, interest.read ? EPOLL_CTL_MOD : EPOLL_CTL_DEL,
-                  client->connection.socket, &event);
-    }
+    /* Only adding a socket allocates, and so can fail. The timer then stands in for it. */
+    if (!watch_socket(client, interest))
+        interest = (struct interest){ .deadline = clock_now() + WATCH_AGAIN_NS };
     if (interest.deadline != descriptor->shown.deadline) {
         /* Setting a timer also forgets that it has expired. */
         struct itimerspec setting = { 0 };
@@ -81,7 +98,7 @@ int fftd_descriptor(fftd_client *client, int *descriptor)
     if (code)
         return code;
     struct descriptor *own = &client->descriptor;
-    if (own->epoll < 0 && !create_parts(own, client->connection.socket)) {
+    if (own->epoll < 0 && !create_parts(own)) {
         code = error_from_errno("make the descriptor");
         descriptor_close(own);
     }

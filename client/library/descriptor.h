@@ -15,6 +15,9 @@ struct descriptor {
 void descriptor_init(struct descriptor *descriptor);
 void descriptor_close(struct descriptor *descriptor);
 
+/* Due before the socket is closed. */
+void descriptor_forget_socket(fftd_client *client);
+
 /* Makes a system call only for what has changed. */
 void descriptor_update(fftd_client *client, struct interest interest);
 

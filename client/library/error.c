@@ -33,10 +33,15 @@ int error_null(const char *argument)
     return fault_set(&latest, FAULT_INVALID, "%s: must not be NULL", argument);
 }
 
-int error_from_errno(const char *action)
+int error_describe_errno(struct fault *fault, const char *action)
 {
     int code = errno == EMFILE || errno == ENFILE ? FAULT_LIMIT : FAULT_NO_MEMORY;
-    return fault_set(&latest, code, "cannot %s: %m", action);
+    return fault_set(fault, code, "cannot %s: %m", action);
+}
+
+int error_from_errno(const char *action)
+{
+    return error_describe_errno(&latest, action);
 }
 
 int error_report(const struct fault *fault)

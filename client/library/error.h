@@ -11,6 +11,9 @@ struct fault *error_latest(void);
 int error_null(const char *argument);
 int error_from_errno(const char *action);
 
+/* The same as error_from_errno(), for another fault. */
+int error_describe_errno(struct fault *fault, const char *action);
+
 /* Returns the fault's code, and makes it the latest failure unless that is 0. */
 int error_report(const struct fault *fault);
 

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "client/library/client.h"
+#include "client/library/error.h"
+#include "client/library/loss.h"
 
 static void write_free(const struct request *request, struct writer *writer)
 {
@@ -15,12 +17,28 @@ static const struct request_kind free_kind = {
     .write = write_free,
 };
 
-static int send_creation(fftd_client *client, struct handle *handle)
+static struct request *create_request(fftd_client *client, struct handle *handle)
 {
     struct request *request = request_create(client, &handle->kind->create);
+    if (request)
+        request_hold(request, HELD_SUBJECT, handle);
+    return request;
+}
+
+/* Not left to the maker's thread, which may wake only after the next loss. */
+static void on_created(fftd_client *client, struct request *request)
+{
+    (void)client;
+    if (!request->fault.code)
+        request->held[HELD_SUBJECT]->state = HANDLE_KEPT;
+}
+
+static int send_creation(fftd_client *client, struct handle *handle)
+{
+    struct request *request = create_request(client, handle);
     if (!request)
         return FAULT_NO_MEMORY;
-    request_hold(request, HELD_SUBJECT, handle);
+    request->on_finish = on_created;
     int code = loop_call(client, request);
     request_destroy(client, request);
     return code;
@@ -30,7 +48,7 @@ int handle_create(fftd_client *client, struct handle *handle)
 {
     handle->number = ++client->last_number;
     handle->references = 1;
-    LIST_INSERT_HEAD(&client->handles, handle, link);
+    TAILQ_INSERT_TAIL(&client->handles, handle, link);
     handle->farewell = request_create(client, &free_kind);
     int code = handle->farewell ? send_creation(client, handle) : FAULT_NO_MEMORY;
     if (code) {
@@ -45,16 +63,75 @@ void handle_release(fftd_client *client, struct handle *handle)
 {
     if (--handle->references > 0)
         return;
-    handle->farewell->target = handle->number;
-    request_set_owner(client, handle->farewell, OWNER_NOBODY);
-    request_queue(client, handle->farewell);
+    if (handle->state == HANDLE_KEPT) {
+        handle->farewell->target = handle->number;
+        request_set_owner(client, handle->farewell, OWNER_NOBODY);
+        request_queue(client, handle->farewell);
+    } else {
+        request_destroy(client, handle->farewell);
+    }
     handle_destroy(client, handle);
 }
 
 void handle_destroy(fftd_client *client, struct handle *handle)
 {
-    LIST_REMOVE(handle, link);
+    TAILQ_REMOVE(&client->handles, handle, link);
     if (handle->descriptor >= 0)
         close(handle->descriptor);
     handle->kind->destroy(client, handle);
+}
+
+void handles_forget(fftd_client *client)
+{
+    struct handle *handle;
+    TAILQ_FOREACH (handle, &client->handles, link)
+        if (handle->state == HANDLE_KEPT)
+            handle->state = HANDLE_MISSING;
+}
+
+static void lose(fftd_client *client, struct handle *handle, const struct fault *cause)
+{
+    handle->state = HANDLE_LOST;
+    fault_set(&handle->fault, cause->code,
+              "the %s could not be restored after reconnecting, so make a new one: %s",
+              handle->kind->create.op, cause->message);
+    requests_fail_holders(client);
+}
+
+static void on_restored(fftd_client *client, struct request *request)
+{
+    struct handle *handle = request->held[HELD_SUBJECT];
+    bool was_cut_off = client->connection.socket < 0;
+    if (!request->fault.code) {
+        handle->state = HANDLE_KEPT;
+        handle->losses = 0;
+        return;
+    }
+    handle->losses += request->losses;
+    if (!was_cut_off || handle->losses >= LOSSES_TO_FAIL)
+        lose(client, handle, &request->fault);
+}
+
+static struct handle *first_missing(const fftd_client *client)
+{
+    struct handle *handle;
+    TAILQ_FOREACH (handle, &client->handles, link)
+        if (handle->state == HANDLE_MISSING)
+            break;
+    return handle;
+}
+
+bool handles_restore(fftd_client *client)
+{
+    if (requests_await_answer(&client->requests))
+        return false;
+    struct handle *handle = first_missing(client);
+    if (!handle)
+        return true;
+    struct request *request = create_request(client, handle);
+    if (request)
+        request_queue_setup(client, request, on_restored);
+    else
+        lose(client, handle, error_latest());
+    return false;
 }

@@ -90,6 +90,7 @@ struct job *job_create(fftd_client *client, const struct spec *spec, const struc
         request->output = output;
         request->output_bytes = layout->output_bytes;
     }
+    request->is_in_place = input == output && layout->input_bytes > 0;
     struct job *job = (struct job *)request;
     job->spec = *spec;
     job->input_offset = from.offset;
@@ -119,11 +120,11 @@ static int read_order(const fftd_plan *plan, const struct fftd_job *theirs, stru
 {
     if (sized_read(order, sizeof *order, theirs, "job"))
         return FAULT_INVALID;
+    *spec = plan->spec;
+    *layout = plan->layout;
     uint64_t unknown = order->flags & ~(uint64_t)(FFTD_TIMED | FFTD_NO_WAIT);
     if (unknown)
         return fault_set(error_latest(), FAULT_INVALID, "flags: %#" PRIx64 " is unknown", unknown);
-    *spec = plan->spec;
-    *layout = plan->layout;
     return order->rows ? spec_set_rows(spec, order->rows, layout, error_latest()) : 0;
 }
 

@@ -49,7 +49,8 @@ void loop_publish(fftd_client *client)
     if (!attended && !LIST_EMPTY(&loop->sleepers))
         wake(loop, LIST_FIRST(&loop->sleepers));
     if (loop->poller &&
-        ((interest.write && !loop->polled.write) || interest.deadline < loop->polled.deadline))
+        (interest.serial != loop->polled.serial || (interest.write && !loop->polled.write) ||
+         interest.deadline < loop->polled.deadline))
         wake(loop, loop->poller);
 }
 
@@ -60,11 +61,10 @@ static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t de
     loop->polled = connection_interest(client);
     struct pollfd watched[] = {
         { .fd = loop->alarm, .events = POLLIN },
-        { .fd = loop->polled.read ? client->connection.socket : -1,
+        { .fd = client->connection.socket,
           .events = loop->polled.write ? POLLIN | POLLOUT : POLLIN },
     };
-    if (loop->polled.deadline < deadline)
-        deadline = loop->polled.deadline;
+    deadline = clock_least(deadline, loop->polled.deadline);
     struct timespec span;
     if (deadline != CLOCK_NEVER) {
         uint64_t now = clock_now();

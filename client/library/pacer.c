@@ -12,6 +12,11 @@ void pacer_set_limits(struct pacer *pacer, uint64_t jobs, uint64_t inline_bytes)
     pacer->window = pacer->job_limit;
 }
 
+void pacer_forget(struct pacer *pacer)
+{
+    pacer->jobs = pacer->inline_bytes = pacer->pause_ns = pacer->resume_at = 0;
+}
+
 bool pacer_has_room(const struct pacer *pacer, uint64_t inline_bytes)
 {
     /* A job that can never fit goes alone, so that the daemon's refusal names the setting. */
@@ -48,6 +53,11 @@ void pacer_pause(struct pacer *pacer)
     if (pacer->pause_ns < LONGEST_PAUSE_NS)
         pacer->pause_ns = pacer->pause_ns ? 2 * pacer->pause_ns : FIRST_PAUSE_NS;
     pacer->resume_at = clock_now() + pacer->pause_ns;
+}
+
+void pacer_pause_until(struct pacer *pacer, uint64_t moment)
+{
+    pacer->resume_at = moment;
 }
 
 void pacer_resume_if_due(struct pacer *pacer)

@@ -18,11 +18,15 @@ struct pacer {
 /* A limit of 0 is none. */
 void pacer_set_limits(struct pacer *pacer, uint64_t jobs, uint64_t inline_bytes);
 
+/* Nothing is in flight any more. The limits stay until the next daemon gives its own. */
+void pacer_forget(struct pacer *pacer);
+
 bool pacer_has_room(const struct pacer *pacer, uint64_t inline_bytes);
 void pacer_job_began(struct pacer *pacer, uint64_t inline_bytes);
 void pacer_job_ended(struct pacer *pacer, uint64_t inline_bytes, bool was_admitted);
 
 void pacer_pause(struct pacer *pacer);
+void pacer_pause_until(struct pacer *pacer, uint64_t moment);
 void pacer_resume_if_due(struct pacer *pacer);
 
 #endif

@@ -153,7 +153,7 @@ enum reception receiver_read(fftd_client *client, struct fault *fault)
     enum reception reception = receive(client->connection.socket, parts, &received, fault);
     if (received == 0)
         return reception;
-    size_t samples = samples_among(receiver, received);
+    size_t samples = receiver->request ? samples_among(receiver, received) : 0;
     if (samples > 0)
         advance(client, samples);
     receiver->held += received - samples;

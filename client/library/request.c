@@ -4,8 +4,9 @@
 
 #include "client/library/client.h"
 #include "client/library/error.h"
+#include "client/library/loss.h"
 
-static void move_to(struct request *request, struct request_list *list)
+void request_move(struct request *request, struct request_list *list)
 {
     if (request->list)
         TAILQ_REMOVE(request->list, request, link);
@@ -61,7 +62,7 @@ static void release_held(fftd_client *client, struct request *request)
 void request_destroy(fftd_client *client, struct request *request)
 {
     release_held(client, request);
-    move_to(request, NULL);
+    request_move(request, NULL);
     id_table_remove(&client->requests.by_id, &request->id);
     free(request);
 }
@@ -86,31 +87,85 @@ void request_set_owner(fftd_client *client, struct request *request, enum reques
     if (owner == OWNER_NOBODY)
         request_destroy(client, request);
     else
-        move_to(request, owner == OWNER_ANY_WAIT ? &client->requests.finished : NULL);
+        request_move(request, owner == OWNER_ANY_WAIT ? &client->requests.finished : NULL);
 }
 
 void request_finish(fftd_client *client, struct request *request)
 {
     request->state = REQUEST_FINISHED;
+    request_move(request, NULL);
+    if (request->losses >= LOSSES_TO_SUSPECT)
+        client->requests.suspects--;
+    if (request->on_finish)
+        request->on_finish(client, request);
     release_held(client, request);
     request_set_owner(client, request, request->owner);
 }
 
+static enum lane lane_of(const struct request *request)
+{
+    if (request->is_setup)
+        return LANE_SETUP;
+    if (request->losses >= LOSSES_TO_SUSPECT)
+        return LANE_SUSPECTS;
+    if (request->losses > 0 || request->was_busy)
+        return LANE_RETRIED;
+    return request->kind->is_job ? LANE_JOBS : LANE_PROMPT;
+}
+
+static int check_held(struct request *request)
+{
+    for (int role = 0; role < HELD_COUNT; role++)
+        if (request->held[role] && request->held[role]->state == HANDLE_LOST) {
+            request->fault = request->held[role]->fault;
+            return request->fault.code;
+        }
+    return 0;
+}
+
 void request_queue(fftd_client *client, struct request *request)
 {
-    if (connection_check(&client->connection, &request->fault))
+    if (connection_check(&client->connection, &request->fault) || check_held(request))
         request_finish(client, request);
     else
-        move_to(request, &client->requests.lanes[request->kind->is_job ? LANE_JOBS : LANE_PROMPT]);
+        request_move(request, &client->requests.lanes[lane_of(request)]);
+}
+
+void request_queue_again(fftd_client *client, struct request *request)
+{
+    request->state = REQUEST_UNSENT;
+    request->input_sent = request->output_received = 0;
+    request->reply_begun = request->answered = false;
+    request->fault.code = 0;
+    request_queue(client, request);
+}
+
+void request_queue_setup(fftd_client *client, struct request *request, request_hook *on_finish)
+{
+    request->is_setup = true;
+    request->owner = OWNER_NOBODY;
+    request->on_finish = on_finish;
+    request_queue(client, request);
+}
+
+static struct request *next_paced(const struct requests *requests)
+{
+    const struct request_list *lanes = requests->lanes;
+    if (requests->suspects > 0)
+        return TAILQ_EMPTY(&requests->in_flight) ? TAILQ_FIRST(&lanes[LANE_SUSPECTS]) : NULL;
+    return TAILQ_FIRST(&lanes[TAILQ_EMPTY(&lanes[LANE_RETRIED]) ? LANE_JOBS : LANE_RETRIED]);
 }
 
 struct request *request_next(const fftd_client *client)
 {
     const struct request_list *lanes = client->requests.lanes;
+    enum connection_state state = client->connection.state;
+    if (state < CONNECTION_READY)
+        return client->pacer.resume_at ? NULL : TAILQ_FIRST(&lanes[LANE_SETUP]);
     struct request *next = TAILQ_FIRST(&lanes[LANE_PROMPT]);
-    if (next || client->pacer.resume_at)
+    if (next || client->pacer.resume_at || state != CONNECTION_READY)
         return next;
-    next = TAILQ_FIRST(&lanes[TAILQ_EMPTY(&lanes[LANE_RETRIED]) ? LANE_JOBS : LANE_RETRIED]);
+    next = next_paced(&client->requests);
     if (next && next->kind->is_job && !pacer_has_room(&client->pacer, inline_bytes(next)))
         return NULL;
     return next;
@@ -121,26 +176,23 @@ void request_frame_begun(fftd_client *client, struct request *request)
     if (request->state == REQUEST_UNSENT && request->kind->is_job)
         pacer_job_began(&client->pacer, inline_bytes(request));
     request->state = REQUEST_SENDING;
-    move_to(request, &client->requests.in_flight);
-}
-
-static void rewind_request(struct request *request)
-{
-    request->state = REQUEST_UNSENT;
-    request->input_sent = request->output_received = 0;
-    request->reply_begun = request->answered = false;
-    request->fault.code = 0;
+    request_move(request, &client->requests.in_flight);
 }
 
 /* Both sides have sent their last frame, so the id and the caller's memory are free again. */
 static void settle(fftd_client *client, struct request *request)
 {
+    /* The daemon may still write to its output, so it stays in flight until the connection ends. */
+    if (loss_is_meant_by(request->fault.code)) {
+        connection_drain(&client->connection, &request->fault);
+        return;
+    }
     bool busy = request->fault.code == FAULT_BUSY;
     if (request->kind->is_job)
         pacer_job_ended(&client->pacer, inline_bytes(request), !busy);
     if (busy && !request->cancelled) {
-        rewind_request(request);
-        move_to(request, &client->requests.lanes[LANE_RETRIED]);
+        request->was_busy = true;
+        request_queue_again(client, request);
         pacer_pause(&client->pacer);
         return;
     }
@@ -152,7 +204,8 @@ static void settle(fftd_client *client, struct request *request)
 void request_frame_sent(fftd_client *client, struct request *request, bool was_last)
 {
     if (!was_last) {
-        move_to(request, &client->requests.lanes[LANE_PROMPT]);
+        request_move(request,
+                     &client->requests.lanes[request->is_setup ? LANE_SETUP : LANE_PROMPT]);
         return;
     }
     request->state = REQUEST_SENT;
@@ -180,18 +233,35 @@ bool requests_write_shared_memory(const struct requests *requests)
     return false;
 }
 
-static void fail_list(fftd_client *client, struct request_list *list, const struct fault *cause)
+bool requests_are_queued(const struct requests *requests)
 {
-    for (struct request *request; (request = TAILQ_FIRST(list));) {
-        if (!request->answered || request->fault.code == FAULT_BUSY)
-            request->fault = *cause;
-        request_finish(client, request);
-    }
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (!TAILQ_EMPTY(&requests->lanes[lane]))
+            return true;
+    return false;
 }
 
-void requests_fail(fftd_client *client, const struct fault *cause)
+bool requests_await_answer(const struct requests *requests)
 {
-    fail_list(client, &client->requests.in_flight, cause);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        fail_list(client, &client->requests.lanes[lane], cause);
+    const struct request *request;
+    TAILQ_FOREACH (request, &requests->in_flight, link)
+        if (!request->answered)
+            return true;
+    TAILQ_FOREACH (request, &requests->lanes[LANE_PROMPT], link)
+        if (request->state == REQUEST_SENDING && !request->answered)
+            return true;
+    request = TAILQ_FIRST(&requests->lanes[LANE_SETUP]);
+    return request && !request->answered;
+}
+
+void requests_fail_holders(fftd_client *client)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        struct request *next = TAILQ_FIRST(&client->requests.lanes[lane]);
+        for (struct request *request; (request = next);) {
+            next = TAILQ_NEXT(request, link);
+            if (check_held(request))
+                request_finish(client, request);
+        }
+    }
 }

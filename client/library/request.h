@@ -32,6 +32,9 @@ enum request_owner { OWNER_CALL, OWNER_ANY_WAIT, OWNER_NOBODY };
 
 enum request_hold { HELD_SUBJECT, HELD_INPUT, HELD_OUTPUT, HELD_COUNT };
 
+/* Called as a request finishes, while it still holds its handles. */
+typedef void request_hook(fftd_client *client, struct request *request);
+
 struct request {
     uint64_t id;
     const struct request_kind *kind;
@@ -39,6 +42,8 @@ struct request {
     enum request_owner owner;
     struct request_list *list; /* the one that it is in, or NULL */
     TAILQ_ENTRY(request) link;
+
+    request_hook *on_finish; /* optional */
 
     uint64_t target;                 /* the handle to free, or the job to cancel */
     struct handle *held[HELD_COUNT]; /* a reference to each, until it has finished */
@@ -48,19 +53,31 @@ struct request {
     char *output;
     uint64_t input_bytes, input_sent, output_bytes, output_received;
 
+    bool is_in_place;
+    bool is_setup; /* it makes a new connection ready */
+    bool was_busy;
+    unsigned losses; /* connections that ended while it was in flight */
     bool cancelled;
     bool reply_begun, answered; /* a refusal can come while it is still being sent */
     struct fault fault;
 };
 
-/* The queue of what is left to send, in order of precedence. Only the first is not paced. */
-enum lane { LANE_PROMPT, LANE_RETRIED, LANE_JOBS, LANE_COUNT };
+/* The queue of what is left to send, in order of precedence. */
+enum lane {
+    LANE_SETUP,    /* the only one that moves until the connection is ready */
+    LANE_PROMPT,   /* the only one that is not paced */
+    LANE_SUSPECTS, /* each goes alone, and holds up the lanes below until it has finished */
+    LANE_RETRIED,
+    LANE_JOBS,
+    LANE_COUNT
+};
 
 struct requests {
     struct id_table by_id;
     struct request_list lanes[LANE_COUNT];
     struct request_list in_flight;
     struct request_list finished; /* those of OWNER_ANY_WAIT, oldest first */
+    uint64_t suspects;            /* unfinished, queued or not */
 };
 
 void requests_init(struct requests *requests);
@@ -80,8 +97,15 @@ struct request *request_find(const fftd_client *client, uint64_t id);
 void request_hold(struct request *request, enum request_hold role, struct handle *handle);
 void request_set_owner(fftd_client *client, struct request *request, enum request_owner owner);
 
-/* With no connection, the request finishes at once. */
+/* Puts it at the end of `list`, or for NULL in none. */
+void request_move(struct request *request, struct request_list *list);
+
+/* It finishes at once if the connection is closed for good, or a handle that it holds is lost. */
 void request_queue(fftd_client *client, struct request *request);
+/* The same for one that was sent, and that no daemon has now. */
+void request_queue_again(fftd_client *client, struct request *request);
+/* The same for a step that makes the connection ready. Nobody owns it. */
+void request_queue_setup(fftd_client *client, struct request *request, request_hook *on_finish);
 
 /* The request whose frame should go next, or NULL. */
 struct request *request_next(const fftd_client *client);
@@ -97,7 +121,12 @@ void request_finish(fftd_client *client, struct request *request);
 /* Whether the daemon has a job that writes to shared memory. */
 bool requests_write_shared_memory(const struct requests *requests);
 
-/* Finishes every queued request and every one in flight, once the connection has closed. */
-void requests_fail(fftd_client *client, const struct fault *cause);
+bool requests_are_queued(const struct requests *requests);
+
+/* Whether one that has begun, or a step of the setup, is still to be answered. */
+bool requests_await_answer(const struct requests *requests);
+
+/* Finishes those that are queued and hold a lost handle. */
+void requests_fail_holders(fftd_client *client);
 
 #endif

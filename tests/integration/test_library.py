@@ -53,8 +53,17 @@ def test_the_daemon_dies(start_daemon):
 
 
 def serve(listener, answer, hello):
-    """Greets one client, and gives each of its jobs the bytes of `answer(id, samples)`."""
-    peer, _ = listener.accept()
+    """Takes connections, one at a time, until the listener is shut down."""
+    while True:
+        try:
+            peer, _ = listener.accept()
+        except OSError:
+            return
+        serve_one(peer, answer, hello)
+
+
+def serve_one(peer, answer, hello):
+    """Greets a client, and gives each of its jobs the bytes of `answer(id, samples)`."""
     with peer, peer.makefile("rb") as stream, contextlib.suppress(ConnectionError):
         while prefix := stream.read(4):
             request = msgpack.unpackb(stream.read(*struct.unpack("<I", prefix)))
@@ -77,9 +86,11 @@ def run_example_against(answer, hello=None):
         path = str(Path(folder, "s"))
         listener.bind(path)
         listener.listen()
-        listener.settimeout(tree.PATIENCE_S)
         server = pool.submit(serve, listener, answer, hello or {"protocol": 1})
-        done = tree.run(EXAMPLE, env={"FFTD_ADDRESS": path}, check=False)
+        try:
+            done = tree.run(EXAMPLE, env={"FFTD_ADDRESS": path}, check=False)
+        finally:
+            listener.shutdown(socket.SHUT_RDWR)
         server.result()
     assert not SANITIZER_REPORT.search(done.stderr)
     return done
@@ -125,6 +136,19 @@ def test_a_bad_reply_is_an_error(words):
     done = run_example_against(lambda job, _: BAD_REPLIES[words](job))
     assert done.returncode == 1
     assert words in done.stderr
+
+
+def test_a_job_is_sent_a_bounded_number_of_times():
+    tries = []
+
+    def answer(job, samples):
+        tries.append(samples)
+        return frame({"id": job, **error("device_lost", "the card fell out")})
+
+    done = run_example_against(answer)
+    assert "lost 5 times" in done.stderr
+    assert "the card fell out" in done.stderr
+    assert tries == [tries[0]] * 5
 
 
 def test_a_peer_that_is_not_fftd():

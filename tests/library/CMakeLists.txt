@@ -1,15 +1,18 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(library_test_support STATIC reference.c support.c work.c)
+add_library(library_test_support STATIC outage.c reference.c support.c work.c)
 target_link_libraries(library_test_support PUBLIC fftd::fftd PkgConfig::CMOCKA Threads::Threads m)
 
-# A test suits any daemon. A scenario needs the one that tests/integration/test_library.py starts.
+# A test suits any daemon. A scenario needs the one that tests/integration/test_library.py starts,
+# and a recovery needs test_reconnect.py to start it again and again.
 set(tests abi arguments fork jobs run threads)
 set(scenarios cancel death pressure stalled)
+set(recoveries outage poison restart stream)
 list(TRANSFORM tests PREPEND test_)
 list(TRANSFORM scenarios PREPEND scenario_)
+list(TRANSFORM recoveries PREPEND recovery_)
 
-foreach(source IN LISTS tests scenarios)
+foreach(source IN LISTS tests scenarios recoveries)
     string(REPLACE _ _library_ program ${source})
     add_executable(${program} ${source}.c)
     target_link_libraries(${program} PRIVATE library_test_support)

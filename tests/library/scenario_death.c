@@ -1,4 +1,5 @@
-/* The daemon is killed with jobs in every state, and threads waiting for them. */
+/* The daemon is killed with jobs in every state, and threads waiting for them. The clients
+ * do not reconnect. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -30,9 +31,10 @@ static void check_idle_client(fftd_client *idle)
     fftd_close(idle);
 }
 
-CLIENT_TEST(every_job_gets_one_outcome)
+PLAIN_TEST(every_job_gets_one_outcome)
 {
-    fftd_client *idle = support_client();
+    fftd_client *client = support_client_with(FFTD_NO_RECONNECT);
+    fftd_client *idle = support_client_with(FFTD_NO_RECONNECT);
     fftd_plan *plan = support_plan(client, LARGE_SPEC);
     struct work *done = work_create(client, LARGE_SPEC, WORK_SHARED), *works[JOBS];
     work_submit(done, plan, 0);
@@ -55,13 +57,14 @@ CLIENT_TEST(every_job_gets_one_outcome)
     assert_no_outcome_left(client);
     for (int i = 0; i < JOBS; i++)
         work_destroy(works[i]);
+    fftd_close(client);
     check_idle_client(idle);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CLIENT_CASE(every_job_gets_one_outcome),
+        cmocka_unit_test(every_job_gets_one_outcome),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

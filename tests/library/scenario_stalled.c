@@ -1,7 +1,6 @@
 /* Jobs that cannot finish yet, because the daemon is held with SIGSTOP. */
 #include <signal.h>
 #include <sys/time.h>
-#include <time.h>
 
 #include "tests/library/work.h"
 
@@ -12,13 +11,6 @@ static struct work *stall(fftd_client *client, fftd_plan *plan, const char *spec
     support_signal_daemon(SIGSTOP);
     work_submit(work, plan, FFTD_NO_WAIT);
     return work;
-}
-
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static void ignore(int number)
@@ -35,9 +27,9 @@ CLIENT_TEST(a_timeout_runs_its_course_under_signals_and_loses_nothing)
 
     sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
-    int64_t start = now_ms();
+    int64_t start = support_now_ms();
     assert_error(fftd_wait(client, work->id, 50, NULL), FFTD_TIMEOUT, "in time");
-    assert_true(now_ms() - start >= 50);
+    assert_true(support_now_ms() - start >= 50);
     setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 
     support_signal_daemon(SIGCONT);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_THREADS 16
@@ -17,14 +18,20 @@ void support_check(int result, int code, const char *words, const char *file, in
     _fail(file, line);
 }
 
-fftd_client *support_client(void)
+fftd_client *support_client_with(int64_t reconnect_ms)
 {
     /* Without it the library would look for the machine's own daemon. */
     const char *address = getenv("FFTD_ADDRESS");
     assert_true(address && *address);
     fftd_client *client;
-    assert_ok(fftd_connect(NULL, &client));
+    struct fftd_options options = { .size = sizeof options, .reconnect_ms = reconnect_ms };
+    assert_ok(fftd_connect_with(&options, &client));
     return client;
+}
+
+fftd_client *support_client(void)
+{
+    return support_client_with(0);
 }
 
 int support_connect(void **state)
@@ -61,13 +68,13 @@ bool support_is_readable(fftd_client *client, int timeout_ms)
     return poll(&watched, 1, timeout_ms) == 1 && watched.revents == POLLIN;
 }
 
-static long read_usage(fftd_client *client, const char *key)
+long support_status_number(fftd_client *client, const char *section, const char *key)
 {
     char *json, quoted[64];
     assert_ok(fftd_status(client, &json));
     snprintf(quoted, sizeof quoted, "\"%s\":", key);
-    const char *usage = strstr(json, "\"usage\":{");
-    const char *entry = usage ? strstr(usage, quoted) : NULL;
+    const char *start = strstr(json, section);
+    const char *entry = start ? strstr(start, quoted) : NULL;
     long value = entry ? strtol(entry + strlen(quoted), NULL, 10) : -1;
     free(json);
     assert_true(value >= 0);
@@ -77,7 +84,8 @@ static long read_usage(fftd_client *client, const char *key)
 void support_await_usage(fftd_client *client, const char *key, long wanted)
 {
     long seen;
-    for (int waited_ms = 0; (seen = read_usage(client, key)) != wanted; waited_ms++) {
+    for (int waited_ms = 0; (seen = support_status_number(client, "\"usage\":{", key)) != wanted;
+         waited_ms++) {
         if (waited_ms == PATIENCE_MS / 4)
             fail_msg("usage.%s is still %ld, and not %ld", key, seen, wanted);
         usleep(1000);
@@ -95,14 +103,25 @@ static bool is_stopped(pid_t pid)
     return state == 'T' || state == 't';
 }
 
-void support_signal_daemon(int number)
+void support_signal(pid_t pid, int number)
 {
-    const char *text = getenv("FFTD_TEST_PID");
-    pid_t pid = text ? (pid_t)strtol(text, NULL, 10) : 0;
     assert_true(pid > 1);
     assert_int_equal(kill(pid, number), 0);
     while (number == SIGSTOP && !is_stopped(pid))
         usleep(100);
+}
+
+void support_signal_daemon(int number)
+{
+    const char *text = getenv("FFTD_TEST_PID");
+    support_signal(text ? (pid_t)strtol(text, NULL, 10) : 0, number);
+}
+
+int64_t support_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 struct thread {

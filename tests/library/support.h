@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
 
 #include <cmocka.h>
 #include <fftd.h>
@@ -40,6 +41,7 @@ void support_check(int result, int code, const char *words, const char *file, in
     assert_error(fftd_wait(client, FFTD_ANY_JOB, FFTD_FOREVER, NULL), FFTD_INVALID, "no job")
 
 fftd_client *support_client(void);
+fftd_client *support_client_with(int64_t reconnect_ms);
 struct fftd_spec support_spec(const char *text);
 fftd_plan *support_plan(fftd_client *client, const char *text);
 
@@ -48,8 +50,15 @@ bool support_is_readable(fftd_client *client, int timeout_ms);
 /* Waits until the daemon's status gives this number for a key of its `usage`. */
 void support_await_usage(fftd_client *client, const char *key, long wanted);
 
-/* Signals the daemon that was started for this program alone, which FFTD_TEST_PID names. After
- * SIGSTOP it returns once the daemon has stopped. */
+/* The number after `key` in the daemon's status, looking from the first `section` on. */
+long support_status_number(fftd_client *client, const char *section, const char *key);
+
+int64_t support_now_ms(void);
+
+/* After SIGSTOP it returns once the process has stopped. */
+void support_signal(pid_t pid, int number);
+
+/* Signals the daemon that was started for this program alone, which FFTD_TEST_PID names. */
 void support_signal_daemon(int number);
 
 /* Runs `body` on several threads at once, giving each its index. A failed check there aborts. */

@@ -18,6 +18,7 @@ AT(fftd_layout, rank, 28);
 AT(fftd_layout, shape, 32);
 AT(fftd_options, address, 8);
 AT(fftd_options, name, 16);
+AT(fftd_options, reconnect_ms, 24);
 AT(fftd_job, input, 8);
 AT(fftd_job, output, 16);
 AT(fftd_job, rows, 24);
@@ -35,6 +36,7 @@ _Static_assert(FFTD_FFT == 1 && FFTD_IFFT == 2 && FFTD_RFFT == 3 && FFTD_IRFFT =
 _Static_assert(FFTD_F32 == 1 && FFTD_F64 == 2 && FFTD_CF32 == 3 && FFTD_CF64 == 4, "dtypes");
 _Static_assert(FFTD_NORM_BACKWARD == 0 && FFTD_NORM_ORTHO == 1 && FFTD_NORM_FORWARD == 2, "norms");
 _Static_assert(FFTD_TIMED == 1 && FFTD_NO_WAIT == 2, "flags");
+_Static_assert(FFTD_FOREVER + 1 == 0 && FFTD_NO_RECONNECT + 2 == 0, "times");
 
 PLAIN_TEST(error_codes_keep_their_numbers)
 {

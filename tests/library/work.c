@@ -38,6 +38,15 @@ static void fill(void *numbers, uint64_t bytes, bool is_double)
     }
 }
 
+void work_renew(struct work *work)
+{
+    uint64_t bytes = work->layout.input_bytes;
+    fill(work->original, bytes, work->spec.dtype == FFTD_F64 || work->spec.dtype == FFTD_CF64);
+    if (!(work->memory & WORK_IN_PLACE))
+        memset(work->output, POISON, work->layout.output_bytes);
+    memcpy(work->input, work->original, bytes);
+}
+
 struct work *work_create(fftd_client *client, const char *spec, int memory)
 {
     struct work *work = malloc(sizeof *work);
@@ -50,14 +59,13 @@ struct work *work_create(fftd_client *client, const char *spec, int memory)
     assert_ok(fftd_spec_layout(&work->spec, &work->layout));
     uint64_t bytes = work->layout.input_bytes;
     work->original = allocate(client, bytes, false);
-    fill(work->original, bytes, work->spec.dtype == FFTD_F64 || work->spec.dtype == FFTD_CF64);
     work->output = work->input = allocate(client, bytes, memory & WORK_SHARED_INPUT);
-    memcpy(work->input, work->original, bytes);
     if (!(memory & WORK_IN_PLACE))
         work->output = allocate(client, work->layout.output_bytes, memory & WORK_SHARED_OUTPUT);
     work->job = (struct fftd_job){
         .size = sizeof work->job, .input = work->input, .output = work->output, .context = work
     };
+    work_renew(work);
     return work;
 }
 
@@ -90,13 +98,18 @@ static void check_guards(const char *samples, uint64_t bytes)
     assert_memory_equal(samples + bytes, guard, sizeof guard);
 }
 
-void work_check(struct work *work)
+void work_verify(struct work *work)
 {
     assert_true(reference_matches(&work->spec, work->original, work->output));
     if (!(work->memory & WORK_IN_PLACE))
         assert_true(memcmp(work->input, work->original, work->layout.input_bytes) == 0);
     check_guards(work->input, work->layout.input_bytes);
     check_guards(work->output, work->layout.output_bytes);
+}
+
+void work_check(struct work *work)
+{
+    work_verify(work);
     work_destroy(work);
 }
 

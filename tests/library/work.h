@@ -37,7 +37,11 @@ void work_destroy(struct work *work);
 void work_submit(struct work *work, fftd_plan *plan, uint64_t flags);
 void work_run(struct work *work);
 
-/* Checks the result, the input and the guards, then destroys the work. */
+/* Gives it new random input, and NaN as output. */
+void work_renew(struct work *work);
+
+/* Both check the result, the input and the guards. The second then destroys the work. */
+void work_verify(struct work *work);
 void work_check(struct work *work);
 
 /* Waits for its outcome, which must be a success, then does work_check(). */
