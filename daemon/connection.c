@@ -217,6 +217,7 @@ void connection_open(struct server *server, int socket)
     uv_timer_init(&server->loop, &connection->timer);
     connection->poll.data = connection->timer.data = connection;
     connection->server = server;
+    connection->number = ++server->tally.connections;
     connection->socket = socket;
     outbox_init(&connection->outbox);
     TAILQ_INIT(&connection->tasks.open);

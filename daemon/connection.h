@@ -18,6 +18,7 @@ struct peer {
 struct connection {
     struct server *server;
     TAILQ_ENTRY(connection) link, unsettled_link;
+    uint64_t number; /* names it in the status */
     struct peer peer;
     struct account *account;
 
