@@ -22,7 +22,7 @@ struct command {
     int (*run)(const struct invocation *invocation);
 };
 
-extern const struct command status_command, bench_command;
+extern const struct command status_command, top_command, bench_command;
 extern const struct command fft_command, ifft_command, rfft_command, irfft_command;
 
 #endif

@@ -1,128 +1,84 @@
 /* fftctl status */
-#include <fftd.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 #include "client/fftctl/arguments.h"
+#include "client/fftctl/overview.h"
 #include "client/fftctl/report.h"
 
-struct amount {
-    char text[32];
-};
-
-/* A key that the daemon left out reads as 0. */
-static double number(const json_t *object, const char *key)
+static struct cell bytes(const json_t *object, const char *key)
 {
-    return json_number_value(json_object_get(object, key));
+    return cell_bytes(number_at(object, key));
 }
 
-static void print_string(const json_t *object, const char *key)
+static struct cell duration(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    report_text(stdout, text ? text : "?");
-}
-
-static struct amount count(const json_t *object, const char *key)
-{
-    struct amount amount;
-    snprintf(amount.text, sizeof amount.text, "%.0f", number(object, key));
-    return amount;
-}
-
-static struct amount bytes(const json_t *object, const char *key)
-{
-    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL };
-    double value = number(object, key);
-    size_t unit = 0;
-    for (; value >= 1024 && units[unit + 1]; unit++)
-        value /= 1024;
-    struct amount amount;
-    snprintf(amount.text, sizeof amount.text, "%.*f %s", unit ? 1 : 0, value, units[unit]);
-    return amount;
-}
-
-static void print_summary(const json_t *status)
-{
-    long seconds = (long)number(status, "uptime_s");
-    fputs("fftd ", stdout);
-    print_string(status, "version");
-    fputs(", backend ", stdout);
-    print_string(status, "backend");
-    printf(", pid %.0f, up ", number(status, "pid"));
-    if (seconds >= 86400)
-        printf("%ld d ", seconds / 86400);
-    printf("%ld:%02ld:%02ld\n", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-    const json_t *jobs = json_object_get(status, "jobs");
-    printf("Jobs: %.0f completed, %.0f failed, %.0f queued\n", number(jobs, "completed"),
-           number(jobs, "failed"), number(jobs, "queued"));
-}
-
-static void print_usage(const json_t *status)
-{
-    static const struct {
-        const char *key, *label;
-        struct amount (*format)(const json_t *object, const char *key);
-    } rows[] = {
-        { "connections", "Connections", count },     { "jobs", "Jobs in flight", count },
-        { "buffers", "Shared buffers", count },      { "pinned_bytes", "Pinned memory", bytes },
-        { "inline_bytes", "Inline samples", bytes }, { "plans", "Plan handles", count },
-    };
-    printf("\n%-16s%12s%12s\n", "", "In use", "Limit");
-    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
-        printf("%-16s%12s%12s\n", rows[i].label,
-               rows[i].format(json_object_get(status, "usage"), rows[i].key).text,
-               rows[i].format(json_object_get(status, "limits"), rows[i].key).text);
+    return cell_duration(number_at(object, key));
 }
 
 static void print_device(const json_t *device)
 {
     const json_t *memory = json_object_get(device, "memory");
     const json_t *cache = json_object_get(device, "plan_cache");
-    printf("\nDevice %.0f: ", number(device, "index"));
-    print_string(device, "name");
-    printf("\n  Memory  %s used, %s budget, %s in all\n", bytes(memory, "used").text,
+    const json_t *queue = json_object_get(device, "queue");
+    const json_t *latency = json_object_get(device, "latency");
+    printf("\nDevice %.0f: ", number_at(device, "index"));
+    print_text_at(stdout, device, "name");
+    printf("\n  Memory   %s used, %s budget, %s in all\n", bytes(memory, "used").text,
            bytes(memory, "budget").text, bytes(memory, "total").text);
-    printf("  Plans   %.0f cached in %s, %.0f kept; %.0f hits, %.0f misses, %.0f evictions\n",
-           number(cache, "count"), bytes(cache, "bytes").text, number(cache, "kept"),
-           number(cache, "hits"), number(cache, "misses"), number(cache, "evictions"));
-    printf("  Work    %.0f chunks, %s uploaded, %s downloaded\n", number(device, "chunks"),
-           bytes(device, "uploaded_bytes").text, bytes(device, "downloaded_bytes").text);
+    printf("  Plans    %.0f cached in %s, %.0f kept; %.0f hits, %.0f misses, %.0f evictions\n",
+           number_at(cache, "count"), bytes(cache, "bytes").text, number_at(cache, "kept"),
+           number_at(cache, "hits"), number_at(cache, "misses"), number_at(cache, "evictions"));
+    printf("  Work     %.0f jobs, %.0f chunks; %.0f queued", number_at(device, "completed"),
+           number_at(device, "chunks"), number_at(queue, "jobs"));
+    if (number_at(queue, "wait_ns") > 0)
+        printf(", on one chunk for %s", duration(queue, "wait_ns").text);
+    printf("\n  Copies   %s up at %s, %s down at %s\n", bytes(device, "uploaded_bytes").text,
+           cell_rate(number_at(device, "upload_bytes_per_s")).text,
+           bytes(device, "downloaded_bytes").text,
+           cell_rate(number_at(device, "download_bytes_per_s")).text);
+    printf("  Latency  %.0f recent jobs: p50 %s, p90 %s, p99 %s, max %s\n",
+           number_at(latency, "jobs"), duration(latency, "p50_ns").text,
+           duration(latency, "p90_ns").text, duration(latency, "p99_ns").text,
+           duration(latency, "max_ns").text);
+}
+
+static struct cell completed(const json_t *client, const void *unused)
+{
+    (void)unused;
+    return cell_count(number_at(client, "completed"));
 }
 
 static int print_for_people(const char *json)
 {
-    json_error_t error;
-    json_t *status = json_loads(json, JSON_DECODE_INT_AS_REAL, &error);
+    json_t *status = overview_parse(json);
     if (!status)
-        return report_failure("cannot read the daemon's status: %s", error.text);
-    print_summary(status);
-    print_usage(status);
+        return report_failure("cannot read the daemon's status");
+    overview_print_summary(stdout, status);
     const json_t *devices = json_object_get(status, "devices");
     for (size_t i = 0; i < json_array_size(devices); i++)
         print_device(json_array_get(devices, i));
+    overview_print_usage(stdout, status);
+    overview_print_clients(stdout, status, (struct client_column){ "COMPLETED", completed, NULL });
     json_decref(status);
     return 0;
 }
 
 static int run_status(const struct invocation *invocation)
 {
-    fftd_client *client = NULL;
-    char *json = NULL;
-    int result = report_library(fftd_connect(invocation->address, &client)) ||
-                 report_library(fftd_status(client, &json));
+    char *json;
+    int result = report_library(overview_fetch(invocation->address, &json));
     if (!result && arguments_option(invocation, "json"))
         puts(json);
     else if (!result)
         result = print_for_people(json);
     free(json);
-    fftd_close(client);
     return result;
 }
 
 const struct command status_command = {
     .name = "status",
     .operands = "",
-    .summary = "Show the daemon's devices, jobs and limits",
+    .summary = "Show the daemon's devices, clients and limits",
     .options = { { "json", NULL, "Print one JSON object" } },
     .run = run_status,
 };

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import resource
 import signal
 import socket
@@ -291,6 +292,8 @@ def test_a_signal_leaves_no_file(daemon, target):
         ("fft a b --norm unitary", '--norm: "unitary" is not'),
         ("status --yaml", "unknown option --yaml"),
         ("status --json=1", "--json takes no value"),
+        ("top --interval 1e99", "--interval: the most is"),
+        ("top --count 0", "--count: 0 is outside"),
         ("bench --seconds nan", "--seconds"),
         ("bench --depth 0", "--depth"),
         ("bench fft", "dtype"),
@@ -302,7 +305,7 @@ def test_usage_errors(words, cause):
 
 def test_help_and_version():
     overview = fftctl(NOBODY, "--help").stdout
-    for command in ("status", *reference.TRANSFORMS, "bench"):
+    for command in ("status", "top", *reference.TRANSFORMS, "bench"):
         assert f"\n  {command} " in overview
         assert fftctl(NOBODY, command, "--help").stdout.startswith(f"Usage: fftctl {command} ")
     version = tree.run(tree.PREFIX / "bin/fftd", "--version").stdout.split()[1]
@@ -311,6 +314,10 @@ def test_help_and_version():
 
 def test_status(shared_daemon):
     daemon = shared_daemon("--max-inline-bytes", "1M")
+    client = daemon.connect()
+    client.call("hello", name="50%s\x1b[2J").ok()
+    client.plan(reference.make_spec("fft", "cf32", [2, 64]))
+    client.call("nonsense").refused("invalid")
     wanted = daemon.status()
     printed = json.loads(fftctl(NOBODY, "--address", daemon.socket, "status", "--json").stdout)
     assert printed.keys() == wanted.keys() - {"id"}
@@ -319,7 +326,9 @@ def test_status(shared_daemon):
     assert f"backend {wanted['backend']}, pid {wanted['pid']}" in text
     assert f"{wanted['jobs']['completed']} completed" in text
     assert wanted["devices"][0]["name"] in text
-    assert "Inline samples 0 B 1.0 MiB" in " ".join(text.split())
+    assert re.search(r"(?m)^Limit in all +8192 +65536 +32768 .* 1.0 MiB +65536$", text)
+    assert re.search(rf"(?m)^ *{os.getpid()} .* 0 +0 B +0 B +1 +0  50%s\?\[2J$", text)
+    assert f"Errors: {wanted['errors']['invalid']} invalid" in text
 
 
 @pytest.mark.parametrize(
