@@ -165,6 +165,18 @@ def test_not_ready_while_stopping(start_daemon):
 
 
 @cpu_only
+def test_a_reload_says_that_these_keys_need_a_restart(start_daemon, tmp_path):
+    path = tmp_path / "fftd.conf"
+    path.write_text("http = 127.0.0.1:0\n")
+    daemon = start_daemon("--config", path)
+    path.write_text("http = off\nadmin_group = root\n")
+    daemon.signal(signal.SIGHUP)
+    wait_until(lambda: "reloaded" in daemon.log())
+    assert re.findall(r"(\w+) needs a restart", daemon.log()) == ["http", "admin_group"]
+    assert get(daemon, "/ready")[0] == 200
+
+
+@cpu_only
 def test_ipv6(start_daemon):
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
@@ -222,13 +234,17 @@ def test_head_has_no_body(web):
 @cpu_only
 def test_idle_connections_are_bounded_and_keep_nobody_out(start_daemon):
     daemon = start_daemon(*ANY_PORT)
-    before = len(daemon.descriptors())
+
+    def sockets():
+        return sum(name.startswith("socket:") for name in daemon.descriptors())
+
+    before = sockets()
     idle = [connect(daemon) for _ in range(200)]
     assert get(daemon, "/ready")[0] == 200
-    assert len(daemon.descriptors()) <= before + 64
+    assert sockets() <= before + 64
     for peer in idle:
         peer.close()
-    wait_until(lambda: len(daemon.descriptors()) <= before)
+    wait_until(lambda: sockets() <= before)
 
 
 @cpu_only
