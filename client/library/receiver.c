@@ -16,13 +16,12 @@ static int read_error(const struct frame *frame, struct fault *fault)
     return fault->code;
 }
 
-static int read_farewell(const struct frame *frame, struct fault *fault)
+static void read_farewell(const struct frame *frame, struct fault *fault)
 {
     if (!frame_find(&frame->map, "error"))
-        return fault_set(fault, FAULT_PROTOCOL, "reply: has no id");
-    if (read_error(frame, fault) == FAULT_BUSY)
+        fault_set(fault, FAULT_PROTOCOL, "reply: has no id");
+    else if (read_error(frame, fault) == FAULT_BUSY)
         fault->code = FAULT_DISCONNECTED;
-    return fault->code;
 }
 
 /* What is wrong with this frame as a reply to `request`, or NULL. */
@@ -46,20 +45,30 @@ static const char *find_flaw(const struct request *request, const struct frame *
     return NULL;
 }
 
-static int begin_frame(fftd_client *client, const struct frame *frame, struct fault *fault)
+/* The request that the frame answers, or NULL with a fault that ends the connection. */
+static struct request *match(fftd_client *client, const struct frame *frame, struct fault *fault)
 {
-    if (!frame->has_id)
-        return read_farewell(frame, fault);
+    if (!frame->has_id) {
+        read_farewell(frame, fault);
+        return NULL;
+    }
     struct request *request = request_find(client, frame->id);
-    if (!request || request->answered ||
-        (request->state != REQUEST_SENDING && request->state != REQUEST_SENT))
-        return fault_set(fault, FAULT_PROTOCOL, "reply %" PRIu64 ": no such request is in flight",
-                         frame->id);
-    int error = read_error(frame, &request->fault);
-    const char *flaw = find_flaw(request, frame, error);
-    if (flaw)
-        return fault_set(fault, FAULT_PROTOCOL, "reply %" PRIu64 ": %s", frame->id, flaw);
-    if (!error && request->kind->read)
+    const char *flaw = "no such request is in flight";
+    if (request && !request->answered &&
+        (request->state == REQUEST_SENDING || request->state == REQUEST_SENT))
+        flaw = find_flaw(request, frame, read_error(frame, &request->fault));
+    if (!flaw)
+        return request;
+    fault_set(fault, FAULT_PROTOCOL, "reply %" PRIu64 ": %s", frame->id, flaw);
+    return NULL;
+}
+
+static bool begin_frame(fftd_client *client, const struct frame *frame, struct fault *fault)
+{
+    struct request *request = match(client, frame, fault);
+    if (!request)
+        return false;
+    if (!request->fault.code && request->kind->read)
         request->kind->read(request, frame);
     request->reply_begun = true;
 
@@ -67,7 +76,7 @@ static int begin_frame(fftd_client *client, const struct frame *frame, struct fa
     receiver->request = request;
     receiver->samples_left = frame->bytes;
     receiver->is_last_frame = !frame->more;
-    return 0;
+    return true;
 }
 
 static char *samples_target(const struct receiver *receiver)
@@ -108,7 +117,7 @@ static int parse_held(fftd_client *client, struct fault *fault)
         if (left < used)
             break;
         if (frame_decode(next + FRAME_PREFIX_BYTES, length, receiver->zone, &frame, fault) ||
-            begin_frame(client, &frame, fault))
+            !begin_frame(client, &frame, fault))
             return fault->code;
         size_t samples = samples_among(receiver, left - used);
         if (samples > 0)
