@@ -1,5 +1,6 @@
 """libfftd across restarts. The C programs end the daemon, and a supervisor here starts the next."""
 
+import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from harness.daemon import SANITIZER_REPORT
 
 POISON_LENGTH = 100
 LOSSES_TO_FAIL = 5
+# A daemon that loses its device exits without joining its threads, which may be stuck.
+TSAN = {"TSAN_OPTIONS": f"{os.getenv('TSAN_OPTIONS', '')} report_thread_leaks=0 atexit_sleep_ms=0"}
 
 
 @pytest.fixture
@@ -21,7 +24,7 @@ def supervised(start_daemon):
     """
 
     def run(name, *arguments, first=None, later=None):
-        daemon = start_daemon(faulty=first)
+        daemon = start_daemon(faulty=first, env=TSAN)
         socket, hold = daemon.socket, daemon.directory / "hold"
         is_over = threading.Event()
         endings = []
@@ -32,7 +35,9 @@ def supervised(start_daemon):
                     endings.append(daemon.wait_exit())
                     daemon = None
                 if not daemon and not hold.exists():
-                    daemon = start_daemon(faulty=later or first, socket=socket, ready=False)
+                    daemon = start_daemon(
+                        faulty=later or first, env=TSAN, socket=socket, ready=False
+                    )
             return daemon
 
         program = tree.PREFIX / f"libexec/fftd/recovery_library_{name}"
