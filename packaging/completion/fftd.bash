@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 _fftd_complete() {
-    local program=${1/#\~/$HOME} current=$2 previous=$3 help commands word value words=
+    local program=${1/#\~/~} current=$2 previous=$3 help commands word value words=
     help=$("$program" --help 2>/dev/null) || return
     commands=$(sed -n '/^Commands:/,/^$/s/^  \([a-z][a-z-]*\).*/\1/p' <<<"$help")
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
