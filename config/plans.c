@@ -33,6 +33,8 @@ static void print_field(msgpack_object value, const char *separator, FILE *strea
             fputs(i ? separator : "", stream);
             msgpack_object_print(stream, value.via.array.ptr[i]);
         }
+    } else if (value.type == MSGPACK_OBJECT_FLOAT64) {
+        fprintf(stream, "%.17g", value.via.f64);
     } else {
         msgpack_object_print(stream, value);
     }

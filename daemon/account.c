@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "gpu/scheduler.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 const char *const resource_names[RESOURCE_COUNT] = {
     [RESOURCE_CONNECTIONS] = "connections",   [RESOURCE_JOBS] = "jobs",

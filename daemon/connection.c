@@ -6,7 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/reply.h"
 #include "daemon/server.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define SEND_BUFFER_BYTES (1 << 20)
 
@@ -159,7 +159,7 @@ static void abort_what_cannot_finish(struct connection *connection)
     static const struct fault cut_short = { FAULT_INVALID, "bytes: the input ended early" };
     if (connection->is_ending)
         tasks_abort(connection, false, &gone);
-    else if (connection->inbox.has_ended && connection->tasks.receiving > 0)
+    else if (connection->inbox.has_ended)
         tasks_abort(connection, true, &cut_short);
 }
 

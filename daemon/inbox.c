@@ -6,7 +6,7 @@
 
 #include "daemon/request.h"
 #include "daemon/server.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define SHARE_BYTES MIB
 /* From here on, samples are read straight into their place. */

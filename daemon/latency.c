@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define STEPS (1U << LATENCY_STEP_BITS)
 

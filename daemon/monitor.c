@@ -7,7 +7,7 @@
 #include "daemon/metrics.h"
 #include "daemon/server.h"
 #include "gpu/clock.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define HTTP_TIMEOUT_MS 10000
 
@@ -87,7 +87,8 @@ void monitor_count_job(struct monitor *monitor, const struct job *job)
 
 uint64_t monitor_memory_used(const struct worker *worker)
 {
-    return worker->bulk.capacity + worker->express.capacity + worker->plans.bytes;
+    return worker->bulk.capacity + worker->express.capacity + worker->plans.bytes +
+           worker->tables.bytes;
 }
 
 static uint64_t waited_ns(const struct lane *lane)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define MOST_UNREAD_BYTES MIB
 #define FLUSH_BYTES MIB

@@ -3,20 +3,12 @@
 #ifndef DAEMON_PLAN_H
 #define DAEMON_PLAN_H
 
-#include "daemon/handle.h"
-#include "gpu/chain.h"
-
-struct recipe {
-    struct spec spec;
-    struct layout layout;
-    struct chain chain;
-};
+#include "daemon/prepared.h"
+#include "daemon/request.h"
 
 operation plan_serve;
 
-/* The recipe that a request gives by `spec` or `plan`, and `rows`. It is either `own`, filled in,
- * or one that lasts until the next request. NULL on failure. */
-const struct recipe *recipe_of(const struct request *request, struct recipe *own,
-                               struct fault *fault);
+/* A reference to what a request gives by `spec` or `plan`, and `rows`; NULL on failure. */
+struct prepared *plan_of(const struct request *request, struct fault *fault);
 
 #endif

@@ -8,13 +8,13 @@ struct rehearsal {
     /* Set by the caller. */
     struct engine *engine;
     struct share *share;
-    struct chain chain;
-    unsigned keep; /* not 0: for any number of rows, and kept under this mark */
+    struct chain chain; /* a stream's is rehearsed for pieces of any size */
+    unsigned keep;      /* not 0: for any number of rows, and kept under this mark */
     void (*on_done)(struct rehearsal *rehearsal, const struct fault *fault); /* NULL: success */
 
     struct work work;
     unsigned worker;
-    uint64_t planes;
+    struct recipe recipe;
     struct fault stopped;
 };
 

@@ -4,17 +4,33 @@
 
 #include "daemon/buffer.h"
 #include "daemon/plan.h"
+#include "daemon/push.h"
 #include "daemon/reply.h"
 #include "daemon/run.h"
 #include "daemon/server.h"
 #include "daemon/status.h"
+#include "daemon/stream.h"
 #include "protocol/text.h"
 
-enum op { OP_RUN, OP_HELLO, OP_STATUS, OP_BUFFER, OP_PLAN, OP_CANCEL, OP_FREE, OP_COUNT };
+enum op {
+    OP_RUN,
+    OP_HELLO,
+    OP_STATUS,
+    OP_BUFFER,
+    OP_PLAN,
+    OP_CANCEL,
+    OP_FREE,
+    OP_ARRAY,
+    OP_STREAM,
+    OP_PUSH,
+    OP_WATCH,
+    OP_COUNT
+};
 
 static const char *const op_names[OP_COUNT] = {
-    [OP_RUN] = "run",   [OP_HELLO] = "hello",   [OP_STATUS] = "status", [OP_BUFFER] = "buffer",
-    [OP_PLAN] = "plan", [OP_CANCEL] = "cancel", [OP_FREE] = "free",
+    [OP_RUN] = "run",       [OP_HELLO] = "hello",   [OP_STATUS] = "status", [OP_BUFFER] = "buffer",
+    [OP_PLAN] = "plan",     [OP_CANCEL] = "cancel", [OP_FREE] = "free",     [OP_ARRAY] = "array",
+    [OP_STREAM] = "stream", [OP_PUSH] = "push",     [OP_WATCH] = "watch",
 };
 
 #define FIELD(member, kind)                                                                        \
@@ -41,6 +57,25 @@ static const struct field fields[] = {
     [KEY_JOB] = FIELD(job, FIELD_U64),
     [KEY_NAME] = FIELD(name, FIELD_TEXT),
     [KEY_PROTOCOL] = FIELD(protocol, FIELD_U64),
+    [KEY_FILTER] = FIELD(filter, FIELD_U64),
+    [KEY_WINDOW] = FIELD(window, FIELD_U64),
+    [KEY_STREAM] = FIELD(stream, FIELD_U64),
+    [KEY_SEQUENCE] = FIELD(sequence, FIELD_U64),
+    [KEY_COUNT] = FIELD(count, FIELD_U64),
+    [KEY_LOST] = FIELD(lost, FIELD_U64),
+    [KEY_FIRST] = FIELD(first, FIELD_U64),
+    [KEY_FLUSH] = FIELD(flush, FIELD_BOOL),
+    [KEY_DTYPE] = { .key = "dtype",
+                    .type = FIELD_NAME,
+                    .offset = offsetof(struct request, dtype),
+                    .names = dtype_names,
+                    .capacity = DTYPE_COUNT },
+    [KEY_SHAPE] = { .key = "shape",
+                    .type = FIELD_SIZES,
+                    .offset = offsetof(struct request, shape),
+                    .count_offset = offsetof(struct request, rank),
+                    .capacity = SPEC_MAX_AXES + 1,
+                    .least = 1 },
 };
 static const struct field_table table = { fields, COUNT_OF(fields) };
 
@@ -57,6 +92,8 @@ static int serve_cancel(struct request *request, struct fault *fault)
 }
 
 #define KEY(name) FIELD_BIT(KEY_##name)
+#define JOB_KEYS (KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING))
+#define ARRAY_KEYS (KEY(FILTER) | KEY(WINDOW))
 #define SHARED_KEYS (KEY(ID) | KEY(OP) | KEY(BYTES) | KEY(MORE))
 
 static const struct {
@@ -64,8 +101,7 @@ static const struct {
     uint64_t required, optional;
     bool takes_samples, is_new_work;
 } operations[OP_COUNT] = {
-    [OP_RUN] = { run_serve, 0,
-                 KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING),
+    [OP_RUN] = { run_serve, 0, KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | JOB_KEYS | ARRAY_KEYS,
                  .takes_samples = true, .is_new_work = true },
     [OP_HELLO] = { status_serve_hello, 0, KEY(NAME) | KEY(PROTOCOL) },
     [OP_STATUS] = { status_serve, 0, 0 },
@@ -73,6 +109,14 @@ static const struct {
     [OP_PLAN] = { plan_serve, KEY(HANDLE) | KEY(SPEC), 0, .is_new_work = true },
     [OP_CANCEL] = { serve_cancel, KEY(JOB), 0 },
     [OP_FREE] = { handle_serve_free, KEY(HANDLE), 0 },
+    [OP_ARRAY] = { array_serve, KEY(HANDLE) | KEY(DTYPE) | KEY(SHAPE), 0, .takes_samples = true,
+                   .is_new_work = true },
+    [OP_STREAM] = { stream_serve, KEY(HANDLE) | KEY(SPEC), KEY(FIRST) | ARRAY_KEYS,
+                    .is_new_work = true },
+    [OP_PUSH] = { push_serve, KEY(STREAM) | KEY(SEQUENCE),
+                  KEY(COUNT) | KEY(LOST) | KEY(FLUSH) | JOB_KEYS, .takes_samples = true,
+                  .is_new_work = true },
+    [OP_WATCH] = { stream_serve_watch, KEY(STREAM), 0, .is_new_work = true },
 };
 
 static int read_keys(struct request *request, struct fault *fault)

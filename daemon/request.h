@@ -21,6 +21,16 @@ enum request_key {
     KEY_JOB,
     KEY_NAME,
     KEY_PROTOCOL,
+    KEY_FILTER,
+    KEY_WINDOW,
+    KEY_STREAM,
+    KEY_SEQUENCE,
+    KEY_COUNT,
+    KEY_LOST,
+    KEY_FLUSH,
+    KEY_FIRST,
+    KEY_DTYPE,
+    KEY_SHAPE,
 };
 
 /* Valid only during its operation's call. */
@@ -32,8 +42,10 @@ struct request {
     struct task *receiver; /* set by an operation that takes samples */
 
     uint64_t id, plan, bytes, rows, handle, job, protocol;
-    uint32_t op;
-    bool more, timing;
+    uint64_t filter, window, stream, sequence, count, lost, first;
+    uint64_t shape[SPEC_MAX_AXES + 1];
+    uint32_t op, dtype, rank;
+    bool more, timing, flush;
     const msgpack_object *input, *output, *spec;
     msgpack_object_str name;
 };

@@ -51,14 +51,14 @@ static int submit(struct self_test *test)
         .transform = TRANSFORM_FFT, .dtype = DTYPE_CF32, .rank = 1, .shape = { POINTS }
     };
     struct layout layout;
-    struct chain chain;
     struct job *job = &test->work.job;
-    test->work = (struct work){ .on_news = on_news };
     if (spec_resolve(&spec, &layout, &test->fault))
         return test->fault.code;
-    chain_compile(&chain, &spec, &layout);
-    if (engine_prepare(test->engine, &chain, job, &test->fault))
+    chain_compile(&test->recipe.chain, &spec, &layout, false);
+    if (engine_prepare(test->engine, &test->recipe, &test->fault))
         return test->fault.code;
+    job_init(job, &test->recipe);
+    test->work.on_news = on_news;
     job->only_worker = (int)(test->round / LANE_COUNT);
     job->share = test->share;
     job->input = (char *)arrays->input;

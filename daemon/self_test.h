@@ -13,6 +13,7 @@ struct self_test {
     void (*on_done)(struct self_test *test, const struct fault *fault); /* NULL: success */
 
     struct region region;
+    struct recipe recipe;
     struct work work;
     unsigned round;
     bool is_running;

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define SEGMENT_BYTES (16 * MIB)
 /* A small block must not keep a much larger segment alive. */

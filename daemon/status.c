@@ -28,6 +28,8 @@ int status_serve_hello(struct request *request, struct fault *fault)
     writer_u64(writer, "protocol", PROTOCOL_VERSION);
     writer_begin_array(writer, "features");
     writer_text(writer, NULL, "buffers");
+    writer_text(writer, NULL, "arrays");
+    writer_text(writer, NULL, "streams");
     writer_end(writer);
     writer_begin_map(writer, "limits");
     writer_u64(writer, "jobs", ledger_user_limit(ledger, RESOURCE_JOBS));
@@ -87,6 +89,11 @@ static void add_device(struct writer *writer, const struct worker *worker, struc
     writer_u64(writer, "wait_ns", monitor_waited_ns(worker));
     writer_end(writer);
     writer_u64(writer, "completed", latency->count);
+    writer_begin_map(writer, "arrays");
+    writer_u64(writer, "count", worker->tables.count);
+    writer_u64(writer, "bytes", worker->tables.bytes);
+    writer_u64(writer, "uploads", worker->tables.uploads);
+    writer_end(writer);
     writer_u64(writer, "chunks", worker->chunks);
     writer_u64(writer, "uploaded_bytes", worker->uploaded_bytes);
     writer_u64(writer, "downloaded_bytes", worker->downloaded_bytes);

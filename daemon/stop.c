@@ -81,7 +81,7 @@ void stop_gracefully(struct server *server)
     warmup_abort(&server->warmup, &stopping);
     for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
          connection = TAILQ_NEXT(connection, link))
-        connection_touch(connection);
+        tasks_drain(connection);
     uv_timer_start(&server->deadline, on_deadline, server->settings.stop_timeout_ms, 0);
 }
 

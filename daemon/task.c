@@ -94,13 +94,23 @@ struct task *tasks_find(const struct tasks *tasks, uint64_t id)
     return entry ? CONTAINER_OF(entry, struct task, id) : NULL;
 }
 
-void tasks_abort(struct connection *connection, bool only_receiving, const struct fault *reason)
+void tasks_abort(struct connection *connection, bool only_waiting, const struct fault *reason)
 {
     for (struct task *task = TAILQ_FIRST(&connection->tasks.open), *next; task; task = next) {
         next = TAILQ_NEXT(task, link);
-        if (task->is_receiving || !only_receiving)
+        if (task->is_receiving || task->kind->drain || !only_waiting)
             task->kind->abort(task, reason);
     }
+}
+
+void tasks_drain(struct connection *connection)
+{
+    for (struct task *task = TAILQ_FIRST(&connection->tasks.open), *next; task; task = next) {
+        next = TAILQ_NEXT(task, link);
+        if (task->kind->drain)
+            task->kind->drain(task);
+    }
+    connection_touch(connection);
 }
 
 static void forget_refused(struct tasks *tasks, uint64_t *entry)

@@ -15,6 +15,8 @@ struct task_kind {
     void (*start)(struct task *task);
     /* Makes it fail soon, unless it is too late. One that is still receiving must close at once. */
     void (*abort)(struct task *task, const struct fault *reason);
+    /* For a kind that would wait for ever: the daemon is stopping. NULL for the others. */
+    void (*drain)(struct task *task);
 };
 
 struct task {
@@ -51,7 +53,9 @@ int task_check_frame(uint64_t due, const struct frame *frame, struct fault *faul
 bool task_continue(struct task *task, const struct frame *frame);
 
 struct task *tasks_find(const struct tasks *tasks, uint64_t id);
-void tasks_abort(struct connection *connection, bool only_receiving, const struct fault *reason);
+/* With `only_waiting`, just those that need more from the client to end. */
+void tasks_abort(struct connection *connection, bool only_waiting, const struct fault *reason);
+void tasks_drain(struct connection *connection);
 void tasks_release(struct tasks *tasks);
 
 /* Has the further frames of a refused request ignored. */

@@ -24,7 +24,7 @@ static void build_next(struct warmup *warmup)
     struct layout layout;
     struct fault fault;
     spec_resolve(&spec, &layout, &fault);
-    chain_compile(&warmup->rehearsal.chain, &spec, &layout);
+    chain_compile(&warmup->rehearsal.chain, &spec, &layout, false);
     if (rehearsal_start(&warmup->rehearsal, &fault))
         end(warmup, &fault);
 }

@@ -2,7 +2,7 @@
 
 #include "daemon/stop.h"
 #include "daemon/systemd.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define LONGEST_TICK_MS 2000
 #define TICKS_PER_TIMEOUT 4

@@ -22,7 +22,6 @@ struct device_info {
     char name[256];
     uint64_t memory_bytes;
     bool is_host;     /* it computes in host memory, so copies gain nothing */
-    bool maps_host;   /* stages and FFTs can address pinned host memory */
     bool fixes_count; /* an FFT always runs its key's count of transforms */
 };
 
@@ -76,7 +75,7 @@ struct backend {
                 struct fault *fault);
     void (*close)(struct device *device);
 
-    /* From any thread; these may block. Memory that is pinned is pinned for every device. */
+    /* From any thread; these may block. Every device can address memory that is pinned. */
     int (*pin)(struct device *device, void *memory, uint64_t bytes, struct fault *fault);
     void (*unpin)(struct device *device, void *memory);
     /* An estimate of the memory that a plan holds, apart from its work area. */
@@ -86,6 +85,9 @@ struct backend {
     void (*fft_destroy)(struct device *device, struct device_fft *fft);
     int (*allocate)(struct device *device, uint64_t bytes, void **memory, struct fault *fault);
     void (*release)(struct device *device, void *memory);
+    /* Copies from any host memory, and waits for it. */
+    int (*write)(struct device *device, void *target, const void *source, uint64_t bytes,
+                 struct fault *fault);
     int (*event_create)(struct device *device, bool timed, struct device_event **event,
                         struct fault *fault);
     void (*event_destroy)(struct device *device, struct device_event *event);

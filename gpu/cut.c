@@ -1,43 +1,98 @@
 #include "gpu/cut.h"
 
-#include "gpu/sizes.h"
+#include "gpu/chain_stages.h"
+#include "protocol/sizes.h"
 
 /* The copy engines are slow on narrower rows. */
 #define LEAST_ROW_BYTES (2 * KIB)
-/* Three slots and the scratch arrays of a full chunk fit well within this many slot sizes. */
+/* Three slots and the scratch arrays of a full chunk fit well within this many times its size. */
 #define SLOTS_PER_BUDGET 16
+/* Where little crosses the link, the FFT's arrays may be this many times a slot's size. */
+#define FFT_BYTES_PER_LINK_BYTE 4
+/* A chunk of a reduction also moves a row's partial results, so it should have several steps. */
+#define LEAST_REDUCED_STEPS 8
 
-static uint64_t step_cost(const struct chain *chain, const struct chain_side *side)
+/* The link carries both ways at once, so the larger side counts. */
+static uint64_t step_link_bytes(const struct chain *chain)
 {
-    return larger(side->bands * side->step_bytes, side->fft_bytes * chain->transforms_per_step);
+    const struct chain_side *input = &chain->input, *output = &chain->output;
+    uint64_t up = saturated_product(input->bands * input->unit_bytes, input->slide.hop);
+    uint64_t down = output->bands * output->unit_bytes * output->slide.hop;
+    return larger(up, chain->reduce.kind ? down / chain->reduce.group : down);
+}
+
+static uint64_t transform_bytes(const struct chain *chain)
+{
+    return larger(chain->input.fft_bytes, chain->output.fft_bytes);
+}
+
+uint64_t cut_step_cost(const struct chain *chain)
+{
+    uint64_t computed = saturated_product(chain->transforms_per_step * transform_bytes(chain),
+                                          larger(chain->filter.templates, chain->load.taps));
+    return larger(larger(step_link_bytes(chain), computed / FFT_BYTES_PER_LINK_BYTE), 1);
+}
+
+/* The slack keeps the extra bin of a half spectrum from halving the chunk. */
+static uint64_t chunk_bytes(const struct cut_rules *rules)
+{
+    return rules->slot_size + rules->slot_size / 8;
 }
 
 static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rules *rules)
 {
-    uint64_t cost = larger(step_cost(chain, &chain->input), step_cost(chain, &chain->output));
-    uint64_t most_bytes = rules->budget / SLOTS_PER_BUDGET;
-    /* The slack keeps the extra bin of a half spectrum from halving the chunk. */
-    uint64_t bytes = smaller(rules->slot_size + rules->slot_size / 8, most_bytes);
-    uint64_t transforms = power_of_two_below(bytes / (cost / chain->transforms_per_step));
-    uint64_t steps = transforms / chain->transforms_per_step;
-    if (steps < chain->steps) {
-        uint64_t narrowest = larger(smaller(chain->input.step_bytes, chain->output.step_bytes), 1);
-        uint64_t wide_enough = smaller(divide_up(LEAST_ROW_BYTES, narrowest), chain->steps);
-        steps = larger(steps, smaller(wide_enough, most_bytes / cost));
+    uint64_t per_step = chain->transforms_per_step;
+    uint64_t most = rules->budget / SLOTS_PER_BUDGET /
+                    larger(step_link_bytes(chain), per_step * transform_bytes(chain));
+    uint64_t wanted = chunk_bytes(rules) * per_step / cut_step_cost(chain);
+    uint64_t steps = power_of_two_below(smaller(wanted, most * per_step)) / per_step;
+    uint64_t least = chain->reduce.kind ? LEAST_REDUCED_STEPS : 1;
+    if (chain->input.bands > 1) {
+        uint64_t narrowest = smaller(chain->input.unit_bytes, chain->output.unit_bytes);
+        least = divide_up(LEAST_ROW_BYTES, larger(narrowest, 1));
     }
-    return larger(steps, 1);
+    return larger(larger(steps, smaller(smaller(least, most), chain->steps)), 1);
+}
+
+/* Several planes are copied whole, with any samples that no step takes. */
+static uint64_t planes_per_chunk(const struct chain *chain, const struct cut_rules *rules,
+                                 uint64_t steps)
+{
+    if (chain->is_stream)
+        return 1;
+    const struct chain_side *input = &chain->input, *output = &chain->output;
+    uint64_t plane_bytes = larger(input->bands * input->length * input->unit_bytes,
+                                  output->bands * output->length * output->unit_bytes);
+    uint64_t most = smaller(chunk_bytes(rules), rules->budget / SLOTS_PER_BUDGET);
+    return larger(
+        smaller(smaller(steps / chain->steps, chain->planes), most / larger(plane_bytes, 1)), 1);
+}
+
+static uint64_t plan_count(const struct chain *chain, uint64_t transforms, uint64_t most)
+{
+    uint64_t count = power_of_two_above(chain->is_stream ? most : transforms);
+    while (chain->is_stream && count / STREAM_COUNT_RATIO >= larger(transforms, 1))
+        count /= STREAM_COUNT_RATIO;
+    return count;
 }
 
 struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules)
 {
     uint64_t steps = steps_per_chunk(chain, rules);
     struct cut cut = {
-        .planes = larger(smaller(steps / chain->steps, chain->planes), 1),
-        .steps = smaller(steps, chain->steps),
-        .fft = chain->fft,
+        .planes = planes_per_chunk(chain, rules, steps),
+        .steps = smaller(steps, larger(chain->steps, 1)),
+        .plan = { chain->fft, chain->window, chain->filter.templates > 0 },
     };
-    struct part full = { .planes = cut.planes, .steps = cut.steps };
-    cut.fft.count = rules->fixes_count ? power_of_two_above(chain_transforms(chain, full)) : 1;
+    uint64_t transforms = cut.planes * cut.steps * chain->transforms_per_step;
+    uint64_t fft_bytes =
+        smaller(chunk_bytes(rules) * FFT_BYTES_PER_LINK_BYTE, rules->budget / SLOTS_PER_BUDGET);
+    uint64_t room = power_of_two_below(fft_bytes / transform_bytes(chain));
+    uint64_t most = chain->is_stream ? steps * chain->transforms_per_step : transforms;
+    cut.templates = larger(smaller(chain->filter.templates, room / most), 1);
+    cut.plan.fft.count = rules->fixes_count
+                             ? plan_count(chain, transforms * cut.templates, most * cut.templates)
+                             : 1;
     return cut;
 }
 
@@ -48,44 +103,25 @@ struct part cut_next(const struct chain *chain, const struct cut *cut, struct pa
         part.step = 0;
         part.plane += part.planes;
     }
+    uint64_t left = chain->steps - part.step, group = chain->reduce.group;
     part.planes = smaller(cut->planes, chain->planes - part.plane);
-    part.steps = smaller(cut->steps, chain->steps - part.step);
+    part.steps = smaller(cut->steps, left);
+    if (!chain->reduce.kind)
+        return part;
+    uint64_t earlier = (chain->reduce.open_steps + part.step) % group;
+    if (earlier)
+        part.steps = smaller(part.steps, group - earlier);
+    else if (part.steps > group && !(part.steps == left && chain->reduce.ends_row))
+        part.steps -= part.steps % group;
     return part;
 }
 
-static void size_side(const struct chain *chain, const struct cut *cut,
-                      const struct chain_side *side, bool has_stage, uint64_t *slot,
-                      uint64_t *scratch)
+uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut)
 {
-    struct part full = { .planes = cut->planes, .steps = cut->steps };
-    struct extent extent = chain_extent(chain, side, full);
-    uint64_t fft_bytes = larger(cut->fft.count, chain_transforms(chain, full)) * side->fft_bytes;
-    *slot = round_up(has_stage ? extent.width * extent.height : fft_bytes, DEVICE_ALIGNMENT);
-    *scratch = has_stage ? round_up(fft_bytes, DEVICE_ALIGNMENT) : 0;
-}
-
-void cut_size_route(const struct chain *chain, const struct cut *cut, struct route *route)
-{
-    size_side(chain, cut, &chain->input, route->loads, &route->slot_input, &route->scratch_input);
-    size_side(chain, cut, &chain->output, route->stores, &route->slot_output,
-              &route->scratch_output);
-    if (route->is_direct)
-        route->slot_input = route->slot_output = 0;
-}
-
-struct route cut_copied_route(const struct chain *chain, const struct cut *cut)
-{
-    struct route route = { .loads = chain->input.needs_stage, .stores = chain->output.needs_stage };
-    cut_size_route(chain, cut, &route);
-    return route;
-}
-
-uint64_t route_slot_bytes(const struct route *route)
-{
-    return route->slot_input + route->slot_output;
-}
-
-uint64_t route_scratch_bytes(const struct route *route)
-{
-    return route->scratch_input + route->scratch_output;
+    bool shares_rows = chain->is_stream ? chain->reduce.group > 1
+                                        : smaller(chain->reduce.group, chain->steps) > cut->steps;
+    if (!chain->reduce.kind || !shares_rows)
+        return 0;
+    return (chain->is_stream ? chain->planes : 1) * larger(chain->filter.templates, 1) *
+           chain_reduce_width(chain) * sizeof(struct partial);
 }

@@ -1,10 +1,12 @@
-/* How a job is cut into chunks, and how much device memory a chunk needs. */
+/* How a job is cut into chunks. */
 #ifndef GPU_CUT_H
 #define GPU_CUT_H
 
 #include "gpu/chain.h"
+#include "gpu/plan_key.h"
 
-#define DEVICE_ALIGNMENT 256
+/* A stream's pieces vary, so its plans' counts are this far apart, and can all be built first. */
+#define STREAM_COUNT_RATIO 16
 
 /* What holds for every device of the daemon. */
 struct cut_rules {
@@ -14,29 +16,20 @@ struct cut_rules {
 
 struct cut {
     uint64_t planes, steps; /* of a full chunk */
-    struct fft_key fft;     /* one plan serves all of a job's chunks */
+    uint64_t templates;     /* that go through the inverse FFT together */
+    struct plan_key plan;   /* one serves all of a job's chunks */
 };
 
 struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules);
 
-/* The chunk after `part`; the first for a zeroed one. It has no planes once the job is done. */
+/* The chunk after `part`; the first for a zeroed one. It has no planes once the job is done. A
+ * chunk of a reduction has whole rows, or steps of only one. */
 struct part cut_next(const struct chain *chain, const struct cut *cut, struct part part);
 
-/* How a chunk passes through the device, and the room that takes. */
-struct route {
-    bool is_direct; /* no copies: the device reads and writes host memory */
-    bool loads, stores;
-    uint64_t slot_input, slot_output;
-    uint64_t scratch_input, scratch_output;
-};
+/* The host memory in which chunks pass on the partial results of a row; 0 if none shares a row. */
+uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut);
 
-/* Works out the room for a route whose first three fields are set. */
-void cut_size_route(const struct chain *chain, const struct cut *cut, struct route *route);
-
-/* The route through a slot, which every job can take. */
-struct route cut_copied_route(const struct chain *chain, const struct cut *cut);
-
-uint64_t route_slot_bytes(const struct route *route);
-uint64_t route_scratch_bytes(const struct route *route);
+/* What a step weighs when devices are shared, as bytes that take as long to move. */
+uint64_t cut_step_cost(const struct chain *chain);
 
 #endif

@@ -1,10 +1,11 @@
 #include "gpu/engine.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "gpu/module.h"
 #include "gpu/room.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 static int start_worker(struct engine *engine, const struct engine_options *options,
                         unsigned available, struct fault *fault)
@@ -21,7 +22,6 @@ static int start_worker(struct engine *engine, const struct engine_options *opti
         return fault->code;
     engine->rules.budget = smaller(engine->rules.budget, worker->bulk_budget);
     engine->rules.fixes_count |= worker->target.info.fixes_count;
-    engine->maps_host &= worker->target.info.maps_host;
     return 0;
 }
 
@@ -29,7 +29,6 @@ int engine_start(struct engine *engine, const struct engine_options *options, st
 {
     *engine = (struct engine){
         .rules = { .slot_size = options->slot_size, .budget = UINT64_MAX },
-        .maps_host = true,
     };
     scheduler_init(&engine->scheduler, options->notify, options->context);
     unsigned available = 0;
@@ -58,26 +57,49 @@ void engine_stop(struct engine *engine)
     scheduler_release(&engine->scheduler);
 }
 
-int engine_prepare(const struct engine *engine, const struct chain *chain, struct job *job,
-                   struct fault *fault)
+static bool has_too_long_axis(const struct chain *chain)
 {
-    job->chain = *chain;
-    job->cut = cut_choose(chain, &engine->rules);
-    job->only_worker = ANY_WORKER;
-    struct route route = cut_copied_route(chain, &job->cut);
-    uint64_t bytes = route_slot_bytes(&route) + route_scratch_bytes(&route);
-    if (chain->fft.rank > 0)
-        bytes += engine->backend->fft_bytes(&job->cut.fft);
-    if (bytes > engine->rules.budget && chain->planes > 0)
+    uint64_t longest = 0;
+    for (uint32_t dim = 0; dim < chain->rank; dim++)
+        if (chain->role[dim] != CHAIN_BATCH)
+            longest = larger(
+                longest, larger(chain->input.shape[dim], chain->input.fft_size[chain->role[dim]]));
+    return larger(longest, chain->real_length) > STAGE_MOST_POINTS;
+}
+
+int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fault *fault)
+{
+    const struct chain *chain = &recipe->chain;
+    recipe->cut = cut_choose(chain, &engine->rules);
+    recipe->step_cost = cut_step_cost(chain);
+    recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
+    recipe->suits_express = pipeline_suits_express(recipe);
+    if (chain->planes == 0)
+        return 0;
+    struct route route = route_copied(chain, &recipe->cut);
+    uint64_t bytes = route_slot_bytes(&route) + route_scratch_bytes(&route) + tables_bytes(chain) +
+                     plan_bytes(engine->backend, &recipe->cut.plan);
+    if (bytes > engine->rules.budget)
         return room_refuse(bytes, engine->rules.budget, engine->workers[0].options.memory_budget,
                            fault);
+    if (has_too_long_axis(chain))
+        return fault_set(fault, FAULT_TOO_LARGE,
+                         "shape: a transformed axis has over %" PRIu64 " points",
+                         STAGE_MOST_POINTS);
     return 0;
 }
 
 void engine_submit(struct engine *engine, struct job *job)
 {
-    bool is_express = engine->maps_host && pipeline_suits_express(job);
+    bool is_express = job->recipe->suits_express && pipeline_can_address(job);
     scheduler_submit(&engine->scheduler, job, is_express ? LINE_EXPRESS : LINE_BULK);
+}
+
+void engine_forget(struct engine *engine, struct resident *resident)
+{
+    resident->is_gone = true;
+    resident_release(resident);
+    scheduler_wake(&engine->scheduler);
 }
 
 int engine_pin(const struct engine *engine, void *memory, uint64_t bytes, struct fault *fault)

@@ -21,7 +21,6 @@ struct engine {
     bool has_started;
     struct scheduler scheduler;
     struct cut_rules rules;
-    bool maps_host;
     unsigned worker_count;
     struct worker *workers;
 };
@@ -30,9 +29,12 @@ struct engine {
 int engine_start(struct engine *engine, const struct engine_options *options, struct fault *fault);
 void engine_stop(struct engine *engine);
 
-/* Readies a zeroed job for a chain. FAULT_TOO_LARGE if it could not fit even alone. */
-int engine_prepare(const struct engine *engine, const struct chain *chain, struct job *job,
-                   struct fault *fault);
+/* Completes a recipe from its chain. FAULT_TOO_LARGE if a job of it could not fit even alone. */
+int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fault *fault);
+
+/* Gives up the owner's reference, once no job has the resident. The devices then drop their copies.
+ */
+void engine_forget(struct engine *engine, struct resident *resident);
 
 /* Cancel and collect through the scheduler. */
 void engine_submit(struct engine *engine, struct job *job);

@@ -2,7 +2,8 @@
 #ifndef GPU_JOB_H
 #define GPU_JOB_H
 
-#include "gpu/cut.h"
+#include "gpu/resident.h"
+#include "gpu/route.h"
 #include "gpu/turn.h"
 
 #define ANY_WORKER (-1)
@@ -26,15 +27,32 @@ struct chunk {
     struct part part;
 };
 
-struct job {
-    /* Set by engine_prepare(). */
+/* What jobs of one spec and size have in common. */
+struct recipe {
     struct chain chain;
+    /* Set by engine_prepare(). */
     struct cut cut;
-    int only_worker; /* that may run it, or ANY_WORKER */
+    uint64_t step_cost, open_row_bytes;
+    bool suits_express;
+};
 
-    /* Set by the caller. The memory is pinned, and stays so until the job is collected as done. */
+/* Jobs that run on one worker, in the order of their submission. It must outlive them. */
+struct sequence {
+    TAILQ_HEAD(, job) waiting; /* only the first is in a line */
+    int worker;
+};
+
+struct job {
+    /* Set by the caller, after job_init(). All memory is pinned, and like the recipe it stays until
+     * the job is collected as done. */
+    const struct recipe *recipe;
+    int only_worker; /* that may run it, or ANY_WORKER */
     struct share *share;
+    struct sequence *sequence; /* or NULL */
     char *input, *output;
+    char *carry;    /* the chain's carried units, for each plane in a place as long as a step */
+    char *open_row; /* the recipe's open_row_bytes, or NULL for none */
+    struct resident *filter, *window;
     bool is_timed;
     bool reports_progress;
     bool is_rehearsal; /* builds the plan and reserves the memory, but touches no samples */
@@ -50,10 +68,16 @@ struct job {
     struct turn turn;
     struct part next;
     TAILQ_HEAD(, chunk) running; /* in the order of the output */
-    TAILQ_ENTRY(job) news_link;
+    TAILQ_ENTRY(job) news_link, sequence_link;
+    bool is_pending; /* it has chunks that nobody has taken */
     bool has_news, has_started, is_done;
     int parked_by; /* the worker that lacks its plan, or ANY_WORKER */
     uint64_t submitted_at, parked_at;
 };
+
+static inline void job_init(struct job *job, const struct recipe *recipe)
+{
+    *job = (struct job){ .recipe = recipe, .only_worker = ANY_WORKER };
+}
 
 #endif

@@ -1,7 +1,7 @@
 #include "gpu/lane.h"
 
 #include "gpu/clock.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 int lane_open(struct lane *lane, enum line line, const struct target *target, struct fault *fault)
 {

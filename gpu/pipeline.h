@@ -3,14 +3,7 @@
 #define GPU_PIPELINE_H
 
 #include "gpu/planner.h"
-
-/* The device, as the worker's parts see it. */
-struct target {
-    const struct backend *backend;
-    struct device *device;
-    struct device_info info;
-    uint64_t pin_slice;
-};
+#include "gpu/table_cache.h"
 
 enum mark {
     MARK_UPLOAD_START,
@@ -26,7 +19,11 @@ enum mark {
 /* A chunk on its way through the device. */
 struct slot {
     struct chunk chunk;
-    struct plan *plan; /* NULL if the chain has no FFT */
+    const struct job *job;
+    const struct recipe *recipe;
+    struct part part;
+    struct plan *plan; /* NULL if the chain needs none */
+    struct table *tables[TABLE_USE_COUNT];
     struct route route;
     struct device_event *marks[MARK_COUNT];
     enum mark last_mark;
@@ -36,8 +33,11 @@ struct slot {
 int slot_open(struct slot *slot, const struct target *target, struct fault *fault);
 void slot_close(struct slot *slot, const struct target *target);
 
-/* Whether the job is small and plain enough to run straight on mapped host memory. */
-bool pipeline_suits_express(const struct job *job);
+/* Whether the chain is small and plain enough to run straight on mapped host memory. */
+bool pipeline_suits_express(const struct recipe *recipe);
+
+/* Whether the device could work on the job's arrays where they lie. */
+bool pipeline_can_address(const struct job *job);
 
 struct route pipeline_route(const struct target *target, enum line lane, const struct job *job,
                             struct part part, const struct plan *plan);

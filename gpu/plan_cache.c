@@ -6,7 +6,7 @@
 
 static int compare(const void *left, const void *right)
 {
-    return memcmp(left, right, sizeof(struct fft_key));
+    return memcmp(left, right, sizeof(struct plan_key));
 }
 
 int plan_cache_start(struct plan_cache *cache, const struct backend *backend, struct device *device,
@@ -27,13 +27,12 @@ void plan_cache_stop(struct plan_cache *cache)
     for (struct plan *plan = TAILQ_FIRST(&cache->recent), *next; plan; plan = next) {
         next = TAILQ_NEXT(plan, link);
         tdelete(plan, &cache->tree, compare);
-        if (plan->fft && !plan->is_evicted)
-            planner->backend->fft_destroy(planner->device, plan->fft);
+        planner_clear(planner, plan);
         free(plan);
     }
 }
 
-struct plan *plan_cache_find(const struct plan_cache *cache, const struct fft_key *key)
+struct plan *plan_cache_find(const struct plan_cache *cache, const struct plan_key *key)
 {
     struct plan **node = tfind(key, &cache->tree, compare);
     return node ? *node : NULL;
@@ -107,13 +106,13 @@ enum trim plan_cache_trim(struct plan_cache *cache, uint64_t count, uint64_t byt
     return is_done ? TRIM_DONE : TRIM_PENDING;
 }
 
-int plan_cache_build(struct plan_cache *cache, const struct fft_key *key, struct fault *fault)
+int plan_cache_build(struct plan_cache *cache, const struct plan_key *key, struct fault *fault)
 {
     struct plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return fault_no_memory(fault);
     plan->key = *key;
-    plan->bytes = cache->planner.backend->fft_bytes(key);
+    plan->bytes = plan_bytes(cache->planner.backend, key);
     cache->count++;
     cache->bytes += plan->bytes;
     cache->misses++;
@@ -129,7 +128,7 @@ static void forget(struct plan_cache *cache, struct plan *plan)
     free(plan);
 }
 
-bool plan_cache_collect(struct plan_cache *cache, struct fft_key *key, struct fault *outcome)
+bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct fault *outcome)
 {
     struct plan *plan;
     while ((plan = planner_collect(&cache->planner)) && plan->is_evicted) {

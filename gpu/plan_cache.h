@@ -22,7 +22,7 @@ int plan_cache_start(struct plan_cache *cache, const struct backend *backend, st
 void plan_cache_stop(struct plan_cache *cache);
 
 /* NULL if it is not built. */
-struct plan *plan_cache_find(const struct plan_cache *cache, const struct fft_key *key);
+struct plan *plan_cache_find(const struct plan_cache *cache, const struct plan_key *key);
 
 /* A plan is never evicted between these two. `keep`, unless 0, marks it as kept. */
 void plan_cache_use(struct plan_cache *cache, struct plan *plan, unsigned keep);
@@ -38,9 +38,9 @@ enum trim { TRIM_DONE, TRIM_PENDING, TRIM_BLOCKED };
 enum trim plan_cache_trim(struct plan_cache *cache, uint64_t count, uint64_t bytes);
 
 /* Orders a plan; one at a time. */
-int plan_cache_build(struct plan_cache *cache, const struct fft_key *key, struct fault *fault);
+int plan_cache_build(struct plan_cache *cache, const struct plan_key *key, struct fault *fault);
 
 /* Takes in the planner's work. True when a build has ended: its key and outcome are then given. */
-bool plan_cache_collect(struct plan_cache *cache, struct fft_key *key, struct fault *outcome);
+bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct fault *outcome);
 
 #endif

@@ -2,15 +2,64 @@
 
 #include "gpu/clock.h"
 #include "gpu/thread.h"
+#include "protocol/sizes.h"
+
+void planner_clear(const struct planner *planner, struct plan *plan)
+{
+    if (plan->fft)
+        planner->backend->fft_destroy(planner->device, plan->fft);
+    if (plan->inverse)
+        planner->backend->fft_destroy(planner->device, plan->inverse);
+    if (plan->window)
+        planner->backend->release(planner->device, plan->window);
+    plan->fft = plan->inverse = NULL;
+    plan->window = NULL;
+}
+
+static int build_fft(const struct planner *planner, struct plan *plan, bool is_inverse)
+{
+    struct fft_key key = plan->key.fft;
+    struct device_fft *fft;
+    uint64_t work_bytes;
+    if (is_inverse)
+        key.kind = key.kind == FFT_FROM_REAL ? FFT_TO_REAL : FFT_INVERSE;
+    if (planner->backend->fft_create(planner->device, &key, &fft, &work_bytes, &plan->fault))
+        return plan->fault.code;
+    *(is_inverse ? &plan->inverse : &plan->fft) = fft;
+    plan->work_bytes = larger(plan->work_bytes, work_bytes);
+    return 0;
+}
+
+static int build_window(const struct planner *planner, struct plan *plan)
+{
+    const struct backend *backend = planner->backend;
+    uint64_t bytes = window_bytes(&plan->key.window, plan->key.fft.is_double);
+    void *weights = malloc(bytes), *memory;
+    if (!weights)
+        return fault_no_memory(&plan->fault);
+    if (!backend->allocate(planner->device, bytes, &memory, &plan->fault)) {
+        plan->window = memory;
+        window_fill(&plan->key.window, plan->key.fft.is_double, weights);
+        backend->write(planner->device, memory, weights, bytes, &plan->fault);
+    }
+    free(weights);
+    return plan->fault.code;
+}
+
+static int build(const struct planner *planner, struct plan *plan)
+{
+    const struct plan_key *key = &plan->key;
+    if (key->fft.rank &&
+        (build_fft(planner, plan, false) || (key->has_inverse && build_fft(planner, plan, true))))
+        return plan->fault.code;
+    return key->window.taps ? build_window(planner, plan) : 0;
+}
 
 static void carry_out(struct planner *planner, struct plan *plan)
 {
     planner->busy_since = clock_ns();
-    if (plan->is_evicted)
-        planner->backend->fft_destroy(planner->device, plan->fft);
-    else
-        planner->backend->fft_create(planner->device, &plan->key, &plan->fft, &plan->work_bytes,
-                                     &plan->fault);
+    if (plan->is_evicted || build(planner, plan))
+        planner_clear(planner, plan);
     planner->busy_since = 0;
 
     pthread_mutex_lock(&planner->lock);

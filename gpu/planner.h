@@ -9,9 +9,10 @@
 #include "gpu/scheduler.h"
 
 struct plan {
-    struct fft_key key; /* first, because the cache's tree holds its address */
+    struct plan_key key; /* first, because the cache's tree holds its address */
     TAILQ_ENTRY(plan) link;
-    struct device_fft *fft;
+    struct device_fft *fft, *inverse;
+    void *window;
     uint64_t bytes, work_bytes;
     unsigned uses; /* chunks that are taken and not finished */
     unsigned keep; /* the mark of the job that asked to keep it */
@@ -39,7 +40,10 @@ int planner_start(struct planner *planner, const struct backend *backend, struct
 /* Carries out the orders that are left; their plans can then still be collected. */
 void planner_stop(struct planner *planner);
 
-/* Builds the plan's FFT, or destroys that of an evicted one, then wakes the scheduler. The plan is
+/* Destroys what a plan holds, on this thread. */
+void planner_clear(const struct planner *planner, struct plan *plan);
+
+/* Builds what the plan holds, or clears an evicted one, then wakes the scheduler. The plan is
  * the planner's until it is collected. */
 void planner_order(struct planner *planner, struct plan *plan);
 struct plan *planner_collect(struct planner *planner);

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
-#include "gpu/sizes.h"
 #include "gpu/stopwatch.h"
+#include "protocol/sizes.h"
 
 /* Each far exceeds the caches on its side. */
 #define GPU_ARRAY_BYTES (1024 * MIB)

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "gpu/clock.h"
-#include "gpu/sizes.h"
 #include "protocol/id_table.h"
+#include "protocol/sizes.h"
 
 /* A chunk's launches take about as long as moving this many bytes. */
 #define CHUNK_OVERHEAD (16 * KIB)
+#define MOST_COST (UINT64_C(1) << 40)
 
 void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context)
 {
@@ -31,6 +32,12 @@ void share_init(struct share *share, struct share *parent)
 {
     for (int line = 0; line < LINE_COUNT; line++)
         turn_init(&share->turns[line], parent ? &parent->turns[line] : NULL);
+}
+
+void sequence_init(struct sequence *sequence)
+{
+    TAILQ_INIT(&sequence->waiting);
+    sequence->worker = ANY_WORKER;
 }
 
 /* Unlocks, and tells the loop if news has come that it was not told of. */
@@ -65,26 +72,42 @@ static struct job *first_job(struct scheduler *scheduler, enum line line)
     return job_of(turn_first(&scheduler->root.turns[line]));
 }
 
-/* The link carries both ways at once, so the larger side counts. */
-static uint64_t cost_of(const struct chain *chain, uint64_t planes, uint64_t steps)
+static uint64_t cost_of(const struct job *job, uint64_t planes, uint64_t steps)
 {
-    uint64_t step = larger(chain->input.bands * chain->input.step_bytes,
-                           chain->output.bands * chain->output.step_bytes);
-    step = larger(step, chain->transforms_per_step * chain->output.fft_bytes / 8);
-    return planes * steps * step + CHUNK_OVERHEAD;
+    uint64_t cost =
+        job->is_rehearsal ? 0 : saturated_product(planes * steps, job->recipe->step_cost);
+    return smaller(cost, MOST_COST) + CHUNK_OVERHEAD;
 }
 
 static void enqueue(struct job *job, enum line line)
 {
-    const struct chain *chain = &job->chain;
-    uint64_t cost = cost_of(chain, chain->planes - job->next.plane, chain->steps);
+    const struct chain *chain = &job->recipe->chain;
+    uint64_t cost = cost_of(job, chain->planes - job->next.plane, chain->steps);
+    if (job->sequence)
+        job->only_worker = job->sequence->worker;
     turn_dequeue(&job->turn);
     turn_enqueue(&job->turn, &job->share->turns[line], line == LINE_PLANNING ? 0 : cost);
 }
 
+/* No more of the job will be taken. */
+static void withdraw(struct scheduler *scheduler, struct job *job)
+{
+    struct sequence *sequence = job->is_pending ? job->sequence : NULL;
+    job->is_pending = false;
+    turn_dequeue(&job->turn);
+    if (!sequence)
+        return;
+    TAILQ_REMOVE(&sequence->waiting, job, sequence_link);
+    struct job *next = TAILQ_FIRST(&sequence->waiting);
+    if (next && !next->turn.is_queued) {
+        enqueue(next, next->lane);
+        announce_work(scheduler);
+    }
+}
+
 static void post_news(struct scheduler *scheduler, struct job *job)
 {
-    job->is_done = !job->turn.is_queued && TAILQ_EMPTY(&job->running);
+    job->is_done = !job->is_pending && TAILQ_EMPTY(&job->running);
     if (job->is_done)
         scheduler->unfinished--;
     if (!job->has_news && (job->is_done || job->reports_progress)) {
@@ -97,7 +120,7 @@ static void fail(struct scheduler *scheduler, struct job *job, const struct faul
 {
     if (!job->fault.code)
         job->fault = *fault;
-    turn_dequeue(&job->turn);
+    withdraw(scheduler, job);
     post_news(scheduler, job);
 }
 
@@ -105,16 +128,19 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line la
 {
     job->lane = lane;
     job->parked_by = job->worker = ANY_WORKER;
-    job->next = cut_next(&job->chain, &job->cut, (struct part){ 0 });
+    job->next = cut_next(&job->recipe->chain, &job->recipe->cut, (struct part){ 0 });
     job->submitted_at = clock_ns();
     turn_init(&job->turn, NULL);
     TAILQ_INIT(&job->running);
 
     bool had_news = lock(scheduler);
     scheduler->unfinished++;
-    if (job->next.planes == 0) {
+    job->is_pending = job->next.planes > 0;
+    if (job->is_pending && job->sequence)
+        TAILQ_INSERT_TAIL(&job->sequence->waiting, job, sequence_link);
+    if (!job->is_pending) {
         post_news(scheduler, job);
-    } else {
+    } else if (!job->sequence || TAILQ_FIRST(&job->sequence->waiting) == job) {
         enqueue(job, lane);
         announce_work(scheduler);
     }
@@ -124,7 +150,7 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line la
 void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason)
 {
     bool had_news = lock(scheduler);
-    if (job->turn.is_queued)
+    if (job->is_pending)
         fail(scheduler, job, reason);
     unlock_and_notify(scheduler, had_news);
 }
@@ -134,7 +160,9 @@ static uint64_t output_ready(const struct job *job)
     const struct chunk *oldest = TAILQ_FIRST(&job->running);
     if (job->fault.code)
         return 0;
-    return chain_extent(&job->chain, &job->chain.output, oldest ? oldest->part : job->next).offset;
+    return chain_extent(&job->recipe->chain, &job->recipe->chain.output,
+                        oldest ? oldest->part : job->next)
+        .offset;
 }
 
 size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity)
@@ -151,18 +179,24 @@ size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, siz
     return count;
 }
 
-static void take_chunk(struct job *job, int worker, struct chunk *chunk)
+static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
+                       struct chunk *chunk)
 {
     job->worker = worker;
+    /* Chunks that share a row must run in order. */
+    if (job->open_row)
+        job->only_worker = worker;
+    if (job->sequence)
+        job->only_worker = job->sequence->worker = worker;
     if (!job->has_started && job->is_timed)
         job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
     job->has_started = true;
     *chunk = (struct chunk){ .job = job, .part = job->next };
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
-    turn_charge(&job->turn, cost_of(&job->chain, job->next.planes, job->next.steps));
-    job->next = cut_next(&job->chain, &job->cut, job->next);
+    turn_charge(&job->turn, cost_of(job, job->next.planes, job->next.steps));
+    job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);
     if (job->next.planes == 0 || job->is_rehearsal)
-        turn_dequeue(&job->turn);
+        withdraw(scheduler, job);
 }
 
 bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
@@ -189,7 +223,7 @@ bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, jud
         job = following;
     }
     if (job)
-        take_chunk(job, worker, chunk);
+        take_chunk(scheduler, job, worker, chunk);
     pthread_mutex_unlock(&scheduler->lock);
     return job != NULL;
 }
@@ -210,28 +244,28 @@ void scheduler_finish(struct scheduler *scheduler, struct chunk *chunk,
     unlock_and_notify(scheduler, had_news);
 }
 
-bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct fft_key *key)
+bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct plan_key *key)
 {
     pthread_mutex_lock(&scheduler->lock);
     struct job *job = first_job(scheduler, LINE_PLANNING);
     while (job && job->parked_by != worker)
         job = job_of(turn_next(&job->turn));
     if (job) {
-        *key = job->cut.fft;
+        *key = job->recipe->cut.plan;
         turn_charge(&job->turn, 1);
     }
     pthread_mutex_unlock(&scheduler->lock);
     return job != NULL;
 }
 
-void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct fft_key *key,
+void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct plan_key *key,
                           const struct fault *fault)
 {
     bool had_news = lock(scheduler);
     uint64_t now = clock_ns();
     for (struct job *job = first_job(scheduler, LINE_PLANNING), *following; job; job = following) {
         following = job_of(turn_next(&job->turn));
-        if (job->parked_by != worker || memcmp(&job->cut.fft, key, sizeof *key) != 0)
+        if (job->parked_by != worker || memcmp(&job->recipe->cut.plan, key, sizeof *key) != 0)
             continue;
         job->times.plan_ns += now - job->parked_at;
         if (fault)

@@ -24,6 +24,7 @@ void scheduler_release(struct scheduler *scheduler);
 
 /* `parent` is the scheduler's root for a user, and a user's share for a connection. */
 void share_init(struct share *share, struct share *parent);
+void sequence_init(struct sequence *sequence);
 
 /* For the loop. A submitted job is the scheduler's until it is collected as done, exactly once. */
 
@@ -54,10 +55,10 @@ void scheduler_finish(struct scheduler *scheduler, struct chunk *chunk,
                       const struct job_times *times, const struct fault *fault);
 
 /* The next plan for this worker to build, with users taking turns. */
-bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct fft_key *key);
+bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct plan_key *key);
 
 /* Puts the jobs that wait for this plan back in their lanes, or fails them with `fault`. */
-void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct fft_key *key,
+void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct plan_key *key,
                           const struct fault *fault);
 
 /* Sleeps until `changes` is no longer `seen`, or for `timeout_ns` unless that is 0. */

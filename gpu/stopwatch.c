@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "gpu/clock.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define RUNS 7
 

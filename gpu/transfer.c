@@ -1,6 +1,6 @@
 #include "gpu/transfer.h"
 
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 static uint64_t left_in_slice(const struct target *target, const char *host)
 {

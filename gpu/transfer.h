@@ -2,7 +2,8 @@
 #ifndef GPU_TRANSFER_H
 #define GPU_TRANSFER_H
 
-#include "gpu/pipeline.h"
+#include "gpu/chain.h"
+#include "gpu/target.h"
 
 /* Queues the copy of an extent of `host` to `device_memory`, or the reverse on QUEUE_DOWNLOAD.
  * Host memory is pinned in slices that end at multiples of the target's pin_slice, and no single

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 void turn_init(struct turn *turn, struct turn *parent)
 {

@@ -5,8 +5,8 @@
 
 #include "gpu/clock.h"
 #include "gpu/room.h"
-#include "gpu/sizes.h"
 #include "gpu/thread.h"
+#include "protocol/sizes.h"
 
 #define MOST_EXPRESS_BYTES (32 * MIB)
 #define POLL_NS (50 * NS_PER_US)
@@ -44,8 +44,10 @@ static void count_chunk(struct worker *worker, const struct slot *slot,
     worker->chunks++;
     if (slot->route.is_direct)
         return;
-    struct extent input = chain_extent(&job->chain, &job->chain.input, slot->chunk.part);
-    struct extent output = chain_extent(&job->chain, &job->chain.output, slot->chunk.part);
+    struct extent input =
+        chain_extent(&job->recipe->chain, &job->recipe->chain.input, slot->chunk.part);
+    struct extent output =
+        chain_extent(&job->recipe->chain, &job->recipe->chain.output, slot->chunk.part);
     worker->uploaded_bytes += input.width * input.height;
     worker->downloaded_bytes += output.width * output.height;
     worker->upload_ns += times->upload_ns;
@@ -77,8 +79,8 @@ static enum verdict judge(void *context, const struct job *job)
     struct offer *offer = context;
     struct worker *worker = offer->worker;
     struct slot *slot = offer->slot;
-    slot->plan = plan_cache_find(&worker->plans, &job->cut.fft);
-    if (!slot->plan && job->cut.fft.rank > 0)
+    slot->plan = plan_cache_find(&worker->plans, &job->recipe->cut.plan);
+    if (!slot->plan && plan_is_needed(&job->recipe->cut.plan))
         return VERDICT_NEEDS_PLAN;
     slot->route = pipeline_route(&worker->target, offer->lane->line, job, job->next, slot->plan);
     if (offer->lane == &worker->express &&
@@ -94,6 +96,9 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
     struct offer offer = { worker, lane, slot };
     if (!scheduler_take(worker->scheduler, worker->number, lane->line, judge, &offer, &slot->chunk))
         return false;
+    slot->job = slot->chunk.job;
+    slot->recipe = slot->job->recipe;
+    slot->part = slot->chunk.part;
     if (slot->plan)
         plan_cache_use(&worker->plans, slot->plan, slot->chunk.job->keep);
     return true;
@@ -113,7 +118,8 @@ static bool fill(struct worker *worker, struct lane *lane, bool may_take)
     return code != FAULT_BUSY;
 }
 
-static void end_build(struct worker *worker, const struct fft_key *key, const struct fault *outcome)
+static void end_build(struct worker *worker, const struct plan_key *key,
+                      const struct fault *outcome)
 {
     worker->plan_was_short = outcome->code == FAULT_NO_MEMORY && !worker->plan_was_short;
     if (worker->plan_was_short)
@@ -127,7 +133,7 @@ static void end_build(struct worker *worker, const struct fft_key *key, const st
 
 static bool collect_plan(struct worker *worker)
 {
-    struct fft_key key;
+    struct plan_key key;
     struct fault outcome;
     unsigned keep = worker->keep;
     if (keep != worker->applied_keep)
@@ -142,14 +148,14 @@ static bool order_plan(struct worker *worker)
 {
     struct fault fault;
     if (worker->plans.is_building ||
-        !(worker->wanted.rank ||
+        !(plan_is_needed(&worker->wanted) ||
           scheduler_wanted_plan(worker->scheduler, worker->number, &worker->wanted)))
         return false;
-    struct fft_key key = worker->wanted;
+    struct plan_key key = worker->wanted;
     int code = room_for_plan(worker, &key, &fault);
     if (code == FAULT_BUSY)
         return false;
-    worker->wanted.rank = 0;
+    worker->wanted = (struct plan_key){ 0 };
     if (code || plan_cache_build(&worker->plans, &key, &fault))
         end_build(worker, &key, &fault);
     return true;
@@ -183,6 +189,8 @@ static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
         if (!worker->plans.is_building)
             plan_cache_trim(&worker->plans, worker->options.plan_cache_count,
                             worker->options.plan_cache_bytes);
+        if (!worker->bulk.is_holding)
+            table_cache_trim(&worker->tables, &worker->target, UINT64_MAX, NULL);
         scheduler_wait(worker->scheduler, seen, 0);
     } else if (waited_ns > POLL_NS) {
         scheduler_wait(worker->scheduler, seen,
@@ -228,6 +236,7 @@ static int settle_budget(struct worker *worker, struct fault *fault)
 int worker_start(struct worker *worker, struct fault *fault)
 {
     struct target *target = &worker->target;
+    TAILQ_INIT(&worker->tables.recent);
     target->pin_slice = worker->options.pin_slice;
     if (target->backend->open(worker->device_index, &target->device, &target->info, fault) ||
         lane_open(&worker->bulk, LINE_BULK, target, fault) ||
@@ -251,6 +260,7 @@ void worker_stop(struct worker *worker)
     if (worker->has_planner)
         plan_cache_stop(&worker->plans);
     if (worker->target.device) {
+        table_cache_trim(&worker->tables, &worker->target, 0, NULL);
         lane_close(&worker->bulk, &worker->target);
         lane_close(&worker->express, &worker->target);
         worker->target.backend->close(worker->target.device);

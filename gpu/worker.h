@@ -18,13 +18,15 @@ struct worker {
     struct target target;
     struct scheduler *scheduler;
     struct worker_options options;
-    uint64_t bulk_budget; /* what the express lane leaves for the bulk lane and the plans */
+    uint64_t
+        bulk_budget; /* what the express lane leaves for the bulk lane, the plans and the tables */
     pthread_t thread;
     bool has_planner, has_thread;
 
     struct lane bulk, express;
     struct plan_cache plans;
-    struct fft_key wanted;               /* the plan to build next; rank 0 for none */
+    struct plan_key wanted; /* the plan to build next; zeroed for none */
+    struct table_cache tables;
     bool is_draining;                    /* no chunk is taken, so that memory in use comes free */
     bool lane_was_short, plan_was_short; /* the device had less than the budget: one more try */
 

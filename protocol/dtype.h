@@ -5,8 +5,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The values are those of the public fftd_dtype. */
-enum dtype { DTYPE_F32 = 1, DTYPE_F64, DTYPE_CF32, DTYPE_CF64, DTYPE_COUNT };
+/* The values are those of the public fftd_dtype. Those after the first four are only read, and give
+ * single precision. */
+enum dtype {
+    DTYPE_F32 = 1,
+    DTYPE_F64,
+    DTYPE_CF32,
+    DTYPE_CF64,
+    DTYPE_I8,
+    DTYPE_U8,
+    DTYPE_I16,
+    DTYPE_U16,
+    DTYPE_F16,
+    DTYPE_CI8,
+    DTYPE_CU8,
+    DTYPE_CI16,
+    DTYPE_CU16,
+    DTYPE_CF16,
+    DTYPE_COUNT
+};
 
 extern const char *const dtype_names[DTYPE_COUNT];
 

@@ -38,6 +38,20 @@ static int read_axis(const struct field *field, const msgpack_object *value, int
     return 0;
 }
 
+static int read_real(const struct field *field, const msgpack_object *value, double *target,
+                     struct fault *fault)
+{
+    if (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+        *target = (double)value->via.u64;
+    else if (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        *target = (double)value->via.i64;
+    else if (value->type == MSGPACK_OBJECT_FLOAT32 || value->type == MSGPACK_OBJECT_FLOAT64)
+        *target = value->via.f64;
+    else
+        return wrong_type(field, "a number", fault);
+    return field->least && *target == 0 ? wrong_type(field, "other than 0", fault) : 0;
+}
+
 static int read_name(const struct field *field, const msgpack_object *value, uint32_t *target,
                      struct fault *fault)
 {
@@ -89,6 +103,8 @@ static int read_value(const struct field *field, const msgpack_object *value, ch
     switch (field->type) {
     case FIELD_U64:
         return read_unsigned(field, value, member, fault);
+    case FIELD_REAL:
+        return read_real(field, value, member, fault);
     case FIELD_NAME:
         return read_name(field, value, member, fault);
     case FIELD_SIZES:
@@ -179,6 +195,8 @@ void fields_write(struct field_table table, const void *source, struct writer *w
             write_list(field, source, writer);
         else if (field->type == FIELD_U64 && *(const uint64_t *)member)
             writer_u64(writer, field->key, *(const uint64_t *)member);
+        else if (field->type == FIELD_REAL && *(const double *)member != 0)
+            writer_double(writer, field->key, *(const double *)member);
         else if (field->type == FIELD_BOOL && *(const bool *)member)
             writer_bool(writer, field->key, true);
         else if (field->type == FIELD_NAME && *(const uint32_t *)member)

@@ -10,6 +10,7 @@
 
 enum field_type {
     FIELD_U64,   /* uint64_t */
+    FIELD_REAL,  /* double */
     FIELD_BOOL,  /* bool */
     FIELD_NAME,  /* uint32_t: an index into `names` */
     FIELD_TEXT,  /* msgpack_object_str */
@@ -25,7 +26,7 @@ struct field {
     size_t offset;
     size_t count_offset;
     const char *const *names; /* NULL entries have no name */
-    uint64_t least;           /* for FIELD_U64 and FIELD_SIZES */
+    uint64_t least;           /* for integers; for FIELD_REAL, 1 refuses 0 */
 };
 
 struct field_table {

@@ -3,27 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int check_range(const char *field, uint32_t value, uint32_t least, uint32_t most,
-                       struct fault *fault)
-{
-    if (value >= least && value <= most)
-        return 0;
-    return fault_set(fault, FAULT_INVALID, "%s: %u is outside %u to %u", field, value, least, most);
-}
-
-static int check_kinds(const struct spec *spec, struct fault *fault)
-{
-    if (check_range("transform", spec->transform, 1, TRANSFORM_COUNT - 1, fault) ||
-        check_range("dtype", spec->dtype, 1, DTYPE_COUNT - 1, fault) ||
-        check_range("norm", spec->norm, 0, NORM_COUNT - 1, fault) ||
-        check_range("rank", spec->rank, 1, SPEC_MAX_RANK, fault) ||
-        check_range("axis_count", spec->axis_count, 0, SPEC_MAX_AXES, fault))
-        return fault->code;
-    if (spec->transform == TRANSFORM_RFFT && dtype_is_complex(spec->dtype))
-        return fault_set(fault, FAULT_INVALID, "dtype: rfft takes real samples, not %s",
-                         dtype_names[spec->dtype]);
-    return 0;
-}
+#include "protocol/geometry.h"
+#include "protocol/sizes.h"
+#include "protocol/spec_rules.h"
 
 static int resolve_axes(struct spec *spec, struct fault *fault)
 {
@@ -44,71 +26,132 @@ static int resolve_axes(struct spec *spec, struct fault *fault)
     return 0;
 }
 
+static int resolve_frames(struct spec *spec, struct fault *fault)
+{
+    if (!spec->frame)
+        return 0;
+    if (!spec->hop)
+        spec->hop = spec->frame;
+    spec->pad_count = spec->pad[0] || spec->pad[1] ? 2 : 0;
+    if (geometry_frames(spec) > 0)
+        return 0;
+    return fault_set(fault, FAULT_INVALID,
+                     "frame: takes %" PRIu64 " samples, and axis %d has only %" PRIu64,
+                     geometry_taken(spec, 0), spec->axes[0], spec->shape[spec->axes[0]]);
+}
+
 static int resolve_lengths(struct spec *spec, struct fault *fault)
 {
-    if (spec->length_count && spec->length_count != spec->axis_count)
-        return fault_set(fault, FAULT_INVALID, "lengths: has %u entries, but axes has %u",
-                         spec->length_count, spec->axis_count);
-    spec->length_count = spec->axis_count;
+    bool is_linear = spec_has_filter(spec) && spec->mode != MODE_CIRCULAR;
+    spec->length_count = is_linear ? 0 : spec->axis_count;
     for (uint32_t i = 0; i < spec->axis_count; i++) {
         if (spec->lengths[i])
             continue;
-        uint64_t extent = spec->shape[spec->axes[i]];
+        uint64_t extent = spec->frame ? spec->frame : spec->shape[spec->axes[i]];
         bool half_spectrum = spec->transform == TRANSFORM_IRFFT && i + 1 == spec->axis_count;
         if (extent < (half_spectrum ? 2 : 1))
             return fault_set(fault, FAULT_INVALID,
                              "shape: axis %d has size %" PRIu64 ", which gives a transform of no "
-                             "points; set lengths",
-                             spec->axes[i], extent);
-        spec->lengths[i] = half_spectrum ? 2 * (extent - 1) : extent;
+                             "points%s",
+                             spec->axes[i], extent, is_linear ? "" : "; set lengths");
+        if (!is_linear)
+            spec->lengths[i] = half_spectrum ? 2 * (extent - 1) : extent;
+    }
+    uint64_t bytes;
+    return spec_array_bytes("lengths", DTYPE_U8, spec->lengths, spec->length_count, &bytes, fault);
+}
+
+static int resolve_filter(struct spec *spec, struct fault *fault)
+{
+    if (!spec_has_filter(spec))
+        return 0;
+    if (!spec->filter_dtype)
+        spec->filter_dtype = dtype_of(dtype_is_complex(spec->dtype), dtype_is_double(spec->dtype));
+    bool is_shorter = false, is_longer = false;
+    uint64_t full[SPEC_MAX_AXES], bytes;
+    for (uint32_t i = 0; i < spec->axis_count; i++) {
+        uint64_t filter = geometry_filter_size(spec, i);
+        uint64_t signal = spec->mode == MODE_CIRCULAR ? spec->lengths[i] : geometry_taken(spec, i);
+        is_shorter |= filter < signal;
+        is_longer |= filter > signal;
+        full[i] = signal + filter - 1;
+    }
+    if (spec_array_bytes("filter_shape", DTYPE_U8, spec->filter_shape, spec->filter_rank, &bytes,
+                         fault) ||
+        spec_array_bytes("filter_shape", DTYPE_U8, full, spec->axis_count, &bytes, fault))
+        return fault->code;
+    if (spec->mode == MODE_CIRCULAR && is_longer)
+        return fault_set(fault, FAULT_INVALID,
+                         "filter_shape: is longer than the circle; set lengths");
+    if (spec->mode == MODE_VALID && is_shorter && is_longer)
+        return fault_set(
+            fault, FAULT_INVALID,
+            "mode: valid needs one of the two to be as large as the other on all axes");
+    return 0;
+}
+
+static int resolve_bins(struct spec *spec, struct fault *fault)
+{
+    spec->first_bin_count = spec->bin_count = 0;
+    for (uint32_t i = 0; i < spec->axis_count; i++) {
+        uint64_t given = geometry_given(spec, i), first = spec->first_bin[i];
+        if (first >= given || spec->bins[i] > given - first)
+            return fault_set(fault, FAULT_INVALID, "%s: the result has %" PRIu64 " along axis %d",
+                             first >= given ? "first_bin" : "bins", given, spec->axes[i]);
+        if (first)
+            spec->first_bin_count = spec->axis_count;
+        if (spec->bins[i])
+            spec->bin_count = spec->axis_count;
     }
     return 0;
 }
 
 /* Empty dimensions count as 1 for the limit, so that every partial product is within it too. */
-static int count_elements(const char *field, const uint64_t *shape, uint32_t rank, uint64_t *count,
-                          struct fault *fault)
+int spec_array_bytes(const char *field, uint32_t dtype, const uint64_t *shape, uint32_t rank,
+                     uint64_t *bytes, struct fault *fault)
 {
     uint64_t product = 1;
     bool empty = false;
     for (uint32_t i = 0; i < rank; i++) {
         empty |= shape[i] == 0;
-        if (__builtin_mul_overflow(product, shape[i] ? shape[i] : 1, &product) ||
+        if (__builtin_mul_overflow(product, larger(shape[i], 1), &product) ||
             product > SPEC_MAX_ELEMENTS)
             return fault_set(fault, FAULT_TOO_LARGE, "%s: gives more than 2^48 elements", field);
     }
-    *count = empty ? 0 : product;
+    *bytes = empty ? 0 : product * dtype_bytes(dtype);
     return 0;
+}
+
+/* A reduction or a crop can make the result small though the work is not. */
+static int check_work(const struct spec *spec, struct fault *fault)
+{
+    uint64_t sizes[SPEC_MAX_RANK + 2], bytes;
+    memcpy(sizes, spec->shape, sizeof spec->shape);
+    for (uint32_t i = 0; i < spec->axis_count; i++)
+        sizes[spec->axes[i]] = larger(larger(geometry_taken(spec, i), geometry_given(spec, i)),
+                                      spec_has_filter(spec) ? geometry_filter_size(spec, i) : 0);
+    sizes[spec->rank] = spec->frame ? geometry_frames(spec) : 1;
+    sizes[spec->rank + 1] = geometry_templates(spec);
+    return spec_array_bytes(spec->frame ? "frame" : "lengths", DTYPE_U8, sizes, spec->rank + 2,
+                            &bytes, fault);
 }
 
 int spec_resolve(struct spec *spec, struct layout *layout, struct fault *fault)
 {
-    uint64_t inputs = 0, outputs = 0;
+    uint64_t bytes;
     *layout = (struct layout){ 0 };
-    if (check_kinds(spec, fault) || resolve_axes(spec, fault) ||
-        count_elements("shape", spec->shape, spec->rank, &inputs, fault) ||
-        resolve_lengths(spec, fault))
+    if (spec_check_ranges(spec, fault) || resolve_axes(spec, fault) ||
+        spec_array_bytes("shape", spec->dtype, spec->shape, spec->rank, &bytes, fault) ||
+        spec_check_combination(spec, fault) || resolve_frames(spec, fault) ||
+        resolve_lengths(spec, fault) || resolve_filter(spec, fault) || resolve_bins(spec, fault) ||
+        check_work(spec, fault))
         return fault->code;
-
-    layout->rank = spec->rank;
-    memcpy(layout->shape, spec->shape, sizeof layout->shape);
-    for (uint32_t i = 0; i < spec->axis_count; i++)
-        layout->shape[spec->axes[i]] = spec->lengths[i];
-    if (spec->transform == TRANSFORM_RFFT) {
-        uint32_t last = spec->axis_count - 1;
-        layout->shape[spec->axes[last]] = spec->lengths[last] / 2 + 1;
-    }
-    if (count_elements("lengths", layout->shape, layout->rank, &outputs, fault))
-        return fault->code;
-    layout->dtype = dtype_of(spec->transform != TRANSFORM_IRFFT, dtype_is_double(spec->dtype));
-    layout->input_bytes = inputs * dtype_bytes(spec->dtype);
-    layout->output_bytes = outputs * dtype_bytes(layout->dtype);
-    return 0;
+    return geometry_layout(spec, layout, fault);
 }
 
 int spec_set_rows(struct spec *spec, uint64_t rows, struct layout *layout, struct fault *fault)
 {
-    if (spec_axis_position(spec, 0) >= 0)
+    if (spec_axis_position(spec, 0) >= 0 && spec->length_count && !spec->frame)
         return fault_set(fault, FAULT_INVALID, "rows: the plan transforms axis 0");
     spec->shape[0] = rows;
     return spec_resolve(spec, layout, fault);
@@ -122,11 +165,12 @@ int spec_check_overlap(const struct spec *spec, const struct layout *layout, uin
         return 0;
     if (input != output)
         return fault_set(fault, FAULT_INVALID, "output: partly overlaps the input");
-    if (layout->dtype != spec->dtype || !dtype_is_complex(spec->dtype) ||
+    if (layout->dtype != spec->dtype || !dtype_is_complex(spec->dtype) || spec_has_filter(spec) ||
+        spec->frame || spec->reduce ||
         memcmp(layout->shape, spec->shape, spec->rank * sizeof *spec->shape) != 0)
         return fault_set(fault, FAULT_INVALID,
-                         "output: overlaps the input, and only a complex transform that keeps its "
-                         "shape runs in place");
+                         "output: overlaps the input, and only a complex FFT that keeps its shape "
+                         "runs in place");
     return 0;
 }
 
@@ -136,4 +180,12 @@ int spec_axis_position(const struct spec *spec, uint32_t axis)
         if (spec->axes[i] == (int32_t)axis)
             return (int)i;
     return -1;
+}
+
+bool spec_gives_real(const struct spec *spec)
+{
+    if (!spec_has_filter(spec))
+        return spec->transform == TRANSFORM_IRFFT;
+    return !dtype_is_complex(spec->dtype) &&
+           !(spec->filter_dtype && dtype_is_complex(spec->filter_dtype));
 }

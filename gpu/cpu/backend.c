@@ -33,7 +33,6 @@ static int open_device(unsigned index, struct device **device, struct device_inf
     *info = (struct device_info){
         .memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
         .is_host = true,
-        .maps_host = true,
     };
     snprintf(info->name, sizeof info->name, "CPU (FFTW, %u thread%s)", team_size(),
              team_size() == 1 ? "" : "s");
@@ -76,6 +75,13 @@ static int allocate(struct device *device, uint64_t bytes, void **memory, struct
 static void release(struct device *device, void *memory)
 {
     free(memory);
+}
+
+static int write_memory(struct device *device, void *target, const void *source, uint64_t bytes,
+                        struct fault *fault)
+{
+    memcpy(target, source, bytes);
+    return 0;
 }
 
 static int event_create(struct device *device, bool timed, struct device_event **event,
@@ -155,6 +161,7 @@ const struct backend fftd_backend = {
     .fft_destroy = fft_destroy,
     .allocate = allocate,
     .release = release,
+    .write = write_memory,
     .event_create = event_create,
     .event_destroy = event_destroy,
     .attach = ignore_device,

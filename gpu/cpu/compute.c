@@ -7,7 +7,7 @@
 
 #include "gpu/cpu/fft.h"
 #include "gpu/cpu/team.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 #define PAGE_BYTES (4 * KIB)
 

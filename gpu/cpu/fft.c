@@ -6,7 +6,7 @@
 
 #include "gpu/cpu/team.h"
 #include "gpu/factors.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 /* From here on FFTW's threads share one transform; below, the team shares the batch. */
 #define THREADED_BYTES (4 * MIB)

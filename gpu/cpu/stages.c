@@ -3,53 +3,83 @@
 
 #include "gpu/cpu/compute.h"
 #include "gpu/cpu/team.h"
-#include "gpu/sizes.h"
-#include "gpu/stages/load.h"
-#include "gpu/stages/store.h"
+#include "gpu/stages/all.h"
+#include "protocol/sizes.h"
 
 /* Long lines are cut into tiles, so that threads can share even one. */
 #define TILE_LENGTH 8192
 
 /* The local copy tells the compiler that writing elements cannot change the stage. */
-#define DEFINE_LOOP(name)                                                                          \
-    STAGE_FUNCTION void name##_tiles(const struct stage *shared, uint64_t begin, uint64_t end,     \
-                                     uint32_t source_dtype, uint32_t target_dtype)                 \
+#define DEFINE_MAP(name, kind, source, target)                                                     \
+    static void name##source##target(const void *shared, uint64_t begin, uint64_t end)             \
     {                                                                                              \
-        const struct stage stage = *shared;                                                        \
+        const struct stage stage = *(const struct stage *)shared;                                  \
+        uint32_t dtype = SOURCE_DTYPE(&stage, source);                                             \
         uint64_t tiles_per_line = divide_up(stage.line_length, TILE_LENGTH);                       \
         for (uint64_t tile = begin; tile < end; tile++) {                                          \
             uint64_t index = tile, first = take_digit(&index, tiles_per_line) * TILE_LENGTH;       \
             uint64_t last = smaller(first + TILE_LENGTH, stage.line_length);                       \
             struct name##_line line = name##_locate(&stage, index);                                \
-            for (uint64_t i = first; i < last; i++)                                                \
-                name##_put(&stage, &line, i, target_dtype,                                         \
-                           name##_get(&stage, &line, i, source_dtype));                            \
+            for (uint32_t i = (uint32_t)first; i < last; i++) {                                    \
+                element sum = element_of(0, 0);                                                    \
+                for (uint32_t pass = 0; pass < name##_passes(&stage); pass++)                      \
+                    sum = name##_add(&stage, &line, i, pass, dtype,                                \
+                                     name##_fetch(&stage, &line, i, pass, dtype), sum);            \
+                name##_put(&stage, &line, i, target, sum);                                         \
+            }                                                                                      \
         }                                                                                          \
     }
-DEFINE_LOOP(load)
-DEFINE_LOOP(store)
+FOR_EACH_MAP(DEFINE_MAP)
 
-#define RUN_IF_PAIRED(loop, source, target)                                                        \
-    if (stage->source_dtype == (source) && stage->target_dtype == (target)) {                      \
-        loop(stage, begin, end, source, target);                                                   \
+/* A unit is one slice of one item, with the items running fastest. */
+#define DEFINE_FOLD(name, kind, source)                                                            \
+    static void name##source(const void *shared, uint64_t begin, uint64_t end)                     \
+    {                                                                                              \
+        const struct stage stage = *(const struct stage *)shared;                                  \
+        for (uint64_t unit = begin; unit < end; unit++) {                                          \
+            uint64_t slice = unit, item = take_digit(&slice, stage.lines);                         \
+            struct partial partial = name##_fold(&stage, item, fold_slice(&stage, slice, 0, 1),    \
+                                                 SOURCE_DTYPE(&stage, source));                    \
+            if (stage.slices == 1)                                                                 \
+                name##_finish(&stage, item, partial);                                              \
+            else                                                                                   \
+                stage.partials[unit] = partial;                                                    \
+        }                                                                                          \
+    }
+FOR_EACH_FOLD(DEFINE_FOLD)
+
+#define DEFINE_MERGE(name)                                                                         \
+    static void name##_merge_all(const struct stage *stage)                                        \
+    {                                                                                              \
+        struct partial *partials = stage->partials;                                                \
+        for (uint64_t slice = 1; slice < stage->slices; slice++)                                   \
+            for (uint64_t item = 0; item < stage->lines; item++)                                   \
+                partials[item] =                                                                   \
+                    name##_merge(stage, partials[item], partials[slice * stage->lines + item]);    \
+        for (uint64_t item = 0; item < stage->lines && stage->slices > 1; item++)                  \
+            name##_finish(stage, item, partials[item]);                                            \
+    }
+DEFINE_MERGE(mean)
+DEFINE_MERGE(reduce)
+DEFINE_MERGE(peak)
+
+#define TRY_MAP(name, kind, source, target)                                                        \
+    if (STAGE_MATCHES(stage, kind, source) && stage->target_dtype == (target)) {                   \
+        team_run(name##source##target, stage,                                                      \
+                 stage->lines *divide_up(stage->line_length, TILE_LENGTH), bytes);                 \
         return;                                                                                    \
     }
-#define TRY_LOAD(source, target) RUN_IF_PAIRED(load_tiles, source, target)
-#define TRY_STORE(source, target) RUN_IF_PAIRED(store_tiles, source, target)
-
-static void run_tiles(const void *context, uint64_t begin, uint64_t end)
-{
-    const struct stage *stage = context;
-    if (stage->kind == STAGE_LOAD) {
-        FOR_EACH_LOAD(TRY_LOAD)
-    } else {
-        FOR_EACH_STORE(TRY_STORE)
+#define TRY_FOLD(name, kind, source)                                                               \
+    if (STAGE_MATCHES(stage, kind, source)) {                                                      \
+        team_run(name##source, stage, stage->lines * stage->slices, bytes);                        \
+        name##_merge_all(stage);                                                                   \
+        return;                                                                                    \
     }
-    assert(!"no loop for these types");
-}
 
 void PRECISE(cpu_stage)(const struct stage *stage)
 {
-    team_run(run_tiles, stage, stage->lines * divide_up(stage->line_length, TILE_LENGTH),
-             stage->lines * stage->line_length * sizeof(element));
+    uint64_t bytes = stage->lines * stage->line_length * sizeof(element);
+    FOR_EACH_MAP(TRY_MAP)
+    FOR_EACH_FOLD(TRY_FOLD)
+    assert(!"no loop for these types");
 }

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "gpu/sizes.h"
 #include "gpu/thread.h"
+#include "protocol/sizes.h"
 
 #define MOST_THREADS 64
 /* Less than this does not repay waking a thread. */

@@ -36,6 +36,19 @@ static void release(struct device *device, void *memory)
     (void)cudaFree(memory);
 }
 
+static int write_memory(struct device *device, void *target, const void *source, uint64_t bytes,
+                        struct fault *fault)
+{
+    if (cuda_select(device, fault) ||
+        cuda_result(
+            device,
+            cudaMemcpyAsync(target, source, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread),
+            "cudaMemcpyAsync", fault))
+        return fault->code;
+    return cuda_result(device, cudaStreamSynchronize(cudaStreamPerThread), "cudaStreamSynchronize",
+                       fault);
+}
+
 static int event_create(struct device *device, bool timed, struct device_event **event,
                         struct fault *fault)
 {
@@ -153,6 +166,7 @@ const struct backend fftd_backend = {
     .fft_destroy = cuda_fft_destroy,
     .allocate = allocate,
     .release = release,
+    .write = write_memory,
     .event_create = event_create,
     .event_destroy = event_destroy,
     .attach = attach,

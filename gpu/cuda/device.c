@@ -70,9 +70,10 @@ static cudaError_t set_up(struct device *device, struct device_info *info)
         error = cudaGetDeviceProperties(&properties, device->index);
     if (error != cudaSuccess)
         return error;
+    if (!properties.canUseHostPointerForRegisteredMem)
+        return cudaErrorHostMemoryNotRegistered;
     *info = (struct device_info){
         .memory_bytes = properties.totalGlobalMem,
-        .maps_host = properties.canUseHostPointerForRegisteredMem,
         .fixes_count = true,
     };
     snprintf(info->name, sizeof info->name, "%s", properties.name);
@@ -93,7 +94,9 @@ int cuda_open(unsigned index, struct device **result, struct device_info *info, 
     if (error != cudaSuccess) {
         cuda_close(device);
         return fault_set(fault, FAULT_FAILED, "cannot open GPU %u: %s", index,
-                         cudaGetErrorString(error));
+                         error == cudaErrorHostMemoryNotRegistered
+                             ? "its driver cannot address host memory in place"
+                             : cudaGetErrorString(error));
     }
     *result = device;
     return 0;

@@ -6,7 +6,7 @@
 
 #include "gpu/cuda/device.h"
 #include "gpu/factors.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 
 struct device_fft {
     cufftHandle handle;

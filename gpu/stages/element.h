@@ -1,45 +1,54 @@
 /* The arithmetic types of the stages, for C and CUDA alike. A file that includes this is compiled
- * twice, with STAGE_DOUBLE as 0 and as 1. */
+ * twice, with STAGE_DOUBLE as 0 and as 1.
+ *
+ * A map NAME has NAME_locate() for a line, and for an element NAME_fetch(), NAME_add() for each of
+ * its NAME_passes(), and NAME_put(). Fetching only reads, so that a GPU can have many reads under
+ * way. A fold has NAME_fold() for a range of an item, NAME_merge() and NAME_finish(). */
 #ifndef GPU_STAGES_ELEMENT_H
 #define GPU_STAGES_ELEMENT_H
+
+#include <math.h>
+#include <string.h>
 
 #include "gpu/stages/stage.h"
 
 #ifdef __CUDACC__
 #define STAGE_FUNCTION static __device__ __forceinline__
+#define STAGE_UNROLL _Pragma("unroll 8")
 #else
 #define STAGE_FUNCTION static inline __attribute__((always_inline))
+#define STAGE_UNROLL
 #endif
 
 #if STAGE_DOUBLE
 typedef double real;
 #define PRECISE(name) name##_double
+#define REAL_MATH(name) name
 #define DTYPE_REAL DTYPE_F64
 #define DTYPE_COMPLEX DTYPE_CF64
 #else
 typedef float real;
 #define PRECISE(name) name##_single
+#define REAL_MATH(name) name##f
 #define DTYPE_REAL DTYPE_F32
 #define DTYPE_COMPLEX DTYPE_CF32
 #endif
 
-typedef struct __attribute__((aligned(2 * sizeof(real)))) {
-    real re, im;
-} element;
-
-/* Each pairing of a source and a target is compiled apart, so that no type is tested per element.
- */
-#define FOR_EACH_LOAD(apply)                                                                       \
-    apply(DTYPE_REAL, DTYPE_REAL) apply(DTYPE_REAL, DTYPE_COMPLEX)                                 \
-        apply(DTYPE_COMPLEX, DTYPE_COMPLEX)
-#define FOR_EACH_STORE(apply)                                                                      \
-    apply(DTYPE_REAL, DTYPE_REAL) apply(DTYPE_COMPLEX, DTYPE_REAL)                                 \
-        apply(DTYPE_COMPLEX, DTYPE_COMPLEX)
+#define PAIR_OF(type)                                                                              \
+    struct __attribute__((aligned(2 * sizeof(type)))) {                                            \
+        type re, im;                                                                               \
+    }
+typedef PAIR_OF(real) element;
 
 STAGE_FUNCTION element element_of(real re, real im)
 {
     element value = { re, im };
     return value;
+}
+
+STAGE_FUNCTION element element_times(element value, real factor)
+{
+    return element_of(value.re * factor, value.im * factor);
 }
 
 STAGE_FUNCTION element element_read(const void *array, uint64_t index, uint32_t dtype)
@@ -57,24 +66,39 @@ STAGE_FUNCTION void element_write(void *array, uint64_t index, uint32_t dtype, e
         ((real *)array)[index] = value.re;
 }
 
+/* What a store or a reduction takes of an element. Only VALUE_COMPLEX has an imaginary part. */
+STAGE_FUNCTION element element_value(const struct stage *stage, element source, uint32_t value)
+{
+    element scaled = element_times(source, (real)stage->amplitude);
+    if (value == VALUE_POWER)
+        return element_of(scaled.re * scaled.re + scaled.im * scaled.im, 0);
+    if (value == VALUE_MAGNITUDE)
+        return element_of(REAL_MATH(hypot)(scaled.re, scaled.im), 0);
+    return value == VALUE_REAL ? element_of(scaled.re, 0) : scaled;
+}
+
+STAGE_FUNCTION struct partial partial_of(double first, double second)
+{
+    struct partial partial = { first, second };
+    return partial;
+}
+
 /* Takes the last digit, in this base, off *index. Division is slow on a GPU, and mostly needless.
  */
 STAGE_FUNCTION uint64_t take_digit(uint64_t *index, uint64_t base)
 {
     if (base == 1)
         return 0;
-    uint64_t rest = *index / base, digit = *index - rest * base;
+    uint64_t rest = *index < base ? 0 : *index / base, digit = *index - rest * base;
     *index = rest;
     return digit;
 }
 
-STAGE_FUNCTION uint64_t view_transform_start(const struct stage_view *view, uint64_t transform)
+/* (index + turn) % size, for two numbers below the size. */
+STAGE_FUNCTION uint32_t turned(uint64_t index, uint64_t turn, uint64_t size)
 {
-    uint64_t start = 0;
-    for (uint32_t dim = STAGE_BATCH_DIMS - 1; dim > 0; dim--)
-        if (dim < view->batch_rank)
-            start += take_digit(&transform, view->batch_extent[dim]) * view->batch_stride[dim];
-    return start + transform * view->batch_stride[0];
+    uint32_t before_end = (uint32_t)(size - turn);
+    return (uint32_t)index + ((uint32_t)index < before_end ? (uint32_t)turn : -before_end);
 }
 
 #endif

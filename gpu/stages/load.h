@@ -1,82 +1,87 @@
-/* Load: from the client's array to the FFT's. It reorders, pads, crops and widens to complex. */
+/* Load: from the client's array to the FFT's. It converts, frames, removes the mean, windows,
+ * folds, pads, crops, shifts and reorders. */
 #ifndef GPU_STAGES_LOAD_H
 #define GPU_STAGES_LOAD_H
 
-#include "gpu/stages/element.h"
-
-/* A line of the client's array. Padding has no length. */
-struct load_run {
-    uint64_t start, length;
-};
+#include "gpu/stages/sample.h"
+#include "gpu/stages/view.h"
 
 struct load_line {
-    struct load_run own, mirror; /* the mirror holds the negated frequencies */
-    bool is_own_mirror;
+    struct run run;
+    uint32_t points; /* of a tap; the rest is padding */
+    element mean;
+    const real *window;
+    real weight;
     uint64_t target;
 };
 
-STAGE_FUNCTION struct load_run load_run_at(const struct stage_view *view, uint64_t start,
-                                           uint64_t outer, uint64_t middle)
+struct load_read {
+    sample read;
+    real weight;
+};
+
+STAGE_FUNCTION uint32_t load_point(const struct stage *stage, int axis, uint64_t i)
 {
-    struct load_run run = { start + outer * view->stride[0] + middle * view->stride[1],
-                            outer < view->extent[0] && middle < view->extent[1] ? view->extent[2]
-                                                                                : 0 };
-    return run;
+    return turned(i, stage->load.turn[axis], stage->size[axis]) + (uint32_t)stage->load.skip[axis];
 }
 
 STAGE_FUNCTION struct load_line load_locate(const struct stage *stage, uint64_t index)
 {
+    const struct stage_load *load = &stage->load;
+    const struct stage_view *view = &stage->view;
     struct load_line line;
     line.target = index * stage->size[2];
-    uint64_t middle = take_digit(&index, stage->size[1]);
-    uint64_t outer = take_digit(&index, stage->size[0]);
-    uint64_t start = view_transform_start(&stage->view, index);
-    uint64_t negated_outer = outer ? stage->size[0] - outer : 0;
-    uint64_t negated_middle = middle ? stage->size[1] - middle : 0;
-    line.own = load_run_at(&stage->view, start, outer, middle);
-    line.mirror = load_run_at(&stage->view, start, negated_outer, negated_middle);
-    line.is_own_mirror = negated_outer == outer && negated_middle == middle;
+    uint64_t middle = load_point(stage, 1, take_digit(&index, stage->size[1]));
+    uint64_t outer = load_point(stage, 0, take_digit(&index, stage->size[0]));
+    line.run =
+        view_line(view, view_transform(view, index, view->extent[2] * load->taps), outer, middle);
+    line.points = view_has_line(view, outer, middle) ? (uint32_t)view->extent[2] : 0;
+    line.mean = load->means ? ((const element *)load->means)[index] : element_of(0, 0);
+    line.window = (const real *)load->window;
+    line.weight = 1;
+    if (line.window && line.points && load->is_separable) {
+        line.weight = line.window[outer] * line.window[view->extent[0] + middle];
+        line.window += view->extent[0] + view->extent[1];
+    } else if (line.window && line.points) {
+        line.window += outer * load->window_stride[0] + middle * load->window_stride[1];
+    }
     return line;
 }
 
-STAGE_FUNCTION element load_sample(const struct stage *stage, struct load_run run, uint64_t i,
-                                   uint32_t dtype)
+STAGE_FUNCTION uint32_t load_passes(const struct stage *stage)
 {
-    if (i >= run.length)
-        return element_of(0, 0);
-    return element_read(stage->source, run.start + i * stage->view.stride[2], dtype);
+    return (uint32_t)stage->load.taps;
 }
 
-/* SciPy ignores the part of the DC and Nyquist planes that is not Hermitian, and cuFFT does not at
- * some sizes, so that part is removed here. */
-STAGE_FUNCTION element load_hermitian(const struct stage *stage, const struct load_line *line,
-                                      uint64_t i, uint32_t dtype)
+STAGE_FUNCTION struct load_read load_fetch(const struct stage *stage, const struct load_line *line,
+                                           uint32_t i, uint32_t tap, uint32_t dtype)
 {
-    if (2 * i > stage->real_length) {
-        element mirrored = load_sample(stage, line->mirror, stage->real_length - i, dtype);
-        return element_of(mirrored.re, -mirrored.im);
-    }
-    element own = load_sample(stage, line->own, i, dtype);
-    if (i != 0 && 2 * i != stage->real_length)
-        return own;
-    if (line->is_own_mirror)
-        return element_of(own.re, 0);
-    element mirrored = load_sample(stage, line->mirror, i, dtype);
-    return element_of(own.re / 2 + mirrored.re / 2, own.im / 2 - mirrored.im / 2);
+    struct load_read fetched = { { { 0, 0 } }, 1 };
+    uint32_t in_tap = load_point(stage, 2, i), point = in_tap + tap * line->points;
+    if (in_tap < line->points && run_has(line->run, point))
+        fetched.read =
+            sample_read(stage->source, line->run.start + point * stage->view.stride[2], dtype);
+    if (in_tap < line->points && line->window)
+        fetched.weight = line->window[point * stage->load.window_stride[2]];
+    return fetched;
 }
 
-STAGE_FUNCTION element load_get(const struct stage *stage, const struct load_line *line, uint64_t i,
-                                uint32_t dtype)
+STAGE_FUNCTION element load_add(const struct stage *stage, const struct load_line *line, uint32_t i,
+                                uint32_t tap, uint32_t dtype, struct load_read fetched, element sum)
 {
-    if (stage->real_length)
-        return load_hermitian(stage, line, i, dtype);
-    return load_sample(stage, line->own, i, dtype);
+    uint32_t in_tap = load_point(stage, 2, i);
+    element value = run_has(line->run, in_tap + tap * line->points)
+                        ? sample_convert(&stage->load, fetched.read, dtype)
+                        : element_of(0, 0);
+    element weighted = element_of(sum.re + (value.re - line->mean.re) * fetched.weight,
+                                  sum.im + (value.im - line->mean.im) * fetched.weight);
+    return in_tap < line->points ? weighted : sum;
 }
 
-STAGE_FUNCTION void load_put(const struct stage *stage, const struct load_line *line, uint64_t i,
-                             uint32_t dtype, element value)
+STAGE_FUNCTION void load_put(const struct stage *stage, const struct load_line *line, uint32_t i,
+                             uint32_t dtype, element sum)
 {
-    element_write(stage->target, line->target + i, dtype, value);
+    element_write(stage->target, line->target + i, dtype, element_times(sum, line->weight));
 }
 
 #endif

@@ -1,37 +1,87 @@
-/* Store: from the FFT's array to the client's. It scales, crops and reorders. */
+/* Store: from the FFT's array, or a reduction's, to the client's. It takes the form, scales, takes
+ * dB, shifts, crops and reorders. */
 #ifndef GPU_STAGES_STORE_H
 #define GPU_STAGES_STORE_H
 
-#include "gpu/stages/element.h"
+#include "gpu/stages/view.h"
 
 struct store_line {
-    uint64_t source, target;
-    real scale;
+    uint64_t source;
+    struct run target;
 };
+
+struct store_read {
+    element value;
+};
+
+/* Where a line of the result starts in the source. */
+STAGE_FUNCTION uint64_t store_source(const struct stage *stage, uint64_t transform, uint64_t outer,
+                                     uint64_t middle)
+{
+    const uint64_t *first = stage->store.first, *size = stage->size;
+    return ((transform * size[0] + turned(outer, first[0], size[0])) * size[1] +
+            turned(middle, first[1], size[1])) *
+           size[2];
+}
+
+STAGE_FUNCTION element store_read_at(const struct stage *stage, uint64_t source, uint32_t i,
+                                     uint32_t dtype)
+{
+    return element_read(stage->source, source + turned(i, stage->store.first[2], stage->size[2]),
+                        dtype);
+}
+
+STAGE_FUNCTION element store_finish(const struct stage *stage, uint32_t i, uint32_t value,
+                                    element read)
+{
+    const struct stage_store *store = &stage->store;
+    element scaled = element_times(element_value(stage, read, value), (real)store->scale);
+    if (value == VALUE_COMPLEX)
+        return scaled;
+    uint32_t bin = i + (uint32_t)store->first[2];
+    if (store->is_one_sided && bin > 0 && bin < (uint32_t)((stage->real_length + 1) / 2))
+        scaled.re *= 2;
+    return store->takes_db ? element_of(10 * REAL_MATH(log10)(scaled.re), 0) : scaled;
+}
 
 STAGE_FUNCTION struct store_line store_locate(const struct stage *stage, uint64_t index)
 {
     const struct stage_view *view = &stage->view;
-    struct store_line line;
-    line.source = index * stage->size[2];
-    line.target = take_digit(&index, view->extent[1]) * view->stride[1];
-    line.target += take_digit(&index, view->extent[0]) * view->stride[0];
-    line.target += view_transform_start(view, index);
-    line.scale = (real)stage->scale;
+    uint64_t middle = take_digit(&index, view->extent[1]);
+    uint64_t outer = take_digit(&index, view->extent[0]);
+    struct store_line line = { store_source(stage, index, outer, middle),
+                               view_line(view, view_transform(view, index, view->extent[2]), outer,
+                                         middle) };
     return line;
 }
 
-STAGE_FUNCTION element store_get(const struct stage *stage, const struct store_line *line,
-                                 uint64_t i, uint32_t dtype)
+STAGE_FUNCTION uint32_t store_passes(const struct stage *stage)
 {
-    return element_read(stage->source, line->source + i, dtype);
+    return 1;
 }
 
-STAGE_FUNCTION void store_put(const struct stage *stage, const struct store_line *line, uint64_t i,
-                              uint32_t dtype, element value)
+STAGE_FUNCTION struct store_read store_fetch(const struct stage *stage,
+                                             const struct store_line *line, uint32_t i,
+                                             uint32_t pass, uint32_t dtype)
 {
-    element_write(stage->target, line->target + i * stage->view.stride[2], dtype,
-                  element_of(value.re * line->scale, value.im * line->scale));
+    struct store_read fetched = { store_read_at(stage, line->source, i, dtype) };
+    return fetched;
+}
+
+STAGE_FUNCTION element store_add(const struct stage *stage, const struct store_line *line,
+                                 uint32_t i, uint32_t pass, uint32_t dtype,
+                                 struct store_read fetched, element sum)
+{
+    return fetched.value;
+}
+
+STAGE_FUNCTION void store_put(const struct stage *stage, const struct store_line *line, uint32_t i,
+                              uint32_t dtype, element read)
+{
+    uint32_t value = dtype == DTYPE_COMPLEX ? (uint32_t)VALUE_COMPLEX : stage->value;
+    if (i < line->target.count)
+        element_write(stage->target, line->target.start + i * stage->view.stride[2], dtype,
+                      store_finish(stage, i, value, read));
 }
 
 #endif

@@ -12,7 +12,7 @@
 #include "gpu/clock.h"
 #include "gpu/cpu/compute.h"
 #include "gpu/cpu/fft.h"
-#include "gpu/sizes.h"
+#include "protocol/sizes.h"
 #include "tests/faulty/queues.h"
 #include "tests/faulty/script.h"
 
@@ -85,9 +85,7 @@ static int open_device(unsigned index, struct device **result, struct device_inf
         close_device(device);
         return fault->code;
     }
-    *info = (struct device_info){ .memory_bytes = DEVICE_BYTES,
-                                  .maps_host = true,
-                                  .fixes_count = true };
+    *info = (struct device_info){ .memory_bytes = DEVICE_BYTES, .fixes_count = true };
     snprintf(info->name, sizeof info->name, "Faulty device %u", index);
     *result = device;
     return 0;
@@ -141,6 +139,13 @@ static void release(struct device *device, void *memory)
 {
     device->allocated -= malloc_usable_size(memory);
     free(memory);
+}
+
+static int write_memory(struct device *device, void *target, const void *source, uint64_t bytes,
+                        struct fault *fault)
+{
+    memcpy(target, source, bytes);
+    return 0;
 }
 
 static int event_create(struct device *device, bool timed, struct device_event **event,
@@ -299,6 +304,7 @@ const struct backend fftd_backend = {
     .fft_destroy = fft_destroy,
     .allocate = allocate,
     .release = release,
+    .write = write_memory,
     .event_create = event_create,
     .event_destroy = event_destroy,
     .attach = attach,

@@ -18,15 +18,15 @@ UNIT_TEST(results_have_scipys_type_and_shape)
         const char *text;
         struct layout layout;
     } cases[] = {
-        { "fft cf32 8x16", { 1024, 1024, DTYPE_CF32, 2, { 8, 16 } } },
-        { "ifft f64 5 lengths=3", { 40, 48, DTYPE_CF64, 1, { 3 } } },
-        { "rfft f32 2x7", { 56, 64, DTYPE_CF32, 2, { 2, 4 } } },
-        { "rfft f32 6x4 axes=1,0", { 96, 128, DTYPE_CF32, 2, { 4, 4 } } },
-        { "irfft cf64 3x5 axes=-2,-1", { 240, 192, DTYPE_F64, 2, { 3, 8 } } },
-        { "irfft f32 1 lengths=9", { 4, 36, DTYPE_F32, 1, { 9 } } },
-        { "fft cf32 0x4", { 0, 0, DTYPE_CF32, 2, { 0, 4 } } },
-        { "fft cf32 2x0 lengths=4", { 0, 64, DTYPE_CF32, 2, { 2, 4 } } },
-        { "fft cf64 65536x65536", { 1ULL << 36, 1ULL << 36, DTYPE_CF64, 2, { 65536, 65536 } } },
+        { "fft cf32 8x16", { 1024, 1024, DTYPE_CF32, 2, { 8, 16 }, 0 } },
+        { "ifft f64 5 lengths=3", { 40, 48, DTYPE_CF64, 1, { 3 }, 0 } },
+        { "rfft f32 2x7", { 56, 64, DTYPE_CF32, 2, { 2, 4 }, 0 } },
+        { "rfft f32 6x4 axes=1,0", { 96, 128, DTYPE_CF32, 2, { 4, 4 }, 0 } },
+        { "irfft cf64 3x5 axes=-2,-1", { 240, 192, DTYPE_F64, 2, { 3, 8 }, 0 } },
+        { "irfft f32 1 lengths=9", { 4, 36, DTYPE_F32, 1, { 9 }, 0 } },
+        { "fft cf32 0x4", { 0, 0, DTYPE_CF32, 2, { 0, 4 }, 0 } },
+        { "fft cf32 2x0 lengths=4", { 0, 64, DTYPE_CF32, 2, { 2, 4 }, 0 } },
+        { "fft cf64 65536x65536", { 1ULL << 36, 1ULL << 36, DTYPE_CF64, 2, { 65536, 65536 }, 0 } },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         parse(cases[i].text);

@@ -1,6 +1,6 @@
 /* Arithmetic on counts and sizes. */
-#ifndef GPU_SIZES_H
-#define GPU_SIZES_H
+#ifndef PROTOCOL_SIZES_H
+#define PROTOCOL_SIZES_H
 
 #include <stdint.h>
 
@@ -21,6 +21,13 @@ static inline uint64_t larger(uint64_t a, uint64_t b)
 static inline uint64_t excess(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
+}
+
+/* a * b, but no more than 2^62. */
+static inline uint64_t saturated_product(uint64_t a, uint64_t b)
+{
+    uint64_t product, most = UINT64_C(1) << 62;
+    return __builtin_mul_overflow(a, b, &product) ? most : smaller(product, most);
 }
 
 static inline uint64_t divide_up(uint64_t value, uint64_t unit)

@@ -1,0 +1,66 @@
+/* Every stage, with the types that it is compiled for, so that no type is tested per element. */
+#ifndef GPU_STAGES_ALL_H
+#define GPU_STAGES_ALL_H
+
+#include "gpu/stages/load.h"
+#include "gpu/stages/mean.h"
+#include "gpu/stages/multiply.h"
+#include "gpu/stages/peak.h"
+#include "gpu/stages/reduce.h"
+#include "gpu/stages/store.h"
+#include "gpu/stages/unfold.h"
+
+/* Stands for the stage's own source type, in a rare pairing that need not be fast. */
+#define DTYPE_ANY 0
+#define SOURCE_DTYPE(stage, dtype) ((dtype) == DTYPE_ANY ? (stage)->source_dtype : (dtype))
+
+/* clang-format off */
+#if STAGE_DOUBLE
+#define FOR_EACH_NARROW_LOAD(apply)
+#define FOR_EACH_NARROW_MEAN(apply)
+#else
+#define FOR_EACH_NARROW_LOAD(apply)                                                                \
+    apply(load, STAGE_LOAD, DTYPE_I8, DTYPE_REAL)                                                  \
+    apply(load, STAGE_LOAD, DTYPE_U8, DTYPE_REAL)                                                  \
+    apply(load, STAGE_LOAD, DTYPE_I16, DTYPE_REAL)                                                 \
+    apply(load, STAGE_LOAD, DTYPE_U16, DTYPE_REAL)                                                 \
+    apply(load, STAGE_LOAD, DTYPE_CI8, DTYPE_COMPLEX)                                              \
+    apply(load, STAGE_LOAD, DTYPE_CU8, DTYPE_COMPLEX)                                              \
+    apply(load, STAGE_LOAD, DTYPE_CI16, DTYPE_COMPLEX)                                             \
+    apply(load, STAGE_LOAD, DTYPE_ANY, DTYPE_REAL)
+#define FOR_EACH_NARROW_MEAN(apply)                                                                \
+    apply(mean, STAGE_MEAN, DTYPE_I16)                                                             \
+    apply(mean, STAGE_MEAN, DTYPE_CI8)                                                             \
+    apply(mean, STAGE_MEAN, DTYPE_CU8)                                                             \
+    apply(mean, STAGE_MEAN, DTYPE_CI16)                                                            \
+    apply(mean, STAGE_MEAN, DTYPE_ANY)
+#endif
+
+/* The first that matches is taken. */
+#define FOR_EACH_MAP(apply)                                                                        \
+    apply(load, STAGE_LOAD, DTYPE_REAL, DTYPE_REAL)                                                \
+    apply(load, STAGE_LOAD, DTYPE_COMPLEX, DTYPE_COMPLEX)                                          \
+    apply(load, STAGE_LOAD, DTYPE_REAL, DTYPE_COMPLEX)                                             \
+    FOR_EACH_NARROW_LOAD(apply)                                                                    \
+    apply(load, STAGE_LOAD, DTYPE_ANY, DTYPE_COMPLEX)                                              \
+    apply(unfold, STAGE_UNFOLD, DTYPE_COMPLEX, DTYPE_COMPLEX)                                      \
+    apply(unfold, STAGE_UNFOLD, DTYPE_ANY, DTYPE_COMPLEX)                                          \
+    apply(multiply, STAGE_MULTIPLY, DTYPE_COMPLEX, DTYPE_COMPLEX)                                  \
+    apply(store, STAGE_STORE, DTYPE_REAL, DTYPE_REAL)                                              \
+    apply(store, STAGE_STORE, DTYPE_COMPLEX, DTYPE_REAL)                                           \
+    apply(store, STAGE_STORE, DTYPE_COMPLEX, DTYPE_COMPLEX)
+
+#define FOR_EACH_FOLD(apply)                                                                       \
+    apply(mean, STAGE_MEAN, DTYPE_REAL)                                                            \
+    apply(mean, STAGE_MEAN, DTYPE_COMPLEX)                                                         \
+    FOR_EACH_NARROW_MEAN(apply)                                                                    \
+    apply(reduce, STAGE_REDUCE, DTYPE_REAL)                                                        \
+    apply(reduce, STAGE_REDUCE, DTYPE_COMPLEX)                                                     \
+    apply(peak, STAGE_PEAK, DTYPE_REAL)                                                            \
+    apply(peak, STAGE_PEAK, DTYPE_COMPLEX)
+/* clang-format on */
+
+#define STAGE_MATCHES(stage, wanted_kind, source)                                                  \
+    ((stage)->kind == (wanted_kind) && (stage)->source_dtype == SOURCE_DTYPE(stage, source))
+
+#endif

@@ -1,0 +1,64 @@
+/* Multiply: each transform's spectrum by each template's. */
+#ifndef GPU_STAGES_MULTIPLY_H
+#define GPU_STAGES_MULTIPLY_H
+
+#include "gpu/stages/element.h"
+
+struct multiply_line {
+    const element *signal, *filter;
+    element *target;
+};
+
+struct multiply_read {
+    element signal, filter;
+};
+
+STAGE_FUNCTION struct multiply_line multiply_locate(const struct stage *stage, uint64_t index)
+{
+    uint64_t length = stage->line_length, lines = stage->size[0] * stage->size[1];
+    struct multiply_line line;
+    line.target = (element *)stage->target + index * length;
+    uint64_t within = take_digit(&index, lines);
+    uint64_t transform = take_digit(&index, stage->multiply.transforms);
+    line.signal = (const element *)stage->source + (transform * lines + within) * length;
+    line.filter = (const element *)stage->multiply.templates + (index * lines + within) * length;
+    return line;
+}
+
+STAGE_FUNCTION uint32_t multiply_passes(const struct stage *stage)
+{
+    return 1;
+}
+
+STAGE_FUNCTION struct multiply_read multiply_fetch(const struct stage *stage,
+                                                   const struct multiply_line *line, uint32_t i,
+                                                   uint32_t pass, uint32_t dtype)
+{
+    struct multiply_read fetched = { line->signal[i], line->filter[i] };
+    return fetched;
+}
+
+/* Each factor apart, since their product could overflow. 0 stays 0. */
+STAGE_FUNCTION element whitened(element value)
+{
+    real magnitude = REAL_MATH(hypot)(value.re, value.im);
+    return magnitude == 0 ? value : element_of(value.re / magnitude, value.im / magnitude);
+}
+
+STAGE_FUNCTION element multiply_add(const struct stage *stage, const struct multiply_line *line,
+                                    uint32_t i, uint32_t pass, uint32_t dtype,
+                                    struct multiply_read fetched, element sum)
+{
+    element a = stage->multiply.whitens ? whitened(fetched.signal) : fetched.signal;
+    element b = stage->multiply.whitens ? whitened(fetched.filter) : fetched.filter;
+    real b_im = stage->multiply.conjugates ? -b.im : b.im;
+    return element_of(a.re * b.re - a.im * b_im, a.re * b_im + a.im * b.re);
+}
+
+STAGE_FUNCTION void multiply_put(const struct stage *stage, const struct multiply_line *line,
+                                 uint32_t i, uint32_t dtype, element value)
+{
+    line->target[i] = value;
+}
+
+#endif

@@ -1,0 +1,158 @@
+#include "protocol/cursor.h"
+
+#include "protocol/sizes.h"
+#include "protocol/spec_rules.h"
+
+/* Leaves room for signed sums of indices. */
+#define MOST_INDEX (UINT64_C(1) << 62)
+
+static int refuse(const char *message, struct fault *fault)
+{
+    return fault_set(fault, FAULT_INVALID, "%s", message);
+}
+
+/* Gives the stream's axis a size that is sure to resolve, and to slide. */
+static int stand_in_for_size(struct spec *spec, uint32_t *axis, struct fault *fault)
+{
+    *axis = 0;
+    if (spec_check_ranges(spec, fault))
+        return fault->code;
+    if (spec->reduce && !spec->frame) {
+        spec->shape[0] = 1;
+        return 0;
+    }
+    int64_t given = spec->axis_count ? spec->axes[0] : -1;
+    if (given < -(int64_t)spec->rank || given >= spec->rank)
+        return 0;
+    *axis = (uint32_t)(given < 0 ? given + spec->rank : given);
+    uint64_t filter = spec->filter_rank ? spec->filter_shape[spec->filter_rank - 1] : 0;
+    spec->shape[*axis] =
+        spec->frame ? geometry_taken(spec, 0) : 16 * smaller(filter, SPEC_MAX_ELEMENTS) + 2 * KIB;
+    return 0;
+}
+
+int cursor_open(struct cursor *cursor, struct spec *spec, uint64_t first, struct fault *fault)
+{
+    uint32_t axis;
+    *cursor = (struct cursor){ .slide = { 1, 1, 0 }, .planes = 1, .start = first };
+    if (stand_in_for_size(spec, &axis, fault) || spec_resolve(spec, &cursor->layout, fault))
+        return fault->code;
+    cursor->is_filter = geometry_slides(spec, &cursor->slide) && !spec->frame;
+    if (!cursor->is_filter && !spec->frame && !spec->reduce)
+        return refuse("spec: a stream needs frame, reduce, or a linear filter along one axis with "
+                      "no window, remove_mean or peak",
+                      fault);
+    if (spec->pad_count)
+        return refuse("pad: a stream takes none", fault);
+    if (cursor->is_filter && (spec->first_bin_count || spec->bin_count))
+        return refuse("bins: the output of a filter's stream cannot be cropped", fault);
+    if (cursor->layout.input_bytes == 0)
+        return refuse("shape: the stream has no channels", fault);
+    if (first > MOST_INDEX)
+        return refuse("first: is over 2^62", fault);
+    for (uint32_t dim = 0; dim < axis; dim++)
+        cursor->planes *= spec->shape[dim];
+    cursor->sample_bytes = cursor->layout.input_bytes / cursor->planes / spec->shape[axis];
+    cursor->group = spec->reduce ? spec->group : 1;
+    if (cursor->is_filter)
+        cursor->tail = (int64_t)geometry_given(spec, 0) - (int64_t)spec->shape[axis];
+    return 0;
+}
+
+static int size_result(const struct cursor *cursor, uint64_t count, uint64_t rows,
+                       struct layout *layout, struct fault *fault)
+{
+    const uint64_t piece[] = { cursor->planes, count, cursor->sample_bytes };
+    *layout = cursor->layout;
+    if (layout->time_dim >= 0)
+        layout->shape[layout->time_dim] = rows;
+    if (spec_array_bytes("count", DTYPE_U8, piece, 3, &layout->input_bytes, fault) ||
+        spec_array_bytes("count", layout->dtype, layout->shape, layout->rank, &layout->output_bytes,
+                         fault))
+        return fault->code;
+    if (rows == 0)
+        layout->output_bytes = 0;
+    return 0;
+}
+
+/* Where the next step starts in the stretch; before it, for a filter's first. */
+static int64_t next_position(const struct cursor *cursor)
+{
+    return (int64_t)(cursor->steps * cursor->slide.hop) - cursor->slide.lead;
+}
+
+static uint64_t samples_carried(const struct cursor *cursor)
+{
+    int64_t position = next_position(cursor);
+    return excess(cursor->seen, position < 0 ? 0 : (uint64_t)position);
+}
+
+static void advance_filter(const struct cursor *cursor, bool ends, struct advance *advance)
+{
+    uint64_t given = cursor->steps * cursor->slide.hop;
+    int64_t total = cursor->seen ? (int64_t)cursor->seen + cursor->tail : 0;
+    advance->rows =
+        ends ? excess(total < 0 ? 0 : (uint64_t)total, given) : advance->steps * cursor->slide.hop;
+    advance->steps = divide_up(advance->rows, cursor->slide.hop);
+}
+
+static void advance_rows(struct cursor *cursor, const struct piece *piece, struct advance *advance)
+{
+    uint64_t steps = cursor->open_steps + advance->steps, group = cursor->group;
+    uint64_t whole = group ? steps / group : 0, rest = steps - whole * group;
+    if (cursor->open_steps)
+        advance->first = cursor->open_first;
+    /* A row that crossed a gap would put the later ones off their grid. */
+    advance->ends_row = piece->flush || (piece->lost && group);
+    advance->rows = whole + (advance->ends_row && rest);
+    advance->last_frames = advance->rows > whole ? rest : group;
+    cursor->open_steps = advance->ends_row ? 0 : rest;
+    cursor->open_first = advance->first + whole * group * cursor->slide.hop;
+}
+
+int cursor_advance(struct cursor *cursor, const struct piece *piece, struct advance *advance,
+                   struct fault *fault)
+{
+    uint64_t room = MOST_INDEX - cursor->start - cursor->seen;
+    if (piece->count > room || piece->lost > room - piece->count)
+        return refuse("count, lost: the samples' index would pass 2^62", fault);
+    struct cursor next = *cursor;
+    bool ends = piece->flush || piece->lost;
+    next.seen += piece->count;
+    *advance = (struct advance){
+        .carried = samples_carried(cursor),
+        .lead = (int64_t)(cursor->seen - samples_carried(cursor)) - next_position(cursor),
+        .steps = slide_steps(&next.slide, next.seen) - cursor->steps,
+        .open_steps = cursor->open_steps,
+        .first = cursor->start + cursor->steps * cursor->slide.hop,
+    };
+    if (next.is_filter)
+        advance_filter(&next, ends, advance);
+    else
+        advance_rows(&next, piece, advance);
+    if (size_result(cursor, piece->count, advance->rows, &advance->layout, fault))
+        return fault->code;
+    next.steps += advance->steps;
+    if (ends) {
+        next.start += next.seen + piece->lost;
+        next.seen = next.steps = 0;
+    }
+    advance->kept = samples_carried(&next);
+    *cursor = next;
+    return 0;
+}
+
+int cursor_most_bytes(const struct cursor *cursor, uint64_t count, uint64_t *bytes,
+                      struct fault *fault)
+{
+    const struct slide *slide = &cursor->slide;
+    uint64_t steps = divide_up(smaller(count, MOST_INDEX), slide->hop), rows = 1;
+    if (cursor->is_filter)
+        rows = smaller(count, MOST_INDEX) + slide->span;
+    else if (cursor->group)
+        rows = divide_up(steps + cursor->group - 1, cursor->group);
+    struct layout layout;
+    int code = size_result(cursor, count, rows, &layout, fault);
+    *bytes = code ? 0 : layout.output_bytes;
+    return code;
+}
