@@ -42,11 +42,79 @@ enum fftd_error {
     FFTD_FORKED = 14        /* the handle belongs to the parent process */
 };
 
-enum fftd_transform { FFTD_FFT = 1, FFTD_IFFT = 2, FFTD_RFFT = 3, FFTD_IRFFT = 4 };
-/* A complex sample is a real part followed by an imaginary part, each of the named width. */
-enum fftd_dtype { FFTD_F32 = 1, FFTD_F64 = 2, FFTD_CF32 = 3, FFTD_CF64 = 4 };
-enum fftd_norm { FFTD_NORM_BACKWARD = 0, FFTD_NORM_ORTHO = 1, FFTD_NORM_FORWARD = 2 };
+enum fftd_transform {
+    FFTD_FFT = 1,
+    FFTD_IFFT = 2,
+    FFTD_RFFT = 3,
+    FFTD_IRFFT = 4,
+    FFTD_CONVOLVE = 5,
+    FFTD_CORRELATE = 6
+};
+/* A complex sample is a real part followed by an imaginary part, each of the named width. The types
+ * after the first four give single precision. */
+enum fftd_dtype {
+    FFTD_F32 = 1,
+    FFTD_F64 = 2,
+    FFTD_CF32 = 3,
+    FFTD_CF64 = 4,
+    FFTD_I8 = 5,
+    FFTD_U8 = 6,
+    FFTD_I16 = 7,
+    FFTD_U16 = 8,
+    FFTD_F16 = 9,
+    FFTD_CI8 = 10,
+    FFTD_CU8 = 11,
+    FFTD_CI16 = 12,
+    FFTD_CU16 = 13,
+    FFTD_CF16 = 14
+};
+enum fftd_norm {
+    FFTD_NORM_BACKWARD = 0,
+    FFTD_NORM_ORTHO = 1,
+    FFTD_NORM_FORWARD = 2,
+    FFTD_NORM_DENSITY = 3, /* divides by the root of the window's sum of squares */
+    FFTD_NORM_SPECTRUM = 4 /* divides by the window's sum */
+};
+enum fftd_window {
+    FFTD_WINDOW_BOXCAR = 0,
+    FFTD_WINDOW_OWN = 1,
+    FFTD_WINDOW_HANN = 2,
+    FFTD_WINDOW_HAMMING = 3,
+    FFTD_WINDOW_BLACKMAN = 4,
+    FFTD_WINDOW_BLACKMANHARRIS = 5,
+    FFTD_WINDOW_NUTTALL = 6,
+    FFTD_WINDOW_FLATTOP = 7,
+    FFTD_WINDOW_BARTLETT = 8,
+    FFTD_WINDOW_TUKEY = 9,
+    FFTD_WINDOW_KAISER = 10
+};
+enum fftd_mode {
+    FFTD_MODE_FULL = 0,
+    FFTD_MODE_SAME = 1,
+    FFTD_MODE_VALID = 2,
+    FFTD_MODE_CIRCULAR = 3
+};
+enum fftd_form {
+    FFTD_FORM_PLAIN = 0,
+    FFTD_FORM_MAGNITUDE = 1,
+    FFTD_FORM_POWER = 2,
+    FFTD_FORM_DB = 3
+};
+enum fftd_reduce {
+    FFTD_REDUCE_NONE = 0,
+    FFTD_REDUCE_SUM = 1,
+    FFTD_REDUCE_MEAN = 2,
+    FFTD_REDUCE_MAX = 3,
+    FFTD_REDUCE_MIN = 4,
+    FFTD_REDUCE_MEAN_MAX = 5
+};
 
+typedef struct fftd_client fftd_client;
+typedef struct fftd_plan fftd_plan;
+typedef struct fftd_array fftd_array;
+typedef struct fftd_stream fftd_stream;
+
+/* A plain FFT needs only the first group. The others are in the order of the chain. */
 struct fftd_spec {
     size_t size;
     uint32_t transform; /* fftd_transform */
@@ -57,6 +125,31 @@ struct fftd_spec {
     uint32_t axis_count;             /* 0: the last axis */
     int32_t axes[FFTD_MAX_AXES];     /* negative counts from the end */
     uint64_t lengths[FFTD_MAX_AXES]; /* pads or crops each listed axis: SciPy's `s` */
+
+    double offset, gain;  /* a sample is (raw - offset) * gain */
+    uint64_t frame, hop;  /* cuts the one axis into frames */
+    uint64_t taps;        /* folds so many frames into one: a polyphase filter bank */
+    uint64_t pad[2];      /* zeros before and after the framed signal */
+    uint32_t remove_mean; /* of each frame */
+    uint32_t window;      /* fftd_window */
+    double window_parameter;
+    const fftd_array *weights; /* your own window */
+    uint32_t ifftshift;
+
+    uint32_t mode;            /* fftd_mode */
+    const fftd_array *filter; /* or a bank of them; it gives the next three their defaults */
+    uint32_t filter_dtype, filter_rank;
+    uint64_t filter_shape[FFTD_MAX_AXES + 1];
+    uint32_t whiten; /* keeps only the product's phase */
+
+    uint32_t form;   /* fftd_form */
+    uint64_t group;  /* frames to a row of the result; 0: all */
+    uint32_t reduce; /* fftd_reduce */
+    uint32_t one_sided;
+    double scale;
+    uint64_t first_bin[FFTD_MAX_AXES], bins[FFTD_MAX_AXES];
+    uint32_t fftshift;
+    uint32_t peak; /* gives each transform's peak instead of its values */
 };
 
 /* What a spec takes and gives. */
@@ -105,9 +198,6 @@ struct fftd_outcome {
     /* With FFTD_TIMED. The last three are sums over the job's chunks, which overlap. */
     uint64_t queue_ns, plan_ns, upload_ns, compute_ns, download_ns;
 };
-
-typedef struct fftd_client fftd_client;
-typedef struct fftd_plan fftd_plan;
 
 const char *fftd_version(void);
 /* The cause of this thread's latest failure; valid until its next call into the library. */

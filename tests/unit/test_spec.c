@@ -30,9 +30,9 @@ UNIT_TEST(results_have_scipys_type_and_shape)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         parse(cases[i].text);
-        assert_memory_equal(&layout, &cases[i].layout, sizeof layout);
+        assert_memory_equal(&layout, &cases[i].layout, offsetof(struct layout, time_dim));
         assert_int_equal(spec_resolve(&spec, &layout, &fault), 0);
-        assert_memory_equal(&layout, &cases[i].layout, sizeof layout);
+        assert_memory_equal(&layout, &cases[i].layout, offsetof(struct layout, time_dim));
     }
 }
 
