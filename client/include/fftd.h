@@ -3,10 +3,10 @@
  * Errors:  a function that returns int returns 0 or an fftd_error; fftd_last_error() has the cause.
  * Threads: any threads may share a client, but none may be using a handle while it is destroyed.
  *          The library starts no threads and installs no signal handlers.
- * Loss:    when the daemon restarts, the library reconnects, restores plans and shared memory, and
- *          sends again each job whose input is intact. See fftd_options.reconnect_ms.
- * fork:    a child connects anew. On an inherited handle only fftd_close() works, and leaves the
- *          parent's connection alone; other calls return FFTD_FORKED.
+ * Loss:    when the daemon restarts, the library reconnects, restores what the client made, and
+ *          sends again each job whose input is intact. A stream reports its gap. See
+ * fftd_options.reconnect_ms. fork:    a child connects anew. On an inherited handle only
+ * fftd_close() works, and leaves the parent's connection alone; other calls return FFTD_FORKED.
  * Structs: set `size` to the struct's sizeof. A zero field means its default.
  */
 #ifndef FFTD_H
@@ -133,7 +133,7 @@ struct fftd_spec {
     uint32_t remove_mean; /* of each frame */
     uint32_t window;      /* fftd_window */
     double window_parameter;
-    const fftd_array *weights; /* your own window */
+    const fftd_array *weights; /* your own window; implies FFTD_WINDOW_OWN */
     uint32_t ifftshift;
 
     uint32_t mode;            /* fftd_mode */
@@ -175,8 +175,9 @@ struct fftd_options {
 };
 
 enum fftd_job_flag {
-    FFTD_TIMED = 1,  /* fill in the outcome's times */
-    FFTD_NO_WAIT = 2 /* never block in fftd_submit(); later calls send what is left */
+    FFTD_TIMED = 1,   /* fill in the outcome's times */
+    FFTD_NO_WAIT = 2, /* never block in the call; later calls send what is left */
+    FFTD_FLUSH = 4    /* for a piece: after its samples, give all that the stream still holds */
 };
 
 /* Memory from fftd_alloc() is read and written where it lies; any other goes through the socket.
@@ -188,6 +189,19 @@ struct fftd_job {
     void *output;
     uint64_t rows; /* replaces shape[0] of the plan, where that axis is not transformed */
     uint64_t flags;
+    void *context;            /* returned in the outcome */
+    const fftd_array *filter; /* replaces the plan's; of the same dtype and shape */
+};
+
+/* The next samples of a stream. Both ranges belong to it until its outcome, and must not overlap.
+ */
+struct fftd_piece {
+    size_t size;
+    const void *input;
+    uint64_t count; /* of samples per channel; may be 0 */
+    void *output;   /* with the room that fftd_stream_bytes() gives for `count` */
+    uint64_t lost;  /* samples that are missing after these; no frame spans them */
+    uint64_t flags;
     void *context; /* returned in the outcome */
 };
 
@@ -197,6 +211,16 @@ struct fftd_outcome {
     void *context;
     /* With FFTD_TIMED. The last three are sums over the job's chunks, which overlap. */
     uint64_t queue_ns, plan_ns, upload_ns, compute_ns, download_ns;
+    uint64_t output_bytes; /* of the result */
+
+    /* The rest is for a piece. Indices count a stream's samples from 0, lost ones included. */
+    uint64_t first;  /* the index of the first sample that the result covers */
+    uint64_t count;  /* the result's rows, or a filter's samples; 0: no result */
+    uint64_t frames; /* in the last row of a reduction */
+    /* Not 0 if the piece failed, or is the first on a new daemon. Then the `gap_count` samples from
+     * `gap_first` will get no result, and fftd_stream_rest() may have one for those before. */
+    uint64_t interrupted;
+    uint64_t gap_first, gap_count;
 };
 
 const char *fftd_version(void);
@@ -205,7 +229,8 @@ const char *fftd_last_error(void);
 /* "invalid", "too_large", ...: the code as the wire spells it. */
 const char *fftd_error_name(int error);
 
-/* These two need no daemon. The text is like "rfft f32 8x4096 axes=1 lengths=8192 norm=ortho". */
+/* These two need no daemon. The text is like "rfft f32 8x4096 axes=1 lengths=8192 norm=ortho".
+ * Both take the spec of a stream, whose axis has size 0; its layout is that of an empty result. */
 int fftd_spec_parse(const char *text, struct fftd_spec *spec);
 int fftd_spec_layout(const struct fftd_spec *spec, struct fftd_layout *layout);
 
@@ -214,7 +239,7 @@ int fftd_spec_layout(const struct fftd_spec *spec, struct fftd_layout *layout);
  * failure. */
 int fftd_connect(const char *address, fftd_client **client);
 int fftd_connect_with(const struct fftd_options *options, fftd_client **client);
-/* Abandons unfinished jobs, and frees the client's plans and shared memory. Accepts NULL. */
+/* Abandons unfinished jobs, and frees all that was made with the client. Accepts NULL. */
 void fftd_close(fftd_client *client);
 
 /* Runs one job and waits for it. */
@@ -225,6 +250,13 @@ int fftd_alloc(fftd_client *client, size_t bytes, void **memory);
 /* Unfinished jobs that use the memory still finish. Accepts NULL. */
 int fftd_free(fftd_client *client, void *memory);
 
+/* A filter, a bank of them or a window, of 1 to 4 dimensions, which stays with the daemon. The
+ * samples are copied. */
+int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
+                      const void *samples, fftd_array **array);
+/* Plans, streams and unfinished jobs that use it keep it alive. Accepts NULL. */
+void fftd_array_destroy(fftd_array *array);
+
 /* Returns once the daemon has built what the spec needs. */
 int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_plan **plan);
 /* Unfinished jobs of the plan still finish. Accepts NULL. */
@@ -233,6 +265,21 @@ void fftd_plan_destroy(fftd_plan *plan);
 /* Returns once the job is sent, waiting while the daemon is away or has no room. On success the job
  * gets exactly one outcome from fftd_wait(); on failure, none. `id` may be NULL. */
 int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id);
+
+/* A signal without end along the spec's one axis, whose size in the spec is ignored. */
+int fftd_stream_open(fftd_client *client, const struct fftd_spec *spec, fftd_stream **stream);
+/* Unfinished pieces still finish. What no FFTD_FLUSH has given is dropped. Accepts NULL. */
+void fftd_stream_close(fftd_stream *stream);
+/* The room that the output of a piece of `count` samples needs. */
+int fftd_stream_bytes(const fftd_stream *stream, uint64_t count, uint64_t *bytes);
+/* Like fftd_submit(): a piece is a job, but cannot be cancelled. The outcomes of a stream come in
+ * order. A piece that is lost with the daemon fails and the stream goes on; after any other failed
+ * outcome, all later pieces fail too. */
+int fftd_stream_push(fftd_stream *stream, const struct fftd_piece *piece, uint64_t *id);
+/* Takes what the latest daemon to stop flushed from the stream: a partial row, or a filter's tail.
+ * `output` needs the room for a piece of no samples. The outcome's count is 0 if there is nothing.
+ */
+int fftd_stream_rest(fftd_stream *stream, void *output, struct fftd_outcome *outcome);
 
 #define FFTD_ANY_JOB 0
 /* Takes the outcome of job `id`, or of the first to finish, and returns that job's result.

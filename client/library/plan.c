@@ -31,7 +31,7 @@ int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_pla
         return error_null("plan");
     *plan = NULL;
     fftd_plan draft = { .handle = { .kind = &plan_kind, .descriptor = -1 }, .client = client };
-    if (public_spec_read(spec, &draft.spec, &draft.layout) || client_enter(client))
+    if (public_spec_read(spec, &draft.spec, &draft.layout, &draft.arrays) || client_enter(client))
         return error_latest()->code;
     int code;
     fftd_plan *made = malloc(sizeof *made);

@@ -2,7 +2,7 @@
 #ifndef CLIENT_LIBRARY_PLAN_H
 #define CLIENT_LIBRARY_PLAN_H
 
-#include "client/library/handle.h"
+#include "client/library/array.h"
 #include "protocol/spec.h"
 
 /* Only the handle changes after it is made, so the rest needs no lock. */
@@ -11,6 +11,7 @@ struct fftd_plan {
     fftd_client *client;
     struct spec spec;
     struct layout layout;
+    struct arrays arrays;
 };
 
 #endif

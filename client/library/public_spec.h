@@ -2,10 +2,14 @@
 #ifndef CLIENT_LIBRARY_PUBLIC_SPEC_H
 #define CLIENT_LIBRARY_PUBLIC_SPEC_H
 
-#include "client/include/fftd.h"
+#include "client/library/array.h"
 #include "protocol/spec.h"
 
 /* Checks and resolves a caller's spec. A failure becomes the thread's latest. */
-int public_spec_read(const struct fftd_spec *theirs, struct spec *spec, struct layout *layout);
+int public_spec_read(const struct fftd_spec *theirs, struct spec *spec, struct layout *layout,
+                     struct arrays *arrays);
+
+/* The same, but it leaves the spec unresolved, as a stream needs it. */
+int public_spec_copy(const struct fftd_spec *theirs, struct spec *spec, struct arrays *arrays);
 
 #endif

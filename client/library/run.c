@@ -66,7 +66,8 @@ int fftd_run(fftd_client *client, const struct fftd_spec *spec, const void *inpu
     struct spec resolved;
     struct layout layout;
     struct unshared excess;
-    int code = public_spec_read(spec, &resolved, &layout);
+    struct arrays arrays;
+    int code = public_spec_read(spec, &resolved, &layout, &arrays);
     if (code)
         return code;
     code = run_where_it_lies(client, &resolved, &layout, input, output, &excess);
