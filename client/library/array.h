@@ -22,4 +22,14 @@ struct arrays {
     fftd_array *filter, *window;
 };
 
+/* Refuses an array of another client. It needs no lock. */
+int arrays_check(struct arrays arrays, const fftd_client *client);
+
+/* Makes them the uses of a handle that is yet to be created. */
+void arrays_keep_alive(struct arrays arrays, struct handle *user);
+
+/* One makes a request hold them, and the other adds the keys that name those that it holds. */
+void arrays_hold(struct arrays arrays, struct request *request);
+void arrays_write(const struct request *request, struct writer *writer);
+
 #endif

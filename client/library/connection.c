@@ -115,7 +115,9 @@ static void send_queued(fftd_client *client)
 static bool is_between_steps(const fftd_client *client)
 {
     enum connection_state state = client->connection.state;
-    return (state == CONNECTION_DRAINING || state == CONNECTION_RESTORING) &&
+    /* A stopping daemon still has to hand over what it flushes from the streams. */
+    bool is_drained = state == CONNECTION_DRAINING && !requests_await_standing(&client->requests);
+    return (is_drained || state == CONNECTION_RESTORING) &&
            !requests_await_answer(&client->requests);
 }
 

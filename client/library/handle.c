@@ -1,5 +1,7 @@
 #include "client/library/handle.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "client/library/client.h"
@@ -20,17 +22,39 @@ static const struct request_kind free_kind = {
 static struct request *create_request(fftd_client *client, struct handle *handle)
 {
     struct request *request = request_create(client, &handle->kind->create);
-    if (request)
-        request_hold(request, HELD_SUBJECT, handle);
+    if (!request)
+        return NULL;
+    request_hold(request, HELD_SUBJECT, handle);
+    if (handle->kind->prepare)
+        handle->kind->prepare(client, request);
     return request;
+}
+
+static void keep(fftd_client *client, struct request *creation)
+{
+    struct handle *handle = creation->held[HELD_SUBJECT];
+    handle->state = HANDLE_KEPT;
+    handle->losses = 0;
+    if (handle->kind->on_kept)
+        handle->kind->on_kept(client, creation);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): what a handle uses has no uses of its own */
+static void destroy_and_release_uses(fftd_client *client, struct handle *handle)
+{
+    struct handle *uses[HANDLE_MAX_USES];
+    memcpy(uses, handle->uses, sizeof uses);
+    handle_destroy(client, handle);
+    for (int i = 0; i < HANDLE_MAX_USES; i++)
+        if (uses[i])
+            handle_release(client, uses[i]);
 }
 
 /* Not left to the maker's thread, which may wake only after the next loss. */
 static void on_created(fftd_client *client, struct request *request)
 {
-    (void)client;
     if (!request->fault.code)
-        request->held[HELD_SUBJECT]->state = HANDLE_KEPT;
+        keep(client, request);
 }
 
 static int send_creation(fftd_client *client, struct handle *handle)
@@ -48,14 +72,29 @@ int handle_create(fftd_client *client, struct handle *handle)
 {
     handle->number = ++client->last_number;
     handle->references = 1;
+    for (int i = 0; i < HANDLE_MAX_USES; i++)
+        if (handle->uses[i])
+            handle->uses[i]->references++;
     TAILQ_INSERT_TAIL(&client->handles, handle, link);
     handle->farewell = request_create(client, &free_kind);
     int code = handle->farewell ? send_creation(client, handle) : FAULT_NO_MEMORY;
     if (code) {
         if (handle->farewell)
             request_destroy(client, handle->farewell);
-        handle_destroy(client, handle);
+        destroy_and_release_uses(client, handle);
     }
+    return code;
+}
+
+int handle_offer(fftd_client *client, struct handle *handle)
+{
+    int code = client_enter(client);
+    if (code) {
+        free(handle);
+        return code;
+    }
+    code = handle_create(client, handle);
+    client_leave(client);
     return code;
 }
 
@@ -70,7 +109,21 @@ void handle_release(fftd_client *client, struct handle *handle)
     } else {
         request_destroy(client, handle->farewell);
     }
-    handle_destroy(client, handle);
+    destroy_and_release_uses(client, handle);
+}
+
+void handle_give_up(fftd_client *client, struct handle *handle)
+{
+    if (client_enter(client))
+        return;
+    handle_release(client, handle);
+    client_leave(client);
+}
+
+void handle_free_memory(fftd_client *client, struct handle *handle)
+{
+    (void)client;
+    free(handle);
 }
 
 void handle_destroy(fftd_client *client, struct handle *handle)
@@ -103,8 +156,7 @@ static void on_restored(fftd_client *client, struct request *request)
     struct handle *handle = request->held[HELD_SUBJECT];
     bool was_cut_off = client->connection.socket < 0;
     if (!request->fault.code) {
-        handle->state = HANDLE_KEPT;
-        handle->losses = 0;
+        keep(client, request);
         return;
     }
     handle->losses += request->losses;

@@ -1,6 +1,7 @@
-/* Something that the daemon keeps for a client: a plan or a buffer. It lives while its maker or an
- * unfinished request refers to it, since a job that was refused as busy needs it again.
- * A new connection gets each one back, under its old number, by its kind's `create` request. */
+/* Something that the daemon keeps for a client: a plan, buffer, array or stream. It lives while its
+ * maker, another handle or an unfinished request refers to it, since a job that was refused as busy
+ * needs it again. A new connection gets each one back, under its old number, by its kind's `create`
+ * request. */
 #ifndef CLIENT_LIBRARY_HANDLE_H
 #define CLIENT_LIBRARY_HANDLE_H
 
@@ -9,7 +10,11 @@
 struct handle_kind {
     struct request_kind create; /* its request holds the handle as HELD_SUBJECT */
     void (*destroy)(fftd_client *client, struct handle *handle);
+    /* Both are optional. One completes each `create` request; the other follows its success. */
+    request_hook *prepare, *on_kept;
 };
+
+#define HANDLE_MAX_USES 2
 
 enum handle_state {
     HANDLE_NEW,
@@ -24,18 +29,26 @@ struct handle {
     enum handle_state state;
     TAILQ_ENTRY(handle) link;
     uint64_t references;
-    int descriptor;           /* owned; -1 for none */
-    struct request *farewell; /* the "free", made early so that releasing cannot fail */
-    unsigned losses;          /* connections in a row that ended while it was being restored */
-    struct fault fault;       /* why it is lost */
+    struct handle *uses[HANDLE_MAX_USES]; /* older ones that it keeps alive, or NULL */
+    int descriptor;                       /* owned; -1 for none */
+    struct request *farewell;             /* the "free", made early so that releasing cannot fail */
+    unsigned losses;    /* connections in a row that ended while it was being restored */
+    struct fault fault; /* why requests that hold it fail: it is lost, or a broken stream */
 };
 
-/* Takes a handle whose kind and descriptor are set, and waits until the daemon has it. The caller
- * then has one reference; after a failure the handle is destroyed. */
+/* Takes a handle whose kind, descriptor and uses are set, and waits until the daemon has it. The
+ * caller then has one reference; after a failure the handle is destroyed. */
 int handle_create(fftd_client *client, struct handle *handle);
 
 /* Drops a reference. The last one frees the handle here and in the daemon. */
 void handle_release(fftd_client *client, struct handle *handle);
+
+/* The last two for a public call: they take the lock. The handle must be from malloc(). */
+int handle_offer(fftd_client *client, struct handle *handle);
+void handle_give_up(fftd_client *client, struct handle *handle);
+
+/* The `destroy` of a kind that owns nothing else. */
+void handle_free_memory(fftd_client *client, struct handle *handle);
 
 /* Frees it here only, whoever refers to it. */
 void handle_destroy(fftd_client *client, struct handle *handle);

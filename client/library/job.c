@@ -22,22 +22,29 @@ static void write_place(struct writer *writer, const char *key, const struct han
     writer_end(writer);
 }
 
-static void write_job(const struct request *request, struct writer *writer)
+void job_write(const struct request *request, struct writer *writer)
 {
     const struct job *job = (const struct job *)request;
-    if (request->held[HELD_SUBJECT])
-        writer_u64(writer, "plan", request->held[HELD_SUBJECT]->number);
-    else
-        spec_encode(&job->spec, writer);
-    if (job->rows)
-        writer_u64(writer, "rows", job->rows);
     write_place(writer, "input", request->held[HELD_INPUT], job->input_offset);
     write_place(writer, "output", request->held[HELD_OUTPUT], job->output_offset);
     if (job->timed)
         writer_bool(writer, "timing", true);
 }
 
-static void read_job(struct request *request, const struct frame *frame)
+static void write_run(const struct request *request, struct writer *writer)
+{
+    const struct job *job = (const struct job *)request;
+    if (request->held[HELD_SUBJECT])
+        writer_u64(writer, "plan", request->held[HELD_SUBJECT]->number);
+    else
+        spec_encode(job->spec, writer);
+    if (job->rows)
+        writer_u64(writer, "rows", job->rows);
+    arrays_write(request, writer);
+    job_write(request, writer);
+}
+
+void job_read(struct request *request, const struct frame *frame)
 {
     struct job *job = (struct job *)request;
     if (!job->timed || frame->more)
@@ -54,8 +61,8 @@ static const struct request_kind job_kind = {
     .op = "run",
     .size = sizeof(struct job),
     .is_job = true,
-    .write = write_job,
-    .read = read_job,
+    .write = write_run,
+    .read = job_read,
 };
 
 static int locate(const fftd_client *client, const char *field, const void *start, uint64_t bytes,
@@ -66,16 +73,15 @@ static int locate(const fftd_client *client, const char *field, const void *star
     return start || bytes == 0 ? 0 : error_null(field);
 }
 
-struct job *job_create(fftd_client *client, const struct spec *spec, const struct layout *layout,
-                       const void *input, void *output)
+struct job *job_create_of_kind(fftd_client *client, const struct request_kind *kind,
+                               const struct layout *layout, const void *input, void *output)
 {
     struct buffer_place from, to;
     if (locate(client, "input", input, layout->input_bytes, &from) ||
         locate(client, "output", output, layout->output_bytes, &to) ||
-        spec_check_overlap(spec, layout, (uintptr_t)input, (uintptr_t)output, error_latest()) ||
         connection_check(&client->connection, error_latest()))
         return NULL;
-    struct request *request = request_create(client, &job_kind);
+    struct request *request = request_create(client, kind);
     if (!request)
         return NULL;
     if (from.buffer) {
@@ -92,17 +98,29 @@ struct job *job_create(fftd_client *client, const struct spec *spec, const struc
     }
     request->is_in_place = input == output && layout->input_bytes > 0;
     struct job *job = (struct job *)request;
-    job->spec = *spec;
     job->input_offset = from.offset;
     job->output_offset = to.offset;
     job->outcome.id = request->id;
+    job->outcome.output_bytes = layout->output_bytes;
+    return job;
+}
+
+struct job *job_create(fftd_client *client, const struct spec *spec, const struct layout *layout,
+                       struct arrays arrays, const void *input, void *output)
+{
+    if (arrays_check(arrays, client) ||
+        spec_check_overlap(spec, layout, (uintptr_t)input, (uintptr_t)output, error_latest()))
+        return NULL;
+    struct job *job = job_create_of_kind(client, &job_kind, layout, input, output);
+    if (job)
+        arrays_hold(arrays, &job->request);
     return job;
 }
 
 struct job *job_find(const fftd_client *client, uint64_t id)
 {
     struct request *request = request_find(client, id);
-    if (request && request->kind == &job_kind && ((struct job *)request)->submitted)
+    if (request && request->kind->is_job && ((struct job *)request)->submitted)
         return (struct job *)request;
     fault_set(error_latest(), FAULT_INVALID,
               "id: there is no job %" PRIu64 ", or its outcome was taken", id);
@@ -115,17 +133,45 @@ static bool has_left(const fftd_client *client, const void *request)
     return ((const struct request *)request)->state >= REQUEST_SENT;
 }
 
-static int read_order(const fftd_plan *plan, const struct fftd_job *theirs, struct fftd_job *order,
-                      struct spec *spec, struct layout *layout)
+int job_check_flags(uint64_t flags, uint64_t known)
 {
-    if (sized_read(order, sizeof *order, theirs, "job"))
-        return FAULT_INVALID;
-    *spec = plan->spec;
-    *layout = plan->layout;
-    uint64_t unknown = order->flags & ~(uint64_t)(FFTD_TIMED | FFTD_NO_WAIT);
-    if (unknown)
-        return fault_set(error_latest(), FAULT_INVALID, "flags: %#" PRIx64 " is unknown", unknown);
-    return order->rows ? spec_set_rows(spec, order->rows, layout, error_latest()) : 0;
+    if (flags & ~known)
+        return fault_set(error_latest(), FAULT_INVALID, "flags: %#" PRIx64 " is unknown",
+                         flags & ~known);
+    return 0;
+}
+
+void job_submit(fftd_client *client, struct job *job, uint64_t flags, void *context, uint64_t *id)
+{
+    job->timed = flags & FFTD_TIMED;
+    job->outcome.context = context;
+    job->submitted = true;
+    client->outcomes_due++;
+    if (id)
+        *id = job->request.id;
+    request_queue(client, &job->request);
+    if (!(flags & FFTD_NO_WAIT))
+        loop_wait(client, has_left, &job->request, CLOCK_NEVER);
+    request_set_owner(client, &job->request, OWNER_ANY_WAIT);
+}
+
+static int submit(fftd_plan *plan, const struct spec *spec, const struct layout *layout,
+                  const struct fftd_job *order, uint64_t *id)
+{
+    fftd_client *client = plan->client;
+    struct arrays arrays = plan->arrays;
+    if (order->filter)
+        arrays.filter = (fftd_array *)order->filter;
+    if (client_enter(client))
+        return error_latest()->code;
+    struct job *job = job_create(client, spec, layout, arrays, order->input, order->output);
+    if (job) {
+        request_hold(&job->request, HELD_SUBJECT, &plan->handle);
+        job->rows = order->rows;
+        job_submit(client, job, order->flags, order->context, id);
+    }
+    client_leave(client);
+    return job ? 0 : error_latest()->code;
 }
 
 int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id)
@@ -134,27 +180,14 @@ int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id)
         *id = 0;
     if (!plan)
         return error_null("plan");
-    fftd_client *client = plan->client;
     struct fftd_job order;
-    struct spec spec;
+    if (sized_read(&order, sizeof order, job, "job") ||
+        job_check_flags(order.flags, FFTD_TIMED | FFTD_NO_WAIT))
+        return FAULT_INVALID;
+    if (!order.rows)
+        return submit(plan, &plan->spec, &plan->layout, &order, id);
+    struct spec spec = plan->spec;
     struct layout layout;
-    if (read_order(plan, job, &order, &spec, &layout) || client_enter(client))
-        return error_latest()->code;
-    struct job *made = job_create(client, &spec, &layout, order.input, order.output);
-    if (made) {
-        request_hold(&made->request, HELD_SUBJECT, &plan->handle);
-        made->rows = order.rows;
-        made->timed = order.flags & FFTD_TIMED;
-        made->outcome.context = order.context;
-        made->submitted = true;
-        client->outcomes_due++;
-        if (id)
-            *id = made->request.id;
-        request_queue(client, &made->request);
-        if (!(order.flags & FFTD_NO_WAIT))
-            loop_wait(client, has_left, &made->request, CLOCK_NEVER);
-        request_set_owner(client, &made->request, OWNER_ANY_WAIT);
-    }
-    client_leave(client);
-    return made ? 0 : error_latest()->code;
+    int code = spec_set_rows(&spec, order.rows, &layout, error_latest());
+    return code ? code : submit(plan, &spec, &layout, &order, id);
 }

@@ -1,13 +1,12 @@
-/* A "run" request. */
+/* A request with samples and an outcome: a "run", or the start of a stream's piece. */
 #ifndef CLIENT_LIBRARY_JOB_H
 #define CLIENT_LIBRARY_JOB_H
 
-#include "client/library/request.h"
-#include "protocol/spec.h"
+#include "client/library/array.h"
 
 struct job {
-    struct request request; /* holds its plan, if it has one, as HELD_SUBJECT */
-    struct spec spec;       /* sent when it has no plan */
+    struct request request;  /* holds its plan, if it has one, as HELD_SUBJECT */
+    const struct spec *spec; /* sent when it has no plan; the waiting call owns it */
     uint64_t rows;
     uint64_t input_offset, output_offset; /* in the buffers that it holds */
     bool timed;
@@ -15,11 +14,24 @@ struct job {
     struct fftd_outcome outcome;
 };
 
-/* Checks the two ranges and makes a job that the call owns, not yet queued. NULL on failure. */
+/* Each checks the two ranges and makes a job that the call owns, not yet queued. NULL on failure.
+ * The second makes a "run". */
+struct job *job_create_of_kind(fftd_client *client, const struct request_kind *kind,
+                               const struct layout *layout, const void *input, void *output);
 struct job *job_create(fftd_client *client, const struct spec *spec, const struct layout *layout,
-                       const void *input, void *output);
+                       struct arrays arrays, const void *input, void *output);
 
-/* The job that fftd_submit() gave this id. NULL, with FAULT_INVALID, if there is none. */
+/* The parts of a kind's `write` and `read` that all jobs share. */
+void job_write(const struct request *request, struct writer *writer);
+void job_read(struct request *request, const struct frame *frame);
+
+/* Refuses flags that are not `known`. It needs no lock. */
+int job_check_flags(uint64_t flags, uint64_t known);
+
+/* Queues it, and leaves its outcome to fftd_wait(). `id` may be NULL. */
+void job_submit(fftd_client *client, struct job *job, uint64_t flags, void *context, uint64_t *id);
+
+/* The job that job_submit() gave this id. NULL, with FAULT_INVALID, if there is none. */
 struct job *job_find(const fftd_client *client, uint64_t id);
 
 #endif

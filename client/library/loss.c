@@ -38,6 +38,8 @@ static bool can_go_again(struct request *request)
         return false;
     if (request->cancelled)
         fault_set(fault, FAULT_CANCELLED, "cancelled, and then the daemon was lost");
+    else if (request->kind->is_sent_once)
+        fault_set(fault, fault->code, "the piece was lost with the daemon: %s", fault->message);
     else if (may_have_lost_input(request))
         fault_set(fault, fault->code, "the job ran in place, so its input may be gone: %s",
                   fault->message);
@@ -80,6 +82,7 @@ void loss_salvage(fftd_client *client, const struct fault *cause)
     /* A request that is between two pieces of its input stands in one of these lanes. */
     struct request_list affected = TAILQ_HEAD_INITIALIZER(affected);
     take_all(&client->requests.in_flight, &affected);
+    take_all(&client->requests.standing, &affected);
     take_all(&client->requests.lanes[LANE_SETUP], &affected);
     take_all(&client->requests.lanes[LANE_PROMPT], &affected);
     while (!TAILQ_EMPTY(&affected))
@@ -98,6 +101,7 @@ void loss_fail_all(fftd_client *client, const struct fault *cause)
 {
     forget_daemon(client);
     fail_list(client, &client->requests.in_flight, cause);
+    fail_list(client, &client->requests.standing, cause);
     for (int lane = 0; lane < LANE_COUNT; lane++)
         fail_list(client, &client->requests.lanes[lane], cause);
 }

@@ -69,6 +69,8 @@ int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outc
         id == FFTD_ANY_JOB ? await_any(client, deadline) : await_one(client, id, deadline);
     code = job ? error_report(&job->request.fault) : error_latest()->code;
     if (job) {
+        if (code)
+            job->outcome.output_bytes = 0;
         if (outcome)
             sized_write(outcome, &job->outcome, sizeof job->outcome);
         client->outcomes_due--;
@@ -91,6 +93,8 @@ static const struct request_kind cancel_kind = {
 
 static int cancel(fftd_client *client, struct request *job)
 {
+    if (job->kind->is_sent_once)
+        return fault_set(error_latest(), FAULT_INVALID, "id: a stream's piece cannot be cancelled");
     if (job->cancelled || job->state == REQUEST_FINISHED)
         return 0;
     if (job->state == REQUEST_UNSENT) {

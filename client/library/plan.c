@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "client/library/client.h"
 #include "client/library/error.h"
 #include "client/library/public_spec.h"
 #include "protocol/spec_codec.h"
@@ -14,15 +13,9 @@ static void write_plan(const struct request *request, struct writer *writer)
     spec_encode(&plan->spec, writer);
 }
 
-static void destroy_plan(fftd_client *client, struct handle *handle)
-{
-    (void)client;
-    free(handle);
-}
-
 static const struct handle_kind plan_kind = {
     .create = { .op = "plan", .size = sizeof(struct request), .write = write_plan },
-    .destroy = destroy_plan,
+    .destroy = handle_free_memory,
 };
 
 int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_plan **plan)
@@ -31,26 +24,21 @@ int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_pla
         return error_null("plan");
     *plan = NULL;
     fftd_plan draft = { .handle = { .kind = &plan_kind, .descriptor = -1 }, .client = client };
-    if (public_spec_read(spec, &draft.spec, &draft.layout, &draft.arrays) || client_enter(client))
+    if (public_spec_read(spec, &draft.spec, &draft.layout, &draft.arrays) ||
+        arrays_check(draft.arrays, client))
         return error_latest()->code;
-    int code;
+    arrays_keep_alive(draft.arrays, &draft.handle);
     fftd_plan *made = malloc(sizeof *made);
-    if (made) {
-        *made = draft;
-        code = handle_create(client, &made->handle);
-    } else {
-        code = fault_no_memory(error_latest());
-    }
-    client_leave(client);
+    if (!made)
+        return fault_no_memory(error_latest());
+    *made = draft;
+    int code = handle_offer(client, &made->handle);
     *plan = code ? NULL : made;
     return code;
 }
 
 void fftd_plan_destroy(fftd_plan *plan)
 {
-    if (!plan || client_enter(plan->client))
-        return;
-    fftd_client *client = plan->client;
-    handle_release(client, &plan->handle);
-    client_leave(client);
+    if (plan)
+        handle_give_up(plan->client, &plan->handle);
 }

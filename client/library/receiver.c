@@ -38,7 +38,7 @@ static const char *find_flaw(const struct request *request, const struct frame *
         return "is busy after samples";
     if (error || frame->more)
         return NULL;
-    if (end < request->output_bytes)
+    if (end < request->output_bytes && !request->kind->is_standing)
         return "has fewer samples than the result";
     if (request->input_sent < request->input_bytes)
         return "ends before the input is sent";

@@ -25,6 +25,7 @@ void requests_init(struct requests *requests)
     for (int lane = 0; lane < LANE_COUNT; lane++)
         TAILQ_INIT(&requests->lanes[lane]);
     TAILQ_INIT(&requests->in_flight);
+    TAILQ_INIT(&requests->standing);
     TAILQ_INIT(&requests->finished);
 }
 
@@ -48,6 +49,20 @@ struct request *request_create(fftd_client *client, const struct request_kind *k
     free(request);
     fault_no_memory(error_latest());
     return NULL;
+}
+
+struct request *request_create_with_output(fftd_client *client, const struct request_kind *kind,
+                                           uint64_t bytes)
+{
+    struct request_kind with_room = *kind;
+    with_room.size += bytes;
+    struct request *request = request_create(client, &with_room);
+    if (request) {
+        request->kind = kind;
+        request->output = (char *)request + kind->size;
+        request->output_bytes = bytes;
+    }
+    return request;
 }
 
 static void release_held(fftd_client *client, struct request *request)
@@ -92,6 +107,11 @@ void request_set_owner(fftd_client *client, struct request *request, enum reques
 
 void request_finish(fftd_client *client, struct request *request)
 {
+    (request->kind->end ? request->kind->end : request_conclude)(client, request);
+}
+
+void request_conclude(fftd_client *client, struct request *request)
+{
     request->state = REQUEST_FINISHED;
     request_move(request, NULL);
     if (request->losses >= LOSSES_TO_SUSPECT)
@@ -116,17 +136,32 @@ static enum lane lane_of(const struct request *request)
 static int check_held(struct request *request)
 {
     for (int role = 0; role < HELD_COUNT; role++)
-        if (request->held[role] && request->held[role]->state == HANDLE_LOST) {
+        if (request->held[role] && request->held[role]->fault.code) {
             request->fault = request->held[role]->fault;
             return request->fault.code;
         }
     return 0;
 }
 
+static void insert_by_id(struct request *request, struct request_list *list)
+{
+    request_move(request, NULL);
+    struct request *before = TAILQ_LAST(list, request_list);
+    while (before && before->id > request->id)
+        before = TAILQ_PREV(before, request_list, link);
+    request->list = list;
+    if (before)
+        TAILQ_INSERT_AFTER(list, before, request, link);
+    else
+        TAILQ_INSERT_HEAD(list, request, link);
+}
+
 void request_queue(fftd_client *client, struct request *request)
 {
     if (connection_check(&client->connection, &request->fault) || check_held(request))
         request_finish(client, request);
+    else if (lane_of(request) == LANE_RETRIED)
+        insert_by_id(request, &client->requests.lanes[LANE_RETRIED]);
     else
         request_move(request, &client->requests.lanes[lane_of(request)]);
 }
@@ -176,7 +211,8 @@ void request_frame_begun(fftd_client *client, struct request *request)
     if (request->state == REQUEST_UNSENT && request->kind->is_job)
         pacer_job_began(&client->pacer, inline_bytes(request));
     request->state = REQUEST_SENDING;
-    request_move(request, &client->requests.in_flight);
+    request_move(request, request->kind->is_standing ? &client->requests.standing
+                                                     : &client->requests.in_flight);
 }
 
 /* Both sides have sent their last frame, so the id and the caller's memory are free again. */
@@ -241,12 +277,25 @@ bool requests_are_queued(const struct requests *requests)
     return false;
 }
 
-bool requests_await_answer(const struct requests *requests)
+static bool has_unanswered(const struct request_list *list)
 {
     const struct request *request;
-    TAILQ_FOREACH (request, &requests->in_flight, link)
+    TAILQ_FOREACH (request, list, link)
         if (!request->answered)
             return true;
+    return false;
+}
+
+bool requests_await_standing(const struct requests *requests)
+{
+    return has_unanswered(&requests->standing);
+}
+
+bool requests_await_answer(const struct requests *requests)
+{
+    if (has_unanswered(&requests->in_flight))
+        return true;
+    const struct request *request;
     TAILQ_FOREACH (request, &requests->lanes[LANE_PROMPT], link)
         if (request->state == REQUEST_SENDING && !request->answered)
             return true;
@@ -257,11 +306,15 @@ bool requests_await_answer(const struct requests *requests)
 void requests_fail_holders(fftd_client *client)
 {
     for (int lane = 0; lane < LANE_COUNT; lane++) {
-        struct request *next = TAILQ_FIRST(&client->requests.lanes[lane]);
-        for (struct request *request; (request = next);) {
+        struct request_list *list = &client->requests.lanes[lane];
+        struct request_list failed = TAILQ_HEAD_INITIALIZER(failed);
+        for (struct request *request = TAILQ_FIRST(list), *next; request; request = next) {
             next = TAILQ_NEXT(request, link);
             if (check_held(request))
-                request_finish(client, request);
+                request_move(request, &failed);
         }
+        /* Finishing one may finish others. */
+        while (!TAILQ_EMPTY(&failed))
+            request_finish(client, TAILQ_FIRST(&failed));
     }
 }

@@ -19,10 +19,15 @@ struct request_kind {
     size_t size;           /* of a struct that starts with its struct request */
     bool is_job;           /* counts against the pacer's limits */
     bool sends_descriptor; /* that of the HELD_SUBJECT handle */
+    bool is_sent_once;     /* never to a second daemon */
+    bool is_standing;      /* answered only in the end, with up to `output_bytes` of samples */
     /* Both are optional. One adds the op's own keys; the other sees each frame of a reply that has
      * no error, and may set the request's fault. */
     void (*write)(const struct request *request, struct writer *writer);
     void (*read)(struct request *request, const struct frame *frame);
+    /* Optional. It takes over a request that has ended, and calls request_conclude() in its turn.
+     */
+    void (*end)(fftd_client *client, struct request *request);
 };
 
 enum request_state { REQUEST_UNSENT, REQUEST_SENDING, REQUEST_SENT, REQUEST_FINISHED };
@@ -30,7 +35,7 @@ enum request_state { REQUEST_UNSENT, REQUEST_SENDING, REQUEST_SENT, REQUEST_FINI
 /* Who destroys a request once it has finished. */
 enum request_owner { OWNER_CALL, OWNER_ANY_WAIT, OWNER_NOBODY };
 
-enum request_hold { HELD_SUBJECT, HELD_INPUT, HELD_OUTPUT, HELD_COUNT };
+enum request_hold { HELD_SUBJECT, HELD_INPUT, HELD_OUTPUT, HELD_FILTER, HELD_WINDOW, HELD_COUNT };
 
 /* Called as a request finishes, while it still holds its handles. */
 typedef void request_hook(fftd_client *client, struct request *request);
@@ -67,7 +72,7 @@ enum lane {
     LANE_SETUP,    /* the only one that moves until the connection is ready */
     LANE_PROMPT,   /* the only one that is not paced */
     LANE_SUSPECTS, /* each goes alone, and holds up the lanes below until it has finished */
-    LANE_RETRIED,
+    LANE_RETRIED,  /* by id, which keeps a stream's pieces in order */
     LANE_JOBS,
     LANE_COUNT
 };
@@ -76,6 +81,7 @@ struct requests {
     struct id_table by_id;
     struct request_list lanes[LANE_COUNT];
     struct request_list in_flight;
+    struct request_list standing; /* in flight too, but nothing waits for them */
     struct request_list finished; /* those of OWNER_ANY_WAIT, oldest first */
     uint64_t suspects;            /* unfinished, queued or not */
 };
@@ -87,6 +93,9 @@ void requests_release(struct requests *requests);
 
 /* Zeroed, with a new id, and owned by the call. NULL when out of memory. */
 struct request *request_create(fftd_client *client, const struct request_kind *kind);
+/* The same, with room of its own for a result as `output`. */
+struct request *request_create_with_output(fftd_client *client, const struct request_kind *kind,
+                                           uint64_t bytes);
 
 /* For a request that has finished or was never queued. */
 void request_destroy(fftd_client *client, struct request *request);
@@ -117,6 +126,8 @@ void request_answered(fftd_client *client, struct request *request);
 
 /* Ends a request that the daemon does not have, with the fault that it holds. */
 void request_finish(fftd_client *client, struct request *request);
+/* The same, past its kind's `end`. */
+void request_conclude(fftd_client *client, struct request *request);
 
 /* Whether the daemon has a job that writes to shared memory. */
 bool requests_write_shared_memory(const struct requests *requests);
@@ -125,8 +136,9 @@ bool requests_are_queued(const struct requests *requests);
 
 /* Whether one that has begun, or a step of the setup, is still to be answered. */
 bool requests_await_answer(const struct requests *requests);
+bool requests_await_standing(const struct requests *requests);
 
-/* Finishes those that are queued and hold a lost handle. */
+/* Finishes those that are queued and hold a handle with a fault. */
 void requests_fail_holders(fftd_client *client);
 
 #endif

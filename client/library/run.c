@@ -9,23 +9,30 @@
 /* Suits every type of sample, and a device's widest loads. */
 #define OUTPUT_ALIGNMENT 256
 
+struct order {
+    struct spec spec;
+    struct layout layout;
+    struct arrays arrays;
+};
+
 /* The bytes of each side that lie in ordinary memory. */
 struct unshared {
     uint64_t input, output;
 };
 
 /* Runs the job, unless its ordinary memory is too much for the socket: `excess` then says so. */
-static int run_where_it_lies(fftd_client *client, const struct spec *spec,
-                             const struct layout *layout, const void *input, void *output,
-                             struct unshared *excess)
+static int run_where_it_lies(fftd_client *client, const struct order *order, const void *input,
+                             void *output, struct unshared *excess)
 {
     *excess = (struct unshared){ 0 };
     int code = client_enter(client);
     if (code)
         return code;
-    struct job *job = job_create(client, spec, layout, input, output);
+    struct job *job =
+        job_create(client, &order->spec, &order->layout, order->arrays, input, output);
     if (job) {
         struct request *request = &job->request;
+        job->spec = &order->spec;
         if (request->input_bytes + request->output_bytes > client->pacer.inline_limit)
             *excess = (struct unshared){ request->input_bytes, request->output_bytes };
         else
@@ -36,9 +43,8 @@ static int run_where_it_lies(fftd_client *client, const struct spec *spec,
     return job ? code : error_latest()->code;
 }
 
-static int run_through_buffer(fftd_client *client, const struct spec *spec,
-                              const struct layout *layout, const void *input, void *output,
-                              struct unshared copied)
+static int run_through_buffer(fftd_client *client, const struct order *order, const void *input,
+                              void *output, struct unshared copied)
 {
     uint64_t output_offset = 0;
     if (input != output)
@@ -53,7 +59,7 @@ static int run_through_buffer(fftd_client *client, const struct spec *spec,
     if (copied.input)
         memcpy(memory, input, copied.input);
     struct unshared none;
-    code = run_where_it_lies(client, spec, layout, copied.input ? memory : input,
+    code = run_where_it_lies(client, order, copied.input ? memory : input,
                              copied.output ? result : output, &none);
     if (!code && copied.output)
         memcpy(output, result, copied.output);
@@ -63,15 +69,13 @@ static int run_through_buffer(fftd_client *client, const struct spec *spec,
 
 int fftd_run(fftd_client *client, const struct fftd_spec *spec, const void *input, void *output)
 {
-    struct spec resolved;
-    struct layout layout;
+    struct order order;
     struct unshared excess;
-    struct arrays arrays;
-    int code = public_spec_read(spec, &resolved, &layout, &arrays);
+    int code = public_spec_read(spec, &order.spec, &order.layout, &order.arrays);
     if (code)
         return code;
-    code = run_where_it_lies(client, &resolved, &layout, input, output, &excess);
+    code = run_where_it_lies(client, &order, input, output, &excess);
     if (excess.input || excess.output)
-        code = run_through_buffer(client, &resolved, &layout, input, output, excess);
+        code = run_through_buffer(client, &order, input, output, excess);
     return code;
 }
