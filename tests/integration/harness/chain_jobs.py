@@ -1,0 +1,107 @@
+"""Resident arrays, and jobs of the signal chain that check their own results."""
+
+import numpy as np
+
+from harness import chain_reference as chain
+from harness.chain_check import expect
+from harness.jobs import Job, Region
+from harness.memory import POISON
+from harness.reference import DTYPES
+
+# So that frames, rows, banks and blocks cross chunks, and copies cross slices
+SMALL_SLOTS = ("--slot-size", "16K", "--pin-slice", "64K")
+DTYPE_NAMES = {chain.numpy_dtype(name): name for name in chain.ALL_DTYPES} | {
+    dtype: name for name, dtype in DTYPES.items()
+}
+
+
+def send_array(client, array, handle):
+    keys = {"dtype": DTYPE_NAMES[array.dtype], "shape": array.shape}
+    return client.call("array", array.tobytes(), handle=handle, **keys)
+
+
+def upload(client, **arrays):
+    """Gives the keys by which a job or a stream names these arrays."""
+    handles = {key: client.number() for key in arrays}
+    for key, array in arrays.items():
+        send_array(client, array, handles[key]).ok()
+    return handles
+
+
+def free(client, *handles):
+    for handle in handles:
+        client.call("free", handle=handle).ok()
+
+
+def draw_arrays(rng, spec):
+    """The filter and the window that the spec needs."""
+    arrays, bits = {}, chain.bits_of(spec)
+    if "filter_shape" in spec:
+        default = ("cf" if spec["dtype"].startswith("c") else "f") + bits
+        arrays["filter"] = chain.draw(rng, spec.get("filter_dtype", default), spec["filter_shape"])
+    if spec.get("window") == "own":
+        arrays["window"] = chain.draw(rng, f"f{bits}", chain.taken_of(spec))
+    return arrays
+
+
+def compute(client, transform, samples, filter=None, **keys):
+    """One inline job on a NumPy array, which gives the spec its dtype and shape."""
+    spec = {"transform": transform, "dtype": DTYPE_NAMES[samples.dtype], "shape": samples.shape}
+    handles = {}
+    if filter is not None:
+        spec |= {"filter_shape": filter.shape, "filter_dtype": DTYPE_NAMES[filter.dtype]}
+        handles = upload(client, filter=filter)
+    result = client.call("run", samples.tobytes(), spec=spec | keys, **handles).array()
+    free(client, *handles.values())
+    return result
+
+
+class ChainJob(Job):
+    """Has random arrays of its own. `skew` counts the parts of a sample."""
+
+    def __init__(self, client, rng, spec, placement="inline", skew=0):
+        self.client, self.rng, self.spec, self.placement = client, rng, spec, placement
+        self.skew, self.input, self.output = skew, None, None
+        self.arrays = draw_arrays(rng, spec)
+        self.handles = upload(client, **self.arrays)
+
+    def _region(self, dtype, shape):
+        part = dtype[0].itemsize if dtype.names else np.zeros(0, dtype).real.itemsize
+        return Region(self.client, dtype, shape, self.skew * part)
+
+    def prepare(self, samples=None):
+        spec = self.spec
+        self.samples = chain.draw(self.rng, spec["dtype"], spec["shape"])
+        self.wanted = expect(spec, self.samples, **self.arrays)
+        if self.placement in ("shared", "shared_input", "in_place"):
+            self.input = self.input or self._region(self.samples.dtype, self.samples.shape)
+            self.input.array[...] = self.samples
+        if self.placement in ("shared", "shared_output"):
+            self.output = self.output or self._region(self.wanted.dtype, self.wanted.shape)
+            self.output.memory.bytes[:] = POISON
+        elif self.placement == "in_place":
+            self.output = self.input
+        return self
+
+    def send(self, **keys):
+        return super().send(**self.handles, **keys)
+
+    def check(self, reply=None):
+        self.wanted.check(self.result(reply).view(self.wanted.dtype))
+
+    def result(self, reply=None):
+        reply = reply or self.client.wait(self.id)
+        assert reply.code is None, (self.spec, reply)
+        result = super().result(reply)
+        assert self.output or result.dtype == self.wanted.dtype, self.spec
+        return result
+
+    def free(self):
+        super().free()
+        free(self.client, *self.handles.values())
+
+
+def run_chain(client, rng, spec, placement="inline", skew=0):
+    job = ChainJob(client, rng, spec, placement, skew)
+    job.submit().check()
+    job.free()
