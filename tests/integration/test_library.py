@@ -41,6 +41,12 @@ def test_a_full_daemon(start_daemon):
     daemon.wait_unused()
 
 
+def test_streams_on_a_full_daemon(start_daemon):
+    daemon = start_daemon("--max-jobs", 3, "--max-inline-bytes", "1M", faulty={"delay_us": 300})
+    run_scenario("crowd", daemon)
+    daemon.wait_unused()
+
+
 @pytest.mark.backends("faulty")
 def test_cancelling_running_jobs(start_daemon):
     run_scenario("cancel", start_daemon("--slot-size", "16K", faulty={"delay_us": 30_000}))

@@ -71,6 +71,11 @@ def test_a_graceful_restart(supervised):
     assert supervised("restart", first={"delay_us": 20_000}) == [0]
 
 
+def test_streams_report_their_gaps(supervised):
+    endings = supervised("gaps", first={"delay_us": 1000})
+    assert endings == [0, 0] + [-signal.SIGKILL] * 4
+
+
 @pytest.mark.backends("faulty")
 @pytest.mark.parametrize("request_kind", ["job", "new_plan"])
 def test_a_request_that_kills_the_daemon_fails_alone(supervised, request_kind):
