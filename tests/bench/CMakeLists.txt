@@ -1,27 +1,40 @@
 add_library(bench_common STATIC
-    programs/gpu_traces.c programs/parallel.c programs/program.c programs/samples.c)
-target_link_libraries(bench_common PUBLIC Threads::Threads)
+    programs/direct_dft.c programs/framing.c programs/gpu_traces.c programs/parallel.c
+    programs/program.c programs/samples.c)
+target_link_libraries(bench_common PUBLIC Threads::Threads m)
 
-add_library(bench_client STATIC programs/check.c programs/direct_dft.c programs/workload.c)
-target_link_libraries(bench_client PUBLIC bench_common libfftd m)
+# A program that uses a workload adds one of the drivers to its sources.
+add_library(bench_client STATIC
+    programs/check.c programs/check_filter.c programs/check_spectra.c programs/check_transforms.c
+    programs/client.c programs/series.c programs/workload.c)
+target_link_libraries(bench_client PUBLIC bench_common libfftd)
 
 # Filling and checking gigabytes takes longer than the work that is timed.
-target_compile_options(bench_common PRIVATE -O3 -fno-semantic-interposition)
-target_compile_options(bench_client PRIVATE -O3 -fno-semantic-interposition)
+foreach(library bench_common bench_client)
+    target_compile_options(${library} PRIVATE -O3 -fno-semantic-interposition
+        $<$<C_COMPILER_ID:GNU>:-fcx-limited-range>)
+endforeach()
 
 function(bench_program name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
     set(folder ${CMAKE_INSTALL_LIBEXECDIR}/fftd)
     file(RELATIVE_PATH to_lib ${CMAKE_INSTALL_FULL_LIBEXECDIR}/fftd ${CMAKE_INSTALL_FULL_LIBDIR})
-    add_executable(bench_${name} programs/${name}.c)
-    target_link_libraries(bench_${name} PRIVATE ${ARGN})
+    list(TRANSFORM arg_SOURCES PREPEND programs/)
+    add_executable(bench_${name} ${arg_SOURCES})
+    target_link_libraries(bench_${name} PRIVATE ${arg_LIBRARIES})
+    # The CUDA Toolkit's library folder is often not on the loader's path.
     set_target_properties(bench_${name} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
-        INSTALL_RPATH "$ORIGIN/${to_lib}")
+        INSTALL_RPATH "$ORIGIN/${to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS bench_${name} DESTINATION ${folder} COMPONENT tests EXCLUDE_FROM_ALL)
 endfunction()
 
-bench_program(jobs bench_client)
-bench_program(once bench_client)
+bench_program(jobs SOURCES jobs.c driver_fftd.c LIBRARIES bench_client)
+bench_program(once SOURCES once.c driver_fftd.c LIBRARIES bench_client)
+bench_program(stream SOURCES stream.c LIBRARIES bench_client)
+bench_program(stages SOURCES stages.c rig.c LIBRARIES bench_common gpu)
 if(FFTD_HAVE_CUDA)
-    bench_program(copies bench_common CUDA::cudart)
+    set(cufft bench_client CUDA::cufft CUDA::cudart)
+    bench_program(copies SOURCES copies.c LIBRARIES bench_common CUDA::cudart)
+    bench_program(cufft_jobs SOURCES jobs.c driver_cufft.c LIBRARIES ${cufft})
 endif()

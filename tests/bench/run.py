@@ -10,6 +10,7 @@ import json
 import signal
 import sys
 import time
+import traceback
 from pathlib import Path
 
 from cases import CASES
@@ -62,11 +63,18 @@ def run_case(bench: Bench, name: str) -> tuple[list[Row], Record]:
             rows.append(row)
     except (BenchError, OSError) as error:
         record.errors.append(str(error))
+    except Exception:
+        record.errors.append(traceback.format_exc())
     record.seconds = time.monotonic() - start
     print(f"{name}: {record.seconds:.1f} s", file=sys.stderr)
     for cause in record.errors:
         print(f"{name} failed: {cause}", file=sys.stderr)
     return rows, record
+
+
+def save(report: Report, path: Path | None) -> None:
+    if path:
+        path.write_text(json.dumps(report.as_json(), indent=1) + "\n")
 
 
 def main() -> int:
@@ -79,13 +87,13 @@ def main() -> int:
     try:
         for name in arguments.only:
             report.cases[name] = run_case(bench, name)
+            save(report, arguments.json)
     except KeyboardInterrupt:
         print("interrupted: reporting the cases that finished", file=sys.stderr)
         return 1
     finally:
         print(report.as_markdown())
-        if arguments.json:
-            arguments.json.write_text(json.dumps(report.as_json(), indent=1) + "\n")
+        save(report, arguments.json)
     return 1 if report.failed else 0
 
 

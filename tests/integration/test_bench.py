@@ -18,6 +18,10 @@ pytestmark = pytest.mark.backends("cpu")
 JOBS = tree.PREFIX / "libexec/fftd/bench_jobs"
 ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
+ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "new-process": 4}
+ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
+ROW_COUNTS |= {"kernels": 6, "load-stages": 0}
+
 
 @pytest.fixture
 def bench(backend, tmp_path):
@@ -77,7 +81,7 @@ def test_quick_run_reports_every_case(bench):
     done, cases = bench()
     assert done.returncode == 0, done.stderr
     row_counts = {name: len(case["rows"]) for name, case in cases.items()}
-    assert row_counts == {"link": 0, "frames": 2, "rows": 2, "new-process": 4}
+    assert row_counts == ROW_COUNTS
     assert cases["link"]["skipped"]
     assert "| link |  |  |  |  | skipped" in done.stdout
 
@@ -85,17 +89,18 @@ def test_quick_run_reports_every_case(bench):
         assert f"| {row['work']} |" in done.stdout
         assert row["result"] == ("not judged" if row["target"] else "")
 
-    # Every transform of every run was checked, the warm-up's too.
+    # Every job was checked in spots, and every buffer whole after each run and the warm-up.
     (frames,) = cases["frames"]["programs"]
-    assert len(frames["runs_s"]) == 3
-    assert frames["checked"] == cases["frames"]["daemons"][0]["jobs"]["completed"] == 4 * 10
+    assert [run["jobs"] for run in frames["runs"]] == [10] * 3
+    assert frames["spot_checked"] == cases["frames"]["daemons"][0]["jobs"]["completed"] == 38
+    assert frames["checked"] == 4 * 8
     assert [program["checked"] for program in cases["rows"]["programs"]] == [4 * 256, 4 * 256]
     processes = cases["new-process"]["programs"]
     assert [(process["checked"], process["gpu_traces"]) for process in processes] == [(1, 0)] * 9
 
 
 def test_a_failing_case_lets_the_others_go_on(bench):
-    done, cases = bench("--only", "frames,new-process", "--", "--max-pinned-bytes-per-user", "1M")
+    done, cases = bench("--only", "frames,new-process", "--", "--max-pinned-bytes-per-user", "256K")
     assert done.returncode == 1
     assert "max_pinned_bytes_per_user" in cases["frames"]["errors"][0]
     assert "| frames |  |  |  |  | FAILED |" in done.stdout

@@ -5,11 +5,16 @@ from collections.abc import Callable, Iterator
 from runner.bench import Bench
 from runner.row import Row
 
-from cases import bulk, startup
+from cases import bulk, chain, startup
 
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "link": bulk.link,
     "frames": bulk.frames,
     "rows": bulk.rows,
     "new-process": startup.new_process,
+    **chain.SPECTROMETERS,
+    "frames-db": bulk.frames_in_db,
+    "stream": chain.stream,
+    "kernels": chain.kernels,
+    "load-stages": chain.load_stages,
 }

@@ -6,57 +6,71 @@ from statistics import median
 from runner.bench import Bench
 from runner.row import Row, Target
 
+from cases.parts import client, copies, input_rate, link_copies, link_rate, rows_spec
+
+FRAME_BUFFERS = 8
+
 
 def link(bench: Bench) -> Iterator[Row]:
     if bench.backend != "cuda":
         bench.record.skipped = "needs the cuda backend"
-    elif rates := bench.link:
-        yield Row("link: pinned memfd, up", rates.up / 1e9, "GB/s")
-        yield Row("link: down", rates.down / 1e9, "GB/s")
-        yield Row("link: both at once, each way", rates.each_way / 1e9, "GB/s")
+        return
+    directions = {
+        "pinned memfd, up": link_copies(bench, 1024, down=False),
+        "down": link_copies(bench, 1024, up=False),
+        "both at once, each way": link_copies(bench, 1024),
+    }
+    teams = bench.alternate(bench.size(15, quick=3), *([each] for each in directions.values()))
+    for direction, results in zip(directions, teams, strict=True):
+        if rate := link_rate(results):
+            yield Row(f"link: {direction}", rate, "GB/s")
 
 
-def frames(bench: Bench) -> Iterator[Row]:
-    count, side, runs = bench.size((100, 4096, 15), quick=(10, 256, 3))
+def _frames(bench: Bench, keys: str, bin_bytes: int, runs: int) -> tuple[Row, list[float]]:
+    count, side = bench.size((100, 4096), quick=(10, 256))
+    spec = f"rfft f32 {side}x{side} axes=0,1 {keys}".strip()
+    up, down = side * side * 4, side * (side // 2 + 1) * bin_bytes
     with bench.daemon() as daemon:
-        result = bench.jobs(daemon, f"rfft f32 {side}x{side} axes=0,1", jobs=count, runs=runs)
-    up, down = result["input_bytes"], result["output_bytes"]
-    copies = bench.baseline("bench_copies", up=up, down=down, count=count, runs=runs)
-    times_ms = [seconds * 1e3 for seconds in result["runs_s"]]
-    yield Row(
-        f"frames: {count} real {side}x{side} FFTs, shared buffers, host to host",
+        (result,), bare = bench.alternate(
+            runs,
+            [client(daemon, spec, jobs=count, buffers=FRAME_BUFFERS)],
+            [copies(up=up, down=down, count=count, buffers=FRAME_BUFFERS)],
+        )
+    assert (result["input_bytes"], result["output_bytes"]) == (up, down)
+    times_ms = [run["seconds"] * 1e3 for run in result["runs"]]
+    row = Row(
+        f"frames: {count} real {side}x{side} FFTs, {keys or 'shared buffers'}, host to host",
         median(times_ms),
         "ms",
         "bare copies",
-        median(copies["both_s"]) * 1e3 if copies else None,
+        median(bare[0]["runs_s"]) * 1e3 if bare else None,
         Target("at most", 1.05),
     )
-    yield Row(
-        f"frames: slowest of {runs} runs",
-        max(times_ms),
-        "ms",
-        "fastest",
-        min(times_ms),
-        Target("at most", 1.08),
-    )
+    return row, times_ms
+
+
+def frames(bench: Bench) -> Iterator[Row]:
+    row, times_ms = _frames(bench, "", 8, bench.size(15, quick=3))
+    yield row
+    work = f"frames: slowest of {len(times_ms)} runs"
+    yield Row(work, max(times_ms), "ms", "fastest", min(times_ms), Target("at most", 1.08))
+
+
+def frames_in_db(bench: Bench) -> Iterator[Row]:
+    yield _frames(bench, "fftshift form=db", 4, bench.size(7, quick=2))[0]
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     mebibytes = bench.size(1024, quick=8)
-    spec = f"fft cf32 {(mebibytes << 20) // (4096 * 8)}x4096"
-    limit = bench.link.each_way / 1e9 if bench.link else None
 
     # An inline job reserves its input and its output, which a small machine's defaults refuse.
     with bench.daemon("--max-inline-bytes", "4G", "--max-inline-bytes-per-user", "4G") as daemon:
 
-        def measure(work: str, target: Target | None, **options: object) -> Row:
-            result = bench.jobs(daemon, spec, **options)
-            rate = result["input_bytes"] / median(result["runs_s"]) / 1e9
-            return Row(work, rate, "GB/s", "two-way link", limit, target)
+        def measure(work: str, target: Target | None, runs: int, inline: bool) -> Row:
+            job = client(daemon, rows_spec(mebibytes), inline=inline)
+            results, bare = bench.alternate(runs, [job], [link_copies(bench, mebibytes)])
+            return Row(work, input_rate(results), "GB/s", "two-way link", link_rate(bare), target)
 
-        yield measure(
-            f"rows: {mebibytes:,} MiB of 4096-point complex FFTs as one job, each way",
-            Target("at least", 0.90),
-            runs=bench.size(15, quick=3),
-        )
-        yield measure("rows: the same, inline", None, runs=3, inline=True)
+        work = f"rows: {mebibytes:,} MiB of 4096-point complex FFTs as one job, each way"
+        yield measure(work, Target("at least", 0.90), bench.size(15, quick=3), inline=False)
+        yield measure("rows: the same, inline", None, 3, inline=True)

@@ -1,25 +1,33 @@
-/* Checks every transform of a workload by two kinds of direct sum, with no code of the product's.
- *
- * Random bins must equal the direct transform of the input: each depends on every input sample.
- * The direct inverse of the output must equal the input at a random sample: that depends on every
- * bin, so it finds one that is wrong, misplaced or still poisoned. */
+/* Checks a workload's results, with no code of the product's. A wrong one ends the program. */
 #ifndef BENCH_CHECK_H
 #define BENCH_CHECK_H
 
 #include "tests/bench/programs/workload.h"
 
-struct check;
+struct check {
+    /* Checks every value in every output. */
+    void (*all)(struct check *check);
+    /* These two go around each job, since the next one overwrites its result. They touch only a
+     * few values, so they are quick enough to lie within the timing. */
+    void (*poison_spots)(struct check *check, uint64_t buffer);
+    void (*spots)(struct check *check, uint64_t buffer);
+    void (*destroy)(struct check *check);
+
+    uint64_t checked;   /* transforms or spectra, by all() */
+    double worst_error; /* relative to a typical value */
+};
 
 /* Takes an open workload, which must outlive it. Ends the program if it has no reference for the
- * spec: it knows fft, ifft and rfft over the trailing axes, without padding or cropping. */
+ * spec. */
 struct check *check_create(const struct workload *workload);
-void check_destroy(struct check *check);
 
-/* Ends the program at a wrong result. Each call picks other samples. */
-void check_outputs(struct check *check);
+/* For fft, ifft and rfft over the trailing axes, without padding or cropping. */
+struct check *check_transforms_create(const struct workload *workload);
 
-/* Prints `"checked": N, "worst_error": X` into an open JSON object: the transforms checked so far,
- * and their largest error relative to a typical value. */
+/* For the mean power of the frames that framing.h describes. */
+struct check *check_spectra_create(const struct workload *workload);
+
+/* Prints `"checked": N, "worst_error": X` into an open JSON object. */
 void check_print(const struct check *check);
 
 #endif

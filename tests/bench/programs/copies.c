@@ -1,11 +1,10 @@
 /* Times bare copies between pinned memfds and the first GPU: the limit that the link sets.
  *
- *     bench_copies --up BYTES --down BYTES [--count N] [--runs N] [--seed N] [--each-alone]
+ *     bench_copies --up BYTES [--down BYTES] [--count N] [--buffers N] [--runs N] [--seed N]
  *
- * A run is `count` uploads on one stream beside `count` downloads on another, each with host memory
- * of its own, and nothing orders the two streams. --each-alone also times each direction alone.
- * Memory is left to the end of the process. */
-#include <cuda_runtime_api.h>
+ * A run is `count` uploads on one stream beside `count` downloads on another, and nothing orders
+ * the two streams. They cycle through `buffers` arrays in host memory (default: one each). Either
+ * direction may be left out. Memory is left to the end of the process. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,27 +13,24 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tests/bench/programs/cuda_require.h"
 #include "tests/bench/programs/gpu_traces.h"
 #include "tests/bench/programs/parallel.h"
 #include "tests/bench/programs/program.h"
 #include "tests/bench/programs/samples.h"
 
-#define REQUIRE(call) require(call, #call)
-
-enum direction { UP = 1, DOWN = 2 };
-
-struct link {
-    uint64_t up_bytes, down_bytes;  /* of one copy */
-    struct arrays sources, targets; /* each holds a copy of either size, for the checks */
-    void *device_target, *device_source;
-    cudaStream_t up_stream, down_stream;
+struct direction {
+    uint64_t bytes; /* of one copy; 0: none */
+    struct arrays host;
+    void *device;
+    cudaStream_t stream;
 };
 
-static void require(cudaError_t result, const char *call)
-{
-    if (result != cudaSuccess)
-        program_fail("%s: %s", call, cudaGetErrorString(result));
-}
+struct link {
+    struct direction up, down;
+    uint64_t count;
+    char *downloaded; /* what each download should bring */
+};
 
 static struct arrays map_arrays(uint64_t count, uint64_t least_bytes)
 {
@@ -53,105 +49,105 @@ static struct arrays map_arrays(uint64_t count, uint64_t least_bytes)
     return arrays;
 }
 
-static void open_link(struct link *link, uint64_t count, uint64_t seed)
+static void open_direction(struct direction *direction, uint64_t buffers, uint64_t seed)
 {
-    REQUIRE(cudaSetDevice(0));
-    REQUIRE(cudaStreamCreateWithFlags(&link->up_stream, cudaStreamNonBlocking));
-    REQUIRE(cudaStreamCreateWithFlags(&link->down_stream, cudaStreamNonBlocking));
-    REQUIRE(cudaMalloc(&link->device_target, link->up_bytes));
-    REQUIRE(cudaMalloc(&link->device_source, link->down_bytes));
-
-    uint64_t bytes = link->up_bytes > link->down_bytes ? link->up_bytes : link->down_bytes;
-    link->sources = map_arrays(count, bytes);
-    link->targets = map_arrays(count, bytes);
+    if (!direction->bytes)
+        return;
+    CUDA_REQUIRE(cudaStreamCreateWithFlags(&direction->stream, cudaStreamNonBlocking));
+    CUDA_REQUIRE(cudaMalloc(&direction->device, direction->bytes));
+    direction->host = map_arrays(buffers, direction->bytes);
     /* All cores touch the pages first, or pinning would allocate them on one. */
-    samples_fill(&link->sources, false, seed);
-    samples_poison(&link->targets);
-    for (uint64_t i = 0; i < count; i++) {
-        REQUIRE(cudaHostRegister(link->sources.at[i], link->sources.bytes, 0));
-        REQUIRE(cudaHostRegister(link->targets.at[i], link->targets.bytes, 0));
-    }
-    REQUIRE(cudaMemcpy(link->device_source, link->sources.at[0], link->down_bytes,
-                       cudaMemcpyHostToDevice));
-    REQUIRE(cudaDeviceSynchronize());
+    samples_fill(&direction->host, SAMPLES_FLOAT, seed);
+    for (uint64_t i = 0; i < buffers; i++)
+        CUDA_REQUIRE(cudaHostRegister(direction->host.at[i], direction->host.bytes, 0));
 }
 
-static double time_run(const struct link *link, unsigned directions)
+static void open_link(struct link *link, uint64_t buffers, uint64_t seed)
 {
+    CUDA_REQUIRE(cudaSetDevice(0));
+    open_direction(&link->up, buffers, seed);
+    open_direction(&link->down, buffers, ~seed);
+    if (!link->down.bytes)
+        return;
+    link->downloaded = program_allocate(1, link->down.bytes);
+    memcpy(link->downloaded, link->down.host.at[0], link->down.bytes);
+    CUDA_REQUIRE(
+        cudaMemcpy(link->down.device, link->downloaded, link->down.bytes, cudaMemcpyHostToDevice));
+}
+
+static void poison(const struct link *link)
+{
+    samples_poison(&link->down.host);
+    if (link->up.bytes)
+        CUDA_REQUIRE(cudaMemset(link->up.device, SAMPLES_POISON_BYTE, link->up.bytes));
+    /* The two streams do not wait for the default one. */
+    CUDA_REQUIRE(cudaDeviceSynchronize());
+}
+
+static double time_run(const struct link *link)
+{
+    const struct direction *up = &link->up, *down = &link->down;
     double start = program_seconds();
-    for (uint64_t i = 0; i < link->sources.count; i++) {
-        if (directions & UP)
-            REQUIRE(cudaMemcpyAsync(link->device_target, link->sources.at[i], link->up_bytes,
-                                    cudaMemcpyHostToDevice, link->up_stream));
-        if (directions & DOWN)
-            REQUIRE(cudaMemcpyAsync(link->targets.at[i], link->device_source, link->down_bytes,
-                                    cudaMemcpyDeviceToHost, link->down_stream));
+    for (uint64_t i = 0; i < link->count; i++) {
+        if (up->bytes)
+            CUDA_REQUIRE(cudaMemcpyAsync(up->device, up->host.at[i % up->host.count], up->bytes,
+                                         cudaMemcpyHostToDevice, up->stream));
+        if (down->bytes)
+            CUDA_REQUIRE(cudaMemcpyAsync(down->host.at[i % down->host.count], down->device,
+                                         down->bytes, cudaMemcpyDeviceToHost, down->stream));
     }
-    REQUIRE(cudaStreamSynchronize(link->up_stream));
-    REQUIRE(cudaStreamSynchronize(link->down_stream));
+    CUDA_REQUIRE(cudaDeviceSynchronize());
     return program_seconds() - start;
 }
 
 static void check_download(void *context, uint64_t index)
 {
     const struct link *link = context;
-    if (memcmp(link->targets.at[index], link->sources.at[0], link->down_bytes) != 0)
+    if (memcmp(link->down.host.at[index], link->downloaded, link->down.bytes) != 0)
         program_fail("wrong result in download %" PRIu64, index);
 }
 
-/* Overwrites the first download. */
-static void check_last_upload(const struct link *link)
+static void check(struct link *link)
 {
-    char *copy = link->targets.at[0];
-    memset(copy, SAMPLES_POISON_BYTE, link->up_bytes);
-    REQUIRE(cudaMemcpy(copy, link->device_target, link->up_bytes, cudaMemcpyDeviceToHost));
-    if (memcmp(copy, link->sources.at[link->sources.count - 1], link->up_bytes) != 0)
+    const struct direction *up = &link->up;
+    parallel_for(link->down.host.count, check_download, link);
+    if (!up->bytes)
+        return;
+    char *copy = program_allocate(1, up->bytes);
+    CUDA_REQUIRE(cudaMemcpy(copy, up->device, up->bytes, cudaMemcpyDeviceToHost));
+    if (memcmp(copy, up->host.at[(link->count - 1) % up->host.count], up->bytes) != 0)
         program_fail("wrong result in the last upload");
-}
-
-static void measure(struct link *link, unsigned directions, uint64_t runs, const char *key)
-{
-    time_run(link, directions);
-    samples_poison(&link->targets);
-    REQUIRE(cudaMemset(link->device_target, SAMPLES_POISON_BYTE, link->up_bytes));
-    /* The two streams do not wait for the default one. */
-    REQUIRE(cudaDeviceSynchronize());
-
-    double *seconds = program_allocate(runs, sizeof *seconds);
-    for (uint64_t run = 0; run < runs; run++)
-        seconds[run] = time_run(link, directions);
-    if (directions & DOWN)
-        parallel_for(link->targets.count, check_download, link);
-    if (directions & UP)
-        check_last_upload(link);
-    program_print_times(key, seconds, runs);
-    free(seconds);
+    free(copy);
 }
 
 int main(int argc, char **argv)
 {
-    static struct link link;
-    uint64_t count = 1, runs = 1, seed = 1;
-    bool each_alone = false;
+    static struct link link = { .count = 1 };
+    uint64_t buffers = UINT64_MAX, runs = 1, seed = 1, run = 0;
     program_read_flags(argc, argv,
-                       (const struct flag[]){ { "up", .number = &link.up_bytes },
-                                              { "down", .number = &link.down_bytes },
-                                              { "count", .number = &count },
+                       (const struct flag[]){ { "up", .number = &link.up.bytes },
+                                              { "down", .number = &link.down.bytes },
+                                              { "count", .number = &link.count },
+                                              { "buffers", .number = &buffers },
                                               { "runs", .number = &runs },
                                               { "seed", .number = &seed },
-                                              { "each-alone", .present = &each_alone },
                                               { 0 } });
-    if (!link.up_bytes || !link.down_bytes)
+    if (!link.up.bytes && !link.down.bytes)
         program_fail("--up or --down is missing");
-    open_link(&link, count, seed);
+    open_link(&link, buffers < link.count ? buffers : link.count, seed);
+    time_run(&link);
+    poison(&link);
 
-    printf("{");
-    if (each_alone) {
-        measure(&link, UP, runs, "up_s");
-        measure(&link, DOWN, runs, "down_s");
-    }
-    measure(&link, UP | DOWN, runs, "both_s");
+    double *seconds = program_allocate(runs, sizeof *seconds);
+    for (; program_await_turn(run, runs); run++)
+        seconds[run] = time_run(&link);
+    check(&link);
+
+    printf("{\"run_bytes\": %" PRIu64 ", ",
+           link.count * (link.up.bytes ? link.up.bytes : link.down.bytes));
+    program_print_times("runs_s", seconds, run);
     /* Shows what the count is for a process that does hold GPU memory. */
     printf("\"gpu_traces\": %u}\n", gpu_traces_count());
+    free(seconds);
     return EXIT_SUCCESS;
 }

@@ -6,13 +6,15 @@
 #include <unistd.h>
 
 #include "tests/bench/programs/check.h"
+#include "tests/bench/programs/client.h"
+#include "tests/bench/programs/driver.h"
 #include "tests/bench/programs/gpu_traces.h"
 #include "tests/bench/programs/program.h"
 #include "tests/bench/programs/workload.h"
 
 int main(int argc, char **argv)
 {
-    struct workload workload = { .job_count = 1, .seed = 1 };
+    struct workload workload = { .buffer_count = 1, .seed = 1 };
     uint64_t timeout = 0;
     program_read_flags(argc, argv,
                        (const struct flag[]){ { "spec", .text = &workload.spec_text },
@@ -26,16 +28,16 @@ int main(int argc, char **argv)
     workload_open(&workload);
     struct check *check = check_create(&workload);
     samples_poison(&workload.outputs);
-    workload_require(
-        fftd_run(workload.client, &workload.spec, workload.inputs.at[0], workload.outputs.at[0]),
-        "fftd_run");
-    check_outputs(check);
+    client_require(fftd_run(driver_client(workload.driver), &workload.spec, workload.inputs.at[0],
+                            workload.outputs.at[0]),
+                   "fftd_run");
+    check->all(check);
 
     printf("{\"gpu_traces\": %u, ", gpu_traces_count());
     check_print(check);
     puts("}");
 
-    check_destroy(check);
+    check->destroy(check);
     workload_close(&workload);
     return EXIT_SUCCESS;
 }

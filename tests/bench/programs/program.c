@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,9 @@
 #include <unistd.h>
 
 #define MAX_FLAGS 16
+#define NS_PER_S 1000000000
+
+static bool is_paced;
 
 static uint64_t read_number(const char *name, const char *text)
 {
@@ -24,17 +28,19 @@ static uint64_t read_number(const char *name, const char *text)
 
 void program_read_flags(int argc, char **argv, const struct flag *flags)
 {
+    struct flag all[MAX_FLAGS + 1] = { { "paced", .present = &is_paced } };
     struct option options[MAX_FLAGS + 1] = { 0 };
-    for (size_t i = 0; flags[i].name; i++) {
+    for (size_t i = 0; all[i].name; i++) {
         assert(i < MAX_FLAGS);
-        options[i].name = flags[i].name;
-        options[i].has_arg = flags[i].present ? no_argument : required_argument;
+        options[i].name = all[i].name;
+        options[i].has_arg = all[i].present ? no_argument : required_argument;
+        all[i + 1] = flags[i];
     }
     int found, index;
     while ((found = getopt_long(argc, argv, "", options, &index)) != -1) {
         if (found != 0)
             program_fail("the command line is wrong");
-        const struct flag *flag = &flags[index];
+        const struct flag *flag = &all[index];
         if (flag->text)
             *flag->text = optarg;
         else if (flag->number)
@@ -44,6 +50,24 @@ void program_read_flags(int argc, char **argv, const struct flag *flags)
     }
     if (optind < argc)
         program_fail("'%s' is not a flag", argv[optind]);
+}
+
+bool program_await_turn(uint64_t run, uint64_t runs)
+{
+    if (!is_paced)
+        return run < runs;
+    putchar('\n');
+    fflush(stdout);
+    char line[32];
+    if (!fgets(line, sizeof line, stdin))
+        return false;
+    if (run >= runs)
+        program_fail("--paced: there are more turns than runs");
+    long long start = strtoll(line, NULL, 10);
+    struct timespec time = { start / NS_PER_S, start % NS_PER_S };
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR)
+        continue;
+    return true;
 }
 
 void program_fail(const char *format, ...)
@@ -72,6 +96,13 @@ double program_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void program_judge(double error, double tolerance, const char *what, uint64_t position)
+{
+    if (!(error <= tolerance))
+        program_fail("wrong result: %s %" PRIu64 " has a relative error of %.3g", what, position,
+                     error);
 }
 
 void program_print_times(const char *key, const double *seconds, size_t count)

@@ -15,8 +15,14 @@ struct flag {
     bool *present;
 };
 
-/* `flags` ends with a zeroed entry. Anything else on the command line ends the program. */
+/* `flags` ends with a zeroed entry. Anything else on the command line, but for --paced, ends the
+ * program. */
 void program_read_flags(int argc, char **argv, const struct flag *flags);
+
+/* Whether there is a run number `run`, of at most `runs`. With --paced the parent decides, so that
+ * programs can take turns or start together: this prints a newline, reads the time at which to
+ * start, in nanoseconds, and sleeps until then. The end of the input ends the runs. */
+bool program_await_turn(uint64_t run, uint64_t runs);
 
 /* Prints the cause and exits with status 1. Any thread may call it. */
 _Noreturn void program_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -26,6 +32,9 @@ void *program_allocate(size_t count, size_t size);
 
 /* On the monotonic clock. */
 double program_seconds(void);
+
+/* Ends the program unless `error`, which is relative, is within `tolerance`. */
+void program_judge(double error, double tolerance, const char *what, uint64_t position);
 
 /* Prints `"key": [...], ` into an open JSON object. */
 void program_print_times(const char *key, const double *seconds, size_t count);

@@ -8,7 +8,7 @@
 
 struct filling {
     const struct arrays *arrays;
-    bool is_double;
+    enum samples_type type;
     uint64_t seed;
 };
 
@@ -51,7 +51,11 @@ static void fill_block(void *context, uint64_t index)
 {
     struct filling filling = *(const struct filling *)context;
     struct block block = find_block(filling.arrays, index);
-    if (filling.is_double) {
+    if (filling.type == SAMPLES_BYTE) {
+        uint8_t *values = block.start;
+        for (uint64_t i = 0; i < block.bytes; i++)
+            values[i] = (uint8_t)samples_random(filling.seed, block.offset + i);
+    } else if (filling.type == SAMPLES_DOUBLE) {
         double *values = block.start;
         for (uint64_t i = 0; i < block.bytes / sizeof *values; i++)
             values[i] = samples_value(filling.seed, block.offset / sizeof *values + i);
@@ -62,9 +66,9 @@ static void fill_block(void *context, uint64_t index)
     }
 }
 
-void samples_fill(const struct arrays *arrays, bool is_double, uint64_t seed)
+void samples_fill(const struct arrays *arrays, enum samples_type type, uint64_t seed)
 {
-    struct filling filling = { arrays, is_double, seed };
+    struct filling filling = { arrays, type, seed };
     parallel_for(arrays->count * blocks_per_array(arrays), fill_block, &filling);
 }
 

@@ -8,6 +8,8 @@
 #define SAMPLES_VARIANCE (1.0 / 3)
 #define SAMPLES_POISON_BYTE 0xff /* a NaN in either precision */
 
+enum samples_type { SAMPLES_FLOAT, SAMPLES_DOUBLE, SAMPLES_BYTE };
+
 /* Arrays of one size. The caller owns all the memory. */
 struct arrays {
     char **at;
@@ -23,7 +25,7 @@ uint64_t samples_random(uint64_t seed, uint64_t index);
 double samples_value(uint64_t seed, uint64_t index);
 
 /* Both use every core. */
-void samples_fill(const struct arrays *arrays, bool is_double, uint64_t seed);
+void samples_fill(const struct arrays *arrays, enum samples_type type, uint64_t seed);
 void samples_poison(const struct arrays *arrays);
 
 #endif

@@ -2,17 +2,13 @@
 
 #include <stdlib.h>
 
+#include "tests/bench/programs/client.h"
+#include "tests/bench/programs/driver.h"
 #include "tests/bench/programs/parallel.h"
 #include "tests/bench/programs/program.h"
 
 #define ALIGNMENT 256
 #define LEAST_BYTES_FOR_THREADS (1 << 20)
-
-void workload_require(int result, const char *call)
-{
-    if (result)
-        program_fail("%s: %s: %s", call, fftd_error_name(result), fftd_last_error());
-}
 
 bool workload_is_double(const struct workload *workload)
 {
@@ -21,10 +17,11 @@ bool workload_is_double(const struct workload *workload)
 
 static uint64_t banks_per_side(const struct workload *workload)
 {
-    return workload->job_count < WORKLOAD_MAX_BANKS ? workload->job_count : WORKLOAD_MAX_BANKS;
+    return workload->buffer_count < WORKLOAD_MAX_BANKS ? workload->buffer_count
+                                                       : WORKLOAD_MAX_BANKS;
 }
 
-/* Even banks hold inputs and odd ones outputs, for a range of jobs each. */
+/* Even banks hold inputs and odd ones outputs, for a range of buffers each. */
 static void allocate_bank(void *context, uint64_t index)
 {
     struct workload *workload = context;
@@ -37,9 +34,9 @@ static void allocate_bank(void *context, uint64_t index)
     if (workload->is_inline)
         *bank = program_allocate(end - first, stride);
     else
-        workload_require(fftd_alloc(workload->client, (end - first) * stride, bank), "fftd_alloc");
-    for (uint64_t job = first; job < end; job++)
-        arrays->at[job] = (char *)*bank + (job - first) * stride;
+        *bank = driver_allocate(workload->driver, (end - first) * stride);
+    for (uint64_t i = first; i < end; i++)
+        arrays->at[i] = (char *)*bank + (i - first) * stride;
 }
 
 void workload_open(struct workload *workload)
@@ -48,13 +45,13 @@ void workload_open(struct workload *workload)
         program_fail("--spec is missing");
     struct fftd_layout layout = { .size = sizeof layout };
     workload->spec.size = sizeof workload->spec;
-    workload_require(fftd_spec_parse(workload->spec_text, &workload->spec), "--spec");
-    workload_require(fftd_spec_layout(&workload->spec, &layout), "--spec");
+    client_require(fftd_spec_parse(workload->spec_text, &workload->spec), "--spec");
+    client_require(fftd_spec_layout(&workload->spec, &layout), "--spec");
     if (layout.input_bytes == 0)
         program_fail("--spec: an empty job has no result to check");
-    workload_require(fftd_connect(NULL, &workload->client), "fftd_connect");
+    workload->driver = driver_open(workload);
 
-    uint64_t count = workload->job_count;
+    uint64_t count = workload->buffer_count;
     workload->inputs =
         (struct arrays){ program_allocate(count, sizeof(char *)), count, layout.input_bytes };
     workload->outputs =
@@ -64,12 +61,14 @@ void workload_open(struct workload *workload)
     else
         for (uint64_t bank = 0; bank < 2 * banks_per_side(workload); bank++)
             allocate_bank(workload, bank);
-    samples_fill(&workload->inputs, workload_is_double(workload), workload->seed);
+    enum samples_type type = workload_is_double(workload) ? SAMPLES_DOUBLE : SAMPLES_FLOAT;
+    samples_fill(&workload->inputs, workload->spec.dtype == FFTD_CU8 ? SAMPLES_BYTE : type,
+                 workload->seed);
 }
 
 void workload_close(struct workload *workload)
 {
-    fftd_close(workload->client);
+    driver_close(workload->driver);
     if (workload->is_inline)
         for (uint64_t bank = 0; bank < 2 * banks_per_side(workload); bank++)
             free(workload->banks[bank]);

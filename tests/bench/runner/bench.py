@@ -1,15 +1,15 @@
 """What a case can ask for."""
 
 import contextlib
-import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import median
 from typing import TypeVar
 
 from runner.daemon import Daemon, private_daemon
 from runner.process import BenchError, Json, as_flags, run_program, time_program
+from runner.team import Member, Team
 
 Size = TypeVar("Size")
 
@@ -26,12 +26,13 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Link:
-    """Bytes a second."""
+class Program:
+    """One of programs/, with its flags."""
 
-    up: float
-    down: float
-    each_way: float  # with both directions at once
+    name: str
+    options: Mapping[str, object]
+    env: Mapping[str, str] = field(default_factory=dict)
+    is_baseline: bool = False  # it uses the GPU itself, and its failure spares the daemon's figure
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Bench:
     timeout_s: int
     daemon_flags: Sequence[str]
     record: Record = field(default_factory=Record)  # of the case that is running
+    _serials: Iterator[int] = field(default_factory=itertools.count)
 
     def size(self, full: Size, quick: Size) -> Size:
         return quick if self.quick else full
@@ -54,56 +56,82 @@ class Bench:
             yield daemon
             self.record.daemons.append(daemon.status())
 
-    def jobs(self, daemon: Daemon, spec: str, **options: object) -> Json:
-        """Runs programs/jobs.c, whose flags the options are."""
-        return self._run("bench_jobs", {"spec": spec, **options}, daemon.client_env)
+    @contextlib.contextmanager
+    def tolerating(self) -> Iterator[None]:
+        """A failure in the block is recorded, and the case goes on."""
+        try:
+            yield
+        except BenchError as error:
+            self._note(error)
+
+    def run(self, program: Program) -> Json | None:
+        """Gives None for a baseline that failed, or that has no GPU."""
+        if program.is_baseline and self.backend != "cuda":
+            return None
+        with self.tolerating() if program.is_baseline else contextlib.nullcontext():
+            result = run_program(*self._command(program), self.timeout_s)
+            return self._keep(program, result)
+        return None
 
     def once(self, daemon: Daemon, spec: str, **options: object) -> Json:
         """Times programs/once.c from spawn to exit."""
         options = {"spec": spec, "timeout": self.timeout_s, **options}
-        words = self._words(options)
-        result = time_program(self._program("bench_once"), words, daemon.client_env)
-        self.record.programs.append({"program": "bench_once", **options, **result})
+        program = Program("bench_once", options, daemon.client_env)
+        return self._keep(program, time_program(*self._command(program)))
+
+    @contextlib.contextmanager
+    def teams(self, *lineups: Sequence[Program]) -> Iterator[list[Team]]:
+        """The teams are ready in the block, and have their results after it.
+
+        A team of baselines has none where run() would give None.
+        """
+        with contextlib.ExitStack() as stack:
+            teams = [self._gather(lineup, stack) for lineup in lineups]
+            for team in teams:
+                team.wait()
+            yield teams
+            for team, lineup in zip(teams, lineups, strict=True):
+                team.finish()
+                for program, result in zip(lineup, team.results, strict=False):
+                    self._keep(program, result)
+
+    def alternate(self, turns: int, *lineups: Sequence[Program]) -> list[list[Json]]:
+        """The teams take turns, so that a link whose rate drifts is the same for all."""
+        paced = [
+            [replace(program, options={**program.options, "runs": turns}) for program in lineup]
+            for lineup in lineups
+        ]
+        with self.teams(*paced) as teams:
+            for _ in range(turns):
+                for team in teams:
+                    team.take_turn()
+        return [team.results for team in teams]
+
+    def _gather(self, lineup: Sequence[Program], stack: contextlib.ExitStack) -> Team:
+        is_baseline = any(program.is_baseline for program in lineup)
+        team = Team(self._note if is_baseline else None)
+        stack.callback(team.close)
+        try:
+            for program in lineup if self.backend == "cuda" or not is_baseline else []:
+                team.members.append(Member(*self._command(program), self.timeout_s))
+        except BenchError as error:
+            team.fail(error)
+        return team
+
+    def _note(self, error: BenchError) -> None:
+        self.record.errors.append(str(error))
+
+    def _keep(self, program: Program, result: Json) -> Json:
+        self.record.programs.append({"program": program.name, **program.options, **result})
         return result
 
-    def baseline(self, program: str, **options: object) -> Json | None:
-        """Runs a program that uses the GPU itself.
-
-        Gives None on the CPU backend, and after recording a failure: the daemon's figure is still
-        worth having.
-        """
-        if self.backend != "cuda":
-            return None
-        try:
-            return self._run(program, options, {})
-        except BenchError as error:
-            self.record.errors.append(str(error))
-            return None
-
-    @functools.cached_property
-    def link(self) -> Link | None:
-        """Measured once a run, by the first case that asks. None as for baseline()."""
-        size = self.size(1 << 30, 1 << 24)
-        runs = self.size(15, 3)
-        copies = self.baseline("bench_copies", up=size, down=size, runs=runs, each_alone=True)
-        if copies is None:
-            return None
-        return Link(*(size / median(copies[key]) for key in ("up_s", "down_s", "both_s")))
-
-    def _program(self, name: str) -> Path:
-        path = self.prefix / "libexec/fftd" / name
+    def _command(self, program: Program) -> tuple[Path, list[str], Mapping[str, str]]:
+        path = self.prefix / "libexec/fftd" / program.name
         if not path.exists():
             raise BenchError(
                 f"{path} is missing: build with -DFFTD_TESTS=ON, and with CUDA for baselines, "
                 "and install the component `tests`"
             )
-        return path
-
-    def _words(self, options: Mapping[str, object]) -> list[str]:
         # Each program gets other data, so that it cannot pass on what the last one left behind.
-        return as_flags({"seed": self.seed + len(self.record.programs), **options})
-
-    def _run(self, name: str, options: Mapping[str, object], env: Mapping[str, str]) -> Json:
-        result = run_program(self._program(name), self._words(options), env, self.timeout_s)
-        self.record.programs.append({"program": name, **options, **result})
-        return result
+        seed = self.seed + next(self._serials)
+        return path, as_flags({"seed": seed, **program.options}), program.env

@@ -30,7 +30,7 @@ def describe_exit(status: int) -> str:
     return f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
 
 
-def _read_result(program: Path, status: int, output: bytes, errors: bytes) -> Json:
+def read_result(program: Path, status: int, output: bytes, errors: bytes) -> Json:
     if status != 0:
         cause = errors.decode(errors="replace").strip()
         raise BenchError(f"{program.name} ended with {describe_exit(status)}\n{cause}".strip())
@@ -56,7 +56,7 @@ def run_program(
         )
     except subprocess.TimeoutExpired as error:
         raise BenchError(f"{program.name} took over {timeout_s} s (see --timeout)") from error
-    return _read_result(program, done.returncode, done.stdout, done.stderr)
+    return read_result(program, done.returncode, done.stdout, done.stderr)
 
 
 def time_program(program: Path, words: Sequence[str], env: Mapping[str, str]) -> Json:
@@ -74,4 +74,4 @@ def time_program(program: Path, words: Sequence[str], env: Mapping[str, str]) ->
         output.seek(0)
         errors.seek(0)
         status = os.waitstatus_to_exitcode(ending)
-        return {"wall_s": wall_s, **_read_result(program, status, output.read(), errors.read())}
+        return {"wall_s": wall_s, **read_result(program, status, output.read(), errors.read())}

@@ -1,0 +1,57 @@
+"""The programs that the cases share, and the figures in their results."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from runner.bench import Bench, Program
+from runner.daemon import Daemon
+from runner.process import Json
+
+MIB = 1 << 20
+COPY_BYTES = 64 * MIB
+MOST_COPY_BUFFERS = 8  # far beyond the host's caches
+
+
+def client(daemon: Daemon, spec: str, **options: object) -> Program:
+    """The options are the flags of programs/jobs.c."""
+    return Program("bench_jobs", {"spec": spec, **options}, daemon.client_env)
+
+
+def cufft(spec: str, **options: object) -> Program:
+    return Program("bench_cufft_jobs", {"spec": spec, **options}, is_baseline=True)
+
+
+def copies(**options: object) -> Program:
+    return Program("bench_copies", {"buffers": MOST_COPY_BUFFERS, **options}, is_baseline=True)
+
+
+def link_copies(bench: Bench, mebibytes: int, up: bool = True, down: bool = True) -> Program:
+    """Moves about this much in each direction."""
+    size = bench.size(COPY_BYTES, quick=MIB)
+    return copies(up=up and size, down=down and size, count=max(mebibytes * MIB // size, 1))
+
+
+def rows_spec(mebibytes: int) -> str:
+    return f"fft cf32 {mebibytes * MIB // (4096 * 8)}x4096"
+
+
+def link_rate(results: Sequence[Json]) -> float | None:
+    """GB/s in one direction, from a program that gives its `run_bytes` and `runs_s`."""
+    if not results:
+        return None
+    return float(results[0]["run_bytes"] / median(results[0]["runs_s"]) / 1e9)
+
+
+def job_rates(results: Sequence[Json]) -> list[float]:
+    """A team's jobs a second in each turn, from its first start to its last end."""
+    rates = []
+    for runs in zip(*(result["runs"] for result in results), strict=True):
+        start = min(run["start_s"] for run in runs)
+        end = max(run["start_s"] + run["seconds"] for run in runs)
+        rates.append(sum(run["jobs"] for run in runs) / (end - start))
+    return rates
+
+
+def input_rate(results: Sequence[Json]) -> float:
+    """GB/s, of a team whose jobs are of one size."""
+    return float(median(job_rates(results)) * results[0]["input_bytes"] / 1e9)
