@@ -71,8 +71,8 @@ class Expected:
         values, rows = self.values.reshape(-1, *sizes), np.arange(len(records))
         slack = self.slack.reshape(len(records), -1).max(1)
         index = records[:, 1 : 1 + count].T.astype(int)
-        assert (index.T == records[:, 1 : 1 + count]).all(), self.spec
-        assert ((index.T >= 0) & (index.T < sizes)).all(), self.spec
+        assert (records[:, 1 : 1 + count] == index.T).all(), self.spec
+        assert ((index.T >= 0) & (sizes > index.T)).all(), self.spec
         assert_within(self.spec, records[:, 0], values.reshape(len(records), -1).max(1), slack)
         assert_within(self.spec, records[:, 0], values[(rows, *index)], slack)
         for position, size in enumerate(sizes):

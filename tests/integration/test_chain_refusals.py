@@ -1,0 +1,199 @@
+"""Chains that make no sense or are too large, and chains in the configuration."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from harness import tree
+from harness.chain_check import assert_matches
+from harness.chain_jobs import compute, draw_arrays, free, run_chain, upload
+from harness.chain_reference import draw, widen
+from harness.chain_specs import KINDS, random_chain
+from harness.jobs import assert_serves
+from harness.reference import make_spec
+from harness.specs import pick
+from harness.streams import Stream, random_pieces
+
+FFT = make_spec("fft", "cf32", [4, 256])
+RFFT = make_spec("rfft", "f32", [4, 256])
+IRFFT = make_spec("irfft", "cf32", [4, 129])
+FRAMED = FFT | {"frame": 32}
+LINEAR = make_spec("convolve", "f32", [4, 256], filter_shape=[8])
+NONSENSE = {
+    "offset: must be finite": FFT | {"offset": math.nan},
+    "gain: must be finite": FFT | {"gain": math.inf},
+    "scale: must be finite": FFT | {"scale": -math.inf},
+    "gain": FFT | {"gain": 0},
+    "frame: with its taps": FFT | {"frame": 2**32, "taps": 2**32},
+    "hop: is over": FRAMED | {"hop": 2**63},
+    "group: is over": FRAMED | {"reduce": "sum", "group": 2**63},
+    "pad: is over": FRAMED | {"pad": [0, 2**64 - 1]},
+    "frame: takes exactly one axis": FRAMED | {"axes": [0, 1]},
+    "frame: takes 288 samples": FRAMED | {"taps": 9},
+    "hop: needs frame": FFT | {"hop": 2},
+    "taps: needs frame": FFT | {"taps": 2},
+    "pad: needs frame": FFT | {"pad": [1, 1]},
+    "pad: takes two": FRAMED | {"pad": [1]},
+    "frame: the input of irfft": IRFFT | {"frame": 32},
+    "window: the input of irfft": IRFFT | {"window": "hann"},
+    "remove_mean: the input of irfft": IRFFT | {"remove_mean": True},
+    "ifftshift: a half spectrum": IRFFT | {"ifftshift": True},
+    "only tukey and kaiser": FFT | {"window": "hann", "window_parameter": 1},
+    "tukey needs its alpha": FFT | {"window": "tukey"},
+    "kaiser needs its beta": FFT | {"window": "kaiser", "window_parameter": 701},
+    "need a named window": FFT | {"window": "own", "norm": "density"},
+    "are for fft and rfft": IRFFT | {"norm": "spectrum"},
+    "filter_shape: only convolve": FFT | {"filter_shape": [8]},
+    "filter_dtype: only convolve": FFT | {"filter_dtype": "f32"},
+    "mode: is for convolve": FFT | {"mode": "same"},
+    "whiten: is for convolve": FFT | {"whiten": True},
+    "filter_shape: takes a size for each axis": LINEAR | {"filter_shape": [2, 2, 2]},
+    "filter_dtype: must be of double": LINEAR | {"filter_dtype": "f64"},
+    "norm: a convolution has none": LINEAR | {"norm": "ortho"},
+    "cannot be convolved": LINEAR | {"frame": 32, "taps": 2},
+    "lengths: a convolution": LINEAR | {"lengths": [512]},
+    "whiten: needs mode circular": LINEAR | {"whiten": True},
+    "ifftshift: a convolution": LINEAR | {"ifftshift": True},
+    "fftshift: a convolution": LINEAR | {"fftshift": True},
+    "longer than the circle": LINEAR | {"mode": "circular", "filter_shape": [257]},
+    "mode: valid needs": LINEAR | {"mode": "valid", "axes": [0, 1], "filter_shape": [5, 5]},
+    "group: needs reduce": FRAMED | {"group": 2},
+    "no maximum or minimum": FRAMED | {"reduce": "min"},
+    "peak: complex": FFT | {"peak": True},
+    "axis 0, which is transformed": FFT | {"reduce": "sum", "axes": [0]},
+    "no rows to reduce": FFT | {"reduce": "sum", "shape": [0, 256]},
+    "one_sided: needs rfft": RFFT | {"one_sided": True, "form": "magnitude"},
+    "fftshift: a half spectrum": RFFT | {"fftshift": True},
+    "positive for db": FFT | {"form": "db", "scale": -1},
+    "first_bin: takes one entry": FFT | {"first_bin": [1, 1]},
+    "bins: takes one entry": FFT | {"bins": [1, 1]},
+    "first_bin: the result has 129": RFFT | {"first_bin": [129]},
+    "bins: the result has 129": RFFT | {"first_bin": [1], "bins": [2**64 - 1]},
+    "would have 9 dimensions": FRAMED | {"shape": [1] * 7 + [256]},
+}
+NO_STREAMS = {
+    "a stream needs frame": LINEAR | {"peak": True},
+    "pad: a stream takes none": FRAMED | {"pad": [1, 0]},
+    "cannot be cropped": LINEAR | {"bins": [5]},
+    "no channels": FRAMED | {"shape": [0, 256]},
+    "axes: 2 is out of range": FRAMED | {"axes": [2]},
+}
+HUGE = [2**bits + step for bits in (24, 31, 32, 40, 47, 48, 62, 63) for step in (-1, 0, 1)]
+HUGE += [2**64 - 1]
+SIZE_KEYS = ("shape", "lengths", "frame", "hop", "taps", "pad", "filter_shape", "group", "bins")
+
+
+def test_each_refusal_gives_its_reason(client, rng):
+    for reason, spec in NONSENSE.items():
+        client.call("plan", handle=100, spec=spec).refused("invalid", reason)
+    for reason, spec in NO_STREAMS.items():
+        client.call("stream", handle=100, spec=spec).refused("invalid", reason)
+    client.call("stream", handle=100, spec=FRAMED, first=2**62 + 1).refused("invalid", "first")
+    long_frames = FRAMED | {"frame": 2**24}
+    client.call("stream", handle=100, spec=long_frames).refused("too_large", "carries at most")
+    assert_serves(client, rng)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"hop": 2**48}, {"hop": 2**32 + 1}, {"reduce": "mean", "group": 2**48}],
+    ids=["greatest hop", "hop past 32 bits", "greatest group"],
+)
+def test_huge_steps_that_make_sense(client, rng, keys):
+    run_chain(client, rng, FRAMED | keys)
+    stream, pieces = Stream(client, rng, FRAMED | keys), random_pieces(rng, FRAMED)
+    stream.check(pieces, stream.run(pieces))
+
+
+def test_padding_past_32_bits(client, rng):
+    x = draw(rng, "cf32", [32])
+    frames = compute(client, "fft", x, frame=32, hop=2**32, pad=[2**33, 2**33])
+    assert_matches(frames, np.outer([0, 0, 1, 0, 0], np.fft.fft(widen(x))))
+
+
+def inflate(rng, spec):
+    for _ in range(rng.integers(1, 4)):
+        key, size = pick(rng, [key for key in SIZE_KEYS if key in spec]), pick(rng, HUGE)
+        if isinstance(spec[key], list):
+            spec[key][rng.integers(len(spec[key]))] = size
+        else:
+            spec[key] = size
+    return spec
+
+
+def start_and_cancel(client, rng, spec):
+    """Lets the first chunks of a job run, though the whole could take years."""
+    handles = upload(client, **draw_arrays(rng, spec))
+    samples = draw(rng, spec["dtype"], spec["shape"]).tobytes()
+    job = client.submit("run", samples, spec=spec, **handles)
+    client.status()
+    client.call("cancel", job=job).ok()
+    free(client, *handles.values())
+    return client.wait(job).code
+
+
+@pytest.mark.backends("cpu", "faulty")
+def test_huge_sizes_are_planned_or_refused(shared_daemon, rng):
+    client = shared_daemon("--memory-budget", "8M", "--max-inline-bytes", "8M").connect()
+    codes = Counter()
+    for _ in range(1500):
+        spec = inflate(rng, random_chain(rng, pick(rng, KINDS)))
+        for op in ("plan", "stream"):
+            reply = client.call(op, handle=0, spec=spec)
+            codes[reply.code] += 1
+            if reply.code:
+                continue
+            if op == "stream":
+                keys = {"count": pick(rng, HUGE), "lost": pick(rng, [0, *HUGE])}
+                client.call("push", stream=0, sequence=0, **keys).refused(("invalid", "too_large"))
+            elif max(spec["shape"] + spec.get("filter_shape", [])) < min(HUGE):
+                codes[start_and_cancel(client, rng, spec)] += 1
+            free(client, 0)
+    assert set(codes) <= {None, "invalid", "too_large", "limit", "cancelled"}
+    assert min(codes[None], codes["invalid"], codes["too_large"]) > 50
+    assert_serves(client, rng)
+
+
+def as_text(spec):
+    def word(key, value):
+        if isinstance(value, list):
+            value = ",".join(map(str, value))
+        if key in ("transform", "dtype", "shape"):
+            return value
+        return key if value is True else f"{key}={value}"
+
+    return " ".join(word(*pair) for pair in spec.items())
+
+
+def plan_flags(specs):
+    return [word for spec in specs for word in ("--plan", as_text(spec))]
+
+
+def test_configured_chains_survive_being_printed(rng, tmp_path):
+    def printed(*flags):
+        return tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", *flags).stdout
+
+    specs = [random_chain(rng, kind) for kind in KINDS * 40]
+    text = printed("/dev/null", *plan_flags(specs))
+    (tmp_path / "fftd.conf").write_text(text)
+    assert printed(tmp_path / "fftd.conf") == text
+    lines = [line for line in text.splitlines() if line.startswith("plan = ")]
+    for spec, line in zip(specs, lines, strict=True):
+        words = {key: value for key, _, value in (word.partition("=") for word in line.split())}
+        assert all(float(words[key]) == spec[key] for key in {"gain", "scale", "hop"} & set(spec))
+        assert all(key in words for key, value in spec.items() if value is True)
+
+
+def test_configured_chains_need_no_planning(start_daemon, rng):
+    specs = [
+        make_spec("fft", "cu8", [50_000], frame=256, window="hann", form="db", reduce="mean"),
+        make_spec("rfft", "i16", [5000], frame=32, taps=4, window="own"),
+        make_spec("correlate", "f32", [5000], filter_shape=[3, 100], mode="same"),
+    ]
+    client = start_daemon(*plan_flags(specs)).connect()
+    before = client.status()["devices"][0]["plan_cache"]["misses"]
+    for spec in specs:
+        run_chain(client, rng, spec, "shared")
+    assert client.status()["devices"][0]["plan_cache"]["misses"] == before
