@@ -31,8 +31,10 @@ static bool is_aligned(const char *array, uint64_t offset, uint64_t alignment)
 bool pipeline_can_address(const struct job *job)
 {
     const struct chain *chain = &job->recipe->chain;
-    bool is_contiguous = job->recipe->cut.steps >= chain->steps ||
-                         (chain->input.bands == 1 && chain->output.bands == 1);
+    /* A stream's piece is cut where a reduction's row ends, however small it is. */
+    bool is_contiguous =
+        (chain->input.bands == 1 && chain->output.bands == 1) ||
+        cut_next(chain, &job->recipe->cut, (struct part){ 0 }).steps == chain->steps;
     return !job->is_rehearsal && is_contiguous && !chain->carried &&
            is_aligned(job->input, 0, dtype_bytes(chain->input.dtype)) &&
            is_aligned(job->output, 0, dtype_bytes(chain->output.dtype));

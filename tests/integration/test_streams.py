@@ -72,6 +72,17 @@ def test_a_ring_is_free_again_at_the_reply(client, rng, spec):
     stream.check(pieces, replies)
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [{"reduce": "mean_max"}, {"reduce": "sum", "transform": "convolve", "filter_shape": [3, 5]}],
+    ids=["mean and maximum", "bank"],
+)
+def test_layers_of_pieces_that_end_within_a_row(client, rng, keys):
+    spec = SPECTRA | {"frame": 32, "hop": 32, "group": 7} | keys
+    stream, pieces = Stream(client, rng, spec), flushed(pieces_of(rng, spec, 17 * 32, 20 * 32))
+    stream.check(pieces, stream.run(pieces))
+
+
 def test_a_push_out_of_turn_changes_nothing(client, rng):
     stream, pieces = Stream(client, rng, SPECTRA), flushed(pieces_of(rng, SPECTRA, 300, 300))
     replies = stream.run(pieces[:1])
