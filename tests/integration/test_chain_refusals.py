@@ -1,6 +1,7 @@
 """Chains that make no sense or are too large, and chains in the configuration."""
 
 import math
+import re
 from collections import Counter
 
 import numpy as np
@@ -197,3 +198,11 @@ def test_configured_chains_need_no_planning(start_daemon, rng):
     for spec in specs:
         run_chain(client, rng, spec, "shared")
     assert client.status()["devices"][0]["plan_cache"]["misses"] == before
+
+
+def test_the_specs_in_the_manual_are_valid():
+    manual = (tree.SOURCE / "docs/signals.md").read_text()
+    specs = re.findall(r"^(?:.*`)?((?:i?r?fft|convolve|correlate) c?[fiu]\d[^`\n]*)", manual, re.M)
+    flags = [word for spec in specs for word in ("--plan", spec)]
+    printed = tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", "/dev/null", *flags)
+    assert printed.stdout.count("plan = ") == len(specs) > 10
