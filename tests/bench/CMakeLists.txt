@@ -6,7 +6,7 @@ target_link_libraries(bench_common PUBLIC Threads::Threads m)
 # A program that uses a workload adds one of the drivers to its sources.
 add_library(bench_client STATIC
     programs/check.c programs/check_filter.c programs/check_spectra.c programs/check_transforms.c
-    programs/client.c programs/series.c programs/workload.c)
+    programs/arrival.c programs/client.c programs/series.c programs/workload.c)
 target_link_libraries(bench_client PUBLIC bench_common libfftd)
 
 # Filling and checking gigabytes takes longer than the work that is timed.
@@ -32,9 +32,11 @@ endfunction()
 bench_program(jobs SOURCES jobs.c driver_fftd.c LIBRARIES bench_client)
 bench_program(once SOURCES once.c driver_fftd.c LIBRARIES bench_client)
 bench_program(stream SOURCES stream.c LIBRARIES bench_client)
+bench_program(newcomer SOURCES newcomer.c driver_fftd.c LIBRARIES bench_client)
 bench_program(stages SOURCES stages.c rig.c LIBRARIES bench_common gpu)
 if(FFTD_HAVE_CUDA)
     set(cufft bench_client CUDA::cufft CUDA::cudart)
     bench_program(copies SOURCES copies.c LIBRARIES bench_common CUDA::cudart)
     bench_program(cufft_jobs SOURCES jobs.c driver_cufft.c LIBRARIES ${cufft})
+    bench_program(cufft_beside SOURCES beside.c driver_cufft.c LIBRARIES ${cufft})
 endif()

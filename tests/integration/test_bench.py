@@ -1,6 +1,7 @@
 """The benchmark runs, reports, and notices wrong results. Its speeds are never judged here."""
 
 import contextlib
+import itertools
 import json
 import socket
 import struct
@@ -20,7 +21,9 @@ ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
 ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "new-process": 4}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
-ROW_COUNTS |= {"kernels": 6, "load-stages": 0}
+ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 2, "small": 2, "beside-bulk": 2}
+ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
+ROW_COUNTS |= {"peers": 4, "sweep": 2}
 
 
 @pytest.fixture
@@ -38,8 +41,8 @@ def bench(backend, tmp_path):
 
 
 @contextlib.contextmanager
-def spoiling_proxy(daemon, spoil):
-    """Relays one client, and lets `spoil` change the complex samples of each reply frame."""
+def spoiling_proxy(daemon, spoil, dtype=np.complex64):
+    """Relays one client, and lets `spoil` change the samples of each reply frame."""
 
     def relay_requests(client, upstream):
         with contextlib.suppress(ConnectionError):
@@ -53,7 +56,7 @@ def spoiling_proxy(daemon, spoil):
                 head = replies.read(struct.unpack("<I", prefix)[0])
                 samples = bytearray(replies.read(msgpack.unpackb(head).get("bytes", 0)))
                 if samples:
-                    spoil(np.frombuffer(samples, np.complex64))
+                    spoil(np.frombuffer(samples, dtype))
                 client.sendall(prefix + head + samples)
         client.shutdown(socket.SHUT_WR)
 
@@ -97,6 +100,17 @@ def test_quick_run_reports_every_case(bench):
     assert [program["checked"] for program in cases["rows"]["programs"]] == [4 * 256, 4 * 256]
     processes = cases["new-process"]["programs"]
     assert [(process["checked"], process["gpu_traces"]) for process in processes] == [(1, 0)] * 9
+
+    # A team's clients are told one time at which to start, after the other team has finished.
+    turns = [program["runs"][0] for program in cases["crowd"]["programs"]]
+    assert len(turns) == 16
+    first_end = max(turn["start_s"] + turn["seconds"] for turn in turns[:8])
+    assert first_end < min(turn["start_s"] for turn in turns[8:])
+
+    stalls = cases["beside-newcomer"]["details"]["fftd"]
+    assert [len(stalls[phase]["steps_end_at_ms"]) for phase in ("planning", "pinning")] == [8, 1]
+    curves = cases["sweep"]["details"]["median_us"]
+    assert [all(times) for times in curves.values()] == [True, True, False, True]
 
 
 def test_a_failing_case_lets_the_others_go_on(bench):
@@ -158,6 +172,42 @@ def test_a_wrong_result_fails(daemon, program, spoil):
         spec = "rfft f32 64x64 axes=0,1"
         done = tree.run(program, "--spec", spec, "--inline", env=env, check=False)
     assert (done.returncode, done.stdout) == (1, "")
+    assert "wrong result" in done.stderr
+
+
+SPECTROMETER = "fft cu8 4096 offset=127.5 frame=256 window=hann form=power reduce=mean"
+DECIBELS = "rfft f32 15x16 axes=0,1 fftshift form=db"
+
+
+@pytest.mark.parametrize(
+    ("spec", "spoil"),
+    [
+        (SPECTROMETER, swap_two_bins),
+        (SPECTROMETER, SPOILERS["scaled"]),
+        (DECIBELS, SPOILERS["scaled"]),
+        (DECIBELS, lambda bins: np.add.at(bins, 7, 3)),
+        (DECIBELS, lambda bins: np.copyto(bins, np.roll(bins, 9))),
+    ],
+)
+def test_a_wrong_power_fails(daemon, spec, spoil):
+    command = [JOBS, "--spec", spec, "--inline"]
+    tree.run(*command, env=daemon.client_env)
+    with spoiling_proxy(daemon, spoil, np.float32) as env:
+        done = tree.run(*command, env=env, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "wrong result" in done.stderr
+
+
+def test_a_wrong_result_fails_though_the_next_job_overwrites_it(daemon):
+    replies = itertools.count()
+
+    def spoil_second(bins):
+        if next(replies) == 1:
+            bins *= 2
+
+    with spoiling_proxy(daemon, spoil_second) as env:
+        flags = ["--spec", "fft cf32 64", "--inline", "--jobs", 3, "--buffers", 1]
+        done = tree.run(JOBS, *flags, env=env, check=False)
     assert "wrong result" in done.stderr
 
 

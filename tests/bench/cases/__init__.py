@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from runner.bench import Bench
 from runner.row import Row
 
-from cases import bulk, chain, startup
+from cases import bulk, chain, peers, sharing, small, stalls, startup
 
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "link": bulk.link,
@@ -17,4 +17,14 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "stream": chain.stream,
     "kernels": chain.kernels,
     "load-stages": chain.load_stages,
+    "crowd": small.crowd,
+    "small": small.small,
+    "beside-bulk": stalls.beside_bulk,
+    "beside-newcomer": stalls.beside_newcomer,
+    "images": sharing.images,
+    "volumes": sharing.volumes,
+    "shares": sharing.shares,
+    "idle": sharing.idle,
+    "peers": peers.peers,
+    "sweep": peers.sweep,
 }

@@ -7,6 +7,7 @@ from runner.bench import Bench, Program
 from runner.daemon import Daemon
 from runner.process import Json
 
+SMALL = "fft cf32 1x1024"
 MIB = 1 << 20
 COPY_BYTES = 64 * MIB
 MOST_COPY_BUFFERS = 8  # far beyond the host's caches
@@ -19,6 +20,10 @@ def client(daemon: Daemon, spec: str, **options: object) -> Program:
 
 def cufft(spec: str, **options: object) -> Program:
     return Program("bench_cufft_jobs", {"spec": spec, **options}, is_baseline=True)
+
+
+def one_at_a_time(milliseconds: int) -> dict[str, object]:
+    return {"milliseconds": milliseconds, "buffers": 4, "depth": 1}
 
 
 def copies(**options: object) -> Program:
@@ -55,3 +60,8 @@ def job_rates(results: Sequence[Json]) -> list[float]:
 def input_rate(results: Sequence[Json]) -> float:
     """GB/s, of a team whose jobs are of one size."""
     return float(median(job_rates(results)) * results[0]["input_bytes"] / 1e9)
+
+
+def latency_us(results: Sequence[Json], percentile: str) -> float | None:
+    """The median over the turns of a team of one."""
+    return median(run[percentile] for run in results[0]["runs"]) * 1e6 if results else None

@@ -8,7 +8,8 @@ from runner.bench import Bench
 from runner.process import Json
 from runner.row import Row, Target
 
-SMALL = "fft cf32 1x1024"
+from cases.parts import SMALL
+
 COLD_LENGTHS = (1000, 1080, 1176)
 
 

@@ -12,8 +12,8 @@
 #define MOST_LATENCIES (UINT64_C(1) << 22)
 
 struct series_run {
-    uint64_t jobs, jobs_in_time;
-    double start, end, deadline;
+    uint64_t jobs;
+    double start, end;
     double p50, p99, max, max_at;
 };
 
@@ -38,7 +38,6 @@ static void finish_job(struct series *series, struct series_run *run)
         series->latencies[run->jobs] = (float)latency;
     series->check->spots(series->check, buffer);
     series->free_buffers[run->jobs++ % series->workload.buffer_count] = buffer;
-    run->jobs_in_time += run->end < run->deadline;
     series->finished++;
 }
 
@@ -55,9 +54,9 @@ static struct series_run time_run(struct series *series, bool is_warm_up)
         least = series->jobs;
     struct series_run run = { .start = program_seconds() };
     run.end = run.start;
-    run.deadline = run.start + (is_warm_up ? 0 : (double)series->milliseconds / 1e3);
+    double deadline = run.start + (is_warm_up ? 0 : (double)series->milliseconds / 1e3);
     for (;;) {
-        bool wants_more = submitted < least || (run.end < run.deadline && !series->should_stop);
+        bool wants_more = submitted < least || (run.end < deadline && !series->should_stop);
         if (wants_more && submitted - run.jobs < series->depth)
             submit_job(series, submitted++, is_warm_up);
         else if (run.jobs < submitted)
@@ -116,9 +115,8 @@ void series_run(struct series *series)
 
 static void print_run(const struct series_run *run)
 {
-    printf("{\"start_s\": %.9f, \"seconds\": %.9f, \"jobs\": %" PRIu64
-           ", \"jobs_in_time\": %" PRIu64 ", ",
-           run->start, run->end - run->start, run->jobs, run->jobs_in_time);
+    printf("{\"start_s\": %.9f, \"seconds\": %.9f, \"jobs\": %" PRIu64 ", ", run->start,
+           run->end - run->start, run->jobs);
     printf("\"p50_s\": %.9f, \"p99_s\": %.9f, \"max_s\": %.9f, \"max_at_s\": %.9f}", run->p50,
            run->p99, run->max, run->max_at);
 }

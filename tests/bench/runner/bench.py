@@ -21,6 +21,7 @@ class Record:
     seconds: float = 0
     skipped: str | None = None
     errors: list[str] = field(default_factory=list)
+    details: Json = field(default_factory=dict)  # figures that are not in the table
     programs: list[Json] = field(default_factory=list)  # the flags and result of each
     daemons: list[Json] = field(default_factory=list)  # the last status of each
 

@@ -96,7 +96,11 @@ class Report:
             baseline = f"{row.baseline_name}: {figure}"
         if row.target:
             bound = row.target.bound
-            amount = f"{bound:.2f}x" if row.baseline_name else _figure(bound, row.unit)
+            amount = (
+                f"{bound:{'.2f' if bound < 10 else 'g'}}x"
+                if row.bounds_ratio
+                else _figure(bound, row.unit)
+            )
             target = f"{row.target.relation} {amount}"
         ratio = "" if row.ratio is None else f"{row.ratio:.3f}x"
         return row.work, _figure(row.measured, row.unit), baseline, ratio, target, self.verdict(row)

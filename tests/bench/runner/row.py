@@ -12,6 +12,7 @@ class Target:
 
     relation: str  # a key of RELATIONS
     bound: float
+    is_absolute: bool = False  # bounds the figure itself, even beside a baseline
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,13 @@ class Row:
         return self.measured / self.baseline if self.baseline else None
 
     @property
+    def bounds_ratio(self) -> bool:
+        return bool(self.baseline_name and self.target and not self.target.is_absolute)
+
+    @property
     def meets_target(self) -> bool | None:
         """None without a target, or without the baseline that it needs."""
-        value = self.ratio if self.baseline_name else self.measured
+        value = self.ratio if self.bounds_ratio else self.measured
         if self.target is None or value is None:
             return None
         return bool(RELATIONS[self.target.relation](value, self.target.bound))
