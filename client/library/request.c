@@ -303,18 +303,19 @@ bool requests_await_answer(const struct requests *requests)
     return request && !request->answered;
 }
 
-void requests_fail_holders(fftd_client *client)
+static struct request *first_doomed(const struct requests *requests)
 {
-    for (int lane = 0; lane < LANE_COUNT; lane++) {
-        struct request_list *list = &client->requests.lanes[lane];
-        struct request_list failed = TAILQ_HEAD_INITIALIZER(failed);
-        for (struct request *request = TAILQ_FIRST(list), *next; request; request = next) {
-            next = TAILQ_NEXT(request, link);
+    struct request *request;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        TAILQ_FOREACH (request, &requests->lanes[lane], link)
             if (check_held(request))
-                request_move(request, &failed);
-        }
-        /* Finishing one may finish others. */
-        while (!TAILQ_EMPTY(&failed))
-            request_finish(client, TAILQ_FIRST(&failed));
-    }
+                return request;
+    return NULL;
+}
+
+/* Finishing one may finish others, so each search starts anew. */
+void requests_fail_holders(fftd_client *client)
+{ /* NOLINT(clang-analyzer-unix.Malloc): none is freed in a lane */
+    for (struct request *request; (request = first_doomed(&client->requests));)
+        request_finish(client, request);
 }
