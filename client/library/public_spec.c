@@ -8,12 +8,13 @@
 #include "protocol/spec_codec.h"
 
 /* The members that both structs have, under one name. */
+/* clang-format off */
 #define SHARED_SCALARS(X)                                                                          \
-    X(transform)                                                                                   \
-    X(dtype)                                                                                       \
-    X(norm) X(rank) X(axis_count) X(offset) X(gain) X(frame) X(hop) X(taps) X(remove_mean)         \
-        X(window) X(window_parameter) X(ifftshift) X(mode) X(filter_dtype) X(filter_rank)          \
-            X(whiten) X(form) X(group) X(reduce) X(one_sided) X(scale) X(fftshift) X(peak)
+    X(transform) X(dtype) X(norm) X(rank) X(axis_count)                                            \
+    X(offset) X(gain) X(frame) X(hop) X(taps) X(remove_mean) X(window) X(window_parameter)         \
+    X(ifftshift) X(mode) X(filter_dtype) X(filter_rank) X(whiten)                                  \
+    X(form) X(group) X(reduce) X(one_sided) X(scale) X(fftshift) X(peak)
+/* clang-format on */
 #define SHARED_LISTS(X) X(shape) X(axes) X(lengths) X(pad) X(filter_shape) X(first_bin) X(bins)
 
 #define COPY_SCALAR(member) to->member = from->member;

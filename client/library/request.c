@@ -315,7 +315,7 @@ static struct request *first_doomed(const struct requests *requests)
 
 /* Finishing one may finish others, so each search starts anew. */
 void requests_fail_holders(fftd_client *client)
-{ /* NOLINT(clang-analyzer-unix.Malloc): none is freed in a lane */
+{
     for (struct request *request; (request = first_doomed(&client->requests));)
         request_finish(client, request);
 }
