@@ -1,13 +1,11 @@
-"""Chains that make no sense or are too large, and chains in the configuration."""
+"""Chains that make no sense or are too large."""
 
 import math
-import re
 from collections import Counter
 
 import numpy as np
 import pytest
 
-from harness import tree
 from harness.chain_check import assert_matches
 from harness.chain_jobs import compute, draw_arrays, free, run_chain, upload
 from harness.chain_reference import draw, widen
@@ -155,54 +153,3 @@ def test_huge_sizes_are_planned_or_refused(shared_daemon, rng):
     assert set(codes) <= {None, "invalid", "too_large", "limit", "cancelled"}
     assert min(codes[None], codes["invalid"], codes["too_large"]) > 50
     assert_serves(client, rng)
-
-
-def as_text(spec):
-    def word(key, value):
-        if isinstance(value, list):
-            value = ",".join(map(str, value))
-        if key in ("transform", "dtype", "shape"):
-            return value
-        return key if value is True else f"{key}={value}"
-
-    return " ".join(word(*pair) for pair in spec.items())
-
-
-def plan_flags(specs):
-    return [word for spec in specs for word in ("--plan", as_text(spec))]
-
-
-def test_configured_chains_survive_being_printed(rng, tmp_path):
-    def printed(*flags):
-        return tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", *flags).stdout
-
-    specs = [random_chain(rng, kind) for kind in KINDS * 40]
-    text = printed("/dev/null", *plan_flags(specs))
-    (tmp_path / "fftd.conf").write_text(text)
-    assert printed(tmp_path / "fftd.conf") == text
-    lines = [line for line in text.splitlines() if line.startswith("plan = ")]
-    for spec, line in zip(specs, lines, strict=True):
-        words = {key: value for key, _, value in (word.partition("=") for word in line.split())}
-        assert all(float(words[key]) == spec[key] for key in {"gain", "scale", "hop"} & set(spec))
-        assert all(key in words for key, value in spec.items() if value is True)
-
-
-def test_configured_chains_need_no_planning(start_daemon, rng):
-    specs = [
-        make_spec("fft", "cu8", [50_000], frame=256, window="hann", form="db", reduce="mean"),
-        make_spec("rfft", "i16", [5000], frame=32, taps=4, window="own"),
-        make_spec("correlate", "f32", [5000], filter_shape=[3, 100], mode="same"),
-    ]
-    client = start_daemon(*plan_flags(specs)).connect()
-    before = client.status()["devices"][0]["plan_cache"]["misses"]
-    for spec in specs:
-        run_chain(client, rng, spec, "shared")
-    assert client.status()["devices"][0]["plan_cache"]["misses"] == before
-
-
-def test_the_specs_in_the_manual_are_valid():
-    manual = (tree.SOURCE / "docs/signals.md").read_text()
-    specs = re.findall(r"^(?:.*`)?((?:i?r?fft|convolve|correlate) c?[fiu]\d[^`\n]*)", manual, re.M)
-    flags = [word for spec in specs for word in ("--plan", spec)]
-    printed = tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", "/dev/null", *flags)
-    assert printed.stdout.count("plan = ") == len(specs) > 10

@@ -1,0 +1,77 @@
+"""Chains in their text form: in the configuration, and in the manual."""
+
+import re
+
+from harness import tree
+from harness.chain_jobs import run_chain
+from harness.chain_specs import KINDS, random_chain
+from harness.reference import make_spec
+
+
+def as_text(spec):
+    def word(key, value):
+        if isinstance(value, list):
+            value = ",".join(map(str, value))
+        if key in ("transform", "dtype", "shape"):
+            return value
+        return key if value is True else f"{key}={value}"
+
+    return " ".join(word(*pair) for pair in spec.items())
+
+
+def plan_flags(specs):
+    return [word for spec in specs for word in ("--plan", as_text(spec))]
+
+
+def test_configured_chains_survive_being_printed(rng, tmp_path):
+    def printed(*flags):
+        return tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", *flags).stdout
+
+    specs = [random_chain(rng, kind) for kind in KINDS * 40]
+    text = printed("/dev/null", *plan_flags(specs))
+    (tmp_path / "fftd.conf").write_text(text)
+    assert printed(tmp_path / "fftd.conf") == text
+    lines = [line for line in text.splitlines() if line.startswith("plan = ")]
+    for spec, line in zip(specs, lines, strict=True):
+        words = {key: value for key, _, value in (word.partition("=") for word in line.split())}
+        assert all(float(words[key]) == spec[key] for key in {"gain", "scale", "hop"} & set(spec))
+        assert all(key in words for key, value in spec.items() if value is True)
+
+
+def test_configured_chains_need_no_planning(start_daemon, rng):
+    specs = [
+        make_spec("fft", "cu8", [50_000], frame=256, window="hann", form="db", reduce="mean"),
+        make_spec("rfft", "i16", [5000], frame=32, taps=4, window="own"),
+        make_spec("correlate", "f32", [5000], filter_shape=[3, 100], mode="same"),
+    ]
+    client = start_daemon(*plan_flags(specs)).connect()
+    before = client.status()["devices"][0]["plan_cache"]["misses"]
+    for spec in specs:
+        run_chain(client, rng, spec, "shared")
+    assert client.status()["devices"][0]["plan_cache"]["misses"] == before
+
+
+def test_the_specs_in_the_manual_are_valid():
+    manual = (tree.SOURCE / "docs/signals.md").read_text()
+    specs = re.findall(r"^(?:.*`)?((?:i?r?fft|convolve|correlate) c?[fiu]\d[^`\n]*)", manual, re.M)
+    flags = [word for spec in specs for word in ("--plan", spec)]
+    printed = tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", "/dev/null", *flags)
+    assert printed.stdout.count("plan = ") == len(specs) > 10
+
+
+def test_the_shapes_in_the_manual_are_right(client):
+    manual = (tree.SOURCE / "docs/signals.md").read_text()
+    rows = re.findall(r"^\| `(\w+) (\w+) ([\dx]+) (.*)` \| ([\dx]+) \|$", manual, re.M)
+    assert rows
+
+    def sizes(text):
+        return [int(size) for size in text.split("x")]
+
+    for transform, dtype, shape, words, result in rows:
+        spec = make_spec(transform, dtype, sizes(shape))
+        for key, _, value in (word.partition("=") for word in words.split()):
+            if key in ("axes", "filter_shape"):
+                spec[key] = sizes(value)
+            else:
+                spec[key] = int(value) if value.isdigit() else value or True
+        assert client.call("plan", handle=client.number(), spec=spec).ok()["shape"] == sizes(result)
