@@ -47,6 +47,7 @@ struct settings {
     unsigned devices[SETTINGS_MAX_DEVICES];
     uint64_t memory_budget; /* per worker; 0: half of the device's memory */
     uint64_t slot_size;
+    uint64_t poll_us;
     uint64_t pin_slice;
     uint64_t plan_cache_count;
     uint64_t plan_cache_bytes;
@@ -57,6 +58,7 @@ struct settings {
 
     uint64_t limit[RESOURCE_COUNT];
     uint64_t user_limit[RESOURCE_COUNT]; /* the keys end in _per_user; may exceed `limit` */
+    uint64_t compile_timeout_ms, compiler_idle_ms;
     uint64_t max_job_bytes;
     uint64_t read_timeout_ms, write_timeout_ms, stop_timeout_ms, hang_timeout_ms;
 };

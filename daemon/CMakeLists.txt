@@ -4,7 +4,7 @@ pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 add_executable(fftd
     account.c array.c buffer.c connection.c descriptors.c handle.c http.c inbox.c latency.c
     listener.c log.c main.c memfd.c metrics.c monitor.c outbox.c pinner.c plan.c planning.c
-    prepared.c probe_report.c push.c rehearsal.c reload.c reply.c request.c roster.c run.c
+    prepared.c probe_report.c pulse.c push.c rehearsal.c reload.c reply.c request.c roster.c run.c
     self_test.c server.c staging.c status.c stop.c stream.c systemd.c task.c warmup.c watchdog.c
     work.c)
 find_library(HTTP_PARSER http_parser REQUIRED)

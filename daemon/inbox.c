@@ -152,4 +152,6 @@ void inbox_read(struct connection *connection)
     while (total < SHARE_BYTES && connection_takes_input(connection) &&
            read_once(connection, &total)) {
     }
+    scheduler_flush(&connection->server->engine.scheduler);
+    pulse_stay_awake(&connection->server->pulse);
 }

@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "daemon/log.h"
@@ -50,6 +51,8 @@ int main(int argc, char **argv)
 {
     static struct server server;
     struct fault fault;
+    if (argc == 1 && strcmp(argv[0], COMPILER_NAME) == 0)
+        return compiler_serve();
     if (settings_load(&server.settings, argc, argv, &fault)) {
         stop_report(&fault);
         return EXIT_USAGE;

@@ -30,7 +30,10 @@ struct prepared *prepared_create(const struct engine *engine, const struct spec 
     if (!prepared)
         return NULL;
     chain_compile(&prepared->recipe.chain, spec, layout, false);
-    return complete(engine, prepared, fault);
+    prepared = complete(engine, prepared, fault);
+    if (prepared)
+        engine_prepare_batch(engine, &prepared->recipe, &prepared->batch, spec, layout);
+    return prepared;
 }
 
 struct prepared *prepared_for_piece(const struct engine *engine, const struct prepared *stream,

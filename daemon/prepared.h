@@ -8,7 +8,7 @@ struct prepared {
     uint64_t references;
     struct spec spec;
     struct layout layout;
-    struct recipe recipe;
+    struct recipe recipe, batch;
 };
 
 /* Each gives one reference, or NULL. The spec is resolved. */

@@ -22,6 +22,7 @@ static void apply(struct server *server)
     settings_each_unreloadable(&server->settings, &server->reload.next, warn_of_restart);
     settings_release(&server->settings);
     server->settings = server->reload.next;
+    server->engine.compiler.timeout_ms = server->settings.compile_timeout_ms;
     log_set_level(server->settings.log_level);
     log_line(LOG_LEVEL_INFO, "reloaded the settings");
     systemd_tell("READY=1", "Serving");

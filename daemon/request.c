@@ -33,6 +33,8 @@ static const char *const op_names[OP_COUNT] = {
     [OP_STREAM] = "stream", [OP_PUSH] = "push",     [OP_WATCH] = "watch",
 };
 
+static const char *const priority_names[PRIORITY_COUNT] = { "normal", "high", "low" };
+
 #define FIELD(member, kind)                                                                        \
     {                                                                                              \
         .key = #member, .type = (kind), .offset = offsetof(struct request, member)                 \
@@ -64,6 +66,15 @@ static const struct field fields[] = {
     [KEY_COUNT] = FIELD(count, FIELD_U64),
     [KEY_LOST] = FIELD(lost, FIELD_U64),
     [KEY_FIRST] = FIELD(first, FIELD_U64),
+    [KEY_PRIORITY] = { .key = "priority",
+                       .type = FIELD_NAME,
+                       .offset = offsetof(struct request, priority),
+                       .names = priority_names,
+                       .capacity = PRIORITY_COUNT },
+    [KEY_DEADLINE_US] = { .key = "deadline_us",
+                          .type = FIELD_U64,
+                          .offset = offsetof(struct request, deadline_us),
+                          .least = 1 },
     [KEY_FLUSH] = FIELD(flush, FIELD_BOOL),
     [KEY_DTYPE] = { .key = "dtype",
                     .type = FIELD_NAME,
@@ -92,7 +103,7 @@ static int serve_cancel(struct request *request, struct fault *fault)
 }
 
 #define KEY(name) FIELD_BIT(KEY_##name)
-#define JOB_KEYS (KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING))
+#define JOB_KEYS (KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING) | KEY(PRIORITY))
 #define ARRAY_KEYS (KEY(FILTER) | KEY(WINDOW))
 #define SHARED_KEYS (KEY(ID) | KEY(OP) | KEY(BYTES) | KEY(MORE))
 
@@ -101,7 +112,8 @@ static const struct {
     uint64_t required, optional;
     bool takes_samples, is_new_work;
 } operations[OP_COUNT] = {
-    [OP_RUN] = { run_serve, 0, KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | JOB_KEYS | ARRAY_KEYS,
+    [OP_RUN] = { run_serve, 0,
+                 KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(DEADLINE_US) | JOB_KEYS | ARRAY_KEYS,
                  .takes_samples = true, .is_new_work = true },
     [OP_HELLO] = { status_serve_hello, 0, KEY(NAME) | KEY(PROTOCOL) },
     [OP_STATUS] = { status_serve, 0, 0 },

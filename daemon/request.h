@@ -31,6 +31,8 @@ enum request_key {
     KEY_FIRST,
     KEY_DTYPE,
     KEY_SHAPE,
+    KEY_PRIORITY,
+    KEY_DEADLINE_US,
 };
 
 /* Valid only during its operation's call. */
@@ -44,7 +46,8 @@ struct request {
     uint64_t id, plan, bytes, rows, handle, job, protocol;
     uint64_t filter, window, stream, sequence, count, lost, first;
     uint64_t shape[SPEC_MAX_AXES + 1];
-    uint32_t op, dtype, rank;
+    uint64_t deadline_us;
+    uint32_t op, priority, dtype, rank;
     bool more, timing, flush;
     const msgpack_object *input, *output, *spec;
     msgpack_object_str name;

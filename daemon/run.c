@@ -5,6 +5,7 @@
 #include "daemon/plan.h"
 #include "daemon/reply.h"
 #include "daemon/server.h"
+#include "gpu/clock.h"
 #include "protocol/sizes.h"
 
 /* An inline result goes out in pieces once this much of it is ready. */
@@ -209,6 +210,9 @@ int run_open(struct run *run, struct request *request, struct fault *fault)
     run->work.on_news = on_news;
     job->share = &connection->account->share;
     job->is_timed = request->timing;
+    job->priority = request->priority;
+    if (request->deadline_us)
+        job->deadline = clock_ns() + saturated_product(request->deadline_us, NS_PER_US);
     job->filter = run->arrays.filter ? run->arrays.filter->resident : NULL;
     job->window = run->arrays.window ? run->arrays.window->resident : NULL;
     task_expect(&run->task, job->input, request->input ? 0 : layout->input_bytes);

@@ -1,5 +1,6 @@
 #include "daemon/server.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,20 +11,16 @@
 #include "gpu/clock.h"
 #include "gpu/module.h"
 
+#define LEAST_CORES_TO_POLL 4
 #define TRIM_MS 5000
 #define ZONE_BYTES 8192
 
-static void notify(void *context)
+static void on_news(struct pulse *pulse)
 {
-    struct server *server = context;
-    uv_async_send(&server->news);
-}
-
-static void on_news(uv_async_t *news)
-{
-    struct server *server = news->data;
+    struct server *server = CONTAINER_OF(pulse, struct server, pulse);
     struct fault fault;
     server->monitor.now = clock_ns();
+    pulse_stay_awake(pulse);
     work_collect(&server->engine);
     pinner_collect(&server->pinner);
     if (engine_health(&server->engine, &fault))
@@ -34,6 +31,7 @@ static void before_waiting(uv_prepare_t *settling)
 {
     struct server *server = settling->data;
     connection_settle_all(server);
+    scheduler_flush(&server->engine.scheduler);
     if (stop_is_complete(server))
         uv_stop(&server->loop);
 }
@@ -80,6 +78,8 @@ static void on_warm(struct warmup *warmup, const struct fault *failure)
         return;
     }
     server->phase = PHASE_SERVING;
+    /* Until now there was nobody whom compiling could stall. */
+    server->engine.compiler.timeout_ms = server->settings.compile_timeout_ms;
     log_line(LOG_LEVEL_INFO, "fftd %s is ready on %s", FFTD_VERSION,
              *server->listener.address.sun_path ? server->settings.socket : "the socket passed in");
     systemd_tell("READY=1", "Serving");
@@ -111,6 +111,15 @@ static void begin_start(struct server *server)
         stop_for_fault(server, &fault);
 }
 
+/* With few cores, a thread that spins takes one from the thread that it waits for. */
+static uint64_t poll_ns(const struct settings *settings)
+{
+    cpu_set_t allowed;
+    bool has_cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                     CPU_COUNT(&allowed) >= LEAST_CORES_TO_POLL;
+    return has_cores ? settings->poll_us * NS_PER_US : 0;
+}
+
 static int start_engine(struct server *server, struct fault *fault)
 {
     const struct settings *settings = &server->settings;
@@ -119,13 +128,14 @@ static int start_engine(struct server *server, struct fault *fault)
         .devices = settings->devices,
         .device_count = settings->device_count,
         .cpu_threads = (unsigned)settings->cpu_threads,
+        .poll_ns = server->pulse.poll_ns = poll_ns(settings),
         .slot_size = settings->slot_size,
         .worker = { .memory_budget = settings->memory_budget,
                     .pin_slice = settings->pin_slice,
                     .plan_cache_count = settings->plan_cache_count,
                     .plan_cache_bytes = settings->plan_cache_bytes },
-        .notify = notify,
-        .context = server,
+        .notify = pulse_notify,
+        .context = &server->pulse,
     };
     bool is_auto = strcmp(settings->backend, "auto") == 0, has_gpu = is_auto && module_sees_gpu("");
     if (is_auto && !has_gpu)
@@ -147,7 +157,7 @@ static int open_loop(struct server *server, struct fault *fault)
     uv_loop_t *loop = &server->loop;
     int error = uv_loop_init(loop);
     if (!error)
-        error = uv_async_init(loop, &server->news, on_news);
+        error = pulse_open(&server->pulse, loop, on_news);
     if (error)
         return fault_set(fault, FAULT_FAILED, "cannot start the loop: %s", uv_strerror(error));
     uv_prepare_init(loop, &server->settling);
@@ -155,8 +165,8 @@ static int open_loop(struct server *server, struct fault *fault)
     uv_timer_init(loop, &server->deadline);
     uv_signal_init(loop, &server->terminate);
     uv_signal_init(loop, &server->interrupt);
-    server->news.data = server->settling.data = server->trimming.data = server->deadline.data =
-        server->terminate.data = server->interrupt.data = server;
+    server->settling.data = server->trimming.data = server->deadline.data = server->terminate.data =
+        server->interrupt.data = server;
     uv_prepare_start(&server->settling, before_waiting);
     uv_signal_init(loop, &server->hang_up);
     server->hang_up.data = server;
@@ -226,7 +236,8 @@ static int run_loop(struct server *server, struct fault *fault)
     }
     listener_close(&server->listener);
     monitor_close(&server->monitor);
-    uv_close((uv_handle_t *)&server->news, NULL);
+    uv_close((uv_handle_t *)&server->pulse.bell, NULL);
+    uv_close((uv_handle_t *)&server->pulse.polling, NULL);
     close_loop(server);
     return code;
 }

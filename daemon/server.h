@@ -5,6 +5,7 @@
 #include "daemon/connection.h"
 #include "daemon/listener.h"
 #include "daemon/monitor.h"
+#include "daemon/pulse.h"
 #include "daemon/reload.h"
 #include "daemon/self_test.h"
 #include "daemon/warmup.h"
@@ -26,7 +27,7 @@ struct server {
     struct monitor monitor;
 
     uv_loop_t loop;
-    uv_async_t news;
+    struct pulse pulse;
     uv_prepare_t settling;
     uv_timer_t trimming, deadline;
     uv_signal_t terminate, interrupt, hang_up;

@@ -95,6 +95,7 @@ static void add_device(struct writer *writer, const struct worker *worker, struc
     writer_u64(writer, "uploads", worker->tables.uploads);
     writer_end(writer);
     writer_u64(writer, "chunks", worker->chunks);
+    writer_u64(writer, "merged_jobs", worker->merged_jobs);
     writer_u64(writer, "uploaded_bytes", worker->uploaded_bytes);
     writer_u64(writer, "downloaded_bytes", worker->downloaded_bytes);
     add_rate(writer, "upload_bytes_per_s", worker->uploaded_bytes, worker->upload_ns);
@@ -179,6 +180,10 @@ int status_serve(struct request *request, struct fault *fault)
     writer_u64(writer, "completed", server->tally.completed);
     writer_u64(writer, "failed", server->tally.failed);
     writer_u64(writer, "queued", server->engine.scheduler.unfinished);
+    writer_end(writer);
+    writer_begin_map(writer, "compiler");
+    writer_u64(writer, "starts", server->engine.compiler.starts);
+    writer_u64(writer, "plans", server->engine.compiler.requests);
     writer_end(writer);
     writer_begin_array(writer, "devices");
     for (unsigned i = 0; i < server->engine.worker_count; i++)

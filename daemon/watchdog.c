@@ -30,6 +30,7 @@ static void on_tick(uv_timer_t *timer)
                   wait.device_index, wait.is_planning ? "a plan has hung" : "a job has hung");
         stop_at_once(server, &fault);
     }
+    compiler_tidy(&server->engine.compiler, server->settings.compiler_idle_ms);
     if (watchdog->systemd_ms)
         systemd_feed_watchdog();
     if (server->phase == PHASE_STARTING || server->warmup.is_running)

@@ -1,6 +1,7 @@
 add_library(gpu STATIC
-    chain.c chain_stages.c compile.c compute.c cut.c engine.c lane.c
-    module.c pipeline.c plan_cache.c planner.c probe.c room.c route.c scheduler.c
+    chain.c chain_stages.c compile.c compiler.c compiler_helper.c
+    compute.c cut.c engine.c lane.c
+    merge.c module.c pipeline.c plan_cache.c planner.c probe.c room.c route.c scheduler.c
     stopwatch.c table_cache.c transfer.c turn.c window.c worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")
 target_link_libraries(gpu PUBLIC protocol Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "gpu/stages/drill.h"
+#include "gpu/stages/move.h"
 #include "gpu/stages/stage.h"
 #include "protocol/fault.h"
 
@@ -80,6 +81,8 @@ struct backend {
     void (*unpin)(struct device *device, void *memory);
     /* An estimate of the memory that a plan holds, apart from its work area. */
     uint64_t (*fft_bytes)(const struct fft_key *key);
+    /* Whether creating it can mean compiling kernels. NULL for a backend that never does. */
+    bool (*may_compile)(const struct fft_key *key);
     int (*fft_create)(struct device *device, const struct fft_key *key, struct device_fft **fft,
                       uint64_t *work_bytes, struct fault *fault);
     void (*fft_destroy)(struct device *device, struct device_fft *fft);
@@ -96,6 +99,8 @@ struct backend {
      * check() reports the first of them that failed since it was last called. */
     void (*attach)(struct device *device);
     void (*copy)(struct device *device, enum queue queue, const struct device_copy *copy);
+    /* Uses no copy engine. The list is pinned, and stays until the work is done. */
+    void (*move)(struct device *device, enum queue queue, const struct move *moves, uint32_t count);
     void (*zero)(struct device *device, enum queue queue, void *memory, uint64_t bytes);
     void (*stage)(struct device *device, enum queue queue, const struct stage *stage);
     void (*drill)(struct device *device, enum queue queue, const struct drill *drill);

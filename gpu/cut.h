@@ -12,6 +12,7 @@
 struct cut_rules {
     uint64_t slot_size, budget;
     bool fixes_count;
+    uint64_t express_bytes;
 };
 
 struct cut {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "gpu/merge.h"
 #include "gpu/module.h"
 #include "gpu/room.h"
 #include "protocol/sizes.h"
@@ -16,11 +17,13 @@ static int start_worker(struct engine *engine, const struct engine_options *opti
     worker->device_index = options->device_count ? options->devices[number] : number;
     worker->target.backend = engine->backend;
     worker->scheduler = &engine->scheduler;
+    worker->compiler = &engine->compiler;
     worker->options = options->worker;
     if (module_check_device(engine->backend, worker->device_index, available, fault) ||
         worker_start(worker, fault))
         return fault->code;
     engine->rules.budget = smaller(engine->rules.budget, worker->bulk_budget);
+    engine->rules.express_bytes = smaller(engine->rules.express_bytes, worker->express.capacity);
     engine->rules.fixes_count |= worker->target.info.fixes_count;
     return 0;
 }
@@ -28,14 +31,18 @@ static int start_worker(struct engine *engine, const struct engine_options *opti
 int engine_start(struct engine *engine, const struct engine_options *options, struct fault *fault)
 {
     *engine = (struct engine){
-        .rules = { .slot_size = options->slot_size, .budget = UINT64_MAX },
+        .rules = { .slot_size = options->slot_size,
+                   .budget = UINT64_MAX,
+                   .express_bytes = UINT64_MAX },
     };
     scheduler_init(&engine->scheduler, options->notify, options->context);
+    engine->scheduler.poll_ns = options->poll_ns;
     unsigned available = 0;
     if (module_load(options->backend, &engine->backend, fault) ||
         engine->backend->start(options->cpu_threads, &available, fault))
         return fault->code;
     engine->has_started = true;
+    compiler_init(&engine->compiler, engine->backend);
 
     unsigned count = options->device_count ? options->device_count : available;
     engine->workers = calloc(count, sizeof *engine->workers);
@@ -52,8 +59,10 @@ void engine_stop(struct engine *engine)
     for (unsigned i = 0; i < engine->worker_count; i++)
         worker_stop(&engine->workers[i]);
     free(engine->workers);
-    if (engine->has_started)
+    if (engine->has_started) {
+        compiler_release(&engine->compiler);
         engine->backend->stop();
+    }
     scheduler_release(&engine->scheduler);
 }
 
@@ -74,6 +83,7 @@ int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fa
     recipe->step_cost = cut_step_cost(chain);
     recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
     recipe->suits_express = pipeline_suits_express(recipe);
+    recipe->batch = NULL;
     if (chain->planes == 0)
         return 0;
     struct route route = route_copied(chain, &recipe->cut);
@@ -87,6 +97,18 @@ int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fa
                          "shape: a transformed axis has over %" PRIu64 " points",
                          STAGE_MOST_POINTS);
     return 0;
+}
+
+void engine_prepare_batch(const struct engine *engine, struct recipe *recipe, struct recipe *batch,
+                          const struct spec *spec, const struct layout *layout)
+{
+    /* A batch rounds in its own way, and a reduction must repeat exactly. */
+    if (!engine->rules.fixes_count || !recipe->suits_express || spec->reduce ||
+        !recipe->chain.planes)
+        return;
+    /* Only complex FFTs are known never to let one row affect another. */
+    chain_compile(&batch->chain, spec, layout, true);
+    merge_prepare(recipe, batch, &engine->rules);
 }
 
 void engine_submit(struct engine *engine, struct job *job)
@@ -141,7 +163,7 @@ struct engine_wait engine_oldest_wait(const struct engine *engine)
 bool engine_is_planning(const struct engine *engine)
 {
     for (unsigned i = 0; i < engine->worker_count; i++)
-        if (engine->workers[i].plans.planner.busy_since)
+        if (engine->workers[i].plans.planner.is_busy)
             return true;
     return false;
 }

@@ -9,7 +9,7 @@ struct engine_options {
     const unsigned *devices;
     unsigned device_count; /* 0: all */
     unsigned cpu_threads;
-    uint64_t slot_size;
+    uint64_t slot_size, poll_ns;
     struct worker_options worker;
     /* Called from any thread when a job has news or a device is lost. */
     void (*notify)(void *context);
@@ -20,6 +20,7 @@ struct engine {
     const struct backend *backend;
     bool has_started;
     struct scheduler scheduler;
+    struct compiler compiler;
     struct cut_rules rules;
     unsigned worker_count;
     struct worker *workers;
@@ -32,11 +33,15 @@ void engine_stop(struct engine *engine);
 /* Completes a recipe from its chain. FAULT_TOO_LARGE if a job of it could not fit even alone. */
 int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fault *fault);
 
+/* Lets jobs of a prepared recipe merge, if they can, by `batch`, which must last as long. */
+void engine_prepare_batch(const struct engine *engine, struct recipe *recipe, struct recipe *batch,
+                          const struct spec *spec, const struct layout *layout);
+
 /* Gives up the owner's reference, once no job has the resident. The devices then drop their copies.
  */
 void engine_forget(struct engine *engine, struct resident *resident);
 
-/* Cancel and collect through the scheduler. */
+/* Flush, cancel and collect through the scheduler. */
 void engine_submit(struct engine *engine, struct job *job);
 
 /* From any thread. The range must not cross a multiple of pin_slice. */

@@ -11,6 +11,8 @@
 /* Where a job waits: for one of a worker's two lanes, or aside for its plan. */
 enum line { LINE_BULK, LINE_EXPRESS, LINE_PLANNING, LINE_COUNT };
 
+enum priority { PRIORITY_NORMAL, PRIORITY_HIGH, PRIORITY_LOW, PRIORITY_COUNT };
+
 /* A user or a connection: what the devices are shared among. It must outlive its jobs. */
 struct share {
     struct turn turns[LINE_COUNT];
@@ -34,6 +36,7 @@ struct recipe {
     struct cut cut;
     uint64_t step_cost, open_row_bytes;
     bool suits_express;
+    const struct recipe *batch; /* by which several such jobs run as one; NULL if they cannot */
 };
 
 /* Jobs that run on one worker, in the order of their submission. It must outlive them. */
@@ -53,6 +56,8 @@ struct job {
     char *carry;    /* the chain's carried units, for each plane in a place as long as a step */
     char *open_row; /* the recipe's open_row_bytes, or NULL for none */
     struct resident *filter, *window;
+    uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
+    enum priority priority;
     bool is_timed;
     bool reports_progress;
     bool is_rehearsal; /* builds the plan and reserves the memory, but touches no samples */
@@ -67,9 +72,9 @@ struct job {
     enum line lane;
     struct turn turn;
     struct part next;
-    TAILQ_HEAD(, chunk) running; /* in the order of the output */
-    TAILQ_ENTRY(job) news_link, sequence_link;
-    bool is_pending; /* it has chunks that nobody has taken */
+    TAILQ_HEAD(, chunk) running;               /* in the order of the output */
+    TAILQ_ENTRY(job) news_link, sequence_link; /* the first also while it is staged */
+    bool is_pending;                           /* it has chunks that nobody has taken */
     bool has_news, has_started, is_done;
     int parked_by; /* the worker that lacks its plan, or ANY_WORKER */
     uint64_t submitted_at, parked_at;

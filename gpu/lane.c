@@ -8,7 +8,7 @@ int lane_open(struct lane *lane, enum line line, const struct target *target, st
     lane->line = line;
     lane->shape.depth = LANE_SLOTS;
     for (int i = 0; i < LANE_SLOTS; i++)
-        if (slot_open(&lane->slots[i], target, fault))
+        if (slot_open(&lane->slots[i], line, target, fault))
             return fault->code;
     return 0;
 }

@@ -1,5 +1,7 @@
 #include "gpu/pipeline.h"
 
+#include <sys/mman.h>
+
 #include "gpu/compute.h"
 #include "gpu/transfer.h"
 #include "protocol/sizes.h"
@@ -7,17 +9,37 @@
 /* Up to here, reading mapped memory beats starting two copies. */
 #define EXPRESS_BYTES (256 * KIB)
 
-int slot_open(struct slot *slot, const struct target *target, struct fault *fault)
+#define MOVES_BYTES (sizeof(struct move) * 2 * SLOT_MOST_CHUNKS)
+
+static int open_moves(struct slot *slot, const struct target *target, struct fault *fault)
+{
+    void *moves =
+        mmap(NULL, MOVES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (moves == MAP_FAILED)
+        return fault_no_memory(fault);
+    if (target->backend->pin(target->device, moves, MOVES_BYTES, fault)) {
+        munmap(moves, MOVES_BYTES);
+        return fault->code;
+    }
+    slot->moves = moves;
+    return 0;
+}
+
+int slot_open(struct slot *slot, enum line lane, const struct target *target, struct fault *fault)
 {
     for (int mark = 0; mark < MARK_COUNT; mark++)
         if (target->backend->event_create(target->device, mark != MARK_UNTIMED_END,
                                           &slot->marks[mark], fault))
             return fault->code;
-    return 0;
+    return lane == LINE_EXPRESS ? open_moves(slot, target, fault) : 0;
 }
 
 void slot_close(struct slot *slot, const struct target *target)
 {
+    if (slot->moves) {
+        target->backend->unpin(target->device, slot->moves);
+        munmap(slot->moves, MOVES_BYTES);
+    }
     for (int mark = 0; mark < MARK_COUNT; mark++)
         if (slot->marks[mark])
             target->backend->event_destroy(target->device, slot->marks[mark]);
@@ -82,19 +104,53 @@ static void mark(const struct target *target, enum queue queue, struct slot *slo
     slot->last_mark = which;
 }
 
-static void launch_direct(const struct target *target, enum line lane, struct slot *slot,
-                          char *scratch)
+static void compute_in_place(const struct target *target, enum queue queue, struct slot *slot,
+                             char *scratch)
 {
     const struct job *job = slot->job;
-    const struct chain *chain = &job->recipe->chain;
+    const struct chain *chain = &slot->recipe->chain;
+    compute_chunk(target, queue, slot,
+                  job->input + chain_extent(chain, &chain->input, slot->part).offset,
+                  job->output + chain_extent(chain, &chain->output, slot->part).offset, scratch);
+}
+
+/* The express queue runs in order, so its batches can share one place after the scratch arrays. */
+static void compute_merged(const struct target *target, struct slot *slot, char *scratch)
+{
+    const struct chain *chain = &slot->recipe->chain;
+    const struct part plane = { .planes = 1, .steps = chain->steps };
+    uint64_t input_bytes = chain->input.bands * chain->input.length * chain->input.unit_bytes;
+    uint64_t output_bytes = chain_extent(chain, &chain->output, plane).width;
+    char *input = scratch + route_scratch_bytes(&slot->route) +
+                  round_up(slot->plan ? slot->plan->work_bytes : 0, DEVICE_ALIGNMENT);
+    char *output = input + slot->route.slot_input;
+    struct move *gather = slot->moves, *scatter = gather + SLOT_MOST_CHUNKS;
+    uint32_t count = (uint32_t)slot->chunk_count;
+    for (uint64_t i = 0, first = 0; i < count; i++) {
+        const struct job *job = slot->chunks[i].job;
+        uint64_t planes = slot->chunks[i].part.planes;
+        gather[i] = (struct move){ input + first * input_bytes, job->input, planes * input_bytes };
+        scatter[i] =
+            (struct move){ job->output, output + first * output_bytes, planes * output_bytes };
+        first += planes;
+    }
+    target->backend->move(target->device, QUEUE_EXPRESS, gather, count);
+    compute_chunk(target, QUEUE_EXPRESS, slot, input, output, scratch);
+    if (!compute_has_failed(target, slot))
+        target->backend->move(target->device, QUEUE_EXPRESS, scatter, count);
+}
+
+static void launch_without_copies(const struct target *target, enum line lane, struct slot *slot,
+                                  char *scratch)
+{
     enum queue queue = lane == LINE_EXPRESS ? QUEUE_EXPRESS : QUEUE_COMPUTE;
-    if (job->is_timed)
+    if (slot->is_timed)
         mark(target, queue, slot, MARK_COMPUTE_START);
-    if (!job->is_rehearsal)
-        compute_chunk(
-            target, queue, slot, job->input + chain_extent(chain, &chain->input, slot->part).offset,
-            job->output + chain_extent(chain, &chain->output, slot->part).offset, scratch);
-    mark(target, queue, slot, job->is_timed ? MARK_COMPUTE_END : MARK_UNTIMED_END);
+    if (slot->route.is_merged)
+        compute_merged(target, slot, scratch);
+    else if (!slot->job->is_rehearsal)
+        compute_in_place(target, queue, slot, scratch);
+    mark(target, queue, slot, slot->is_timed ? MARK_COMPUTE_END : MARK_UNTIMED_END);
 }
 
 /* A stream's signal starts with what its earlier pieces left, and a chunk has one plane of it. */
@@ -150,8 +206,8 @@ void pipeline_launch(const struct target *target, enum line lane, struct slot *s
                      char *scratch)
 {
     slot->fault.code = 0;
-    if (slot->route.is_direct)
-        launch_direct(target, lane, slot, scratch);
+    if (!route_is_copied(&slot->route))
+        launch_without_copies(target, lane, slot, scratch);
     else
         launch_copied(target, slot, memory, scratch);
     target->backend->check(target->device, &slot->fault);
@@ -169,7 +225,7 @@ struct job_times pipeline_times(const struct target *target, const struct slot *
     if (slot->fault.code || slot->last_mark == MARK_UNTIMED_END)
         return times;
     times.compute_ns = elapsed(target, slot, MARK_COMPUTE_START);
-    if (!slot->route.is_direct) {
+    if (route_is_copied(&slot->route)) {
         times.upload_ns = elapsed(target, slot, MARK_UPLOAD_START);
         times.download_ns = elapsed(target, slot, MARK_DOWNLOAD_START);
     }

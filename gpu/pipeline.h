@@ -16,10 +16,15 @@ enum mark {
     MARK_COUNT
 };
 
-/* A chunk on its way through the device. */
+#define SLOT_MOST_CHUNKS 256
+
+/* A chunk on its way through the device, or several small jobs that have merged. */
 struct slot {
-    struct chunk chunk;
-    const struct job *job;
+    struct chunk chunks[SLOT_MOST_CHUNKS];
+    size_t chunk_count;
+    struct move *moves; /* pinned: to gather them, then to scatter them */
+    bool is_timed;
+    const struct job *job; /* the first */
     const struct recipe *recipe;
     struct part part;
     struct plan *plan; /* NULL if the chain needs none */
@@ -30,7 +35,7 @@ struct slot {
     struct fault fault; /* why part of its work could not be queued */
 };
 
-int slot_open(struct slot *slot, const struct target *target, struct fault *fault);
+int slot_open(struct slot *slot, enum line lane, const struct target *target, struct fault *fault);
 void slot_close(struct slot *slot, const struct target *target);
 
 /* Whether the chain is small and plain enough to run straight on mapped host memory. */

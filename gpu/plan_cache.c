@@ -9,12 +9,11 @@ static int compare(const void *left, const void *right)
     return memcmp(left, right, sizeof(struct plan_key));
 }
 
-int plan_cache_start(struct plan_cache *cache, const struct backend *backend, struct device *device,
-                     struct scheduler *scheduler, struct fault *fault)
+int plan_cache_start(struct plan_cache *cache, struct fault *fault)
 {
     TAILQ_INIT(&cache->recent);
     TAILQ_INIT(&cache->kept);
-    return planner_start(&cache->planner, backend, device, scheduler, fault);
+    return planner_start(&cache->planner, fault);
 }
 
 void plan_cache_stop(struct plan_cache *cache)

@@ -17,8 +17,8 @@ struct plan_cache {
     _Atomic uint64_t hits, misses, evictions;
 };
 
-int plan_cache_start(struct plan_cache *cache, const struct backend *backend, struct device *device,
-                     struct scheduler *scheduler, struct fault *fault);
+/* Takes a zeroed cache whose planner has its first members set. */
+int plan_cache_start(struct plan_cache *cache, struct fault *fault);
 void plan_cache_stop(struct plan_cache *cache);
 
 /* NULL if it is not built. */

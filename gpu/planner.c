@@ -16,14 +16,19 @@ void planner_clear(const struct planner *planner, struct plan *plan)
     plan->window = NULL;
 }
 
-static int build_fft(const struct planner *planner, struct plan *plan, bool is_inverse)
+static int build_fft(struct planner *planner, struct plan *plan, bool is_inverse)
 {
     struct fft_key key = plan->key.fft;
     struct device_fft *fft;
     uint64_t work_bytes;
     if (is_inverse)
         key.kind = key.kind == FFT_FROM_REAL ? FFT_TO_REAL : FFT_INVERSE;
-    if (planner->backend->fft_create(planner->device, &key, &fft, &work_bytes, &plan->fault))
+    /* The helper has a timeout of its own, and its hanging is no loss of this device. */
+    planner->busy_since = 0;
+    int code = compiler_warm(planner->compiler, planner->device_index, &key, &plan->fault);
+    planner->busy_since = clock_ns();
+    if (code ||
+        planner->backend->fft_create(planner->device, &key, &fft, &work_bytes, &plan->fault))
         return plan->fault.code;
     *(is_inverse ? &plan->inverse : &plan->fft) = fft;
     plan->work_bytes = larger(plan->work_bytes, work_bytes);
@@ -46,7 +51,7 @@ static int build_window(const struct planner *planner, struct plan *plan)
     return plan->fault.code;
 }
 
-static int build(const struct planner *planner, struct plan *plan)
+static int build(struct planner *planner, struct plan *plan)
 {
     const struct plan_key *key = &plan->key;
     if (key->fft.rank &&
@@ -57,10 +62,12 @@ static int build(const struct planner *planner, struct plan *plan)
 
 static void carry_out(struct planner *planner, struct plan *plan)
 {
+    planner->is_busy = true;
     planner->busy_since = clock_ns();
     if (plan->is_evicted || build(planner, plan))
         planner_clear(planner, plan);
     planner->busy_since = 0;
+    planner->is_busy = false;
 
     pthread_mutex_lock(&planner->lock);
     TAILQ_INSERT_TAIL(&planner->done, plan, link);
@@ -89,16 +96,10 @@ static void *run(void *context)
     return NULL;
 }
 
-int planner_start(struct planner *planner, const struct backend *backend, struct device *device,
-                  struct scheduler *scheduler, struct fault *fault)
+int planner_start(struct planner *planner, struct fault *fault)
 {
-    *planner = (struct planner){
-        .backend = backend,
-        .device = device,
-        .scheduler = scheduler,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .has_orders = PTHREAD_COND_INITIALIZER,
-    };
+    pthread_mutex_init(&planner->lock, NULL);
+    pthread_cond_init(&planner->has_orders, NULL);
     TAILQ_INIT(&planner->orders);
     TAILQ_INIT(&planner->done);
     return thread_start(&planner->thread, "fftd-planner", run, planner, fault);

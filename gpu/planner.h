@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "gpu/compiler.h"
 #include "gpu/scheduler.h"
 
 struct plan {
@@ -22,20 +23,24 @@ struct plan {
 TAILQ_HEAD(plan_list, plan);
 
 struct planner {
+    /* Set by the caller. */
     const struct backend *backend;
     struct device *device;
+    unsigned device_index;
     struct scheduler *scheduler;
+    struct compiler *compiler;
+
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t has_orders;
     struct plan_list orders, done;
     atomic_bool has_done;
     bool is_stopping;
-    _Atomic uint64_t busy_since; /* 0 when idle */
+    atomic_bool is_busy;
+    _Atomic uint64_t busy_since; /* in the driver; else 0 */
 };
 
-int planner_start(struct planner *planner, const struct backend *backend, struct device *device,
-                  struct scheduler *scheduler, struct fault *fault);
+int planner_start(struct planner *planner, struct fault *fault);
 
 /* Carries out the orders that are left; their plans can then still be collected. */
 void planner_stop(struct planner *planner);

@@ -19,17 +19,23 @@ enum scratch {
 
 struct route {
     bool is_direct; /* no copies: the device reads and writes host memory */
+    bool is_merged; /* a kernel gathers several jobs from host memory, and another scatters them */
     bool loads, stores;
     uint64_t slot_input, slot_output;
     uint64_t scratch_at[SCRATCH_WORK + 1];
     uint64_t partials;
 };
 
-/* Works out the room for a route whose first three fields are set. */
+/* Works out the room for a route whose flags are set. */
 void route_size(struct route *route, const struct chain *chain, const struct cut *cut);
 
 /* The route through a slot, which every job can take. */
 struct route route_copied(const struct chain *chain, const struct cut *cut);
+
+static inline bool route_is_copied(const struct route *route)
+{
+    return !route->is_direct && !route->is_merged;
+}
 
 uint64_t route_slot_bytes(const struct route *route);
 uint64_t route_scratch_bytes(const struct route *route);

@@ -9,17 +9,31 @@
 /* A chunk's launches take about as long as moving this many bytes. */
 #define CHUNK_OVERHEAD (16 * KIB)
 #define MOST_COST (UINT64_C(1) << 40)
+#define MOST_COMPANY 256
+/* Bounds the search for company, which holds the lock. */
+#define MOST_STRANGERS 256
+
+/* Within its connection a job waits as if it cost `delay` more. Among its user's connections, it is
+ * charged so many quarters of its cost. */
+static const struct {
+    uint64_t delay, quarters;
+} priorities[PRIORITY_COUNT] = {
+    [PRIORITY_HIGH] = { 0, 1 },
+    [PRIORITY_NORMAL] = { 1024 * MIB, 4 },
+    [PRIORITY_LOW] = { 8192 * MIB, 16 },
+};
 
 void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context)
 {
     *scheduler = (struct scheduler){
-        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .notify = notify,
         .context = context,
     };
     share_init(&scheduler->root, NULL);
     TAILQ_INIT(&scheduler->news);
+    TAILQ_INIT(&scheduler->staged);
 }
 
 void scheduler_release(struct scheduler *scheduler)
@@ -40,26 +54,44 @@ void sequence_init(struct sequence *sequence)
     sequence->worker = ANY_WORKER;
 }
 
-/* Unlocks, and tells the loop if news has come that it was not told of. */
-static void unlock_and_notify(struct scheduler *scheduler, bool had_news)
+/* Tells the loop if news has come that it was not told of. */
+static void unlock(struct scheduler *scheduler, bool had_news)
 {
     bool has_news = !TAILQ_EMPTY(&scheduler->news);
+    for (int line = 0; line < LINE_COUNT; line++) {
+        bool has_work = !TAILQ_EMPTY(&scheduler->root.turns[line].waiting);
+        if (scheduler->has_work[line] != has_work)
+            scheduler->has_work[line] = has_work;
+    }
+    if (scheduler->has_changed) {
+        scheduler->has_changed = false;
+        scheduler->changes++;
+        pthread_cond_broadcast(&scheduler->changed);
+    }
     pthread_mutex_unlock(&scheduler->lock);
     if (has_news && !had_news)
         scheduler->notify(scheduler->context);
 }
 
-/* Returns what unlock_and_notify() takes. */
+static bool spin_for_lock(struct scheduler *scheduler)
+{
+    for (uint64_t end = clock_ns() + scheduler->poll_ns; clock_ns() < end;)
+        if (pthread_mutex_trylock(&scheduler->lock) == 0)
+            return true;
+    return false;
+}
+
+/* Returns what unlock() takes. The lock is held for less time than it takes to wake a thread. */
 static bool lock(struct scheduler *scheduler)
 {
-    pthread_mutex_lock(&scheduler->lock);
+    if (pthread_mutex_trylock(&scheduler->lock) != 0 && !spin_for_lock(scheduler))
+        pthread_mutex_lock(&scheduler->lock);
     return !TAILQ_EMPTY(&scheduler->news);
 }
 
 static void announce_work(struct scheduler *scheduler)
 {
-    scheduler->changes++;
-    pthread_cond_broadcast(&scheduler->changed);
+    scheduler->has_changed = true;
 }
 
 static struct job *job_of(struct turn *turn)
@@ -86,7 +118,8 @@ static void enqueue(struct job *job, enum line line)
     if (job->sequence)
         job->only_worker = job->sequence->worker;
     turn_dequeue(&job->turn);
-    turn_enqueue(&job->turn, &job->share->turns[line], line == LINE_PLANNING ? 0 : cost);
+    turn_enqueue(&job->turn, &job->share->turns[line],
+                 line == LINE_PLANNING ? 0 : cost + priorities[job->priority].delay);
 }
 
 /* No more of the job will be taken. */
@@ -132,27 +165,42 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line la
     job->submitted_at = clock_ns();
     turn_init(&job->turn, NULL);
     TAILQ_INIT(&job->running);
-
-    bool had_news = lock(scheduler);
-    scheduler->unfinished++;
     job->is_pending = job->next.planes > 0;
+    TAILQ_INSERT_TAIL(&scheduler->staged, job, news_link);
+}
+
+static void admit(struct scheduler *scheduler, struct job *job)
+{
+    scheduler->unfinished++;
     if (job->is_pending && job->sequence)
         TAILQ_INSERT_TAIL(&job->sequence->waiting, job, sequence_link);
     if (!job->is_pending) {
         post_news(scheduler, job);
     } else if (!job->sequence || TAILQ_FIRST(&job->sequence->waiting) == job) {
-        enqueue(job, lane);
+        enqueue(job, job->lane);
         announce_work(scheduler);
     }
-    unlock_and_notify(scheduler, had_news);
+}
+
+void scheduler_flush(struct scheduler *scheduler)
+{
+    if (TAILQ_EMPTY(&scheduler->staged))
+        return;
+    bool had_news = lock(scheduler);
+    for (struct job *job; (job = TAILQ_FIRST(&scheduler->staged));) {
+        TAILQ_REMOVE(&scheduler->staged, job, news_link);
+        admit(scheduler, job);
+    }
+    unlock(scheduler, had_news);
 }
 
 void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason)
 {
+    scheduler_flush(scheduler);
     bool had_news = lock(scheduler);
     if (job->is_pending)
         fail(scheduler, job, reason);
-    unlock_and_notify(scheduler, had_news);
+    unlock(scheduler, had_news);
 }
 
 static uint64_t output_ready(const struct job *job)
@@ -168,7 +216,7 @@ static uint64_t output_ready(const struct job *job)
 size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity)
 {
     size_t count = 0;
-    pthread_mutex_lock(&scheduler->lock);
+    lock(scheduler);
     for (struct job *job; count < capacity && (job = TAILQ_FIRST(&scheduler->news));) {
         TAILQ_REMOVE(&scheduler->news, job, news_link);
         job->has_news = false;
@@ -193,66 +241,147 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
     job->has_started = true;
     *chunk = (struct chunk){ .job = job, .part = job->next };
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
-    turn_charge(&job->turn, cost_of(job, job->next.planes, job->next.steps));
+    uint64_t cost = cost_of(job, job->next.planes, job->next.steps);
+    turn_charge(&job->turn, cost / 4 * priorities[job->priority].quarters, cost);
     job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);
     if (job->next.planes == 0 || job->is_rehearsal)
         withdraw(scheduler, job);
 }
 
+static bool is_late(const struct job *job)
+{
+    return job->deadline && !job->has_started && clock_ns() > job->deadline;
+}
+
+/* False if the job has gone elsewhere instead. */
+static bool passes(struct scheduler *scheduler, struct job *job, int worker, judge_job *judge,
+                   void *context)
+{
+    static const struct fault late = { FAULT_EXPIRED,
+                                       "the job's deadline passed before it could start" };
+    if (is_late(job)) {
+        fail(scheduler, job, &late);
+        return false;
+    }
+    enum verdict verdict = judge(context, job);
+    if (verdict == VERDICT_TAKE)
+        return true;
+    if (verdict == VERDICT_NEEDS_PLAN) {
+        job->parked_by = worker;
+        job->parked_at = clock_ns();
+    } else {
+        job->lane = LINE_BULK;
+    }
+    enqueue(job, verdict == VERDICT_NEEDS_PLAN ? LINE_PLANNING : LINE_BULK);
+    announce_work(scheduler);
+    return false;
+}
+
 bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
                     void *context, struct chunk *chunk)
 {
-    pthread_mutex_lock(&scheduler->lock);
+    if (!scheduler->has_work[lane])
+        return false;
+    bool had_news = lock(scheduler);
     struct job *job = first_job(scheduler, lane);
     while (job) {
         struct job *following = job_of(turn_next(&job->turn));
-        if (job->only_worker == ANY_WORKER || job->only_worker == worker) {
-            enum verdict verdict = judge(context, job);
-            if (verdict == VERDICT_TAKE)
-                break;
-            if (verdict == VERDICT_NEEDS_PLAN) {
-                job->parked_by = worker;
-                job->parked_at = clock_ns();
-                enqueue(job, LINE_PLANNING);
-            } else {
-                job->lane = LINE_BULK;
-                enqueue(job, LINE_BULK);
-            }
-            announce_work(scheduler);
-        }
+        if ((job->only_worker == ANY_WORKER || job->only_worker == worker) &&
+            passes(scheduler, job, worker, judge, context))
+            break;
         job = following;
     }
     if (job)
         take_chunk(scheduler, job, worker, chunk);
-    pthread_mutex_unlock(&scheduler->lock);
+    unlock(scheduler, had_news);
     return job != NULL;
 }
 
-void scheduler_finish(struct scheduler *scheduler, struct chunk *chunk,
+/* `*known` remembers the last batch that was found equal, which most neighbours share. */
+static bool can_join(const struct job *job, const struct recipe *batch, const struct recipe **known)
+{
+    const struct recipe *own = job->recipe->batch;
+    if (!own || job->only_worker != ANY_WORKER || is_late(job) ||
+        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zeroed */
+        (own != *known && memcmp(&own->chain, &batch->chain, sizeof own->chain) != 0))
+        return false;
+    *known = own;
+    return true;
+}
+
+static size_t find_company(struct scheduler *scheduler, const struct job *first,
+                           struct job **company, size_t capacity)
+{
+    const struct recipe *batch = first->recipe->batch, *known = batch;
+    uint64_t room = batch->cut.planes - first->recipe->chain.planes, strangers = 0;
+    size_t count = 0;
+    for (struct job *job = first_job(scheduler, LINE_EXPRESS);
+         job && room > 0 && count < capacity && strangers < MOST_STRANGERS;
+         job = job_of(turn_next(&job->turn))) {
+        if (job->next.planes <= room && can_join(job, batch, &known)) {
+            company[count++] = job;
+            room -= job->next.planes;
+        } else {
+            strangers++;
+        }
+    }
+    return count;
+}
+
+bool scheduler_has_company(struct scheduler *scheduler, const struct job *job)
+{
+    struct job *other;
+    bool had_news = lock(scheduler);
+    size_t count = find_company(scheduler, job, &other, 1);
+    unlock(scheduler, had_news);
+    return count > 0;
+}
+
+size_t scheduler_take_company(struct scheduler *scheduler, int worker, struct chunk *chunks,
+                              size_t capacity)
+{
+    struct job *company[MOST_COMPANY];
+    bool had_news = lock(scheduler);
+    /* Taking a job changes the order, so all are found first. */
+    size_t count =
+        find_company(scheduler, chunks[0].job, company, smaller(capacity - 1, MOST_COMPANY));
+    for (size_t i = 0; i < count; i++)
+        take_chunk(scheduler, company[i], worker, &chunks[1 + i]);
+    unlock(scheduler, had_news);
+    return 1 + count;
+}
+
+void scheduler_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
                       const struct job_times *times, const struct fault *fault)
 {
-    struct job *job = chunk->job;
     bool had_news = lock(scheduler);
-    TAILQ_REMOVE(&job->running, chunk, link);
-    job->times.upload_ns += times->upload_ns;
-    job->times.compute_ns += times->compute_ns;
-    job->times.download_ns += times->download_ns;
-    if (fault)
-        fail(scheduler, job, fault);
-    else
-        post_news(scheduler, job);
-    unlock_and_notify(scheduler, had_news);
+    for (struct chunk *chunk = chunks; chunk < chunks + count; chunk++) {
+        struct job *job = chunk->job;
+        TAILQ_REMOVE(&job->running, chunk, link);
+        if (job->is_timed) {
+            job->times.upload_ns += times->upload_ns;
+            job->times.compute_ns += times->compute_ns;
+            job->times.download_ns += times->download_ns;
+        }
+        if (fault)
+            fail(scheduler, job, fault);
+        else
+            post_news(scheduler, job);
+    }
+    unlock(scheduler, had_news);
 }
 
 bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct plan_key *key)
 {
-    pthread_mutex_lock(&scheduler->lock);
+    if (!scheduler->has_work[LINE_PLANNING])
+        return false;
+    lock(scheduler);
     struct job *job = first_job(scheduler, LINE_PLANNING);
     while (job && job->parked_by != worker)
         job = job_of(turn_next(&job->turn));
     if (job) {
         *key = job->recipe->cut.plan;
-        turn_charge(&job->turn, 1);
+        turn_charge(&job->turn, 1, 1);
     }
     pthread_mutex_unlock(&scheduler->lock);
     return job != NULL;
@@ -274,7 +403,7 @@ void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct 
             enqueue(job, job->lane);
     }
     announce_work(scheduler);
-    unlock_and_notify(scheduler, had_news);
+    unlock(scheduler, had_news);
 }
 
 void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout_ns)
@@ -290,7 +419,7 @@ void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout
 
 void scheduler_wake(struct scheduler *scheduler)
 {
-    pthread_mutex_lock(&scheduler->lock);
+    bool had_news = lock(scheduler);
     announce_work(scheduler);
-    pthread_mutex_unlock(&scheduler->lock);
+    unlock(scheduler, had_news);
 }

@@ -1,4 +1,4 @@
-/* The one queue between the daemon's loop and the workers. Every call is thread-safe. */
+/* The one queue between the daemon's loop and the workers. */
 #ifndef GPU_SCHEDULER_H
 #define GPU_SCHEDULER_H
 
@@ -7,15 +7,22 @@
 
 #include "gpu/job.h"
 
+#define CACHE_LINE_BYTES 64
+
 struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    _Atomic uint64_t changes;
+    bool has_changed;
     struct share root;
     TAILQ_HEAD(, job) news;
     _Atomic uint64_t unfinished;
     void (*notify)(void *context);
     void *context;
+    uint64_t poll_ns; /* how long a thread may spin rather than sleep */
+    _Alignas(CACHE_LINE_BYTES) TAILQ_HEAD(, job) staged; /* the loop's */
+    /* Apart, because idle workers poll them. */
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t changes;
+    atomic_bool has_work[LINE_COUNT];
 };
 
 /* `notify` is called, from any thread, when there is news to collect. */
@@ -28,7 +35,9 @@ void sequence_init(struct sequence *sequence);
 
 /* For the loop. A submitted job is the scheduler's until it is collected as done, exactly once. */
 
+/* Workers see submitted jobs after the next flush, which takes the lock once for all of them. */
 void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane);
+void scheduler_flush(struct scheduler *scheduler);
 
 /* Fails the job with `reason`, unless all of it has already been taken. */
 void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason);
@@ -50,8 +59,16 @@ typedef enum verdict judge_job(void *context, const struct job *job);
 bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
                     void *context, struct chunk *chunk);
 
-/* Ends a chunk, after which its job may be gone. `fault` is NULL on success. */
-void scheduler_finish(struct scheduler *scheduler, struct chunk *chunk,
+/* Whether an express job waits that could merge with this one. */
+bool scheduler_has_company(struct scheduler *scheduler, const struct job *job);
+
+/* Takes, in their turn, as many jobs as fit into one batch with that of chunks[0]. Returns how many
+ * chunks there are then. */
+size_t scheduler_take_company(struct scheduler *scheduler, int worker, struct chunk *chunks,
+                              size_t capacity);
+
+/* Ends chunks, after which their jobs may be gone. `fault` is NULL on success. */
+void scheduler_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
                       const struct job_times *times, const struct fault *fault);
 
 /* The next plan for this worker to build, with users taking turns. */

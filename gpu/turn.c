@@ -45,11 +45,14 @@ void turn_dequeue(struct turn *leaf)
     }
 }
 
-void turn_charge(struct turn *leaf, uint64_t cost)
+void turn_charge(struct turn *leaf, uint64_t own_cost, uint64_t cost)
 {
     for (struct turn *turn = leaf->parent; turn->parent; turn = turn->parent) {
         turn->parent->present = larger(turn->parent->present, turn->position);
-        turn->position += cost;
+        turn->position += turn == leaf->parent ? own_cost : cost;
+        struct turn *next = TAILQ_NEXT(turn, link);
+        if (!next || next->position > turn->position)
+            continue;
         TAILQ_REMOVE(&turn->parent->waiting, turn, link);
         insert(turn);
     }

@@ -24,8 +24,9 @@ void turn_init(struct turn *turn, struct turn *parent);
 void turn_enqueue(struct turn *leaf, struct turn *branch, uint64_t cost);
 void turn_dequeue(struct turn *leaf);
 
-/* Counts service given to a queued leaf against each branch above it. */
-void turn_charge(struct turn *leaf, uint64_t cost);
+/* Counts service given to a queued leaf against each branch above it: as `own_cost` against its own
+ * branch, so that it can be favoured among that one's siblings and no further. */
+void turn_charge(struct turn *leaf, uint64_t own_cost, uint64_t cost);
 
 /* The leaves in order of service; NULL at the end. */
 struct turn *turn_first(struct turn *root);

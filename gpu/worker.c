@@ -4,12 +4,12 @@
 #include <sys/prctl.h>
 
 #include "gpu/clock.h"
+#include "gpu/merge.h"
 #include "gpu/room.h"
 #include "gpu/thread.h"
 #include "protocol/sizes.h"
 
 #define MOST_EXPRESS_BYTES (32 * MIB)
-#define POLL_NS (50 * NS_PER_US)
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS NS_PER_MS
 
@@ -31,23 +31,22 @@ static void end_chunk(struct worker *worker, struct slot *slot, const struct job
     }
     if (slot->plan)
         plan_cache_unuse(slot->plan);
-    scheduler_finish(worker->scheduler, &slot->chunk, times,
+    scheduler_finish(worker->scheduler, slot->chunks, slot->chunk_count, times,
                      slot->fault.code ? &slot->fault : NULL);
 }
 
 static void count_chunk(struct worker *worker, const struct slot *slot,
                         const struct job_times *times)
 {
-    const struct job *job = slot->chunk.job;
+    const struct job *job = slot->job;
     if (job->is_rehearsal || slot->fault.code)
         return;
     worker->chunks++;
-    if (slot->route.is_direct)
+    if (!route_is_copied(&slot->route))
         return;
-    struct extent input =
-        chain_extent(&job->recipe->chain, &job->recipe->chain.input, slot->chunk.part);
+    struct extent input = chain_extent(&job->recipe->chain, &job->recipe->chain.input, slot->part);
     struct extent output =
-        chain_extent(&job->recipe->chain, &job->recipe->chain.output, slot->chunk.part);
+        chain_extent(&job->recipe->chain, &job->recipe->chain.output, slot->part);
     worker->uploaded_bytes += input.width * input.height;
     worker->downloaded_bytes += output.width * output.height;
     worker->upload_ns += times->upload_ns;
@@ -94,13 +93,17 @@ static enum verdict judge(void *context, const struct job *job)
 static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
 {
     struct offer offer = { worker, lane, slot };
-    if (!scheduler_take(worker->scheduler, worker->number, lane->line, judge, &offer, &slot->chunk))
+    if (!scheduler_take(worker->scheduler, worker->number, lane->line, judge, &offer, slot->chunks))
         return false;
-    slot->job = slot->chunk.job;
+    slot->chunk_count = 1;
+    slot->job = slot->chunks[0].job;
     slot->recipe = slot->job->recipe;
-    slot->part = slot->chunk.part;
+    slot->part = slot->chunks[0].part;
+    slot->is_timed = slot->job->is_timed;
     if (slot->plan)
-        plan_cache_use(&worker->plans, slot->plan, slot->chunk.job->keep);
+        plan_cache_use(&worker->plans, slot->plan, slot->job->keep);
+    if (lane == &worker->express)
+        merge_company(worker, slot);
     return true;
 }
 
@@ -121,6 +124,8 @@ static bool fill(struct worker *worker, struct lane *lane, bool may_take)
 static void end_build(struct worker *worker, const struct plan_key *key,
                       const struct fault *outcome)
 {
+    if (outcome->code)
+        worker->failed = *key;
     worker->plan_was_short = outcome->code == FAULT_NO_MEMORY && !worker->plan_was_short;
     if (worker->plan_was_short)
         worker->wanted = *key;
@@ -183,6 +188,8 @@ static bool step(struct worker *worker)
  * that grow with the wait. Three slots hide a nap from the link. */
 static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
 {
+    if (waited_ns < worker->scheduler->poll_ns)
+        return;
     if (!worker->bulk.running && !worker->express.running) {
         worker->waiting_since = 0;
         /* A plan that exceeds the cache by itself stays only while there is work. */
@@ -192,7 +199,7 @@ static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
         if (!worker->bulk.is_holding)
             table_cache_trim(&worker->tables, &worker->target, UINT64_MAX, NULL);
         scheduler_wait(worker->scheduler, seen, 0);
-    } else if (waited_ns > POLL_NS) {
+    } else {
         scheduler_wait(worker->scheduler, seen,
                        smaller(larger(waited_ns / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS));
     }
@@ -240,8 +247,14 @@ int worker_start(struct worker *worker, struct fault *fault)
     target->pin_slice = worker->options.pin_slice;
     if (target->backend->open(worker->device_index, &target->device, &target->info, fault) ||
         lane_open(&worker->bulk, LINE_BULK, target, fault) ||
-        lane_open(&worker->express, LINE_EXPRESS, target, fault) || settle_budget(worker, fault) ||
-        plan_cache_start(&worker->plans, target->backend, target->device, worker->scheduler, fault))
+        lane_open(&worker->express, LINE_EXPRESS, target, fault) || settle_budget(worker, fault))
+        return fault->code;
+    worker->plans.planner = (struct planner){ .backend = target->backend,
+                                              .device = target->device,
+                                              .device_index = worker->device_index,
+                                              .scheduler = worker->scheduler,
+                                              .compiler = worker->compiler };
+    if (plan_cache_start(&worker->plans, fault))
         return fault->code;
     worker->has_planner = true;
     if (thread_start(&worker->thread, "fftd-worker", run, worker, fault))

@@ -17,6 +17,7 @@ struct worker {
     unsigned device_index;
     struct target target;
     struct scheduler *scheduler;
+    struct compiler *compiler;
     struct worker_options options;
     uint64_t
         bulk_budget; /* what the express lane leaves for the bulk lane, the plans and the tables */
@@ -26,6 +27,7 @@ struct worker {
     struct lane bulk, express;
     struct plan_cache plans;
     struct plan_key wanted; /* the plan to build next; zeroed for none */
+    struct plan_key failed; /* the last that could not be built */
     struct table_cache tables;
     bool is_draining;                    /* no chunk is taken, so that memory in use comes free */
     bool lane_was_short, plan_was_short; /* the device had less than the budget: one more try */
@@ -36,10 +38,10 @@ struct worker {
     atomic_bool is_lost;
     struct fault loss;      /* valid once is_lost is set */
     uint64_t waiting_since; /* the last progress while there is work; else 0 */
-    _Atomic uint64_t chunks, uploaded_bytes, downloaded_bytes, upload_ns, download_ns;
+    _Atomic uint64_t chunks, merged_jobs, uploaded_bytes, downloaded_bytes, upload_ns, download_ns;
 };
 
-/* Takes a zeroed worker with its first five members set, apart from the device in its target.
+/* Takes a zeroed worker with its first six members set, apart from the device in its target.
  * worker_stop() undoes it, after a failure too; no job may be unfinished by then. */
 int worker_start(struct worker *worker, struct fault *fault);
 void worker_stop(struct worker *worker);

@@ -22,6 +22,7 @@ static const char *const names[FAULT_CODE_COUNT] = {
     [FAULT_DISCONNECTED] = "disconnected",
     [FAULT_TIMEOUT] = "timeout",
     [FAULT_FORKED] = "forked",
+    [FAULT_EXPIRED] = "expired",
 };
 
 int fault_set(struct fault *fault, int code, const char *format, ...)

@@ -21,6 +21,7 @@ enum fault_code {
     FAULT_DISCONNECTED,
     FAULT_TIMEOUT,
     FAULT_FORKED,
+    FAULT_EXPIRED,
     FAULT_CODE_COUNT
 };
 

@@ -39,7 +39,8 @@ enum fftd_error {
     FFTD_UNREACHABLE = 11,  /* start the daemon, or check the address and its permissions */
     FFTD_DISCONNECTED = 12, /* the connection ended, and the job could not be sent again */
     FFTD_TIMEOUT = 13,      /* nothing finished in time: wait again */
-    FFTD_FORKED = 14        /* the handle belongs to the parent process */
+    FFTD_FORKED = 14,       /* the handle belongs to the parent process */
+    FFTD_EXPIRED = 15       /* the job's deadline passed, and it never ran */
 };
 
 enum fftd_transform {

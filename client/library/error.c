@@ -19,7 +19,7 @@ SAME_CODE(UNREACHABLE);
 SAME_CODE(DISCONNECTED);
 SAME_CODE(TIMEOUT);
 SAME_CODE(FORKED);
-_Static_assert(FFTD_FORKED + 1 == FAULT_CODE_COUNT, "every code is public");
+_Static_assert(FFTD_EXPIRED + 1 == FAULT_CODE_COUNT, "every code is public");
 
 static _Thread_local struct fault latest;
 

@@ -101,6 +101,11 @@ static void copy(struct device *device, enum queue queue, const struct device_co
     cpu_copy(rows);
 }
 
+static void move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
+{
+    cpu_move(moves, count);
+}
+
 static void zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)
 {
     memset(memory, 0, bytes);
@@ -166,6 +171,7 @@ const struct backend fftd_backend = {
     .event_destroy = event_destroy,
     .attach = ignore_device,
     .copy = copy,
+    .move = move,
     .zero = zero,
     .stage = run_stage,
     .drill = run_drill,

@@ -37,6 +37,13 @@ void cpu_copy(const struct device_copy *copy)
                (const char *)copy->source + row * copy->source_pitch, copy->width);
 }
 
+void cpu_move(const struct move *moves, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (moves[i].bytes)
+            memcpy(moves[i].target, moves[i].source, moves[i].bytes);
+}
+
 void cpu_stage(const struct stage *stage)
 {
     (stage->is_double ? cpu_stage_double : cpu_stage_single)(stage);

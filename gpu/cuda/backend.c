@@ -3,6 +3,7 @@
 #include "gpu/cuda/device.h"
 #include "gpu/cuda/drill.h"
 #include "gpu/cuda/fft.h"
+#include "gpu/cuda/move.h"
 #include "gpu/cuda/stages.h"
 
 static void stop(void)
@@ -87,6 +88,11 @@ static void copy(struct device *device, enum queue queue, const struct device_co
                   "cudaMemcpy2DAsync");
 }
 
+static void move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
+{
+    cuda_note(device, cuda_move(moves, count, device->streams[queue]), "cudaLaunchKernel");
+}
+
 static void zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)
 {
     cuda_note(device, cudaMemsetAsync(memory, 0, bytes, device->streams[queue]), "cudaMemsetAsync");
@@ -162,6 +168,7 @@ const struct backend fftd_backend = {
     .pin = pin,
     .unpin = unpin,
     .fft_bytes = cuda_fft_bytes,
+    .may_compile = cuda_may_compile,
     .fft_create = cuda_fft_create,
     .fft_destroy = cuda_fft_destroy,
     .allocate = allocate,
@@ -171,6 +178,7 @@ const struct backend fftd_backend = {
     .event_destroy = event_destroy,
     .attach = attach,
     .copy = copy,
+    .move = move,
     .zero = zero,
     .stage = run_stage,
     .drill = run_drill,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "gpu/cuda/move.h"
 #include "gpu/cuda/stages.h"
 
 int cuda_failure(const struct device *device, int code, const char *call, const char *cause,
@@ -78,6 +79,8 @@ static cudaError_t set_up(struct device *device, struct device_info *info)
     };
     snprintf(info->name, sizeof info->name, "%s", properties.name);
     error = create_streams(device);
+    if (error == cudaSuccess)
+        error = cuda_load_move();
     if (error == cudaSuccess)
         error = cuda_load_stages_single();
     return error == cudaSuccess ? cuda_load_stages_double() : error;

@@ -51,6 +51,13 @@ uint64_t cuda_fft_bytes(const struct fft_key *key)
            elements * (key->is_double ? sizeof(cufftDoubleComplex) : sizeof(cufftComplex));
 }
 
+/* cuFFT comes with its kernels for powers of two. */
+bool cuda_may_compile(const struct fft_key *key)
+{
+    uint64_t points = fft_points(key);
+    return (points & (points - 1)) != 0;
+}
+
 static cufftResult make_plan(cufftHandle handle, const struct fft_key *key, size_t *work_bytes)
 {
     static const cufftType types[][2] = {

@@ -5,6 +5,7 @@
 #include "gpu/backend.h"
 
 uint64_t cuda_fft_bytes(const struct fft_key *key);
+bool cuda_may_compile(const struct fft_key *key);
 int cuda_fft_create(struct device *device, const struct fft_key *key, struct device_fft **result,
                     uint64_t *work_bytes, struct fault *fault);
 void cuda_fft_destroy(struct device *device, struct device_fft *fft);

@@ -3,6 +3,7 @@
  * GPU. */
 #include <assert.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,11 +101,18 @@ static void unpin(struct device *device, void *memory)
 {
 }
 
+static bool may_compile(const struct fft_key *key)
+{
+    return fft_points(key) > script.compile_above;
+}
+
 static int fft_create(struct device *device, const struct fft_key *key, struct device_fft **result,
                       uint64_t *work_bytes, struct fault *fault)
 {
     rest(script.plan_ms * NS_PER_MS);
     hang_if(fft_points(key) == script.hang_length);
+    if (fft_points(key) == script.crash_length)
+        raise(SIGKILL);
     if (fft_points(key) == script.refuse_length)
         return fault_set(fault, FAULT_FAILED, "the plan was refused on command");
     struct device_fft *fft = malloc(sizeof *fft);
@@ -181,6 +189,16 @@ static void do_copy(struct device *device, const struct order *order)
 static void copy(struct device *device, enum queue queue, const struct device_copy *rows)
 {
     add(device, queue, (struct order){ .carry_out = do_copy, .copy = *rows });
+}
+
+static void do_move(struct device *device, const struct order *order)
+{
+    cpu_move(order->move.list, order->move.count);
+}
+
+static void move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
+{
+    add(device, queue, (struct order){ .carry_out = do_move, .move = { moves, count } });
 }
 
 static void zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)
@@ -300,6 +318,7 @@ const struct backend fftd_backend = {
     .pin = pin,
     .unpin = unpin,
     .fft_bytes = cpu_fft_bytes,
+    .may_compile = may_compile,
     .fft_create = fft_create,
     .fft_destroy = fft_destroy,
     .allocate = allocate,
@@ -309,6 +328,7 @@ const struct backend fftd_backend = {
     .event_destroy = event_destroy,
     .attach = attach,
     .copy = copy,
+    .move = move,
     .zero = zero,
     .stage = run_stage,
     .drill = run_drill,

@@ -15,6 +15,10 @@ struct order {
         struct stage stage;
         struct drill drill;
         struct {
+            const struct move *list;
+            uint32_t count;
+        } move;
+        struct {
             struct device_fft *plan;
             void *input, *output, *work;
         } fft;

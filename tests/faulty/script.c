@@ -14,8 +14,9 @@ static const struct {
     const char *text;
     size_t offset;
 } keys[] = {
-    KEY(devices),     KEY(memory),       KEY(delay_us),    KEY(plan_ms),      KEY(refuse_length),
-    KEY(hang_length), KEY(error_length), KEY(lose_length), KEY(stall_length), KEY(wrong_length),
+    KEY(devices),      KEY(compile_above), KEY(crash_length),  KEY(memory),
+    KEY(delay_us),     KEY(plan_ms),       KEY(refuse_length), KEY(hang_length),
+    KEY(error_length), KEY(lose_length),   KEY(stall_length),  KEY(wrong_length),
 };
 
 static uint64_t *find(struct script *script, const char *name, size_t length)
@@ -28,7 +29,7 @@ static uint64_t *find(struct script *script, const char *name, size_t length)
 
 int script_read(struct script *script, struct fault *fault)
 {
-    *script = (struct script){ .devices = 1, .memory = UINT64_MAX };
+    *script = (struct script){ .devices = 1, .memory = UINT64_MAX, .compile_above = UINT64_MAX };
     for (char *rest = getenv("FFTD_FAULTY"); rest && *rest; rest += *rest == ',') {
         size_t length = strcspn(rest, "=");
         uint64_t *value = find(script, rest, length);

@@ -12,9 +12,11 @@ struct script {
     uint64_t memory;   /* allocations beyond this many bytes fail */
     uint64_t delay_us; /* of each FFT */
     uint64_t plan_ms;
+    uint64_t compile_above; /* FFTs with more points are planned in the helper first */
     /* For FFTs with this many points: */
     uint64_t refuse_length; /* planning fails */
     uint64_t hang_length;   /* planning never ends */
+    uint64_t crash_length;  /* planning kills its process */
     uint64_t error_length;  /* the FFT cannot be queued */
     uint64_t lose_length;   /* the FFT takes the device down */
     uint64_t stall_length;  /* the FFT never ends */

@@ -1,0 +1,68 @@
+#include "gpu/cuda/move.h"
+#include "protocol/sizes.h"
+
+namespace
+{
+constexpr unsigned BLOCK_THREADS = 256, PER_THREAD = 4, LISTED_MOVES = 16;
+constexpr uint64_t TILE_BYTES = BLOCK_THREADS * PER_THREAD * sizeof(uint4);
+
+template <typename word> __device__ void copy_tile(char *target, const char *source, uint32_t bytes)
+{
+    uint32_t count = bytes / sizeof(word);
+    for (uint32_t first = threadIdx.x; first < count; first += BLOCK_THREADS * PER_THREAD) {
+        word words[PER_THREAD];
+        for (unsigned k = 0; k < PER_THREAD; k++)
+            if (first + k * BLOCK_THREADS < count)
+                words[k] = ((const word *)source)[first + k * BLOCK_THREADS];
+        for (unsigned k = 0; k < PER_THREAD; k++)
+            if (first + k * BLOCK_THREADS < count)
+                ((word *)target)[first + k * BLOCK_THREADS] = words[k];
+    }
+}
+
+/* The first moves come with the launch, which saves them a trip over the link. */
+struct listed {
+    struct move moves[LISTED_MOVES];
+};
+
+__global__ void __launch_bounds__(BLOCK_THREADS)
+    move_kernel(const __grid_constant__ listed first, const struct move *all)
+{
+    __shared__ struct move move;
+    if (threadIdx.x == 0)
+        move = blockIdx.y < LISTED_MOVES ? first.moves[blockIdx.y] : all[blockIdx.y];
+    __syncthreads();
+    uint64_t start = blockIdx.x * TILE_BYTES;
+    if (start >= move.bytes)
+        return;
+    uint32_t bytes = (uint32_t)min(move.bytes - start, TILE_BYTES);
+    uintptr_t misfit = (uintptr_t)move.target | (uintptr_t)move.source | bytes;
+    if (misfit % sizeof(uint4) == 0)
+        copy_tile<uint4>(move.target + start, move.source + start, bytes);
+    else if (misfit % sizeof(uint32_t) == 0)
+        copy_tile<uint32_t>(move.target + start, move.source + start, bytes);
+    else
+        copy_tile<uint8_t>(move.target + start, move.source + start, bytes);
+}
+} // namespace
+
+cudaError_t cuda_load_move(void)
+{
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, (const void *)move_kernel);
+}
+
+cudaError_t cuda_move(const struct move *moves, uint32_t count, cudaStream_t stream)
+{
+    listed first = {};
+    uint64_t longest = 1;
+    for (uint32_t i = 0; i < count; i++) {
+        longest = larger(longest, moves[i].bytes);
+        if (i < LISTED_MOVES)
+            first.moves[i] = moves[i];
+    }
+    void *arguments[] = { &first, (void *)&moves };
+    return cudaLaunchKernel((const void *)move_kernel,
+                            dim3((unsigned)divide_up(longest, TILE_BYTES), count), BLOCK_THREADS,
+                            arguments, 0, stream);
+}

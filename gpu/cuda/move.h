@@ -1,0 +1,18 @@
+#ifndef GPU_CUDA_MOVE_H
+#define GPU_CUDA_MOVE_H
+
+#include <cuda_runtime_api.h>
+
+#include "gpu/stages/move.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+cudaError_t cuda_load_move(void);
+cudaError_t cuda_move(const struct move *moves, uint32_t count, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
