@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness.daemon import wait_until
-from harness.jobs import Job, assert_serves, run_checked
+from harness.daemon import paused, wait_until
+from harness.jobs import SMALL, Job, assert_serves, run_checked
 from harness.reference import rows_spec
 
 faulty = pytest.mark.backends("faulty")
+NOBODY = 65534
 COMPILES = {"compile_above": 2000}
 NEW, OTHER = rows_spec("fft", 32, 1, 3000), rows_spec("fft", 32, 1, 4099)
 
@@ -39,6 +40,8 @@ def test_one_helper_compiles_each_length_once_and_ends_when_idle(start_daemon, r
     run_checked(client, rng, NEW)
     assert client.status()["compiler"] == {"starts": 1, "plans": 2}
     wait_until(lambda: helpers(daemon), [])
+    run_checked(client, rng, rows_spec("fft", 32, 1, 6000))
+    assert client.status()["compiler"] == {"starts": 2, "plans": 3}
 
 
 @faulty
@@ -56,6 +59,28 @@ def test_a_helper_that_fails_fails_only_that_job(start_daemon, rng, fault, cause
     assert_serves(client, rng)
     client.wait(doomed.id).refused("failed", cause)
     waiting.check()
+
+
+@faulty
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+def test_the_helper_serves_users_in_turn(start_daemon, rng):
+    """In order of arrival, or by connection, a plan that never ends would precede the last."""
+    daemon = start_daemon(faulty={**COMPILES, "hang_length": 2400})
+    for spec in (SMALL, NEW):
+        run_checked(daemon.connect(), rng, spec)
+    (helper,) = helpers(daemon)
+    clients = [*(daemon.connect() for _ in range(4)), daemon.connect_as(NOBODY)]
+    jobs = []
+    with paused(helper):
+        for client, length in zip(clients, (2100, 2200, 2300, 2400, 2500), strict=True):
+            jobs.append(Job(client, rng, rows_spec("fft", 32, 1, length)).submit())
+            # Meanwhile the worker finds that the job lacks its plan.
+            assert_serves(client, rng)
+    jobs[-1].check()
+    for job in jobs[:3]:
+        job.check()
+    wait_until(lambda: daemon.status()["compiler"]["plans"], 1 + len(jobs))
+    daemon.kill()
 
 
 @faulty

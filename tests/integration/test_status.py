@@ -21,22 +21,6 @@ def named(client, name):
     return client
 
 
-def connect_as(daemon, uid, gid=None, groups=()):
-    """The kernel records the effective ids and the groups at the time of connecting."""
-    daemon.directory.chmod(0o755)
-    daemon.socket.chmod(0o777)
-    own_gid, own_groups = os.getegid(), os.getgroups()
-    try:
-        os.setgroups(groups)
-        os.setegid(gid or uid)
-        os.seteuid(uid)
-        return daemon.connect()
-    finally:
-        os.seteuid(0)
-        os.setegid(own_gid)
-        os.setgroups(own_groups)
-
-
 def test_a_client_and_its_user(daemon, client, rng):
     worker = named(daemon.connect(), "radar\x1b[2J \u00e9")
     for _ in range(3):
@@ -151,8 +135,8 @@ def test_only_the_busiest_clients_are_listed(start_daemon, rng):
 )
 def test_who_sees_other_users(shared_daemon, flags, identity, is_administrator):
     daemon = shared_daemon(*flags)
-    named(connect_as(daemon, BOB), "secret project")
-    status = connect_as(daemon, **identity).status()
+    named(daemon.connect_as(BOB), "secret project")
+    status = daemon.connect_as(**identity).status()
     assert status["all_users"] == is_administrator
     assert ("secret project" in repr(status)) == is_administrator
     if not is_administrator:

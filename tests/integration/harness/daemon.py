@@ -25,6 +25,16 @@ def wait_until(probe, wanted=True):
         time.sleep(0.005)
 
 
+@contextlib.contextmanager
+def paused(pid):
+    """The process then finds at once all that was sent to it meanwhile."""
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
 class Daemon:
     """Starts at once. A `backend` of None leaves the choice to the flags or the config file.
 
@@ -75,6 +85,21 @@ class Daemon:
         """A client that is closed at the end of the test, at the latest."""
         self._clients.append(Client(self.socket))
         return self._clients[-1]
+
+    def connect_as(self, uid, gid=None, groups=()):
+        """Needs root. The kernel records the effective ids and groups at the time of connecting."""
+        self.directory.chmod(0o755)
+        self.socket.chmod(0o777)
+        own_gid, own_groups = os.getegid(), os.getgroups()
+        try:
+            os.setgroups(groups)
+            os.setegid(gid or uid)
+            os.seteuid(uid)
+            return self.connect()
+        finally:
+            os.seteuid(0)
+            os.setegid(own_gid)
+            os.setgroups(own_groups)
 
     def status(self):
         with Client(self.socket) as client:

@@ -104,6 +104,15 @@ def run_together(jobs):
         job.check()
 
 
+def send_at_once(client, jobs, **keys):
+    """In one write, so that the daemon finds them all waiting."""
+    written, client.send = [], lambda data, descriptors=(): written.append(data)
+    for job in jobs:
+        job.send(**keys)
+    del client.send
+    client.send(b"".join(written))
+
+
 SMALL = reference.make_spec("fft", "cf32", [2, 64])
 SMALL_BYTES = 2 * 64 * 8
 
