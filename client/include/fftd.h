@@ -165,6 +165,7 @@ struct fftd_layout {
 
 #define FFTD_FOREVER (-1)
 #define FFTD_NO_RECONNECT (-2)
+#define FFTD_NO_POLL (-1)
 
 struct fftd_options {
     size_t size;
@@ -173,13 +174,22 @@ struct fftd_options {
     /* How long requests wait for a daemon to answer before they fail with FFTD_UNREACHABLE: a time,
      * FFTD_FOREVER or FFTD_NO_RECONNECT. Default: 30 s. */
     int64_t reconnect_ms;
+    /* How long a wait polls before it sleeps, while answers come that fast: a time or FFTD_NO_POLL.
+     * Default: 100 us, and none with fewer than four cores. */
+    int64_t poll_us;
 };
 
 enum fftd_job_flag {
     FFTD_TIMED = 1,   /* fill in the outcome's times */
     FFTD_NO_WAIT = 2, /* never block in the call; later calls send what is left */
-    FFTD_FLUSH = 4    /* for a piece: after its samples, give all that the stream still holds */
+    FFTD_FLUSH = 4,   /* for a piece: after its samples, give all that the stream still holds */
+    /* More jobs follow: this one may stay here, to share a write with them, until a call other than
+     * such a submit or a wait that has its outcome at once. It implies FFTD_NO_WAIT. */
+    FFTD_MORE = 8
 };
+
+/* Orders a client's jobs, and weighs it against its user's other clients. */
+enum fftd_priority { FFTD_PRIORITY_NORMAL = 0, FFTD_PRIORITY_HIGH = 1, FFTD_PRIORITY_LOW = 2 };
 
 /* Memory from fftd_alloc() is read and written where it lies; any other goes through the socket.
  * Both ranges belong to the job until its outcome. For a complex transform that keeps its shape
@@ -192,6 +202,8 @@ struct fftd_job {
     uint64_t flags;
     void *context;            /* returned in the outcome */
     const fftd_array *filter; /* replaces the plan's; of the same dtype and shape */
+    uint64_t priority;        /* fftd_priority */
+    uint64_t deadline_us;     /* from now: a job that has not started by then is FFTD_EXPIRED */
 };
 
 /* The next samples of a stream. Both ranges belong to it until its outcome, and must not overlap.
@@ -203,7 +215,8 @@ struct fftd_piece {
     void *output;   /* with the room that fftd_stream_bytes() gives for `count` */
     uint64_t lost;  /* samples that are missing after these; no frame spans them */
     uint64_t flags;
-    void *context; /* returned in the outcome */
+    void *context;     /* returned in the outcome */
+    uint64_t priority; /* fftd_priority */
 };
 
 struct fftd_outcome {

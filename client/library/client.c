@@ -55,7 +55,7 @@ static int open_client(fftd_client *client, const struct fftd_options *options)
     pthread_mutex_lock(&client->lock);
     bool failed = recovery_init(&client->recovery, options->reconnect_ms) ||
                   connection_init(&client->connection, options->address) ||
-                  loop_open(&client->loop) || connect_first(client);
+                  loop_open(&client->loop, options->poll_us) || connect_first(client);
     pthread_mutex_unlock(&client->lock);
     return failed ? error_latest()->code : 0;
 }
@@ -115,6 +115,11 @@ int client_enter(fftd_client *client)
 void client_leave(fftd_client *client)
 {
     connection_send(client);
+    client_leave_holding(client);
+}
+
+void client_leave_holding(fftd_client *client)
+{
     loop_publish(client);
     pthread_mutex_unlock(&client->lock);
 }

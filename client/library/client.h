@@ -32,6 +32,7 @@ struct fftd_client {
     uint64_t last_number; /* ids and handles are never used twice */
     struct requests requests;
     uint64_t outcomes_due;        /* submitted jobs that no fftd_wait() has returned */
+    unsigned jobs_held;           /* submitted with FFTD_MORE since the last sending */
     TAILQ_HEAD(, handle) handles; /* oldest first */
     void *buffers;                /* a tsearch() tree, by address */
 
@@ -47,6 +48,8 @@ int client_enter(fftd_client *client);
 
 /* Sends what it can, wakes whoever the call's changes concern and drops the lock. */
 void client_leave(fftd_client *client);
+/* The same, but it sends nothing. */
+void client_leave_holding(fftd_client *client);
 
 /* Closes every descriptor that the client owns, with no effect on another process's copies. */
 void client_close_descriptors(fftd_client *client);

@@ -26,6 +26,7 @@ void connection_release(struct connection *connection)
     if (connection->receiver.zone)
         msgpack_zone_free(connection->receiver.zone);
     writer_release(&connection->sender.map);
+    writer_release(&connection->sender.batch);
 }
 
 int connection_dial(struct connection *connection, uint64_t answer_by)
@@ -72,6 +73,7 @@ static void hang_up(fftd_client *client)
     connection->state = CONNECTION_ABSENT;
     connection->sender.request = connection->receiver.request = NULL;
     connection->sender.refused = false;
+    connection->sender.batch.size = connection->sender.batch_sent = 0;
     connection->receiver.samples_left = connection->receiver.held = 0;
 }
 
@@ -124,6 +126,7 @@ static bool is_between_steps(const fftd_client *client)
 void connection_send(fftd_client *client)
 {
     struct connection *connection = &client->connection;
+    client->jobs_held = 0;
     do {
         if (connection->state == CONNECTION_DRAINING && is_between_steps(client))
             end(client, false);

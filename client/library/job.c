@@ -8,7 +8,12 @@
 #include "client/library/error.h"
 #include "client/library/plan.h"
 #include "client/library/sized.h"
+#include "protocol/sizes.h"
 #include "protocol/spec_codec.h"
+
+/* More would keep the device waiting, and save little. */
+#define MOST_JOBS_HELD 16
+#define MOST_DEADLINE_US (UINT64_C(1) << 50)
 
 static void write_place(struct writer *writer, const char *key, const struct handle *buffer,
                         uint64_t offset)
@@ -29,6 +34,8 @@ void job_write(const struct request *request, struct writer *writer)
     write_place(writer, "output", request->held[HELD_OUTPUT], job->output_offset);
     if (job->timed)
         writer_bool(writer, "timing", true);
+    if (job->priority)
+        writer_text(writer, "priority", job->priority == FFTD_PRIORITY_HIGH ? "high" : "low");
 }
 
 static void write_run(const struct request *request, struct writer *writer)
@@ -40,6 +47,9 @@ static void write_run(const struct request *request, struct writer *writer)
         spec_encode(job->spec, writer);
     if (job->rows)
         writer_u64(writer, "rows", job->rows);
+    if (job->deadline)
+        writer_u64(writer, "deadline_us",
+                   larger(excess(job->deadline, clock_now()) / CLOCK_MICROSECOND, 1));
     arrays_write(request, writer);
     job_write(request, writer);
 }
@@ -133,8 +143,11 @@ static bool has_left(const fftd_client *client, const void *request)
     return ((const struct request *)request)->state >= REQUEST_SENT;
 }
 
-int job_check_flags(uint64_t flags, uint64_t known)
+int job_check_order(uint64_t flags, uint64_t known, uint64_t priority)
 {
+    if (priority > FFTD_PRIORITY_LOW)
+        return fault_set(error_latest(), FAULT_INVALID, "priority: %" PRIu64 " is unknown",
+                         priority);
     if (flags & ~known)
         return fault_set(error_latest(), FAULT_INVALID, "flags: %#" PRIx64 " is unknown",
                          flags & ~known);
@@ -149,8 +162,9 @@ void job_submit(fftd_client *client, struct job *job, uint64_t flags, void *cont
     client->outcomes_due++;
     if (id)
         *id = job->request.id;
+    job->request.may_share_write = flags & FFTD_MORE;
     request_queue(client, &job->request);
-    if (!(flags & FFTD_NO_WAIT))
+    if (!(flags & (FFTD_NO_WAIT | FFTD_MORE)))
         loop_wait(client, has_left, &job->request, CLOCK_NEVER);
     request_set_owner(client, &job->request, OWNER_ANY_WAIT);
 }
@@ -168,9 +182,16 @@ static int submit(fftd_plan *plan, const struct spec *spec, const struct layout 
     if (job) {
         request_hold(&job->request, HELD_SUBJECT, &plan->handle);
         job->rows = order->rows;
+        job->priority = order->priority;
+        if (order->deadline_us)
+            job->deadline =
+                clock_now() + smaller(order->deadline_us, MOST_DEADLINE_US) * CLOCK_MICROSECOND;
         job_submit(client, job, order->flags, order->context, id);
     }
-    client_leave(client);
+    if (job && (order->flags & FFTD_MORE) && ++client->jobs_held < MOST_JOBS_HELD)
+        client_leave_holding(client);
+    else
+        client_leave(client);
     return job ? 0 : error_latest()->code;
 }
 
@@ -182,7 +203,7 @@ int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id)
         return error_null("plan");
     struct fftd_job order;
     if (sized_read(&order, sizeof order, job, "job") ||
-        job_check_flags(order.flags, FFTD_TIMED | FFTD_NO_WAIT))
+        job_check_order(order.flags, FFTD_TIMED | FFTD_NO_WAIT | FFTD_MORE, order.priority))
         return FAULT_INVALID;
     if (!order.rows)
         return submit(plan, &plan->spec, &plan->layout, &order, id);

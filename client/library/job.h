@@ -9,6 +9,7 @@ struct job {
     const struct spec *spec; /* sent when it has no plan; the waiting call owns it */
     uint64_t rows;
     uint64_t input_offset, output_offset; /* in the buffers that it holds */
+    uint64_t priority, deadline;          /* 0: none */
     bool timed;
     bool submitted; /* the caller knows its id */
     struct fftd_outcome outcome;
@@ -25,8 +26,8 @@ struct job *job_create(fftd_client *client, const struct spec *spec, const struc
 void job_write(const struct request *request, struct writer *writer);
 void job_read(struct request *request, const struct frame *frame);
 
-/* Refuses flags that are not `known`. It needs no lock. */
-int job_check_flags(uint64_t flags, uint64_t known);
+/* Refuses flags that are not `known`, and an unknown priority. It needs no lock. */
+int job_check_order(uint64_t flags, uint64_t known, uint64_t priority);
 
 /* Queues it, and leaves its outcome to fftd_wait(). `id` may be NULL. */
 void job_submit(fftd_client *client, struct job *job, uint64_t flags, void *context, uint64_t *id);

@@ -1,11 +1,17 @@
 #include "client/library/loop.h"
 
+#include <inttypes.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include "client/library/client.h"
 #include "client/library/clock.h"
 #include "client/library/error.h"
+
+#define USUAL_POLL_US 100
+#define MOST_POLL_US 10000
+#define LEAST_CORES_TO_SPIN 4
 
 struct sleeper {
     LIST_ENTRY(sleeper) link;
@@ -15,8 +21,23 @@ struct sleeper {
     bool woken;
 };
 
-int loop_open(struct loop *loop)
+/* With few cores, a thread that spins takes one from the daemon that it waits for. */
+static int64_t usual_poll_us(void)
 {
+    cpu_set_t allowed;
+    bool has_cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                     CPU_COUNT(&allowed) >= LEAST_CORES_TO_SPIN;
+    return has_cores ? USUAL_POLL_US : 0;
+}
+
+int loop_open(struct loop *loop, int64_t poll_us)
+{
+    if (poll_us < FFTD_NO_POLL || poll_us > MOST_POLL_US)
+        return fault_set(error_latest(), FAULT_INVALID,
+                         "poll_us: %" PRId64 " is neither 0 to %d nor FFTD_NO_POLL", poll_us,
+                         MOST_POLL_US);
+    if (poll_us != FFTD_NO_POLL)
+        loop->spin_ns = (uint64_t)(poll_us ? poll_us : usual_poll_us()) * CLOCK_MICROSECOND;
     loop->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return loop->alarm < 0 ? error_from_errno("make an eventfd") : 0;
 }
@@ -54,6 +75,17 @@ void loop_publish(fftd_client *client)
         wake(loop, loop->poller);
 }
 
+/* Whatever ends it, a signal included, the caller looks at everything again. */
+static void poll_until(struct pollfd watched[2], uint64_t spin_until, uint64_t deadline)
+{
+    uint64_t now;
+    while ((now = clock_now()) < clock_least(spin_until, deadline))
+        if (poll(watched, 2, 0) != 0)
+            return;
+    struct timespec span = clock_timespec(deadline > now ? deadline - now : 0);
+    ppoll(watched, 2, deadline == CLOCK_NEVER ? NULL : &span, NULL);
+}
+
 static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t deadline)
 {
     struct loop *loop = &client->loop;
@@ -65,18 +97,15 @@ static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t de
           .events = loop->polled.write ? POLLIN | POLLOUT : POLLIN },
     };
     deadline = clock_least(deadline, loop->polled.deadline);
-    struct timespec span;
-    if (deadline != CLOCK_NEVER) {
-        uint64_t now = clock_now();
-        span = clock_timespec(deadline > now ? deadline - now : 0);
-    }
+    uint64_t soon = clock_now() + loop->spin_ns, spin_until = loop->should_spin ? soon : 0;
     loop_publish(client);
 
     pthread_mutex_unlock(&client->lock);
-    /* Whatever ends it, a signal included, the caller looks at everything again. */
-    ppoll(watched, 2, deadline == CLOCK_NEVER ? NULL : &span, NULL);
+    poll_until(watched, spin_until, deadline);
     pthread_mutex_lock(&client->lock);
 
+    /* Slow jobs and a crowded machine both end the spinning. */
+    loop->should_spin = clock_now() < soon;
     loop->poller = NULL;
     eventfd_t rings;
     if (self->woken)

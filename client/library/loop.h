@@ -13,13 +13,15 @@ struct loop {
     LIST_HEAD(, sleeper) sleepers;
     struct sleeper *poller;
     struct interest polled;
+    uint64_t spin_ns;
+    bool should_spin; /* the last poll was over within that time */
 };
 
 /* Any thread may test it, under the lock. */
 typedef bool loop_condition(const fftd_client *client, const void *argument);
 
 /* The client closes the alarm. */
-int loop_open(struct loop *loop);
+int loop_open(struct loop *loop, int64_t poll_us);
 
 /* Drives the connection until the condition holds; false if the deadline passes first. Drops the
  * lock while it sleeps. */

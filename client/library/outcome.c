@@ -28,7 +28,7 @@ static struct job *time_out(void)
 static struct job *await_any(fftd_client *client, uint64_t deadline)
 {
     loop_condition *over = deadline == CLOCK_NEVER ? has_outcome_or_no_job : has_outcome;
-    if (!loop_wait(client, over, NULL, deadline))
+    if (!has_outcome(client, NULL) && !loop_wait(client, over, NULL, deadline))
         return time_out();
     struct request *first = TAILQ_FIRST(&client->requests.finished);
     if (!first)
@@ -46,7 +46,8 @@ static struct job *await_one(fftd_client *client, uint64_t id, uint64_t deadline
         return NULL;
     }
     request_set_owner(client, &job->request, OWNER_CALL);
-    if (loop_wait(client, loop_request_finished, &job->request, deadline))
+    if (job->request.state == REQUEST_FINISHED ||
+        loop_wait(client, loop_request_finished, &job->request, deadline))
         return job;
     request_set_owner(client, &job->request, OWNER_ANY_WAIT);
     return time_out();
@@ -76,7 +77,7 @@ int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outc
         client->outcomes_due--;
         request_destroy(client, &job->request);
     }
-    client_leave(client);
+    (job && client->jobs_held ? client_leave_holding : client_leave)(client);
     return code;
 }
 

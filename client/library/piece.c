@@ -201,6 +201,7 @@ static struct job *create_push(fftd_stream *stream, const struct fftd_piece *giv
     if (!job)
         return NULL;
     struct push *push = (struct push *)job;
+    job->priority = given->priority;
     push->piece = (struct piece){ given->count, given->lost, given->flags & FFTD_FLUSH };
     if (check_acceptable(stream, job) || lay_out(stream, push, error_latest())) {
         request_destroy(stream->client, &job->request);
@@ -221,7 +222,7 @@ int fftd_stream_push(fftd_stream *stream, const struct fftd_piece *piece, uint64
     struct fftd_piece given;
     struct layout room = { 0 };
     if (sized_read(&given, sizeof given, piece, "piece") ||
-        job_check_flags(given.flags, FFTD_TIMED | FFTD_NO_WAIT | FFTD_FLUSH) ||
+        job_check_order(given.flags, FFTD_TIMED | FFTD_NO_WAIT | FFTD_FLUSH, given.priority) ||
         measure(stream, &given, &room) || client_enter(client))
         return error_latest()->code;
     struct job *job = create_push(stream, &given, &room);

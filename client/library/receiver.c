@@ -7,11 +7,11 @@
 
 #include "client/library/client.h"
 
-/* Codes past FAULT_PROTOCOL are the library's own. As a job's outcome, FFTD_TIMEOUT would pass for
- * no outcome at all. */
+/* Some codes are the library's own. As a job's outcome, FFTD_TIMEOUT would pass for no outcome. */
 static int read_error(const struct frame *frame, struct fault *fault)
 {
-    if (frame_error(frame, fault) > FAULT_PROTOCOL)
+    int code = frame_error(frame, fault);
+    if (code >= FAULT_UNREACHABLE && code <= FAULT_FORKED)
         fault->code = FAULT_FAILED;
     return fault->code;
 }

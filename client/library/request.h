@@ -59,6 +59,7 @@ struct request {
     uint64_t input_bytes, input_sent, output_bytes, output_received;
 
     bool is_in_place;
+    bool may_share_write;
     bool is_setup; /* it makes a new connection ready */
     bool was_busy;
     unsigned losses; /* connections that ended while it was in flight */

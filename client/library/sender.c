@@ -8,6 +8,7 @@
 
 /* Between pieces other requests can pass, and a refused or cancelled job can stop. */
 #define PIECE_BYTES (UINT64_C(1) << 20)
+#define BATCH_BYTES 8192
 
 static const struct fault withdrawn = { FAULT_CANCELLED, "withdrawn by the client" };
 
@@ -82,11 +83,52 @@ static int fail_to_send(fftd_client *client, struct request *request, struct fau
     return 0;
 }
 
+/* One that is in a batch when the daemon goes counts as lost, so it must be safe to send again. */
+static bool add_to_batch(fftd_client *client, struct request *request)
+{
+    struct sender *sender = &client->connection.sender;
+    struct writer *batch = &sender->batch;
+    if (!request || sender->request || !request->may_share_write || request->input_bytes > 0 ||
+        request->is_in_place || request->losses > 0 || sender->batch_sent > 0 ||
+        batch->size >= BATCH_BYTES)
+        return false;
+    writer_begin_frame(batch, &request->id);
+    writer_text(batch, "op", request->kind->op);
+    request->kind->write(request, batch);
+    if (!writer_end_frame(batch))
+        return false;
+    request_frame_begun(client, request);
+    request_frame_sent(client, request, true);
+    return true;
+}
+
+/* Returns whether all of it has left. */
+static bool send_batch(int peer, struct sender *sender)
+{
+    ssize_t sent = send(peer, sender->batch.data + sender->batch_sent,
+                        sender->batch.size - sender->batch_sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < 0) {
+        sender->refused = errno == EPIPE || errno == ECONNRESET;
+        return false;
+    }
+    sender->batch_sent += (size_t)sent;
+    if (sender->batch_sent == sender->batch.size)
+        sender->batch.size = sender->batch_sent = 0;
+    return sender->batch.size == 0;
+}
+
 int sender_write(fftd_client *client, struct fault *fault)
 {
     struct sender *sender = &client->connection.sender;
     while (!sender->refused) {
         struct request *request = sender->request ? sender->request : request_next(client);
+        if (add_to_batch(client, request))
+            continue;
+        if (sender->batch.size > 0) {
+            if (send_batch(client->connection.socket, sender))
+                continue;
+            break;
+        }
         if (!request)
             break;
         /* A request leaves the queue only with its first byte, so until then it can be dropped. */
@@ -116,7 +158,7 @@ int sender_write(fftd_client *client, struct fault *fault)
 bool sender_has_work(const fftd_client *client)
 {
     const struct sender *sender = &client->connection.sender;
-    return !sender->refused && (sender->request || request_next(client));
+    return !sender->refused && (sender->request || sender->batch.size > 0 || request_next(client));
 }
 
 bool sender_can_void(const struct sender *sender, const struct request *request)

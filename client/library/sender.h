@@ -11,6 +11,8 @@ struct sender {
     size_t map_sent;
     uint64_t samples_left;
     bool is_last_frame;
+    struct writer batch; /* whole requests that count as sent, and go before any other */
+    size_t batch_sent;
     bool refused; /* the daemon reads no more; what it wrote before may say why */
 };
 

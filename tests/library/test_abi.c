@@ -45,18 +45,22 @@ AT(fftd_layout, shape, 32);
 AT(fftd_options, address, 8);
 AT(fftd_options, name, 16);
 AT(fftd_options, reconnect_ms, 24);
+AT(fftd_options, poll_us, 32);
 AT(fftd_job, input, 8);
 AT(fftd_job, output, 16);
 AT(fftd_job, rows, 24);
 AT(fftd_job, flags, 32);
 AT(fftd_job, context, 40);
 AT(fftd_job, filter, 48);
+AT(fftd_job, priority, 56);
+AT(fftd_job, deadline_us, 64);
 AT(fftd_piece, input, 8);
 AT(fftd_piece, count, 16);
 AT(fftd_piece, output, 24);
 AT(fftd_piece, lost, 32);
 AT(fftd_piece, flags, 40);
 AT(fftd_piece, context, 48);
+AT(fftd_piece, priority, 56);
 AT(fftd_outcome, id, 8);
 AT(fftd_outcome, context, 16);
 AT(fftd_outcome, queue_ns, 24);
@@ -96,7 +100,8 @@ _Static_assert(FFTD_FORM_PLAIN == 0 && FFTD_FORM_MAGNITUDE == 1 && FFTD_FORM_POW
 _Static_assert(FFTD_REDUCE_NONE == 0 && FFTD_REDUCE_SUM == 1 && FFTD_REDUCE_MEAN == 2 &&
                    FFTD_REDUCE_MAX == 3 && FFTD_REDUCE_MIN == 4 && FFTD_REDUCE_MEAN_MAX == 5,
                "reductions");
-_Static_assert(FFTD_TIMED == 1 && FFTD_NO_WAIT == 2 && FFTD_FLUSH == 4, "flags");
+_Static_assert(FFTD_TIMED == 1 && FFTD_NO_WAIT == 2 && FFTD_FLUSH == 4 && FFTD_MORE == 8, "flags");
+_Static_assert(FFTD_PRIORITY_HIGH == 1 && FFTD_PRIORITY_LOW == 2, "priorities");
 _Static_assert(FFTD_FOREVER + 1 == 0 && FFTD_NO_RECONNECT + 2 == 0, "times");
 
 PLAIN_TEST(error_codes_keep_their_numbers)

@@ -1,4 +1,6 @@
 /* Plans, and jobs in flight. */
+#include <math.h>
+
 #include "tests/library/work.h"
 
 CLIENT_TEST(many_jobs_get_one_outcome_each)
@@ -11,6 +13,68 @@ CLIENT_TEST(many_jobs_get_one_outcome_each)
     for (int i = 0; i < JOBS; i++)
         assert_true(work_finish_any(client, FFTD_FOREVER));
     assert_no_outcome_left(client);
+}
+
+CLIENT_TEST(held_jobs_mix_with_others)
+{
+    enum { JOBS = 300 };
+    fftd_plan *plan = support_plan(client, SMALL_SPEC);
+    for (int i = 0; i < JOBS; i++) {
+        struct work *work = work_create(client, SMALL_SPEC, i % 7 ? WORK_SHARED : i % 8);
+        work->job.priority = (uint64_t)i % 3;
+        work_submit(work, plan, i % 41 ? FFTD_MORE : 0);
+        if (i >= JOBS / 2)
+            assert_true(work_finish_any(client, FFTD_FOREVER));
+    }
+    work_finish_by_polling(client, JOBS / 2);
+    assert_no_outcome_left(client);
+}
+
+CLIENT_TEST(a_held_job_leaves_with_the_next_wait)
+{
+    fftd_client *watcher = support_client();
+    fftd_plan *plan = support_plan(client, SMALL_SPEC);
+    struct work *work = work_create(client, SMALL_SPEC, WORK_SHARED);
+    assert_false(support_is_readable(client, 0));
+    long before = support_status_number(watcher, "\"jobs\":", "completed");
+    work_submit(work, plan, FFTD_MORE);
+    support_await_usage(watcher, "jobs", 0);
+    assert_int_equal(support_status_number(watcher, "\"jobs\":", "completed"), before);
+    work_finish_by_polling(client, 1);
+    fftd_close(watcher);
+}
+
+CLIENT_TEST(a_job_past_its_deadline_never_runs)
+{
+    fftd_plan *plan = support_plan(client, LARGE_SPEC);
+    struct work *work = work_create(client, LARGE_SPEC, WORK_SHARED_OUTPUT);
+    work->job.deadline_us = 1; /* its input takes longer to arrive */
+    work_submit(work, plan, 0);
+    assert_error(fftd_wait(client, work->id, PATIENCE_MS, NULL), FFTD_EXPIRED, "deadline");
+    assert_true(isnan(*(double *)work->job.output));
+    work->job.priority = FFTD_PRIORITY_LOW + 1;
+    assert_error(fftd_submit(plan, &work->job, NULL), FFTD_INVALID, "priority");
+    work->job.priority = FFTD_PRIORITY_LOW;
+    work->job.deadline_us = UINT64_MAX;
+    work_submit(work, plan, 0);
+    work_finish(work);
+}
+
+PLAIN_TEST(polling_is_bounded_and_optional)
+{
+    static const int64_t times[] = { FFTD_NO_POLL, 10000, 10001, -2 };
+    for (int i = 0; i < 4; i++) {
+        struct fftd_options options = { .size = sizeof options, .poll_us = times[i] };
+        fftd_client *client;
+        assert_error(fftd_connect_with(&options, &client), i < 2 ? FFTD_OK : FFTD_INVALID,
+                     i < 2 ? "" : "poll_us");
+        for (int job = 0; client && job < 5; job++) {
+            struct work *work = work_create(client, SMALL_SPEC, WORK_SHARED);
+            work_submit(work, support_plan(client, SMALL_SPEC), 0);
+            work_finish(work);
+        }
+        fftd_close(client);
+    }
 }
 
 CLIENT_TEST(outcomes_wait_to_be_taken_in_any_order)
@@ -136,6 +200,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLIENT_CASE(many_jobs_get_one_outcome_each),
+        CLIENT_CASE(held_jobs_mix_with_others),
+        CLIENT_CASE(a_held_job_leaves_with_the_next_wait),
+        CLIENT_CASE(a_job_past_its_deadline_never_runs),
+        cmocka_unit_test(polling_is_bounded_and_optional),
         CLIENT_CASE(outcomes_wait_to_be_taken_in_any_order),
         CLIENT_CASE(rows_replace_the_plans),
         CLIENT_CASE(submitting_without_waiting_does_not_deadlock),

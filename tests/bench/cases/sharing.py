@@ -6,6 +6,7 @@ import resource
 import socket
 import struct
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
@@ -67,6 +68,15 @@ def _cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def _thread_ns(pid: int) -> Counter[str]:
+    spent: Counter[str] = Counter()
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            name = (task / "comm").read_text().strip()
+            spent[name] += int((task / "schedstat").read_text().split()[0])
+    return spent
+
+
 def _connect(daemon: Daemon, stack: contextlib.ExitStack) -> None:
     peer = stack.enter_context(socket.socket(socket.AF_UNIX))
     peer.settimeout(daemon.timeout_s)
@@ -85,9 +95,11 @@ def idle(bench: Bench) -> Iterator[Row]:
         for _ in range(count):
             _connect(daemon, stack)
         time.sleep(seconds / 10)
+        threads = _thread_ns(pid)
         start, start_cpu = time.monotonic(), _cpu_seconds(pid)
         time.sleep(seconds)
         load = (_cpu_seconds(pid) - start_cpu) / (time.monotonic() - start)
+        bench.record.details["thread_ns"] = dict(_thread_ns(pid) - threads)
         each_kib = (_resident_kib(pid) - before_kib) / count
         if (held := daemon.status()["usage"]["connections"]) < count:
             raise BenchError(f"fftd kept only {held} of {count} connections")

@@ -6,10 +6,13 @@
 #include "tests/bench/programs/driver.h"
 #include "tests/bench/programs/program.h"
 
+#define LEAST_DEPTH_TO_HOLD 16
+
 struct driver {
     const struct workload *workload;
     fftd_client *client;
     fftd_plan *plan;
+    uint64_t flags;
     uint64_t upload_ns, compute_ns, download_ns; /* sums over the warm-up */
 };
 
@@ -34,7 +37,7 @@ void *driver_allocate(struct driver *driver, uint64_t bytes)
 
 void driver_plan(struct driver *driver, uint64_t depth)
 {
-    (void)depth;
+    driver->flags = depth >= LEAST_DEPTH_TO_HOLD ? FFTD_MORE : 0;
     client_require(fftd_plan_create(driver->client, &driver->workload->spec, &driver->plan),
                    "fftd_plan_create");
 }
@@ -45,7 +48,7 @@ void driver_submit(struct driver *driver, uint64_t buffer, bool is_warm_up)
     struct fftd_job job = { .size = sizeof job,
                             .input = workload->inputs.at[buffer],
                             .output = workload->outputs.at[buffer],
-                            .flags = is_warm_up ? FFTD_TIMED : 0,
+                            .flags = is_warm_up ? FFTD_TIMED : driver->flags,
                             .context = (void *)(uintptr_t)buffer };
     client_require(fftd_submit(driver->plan, &job, NULL), "fftd_submit");
 }
