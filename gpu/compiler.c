@@ -135,7 +135,9 @@ int compiler_warm(struct compiler *compiler, unsigned device_index, const struct
 {
     if (compiler->module < 0 || !compiler->backend->may_compile(key))
         return 0;
+    /* The same kernels serve any count. */
     struct fft_key kernels = *key;
+    kernels.count = 0;
     int code = 0;
     pthread_mutex_lock(&compiler->lock);
     if (!remembers(compiler, &kernels)) {

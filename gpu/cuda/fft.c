@@ -51,11 +51,11 @@ uint64_t cuda_fft_bytes(const struct fft_key *key)
            elements * (key->is_double ? sizeof(cufftDoubleComplex) : sizeof(cufftComplex));
 }
 
-/* cuFFT comes with its kernels for powers of two. */
+/* cuFFT 12 comes with kernels only for long powers of two along one axis. */
 bool cuda_may_compile(const struct fft_key *key)
 {
     uint64_t points = fft_points(key);
-    return (points & (points - 1)) != 0;
+    return key->rank > 1 || points < UINT64_C(1) << 16 || (points & (points - 1)) != 0;
 }
 
 static cufftResult make_plan(cufftHandle handle, const struct fft_key *key, size_t *work_bytes)

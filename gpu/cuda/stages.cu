@@ -24,6 +24,23 @@ constexpr __host__ __device__ unsigned per_thread(uint32_t source)
 #define FOR_OWN_ELEMENTS _Pragma("unroll") for (unsigned k = 0; k < count; k++)
 #define OWN_ELEMENT min(first + k * blockDim.x, last)
 
+template <class Line, class Work> STAGE_FUNCTION void specialise(Line line, Work work)
+{
+    work(line);
+}
+
+/* Makes two copies of a load. The one for whole lines does half the work, with no tests. */
+template <class Work> STAGE_FUNCTION void specialise(load_line line, Work work)
+{
+    if (line.is_whole) {
+        line.is_whole = true;
+        work(line);
+    } else {
+        line.is_whole = false;
+        work(line);
+    }
+}
+
 /* A row of a block's threads takes one tile of a line, and a block as many tiles as it has rows. */
 #define DEFINE_MAP(name, blocks)                                                                   \
     template <uint32_t source, uint32_t target>                                                    \
@@ -38,20 +55,22 @@ constexpr __host__ __device__ unsigned per_thread(uint32_t source)
             (uint32_t)take_digit(&index, tiles_per_line) * blockDim.x * count + threadIdx.x;       \
         if (index >= stage.lines || first > last)                                                  \
             return;                                                                                \
-        name##_line line = name##_locate(&stage, index);                                           \
-        element sums[count] = {};                                                                  \
-        uint32_t pass = 0;                                                                         \
-        _Pragma("unroll 1") do                                                                     \
-        {                                                                                          \
-            name##_read fetched[count];                                                            \
-            FOR_OWN_ELEMENTS fetched[k] = name##_fetch(&stage, &line, OWN_ELEMENT, pass, dtype);   \
-            FOR_OWN_ELEMENTS sums[k] =                                                             \
-                name##_add(&stage, &line, OWN_ELEMENT, pass, dtype, fetched[k], sums[k]);          \
-        }                                                                                          \
-        while (++pass < name##_passes(&stage))                                                     \
-            ;                                                                                      \
-        FOR_OWN_ELEMENTS if (first + k * blockDim.x <= last)                                       \
-            name##_put(&stage, &line, first + k * blockDim.x, target, sums[k]);                    \
+        specialise(name##_locate(&stage, index), [&](const name##_line &line) {                    \
+            element sums[count] = {};                                                              \
+            uint32_t pass = 0;                                                                     \
+            _Pragma("unroll 1") do                                                                 \
+            {                                                                                      \
+                name##_read fetched[count];                                                        \
+                FOR_OWN_ELEMENTS fetched[k] =                                                      \
+                    name##_fetch(&stage, &line, OWN_ELEMENT, pass, dtype);                         \
+                FOR_OWN_ELEMENTS sums[k] =                                                         \
+                    name##_add(&stage, &line, OWN_ELEMENT, pass, dtype, fetched[k], sums[k]);      \
+            }                                                                                      \
+            while (++pass < name##_passes(&stage))                                                 \
+                ;                                                                                  \
+            FOR_OWN_ELEMENTS if (first + k * blockDim.x <= last)                                   \
+                name##_put(&stage, &line, first + k * blockDim.x, target, sums[k]);                \
+        });                                                                                        \
     }
 DEFINE_MAP(load, 3)
 DEFINE_MAP(unfold, 4)

@@ -13,6 +13,7 @@ struct load_line {
     const real *window;
     real weight;
     uint64_t target;
+    bool is_whole; /* point i of each tap is the run's and the window's own i, and always there */
 };
 
 struct load_read {
@@ -45,6 +46,10 @@ STAGE_FUNCTION struct load_line load_locate(const struct stage *stage, uint64_t 
     } else if (line.window && line.points) {
         line.window += outer * load->window_stride[0] + middle * load->window_stride[1];
     }
+    line.is_whole = line.points >= stage->size[2] && line.run.begin == 0 &&
+                    line.run.count >= line.points * load->taps && view->stride[2] == 1 &&
+                    (load->turn[2] | load->skip[2]) == 0 &&
+                    (!line.window || load->window_stride[2] == 1);
     return line;
 }
 
@@ -57,12 +62,13 @@ STAGE_FUNCTION struct load_read load_fetch(const struct stage *stage, const stru
                                            uint32_t i, uint32_t tap, uint32_t dtype)
 {
     struct load_read fetched = { { { 0, 0 } }, 1 };
-    uint32_t in_tap = load_point(stage, 2, i), point = in_tap + tap * line->points;
-    if (in_tap < line->points && run_has(line->run, point))
-        fetched.read =
-            sample_read(stage->source, line->run.start + point * stage->view.stride[2], dtype);
-    if (in_tap < line->points && line->window)
-        fetched.weight = line->window[point * stage->load.window_stride[2]];
+    bool whole = line->is_whole;
+    uint32_t in_tap = whole ? i : load_point(stage, 2, i), point = in_tap + tap * line->points;
+    if (whole || (in_tap < line->points && run_has(line->run, point)))
+        fetched.read = sample_read(
+            stage->source, line->run.start + point * (whole ? 1 : stage->view.stride[2]), dtype);
+    if ((whole || in_tap < line->points) && line->window)
+        fetched.weight = line->window[point * (whole ? 1 : stage->load.window_stride[2])];
     return fetched;
 }
 
@@ -70,12 +76,12 @@ STAGE_FUNCTION element load_add(const struct stage *stage, const struct load_lin
                                 uint32_t tap, uint32_t dtype, struct load_read fetched, element sum)
 {
     uint32_t in_tap = load_point(stage, 2, i);
-    element value = run_has(line->run, in_tap + tap * line->points)
+    element value = line->is_whole || run_has(line->run, in_tap + tap * line->points)
                         ? sample_convert(&stage->load, fetched.read, dtype)
                         : element_of(0, 0);
     element weighted = element_of(sum.re + (value.re - line->mean.re) * fetched.weight,
                                   sum.im + (value.im - line->mean.im) * fetched.weight);
-    return in_tap < line->points ? weighted : sum;
+    return line->is_whole || in_tap < line->points ? weighted : sum;
 }
 
 STAGE_FUNCTION void load_put(const struct stage *stage, const struct load_line *line, uint32_t i,
