@@ -7,10 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ID_TABLE_OWN_SLOTS 4
+
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 struct id_table {
-    void *root;
+    struct id_slot {
+        uint64_t id, *entry;
+    } own[ID_TABLE_OWN_SLOTS], *grown;
+    size_t capacity, count, last_gap;
 };
 
 /* The id must be new. False when out of memory. */
