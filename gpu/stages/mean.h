@@ -6,10 +6,32 @@
 #include "gpu/stages/sample.h"
 #include "gpu/stages/view.h"
 
+#define MEAN_READS 8
+
 STAGE_FUNCTION struct partial mean_merge(const struct stage *stage, struct partial a,
                                          struct partial b)
 {
     return partial_of(a.first + b.first, a.second + b.second);
+}
+
+/* All reads come before their first use, so that they are under way together. */
+STAGE_FUNCTION struct partial mean_add(const struct stage *stage, uint64_t start, uint32_t first,
+                                       uint32_t step, uint32_t end, uint32_t dtype,
+                                       struct partial sum)
+{
+    sample reads[MEAN_READS];
+    STAGE_UNROLL
+    for (uint32_t k = 0; k < MEAN_READS; k++) {
+        uint32_t i = first + k * step < end ? first + k * step : first;
+        reads[k] = sample_read(stage->source, start + i * stage->view.stride[2], dtype);
+    }
+    STAGE_UNROLL
+    for (uint32_t k = 0; k < MEAN_READS; k++) {
+        element value = sample_convert(&stage->load, reads[k], dtype);
+        if (first + k * step < end)
+            sum = partial_of(sum.first + value.re, sum.second + value.im);
+    }
+    return sum;
 }
 
 STAGE_FUNCTION struct partial mean_fold(const struct stage *stage, uint64_t item,
@@ -26,12 +48,8 @@ STAGE_FUNCTION struct partial mean_fold(const struct stage *stage, uint64_t item
         uint64_t begin = line.begin > run.begin ? line.begin : run.begin;
         uint64_t end =
             line.end < (uint64_t)run.begin + run.count ? line.end : run.begin + run.count;
-        STAGE_UNROLL
-        for (uint32_t i = (uint32_t)begin + range.lane; i < (uint32_t)end; i += range.lanes) {
-            sample read = sample_read(stage->source, run.start + i * view->stride[2], dtype);
-            element value = sample_convert(&stage->load, read, dtype);
-            sum = partial_of(sum.first + value.re, sum.second + value.im);
-        }
+        for (uint64_t i = begin + range.lane; i < end; i += (uint64_t)MEAN_READS * range.lanes)
+            sum = mean_add(stage, run.start, (uint32_t)i, range.lanes, (uint32_t)end, dtype, sum);
     }
     return sum;
 }

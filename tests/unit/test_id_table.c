@@ -41,12 +41,12 @@ UNIT_TEST(draining_meets_each_object_once)
 
 UNIT_TEST(random_changes_agree_with_a_list)
 {
-    uint64_t ids[300], state = 1;
+    uint64_t ids[300], random = 1;
     bool is_in[COUNT_OF(ids)] = { false };
     struct id_table table = { 0 };
     for (size_t step = 0; step < 20000; step++) {
-        state = state * UINT64_C(6364136223846793005) + 1;
-        size_t i = (state >> 40) % (step < 5000 ? 6 : COUNT_OF(ids));
+        random = random * UINT64_C(6364136223846793005) + 1;
+        size_t i = (random >> 40) % (step < 5000 ? 6 : COUNT_OF(ids));
         ids[i] = i << 32 | i % 3;
         assert_ptr_equal(id_table_find(&table, ids[i]), is_in[i] ? &ids[i] : NULL);
         if (is_in[i])
