@@ -1,6 +1,7 @@
 #include "daemon/run.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "daemon/plan.h"
 #include "daemon/reply.h"
@@ -11,6 +12,23 @@
 /* An inline result goes out in pieces once this much of it is ready. */
 #define PIECE_BYTES (256 * KIB)
 
+/* Runs are too large for malloc's fast paths. AddressSanitizer should see each one freed. */
+#ifdef __SANITIZE_ADDRESS__
+#define MOST_SPARE_RUNS 0
+#else
+#define MOST_SPARE_RUNS 1024
+#endif
+
+static struct run *spare_runs[MOST_SPARE_RUNS + 1];
+static int spare_count;
+
+static struct run *new_run(void)
+{
+    struct run *run = spare_count ? spare_runs[--spare_count] : malloc(sizeof *run);
+    /* run_open() sets the rest. */
+    return run ? memset(run, 0, offsetof(struct run, work)) : NULL;
+}
+
 static void free_run(struct run *run)
 {
     range_release(&run->input);
@@ -18,7 +36,10 @@ static void free_run(struct run *run)
     block_release(run->block);
     arrays_release(&run->arrays);
     prepared_release(run->prepared);
-    free(run);
+    if (spare_count < MOST_SPARE_RUNS)
+        spare_runs[spare_count++] = run;
+    else
+        free(run);
 }
 
 static struct writer *begin_result(struct run *run)
@@ -229,7 +250,7 @@ static const struct run_kind lone_kind = { run_submit, run_finish, describe };
 
 int run_serve(struct request *request, struct fault *fault)
 {
-    struct run *run = calloc(1, sizeof *run);
+    struct run *run = new_run();
     if (!run)
         return fault_no_memory(fault);
     run->kind = &lone_kind;

@@ -6,6 +6,7 @@
 
 /* One plan serves batches of every size, so a small one pays for the spare rows of this much. */
 #define BATCH_BYTES (2 * MIB)
+#define SMALL_BATCH_JOBS 16
 #define PLENTY_OF_PLANES (UINT64_C(1) << 30)
 
 void merge_prepare(struct recipe *recipe, struct recipe *batch, const struct cut_rules *rules)
@@ -65,4 +66,11 @@ void merge_company(struct worker *worker, struct slot *slot)
     }
     worker->plans.hits += slot->chunk_count - 1;
     worker->merged_jobs += slot->chunk_count;
+}
+
+bool merge_is_gathering(const struct lane *lane)
+{
+    const struct slot *newest =
+        &lane->slots[(lane->oldest + lane->running + LANE_SLOTS - 1) % LANE_SLOTS];
+    return lane->running && newest->route.is_merged && newest->chunk_count < SMALL_BATCH_JOBS;
 }

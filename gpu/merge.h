@@ -12,4 +12,8 @@ void merge_prepare(struct recipe *recipe, struct recipe *batch, const struct cut
  * batch's plan is not built yet, the job runs alone and the plan is ordered for the next. */
 void merge_company(struct worker *worker, struct slot *slot);
 
+/* Whether a small batch is running. The device then gains more from the company that gathers until
+ * it ends than from an early launch. */
+bool merge_is_gathering(const struct lane *lane);
+
 #endif

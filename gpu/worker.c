@@ -175,7 +175,7 @@ static bool step(struct worker *worker)
     progress |= retire(worker, &worker->bulk);
     /* A new plan gets a chance to be used before the next one can evict it. */
     bool has_new_plan = collect_plan(worker);
-    progress |= fill(worker, &worker->express, may_take);
+    progress |= fill(worker, &worker->express, may_take && !merge_is_gathering(&worker->express));
     /* On the host a bulk chunk runs inside its launch, so finished small jobs must leave first. */
     if (worker->target.info.is_host)
         progress |= retire(worker, &worker->express);

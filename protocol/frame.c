@@ -1,5 +1,6 @@
 #include "protocol/frame.h"
 
+#include "protocol/plain_map.h"
 #include "protocol/text.h"
 
 int frame_map_length(const void *prefix, size_t *length, struct fault *fault)
@@ -63,7 +64,7 @@ static bool holds_one_value(const uint8_t *bytes, size_t length)
     return at == length;
 }
 
-static bool is_key(const msgpack_object *key, const char *name)
+static inline bool is_key(const msgpack_object *key, const char *name)
 {
     return key->type == MSGPACK_OBJECT_STR &&
            text_equals(key->via.str.ptr, key->via.str.size, name);
@@ -94,10 +95,12 @@ int frame_decode(const void *bytes, size_t length, msgpack_zone *zone, struct fr
                  struct fault *fault)
 {
     *frame = (struct frame){ 0 };
+    msgpack_zone_clear(zone);
+    if (plain_map_decode(bytes, length, zone, &frame->map))
+        return read_shared_keys(frame, fault);
     if (!holds_one_value(bytes, length))
         return fault_set(fault, FAULT_PROTOCOL, "frame: its %zu bytes are not one msgpack map",
                          length);
-    msgpack_zone_clear(zone);
     size_t offset = 0;
     msgpack_unpack_return result = msgpack_unpack(bytes, length, &offset, zone, &frame->map);
     if (result == MSGPACK_UNPACK_NOMEM_ERROR)
