@@ -181,9 +181,18 @@ static void close_handle(uv_handle_t *handle, void *unused)
         uv_close(handle, NULL);
 }
 
+static void silence_handle(uv_handle_t *handle, void *unused)
+{
+    if (handle->type == UV_SIGNAL || handle->type == UV_PREPARE)
+        close_handle(handle, unused);
+    else if (handle->type == UV_TIMER)
+        uv_timer_stop((uv_timer_t *)handle);
+}
+
 static void close_loop(struct server *server)
 {
-    uv_prepare_stop(&server->settling);
+    /* The engine is gone, so nothing that would use it may fire in the last turns. */
+    uv_walk(&server->loop, silence_handle, NULL);
     /* Connections close their own handles, over two turns. */
     uv_run(&server->loop, UV_RUN_NOWAIT);
     uv_walk(&server->loop, close_handle, NULL);

@@ -81,6 +81,13 @@ def test_the_states_of_a_service(start_daemon, manager):
 
 
 @faulty
+def test_a_watchdog_tick_that_is_due_while_the_devices_close(start_daemon):
+    """With a tick each millisecond. It takes a sanitized build to see a use of freed memory."""
+    daemon = start_daemon(env={"WATCHDOG_USEC": "4000"}, faulty={"devices": 8})
+    assert daemon.stop() == 0
+
+
+@faulty
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
