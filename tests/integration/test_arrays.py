@@ -63,12 +63,12 @@ def test_one_filter_serves_different_specs(client, rng):
         job.submit().check()
 
 
-def test_filters_are_evicted_and_come_back(shared_daemon, rng):
-    budget = 32 << 20
+def test_filters_are_evicted_and_come_back(shared_daemon, backend, rng):
+    budget = (32 if backend == "cuda" else 4) << 20
     daemon = shared_daemon("--slot-size", "64K", "--pin-slice", "64K", "--memory-budget", budget)
     client, before = daemon.connect(), resident(daemon)["uploads"]
     # Each bank's spectra take an eighth of the budget.
-    keys = {"mode": "circular", "lengths": [2**17], "filter_shape": [4, 8], "bins": [16]}
+    keys = {"mode": "circular", "lengths": [budget // 256], "filter_shape": [4, 8], "bins": [16]}
     spec = make_spec("convolve", "cf32", [8], **keys)
     jobs = [ChainJob(client, rng, spec).prepare() for _ in range(9)]
     for job in jobs * 2:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.chain_jobs import SMALL_SLOTS, ChainJob, run_chain
+from harness.chain_jobs import SMALL_SLOTS, ChainJob, roomy_slots, run_chain
 from harness.chain_specs import KINDS, random_chain, random_stream
 from harness.jobs import PLACEMENTS, run_together
 from harness.specs import pick
@@ -36,7 +36,7 @@ def test_jobs_of_many_chunks(shared_daemon, backend, rng, kind, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_streams_under_random_cuts(shared_daemon, backend, rng, kind, seed):
-    client = (shared_daemon() if seed % 2 else shared_daemon(*SMALL_SLOTS)).connect()
+    client = shared_daemon(*(roomy_slots(backend) if seed % 2 else SMALL_SLOTS)).connect()
     for _ in draws(backend, seed, 10):
         spec = random_stream(rng, kind, pick(rng, (1000, 15_000)))
         stream = Stream(client, rng, spec, first=pick(rng, (0, 2**32 - 100, 2**61)))

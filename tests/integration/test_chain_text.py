@@ -3,7 +3,7 @@
 import re
 
 from harness import tree
-from harness.chain_jobs import run_chain
+from harness.chain_jobs import roomy_slots, run_chain
 from harness.chain_specs import KINDS, random_chain
 from harness.reference import make_spec
 
@@ -38,13 +38,13 @@ def test_configured_chains_survive_being_printed(rng, tmp_path):
         assert all(key in words for key, value in spec.items() if value is True)
 
 
-def test_configured_chains_need_no_planning(start_daemon, rng):
+def test_configured_chains_need_no_planning(start_daemon, backend, rng):
     specs = [
         make_spec("fft", "cu8", [50_000], frame=256, window="hann", form="db", reduce="mean"),
         make_spec("rfft", "i16", [5000], frame=32, taps=4, window="own"),
         make_spec("correlate", "f32", [5000], filter_shape=[3, 100], mode="same"),
     ]
-    client = start_daemon(*plan_flags(specs)).connect()
+    client = start_daemon(*roomy_slots(backend), *plan_flags(specs)).connect()
     before = client.status()["devices"][0]["plan_cache"]["misses"]
     for spec in specs:
         run_chain(client, rng, spec, "shared")

@@ -21,7 +21,7 @@ def test_jobs_that_each_fit_alone_wait_for_memory(start_daemon, rng):
         return not reply.code
 
     largest = [
-        rows_spec(*kind, 2, next(2**n for n in range(21, 10, -1) if fits(*kind, 2**n)))
+        rows_spec(*kind, 2, next(2**n for n in range(20, 10, -1) if fits(*kind, 2**n)))
         for kind in (("fft", 32), ("irfft", 64))
     ]
     specs = [*largest, SMALL, rows_spec("fft", 32, 1000, 256)] * 3

@@ -15,6 +15,11 @@ DTYPE_NAMES = {chain.numpy_dtype(name): name for name in chain.ALL_DTYPES} | {
 }
 
 
+def roomy_slots(backend):
+    """Slots that hold a test's whole signal. Planning a stream computes on a full one."""
+    return () if backend == "cuda" else ("--slot-size", "1M")
+
+
 def send_array(client, array, handle):
     keys = {"dtype": DTYPE_NAMES[array.dtype], "shape": array.shape}
     return client.call("array", array.tobytes(), handle=handle, **keys)
