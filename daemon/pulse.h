@@ -20,8 +20,8 @@ struct pulse {
 /* Returns libuv's error. The loop closes its handles. */
 int pulse_open(struct pulse *pulse, uv_loop_t *loop, void (*on_news)(struct pulse *pulse));
 
-/* From any thread. */
-void pulse_notify(void *pulse);
+/* From any thread; `context` is the pulse. */
+void pulse_notify(void *context);
 
 /* Something has happened that more is likely to follow. */
 void pulse_stay_awake(struct pulse *pulse);

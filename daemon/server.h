@@ -18,6 +18,7 @@ struct tally {
     uint64_t errors[FAULT_CODE_COUNT];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the scheduler is aligned */
 struct server {
     struct settings settings;
     enum phase phase;

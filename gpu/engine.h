@@ -16,6 +16,7 @@ struct engine_options {
     void *context;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the scheduler is aligned */
 struct engine {
     const struct backend *backend;
     bool has_started;

@@ -9,6 +9,7 @@
 
 #define CACHE_LINE_BYTES 64
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): threads keep to their cache lines */
 struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t changed;
