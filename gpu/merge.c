@@ -1,7 +1,5 @@
 #include "gpu/merge.h"
 
-#include <string.h>
-
 #include "protocol/sizes.h"
 
 /* One plan serves batches of every size, so a small one pays for the spare rows of this much. */
@@ -29,7 +27,7 @@ static void order_plan(struct worker *worker, const struct plan_key *key)
     const struct plan_cache *plans = &worker->plans;
     uint64_t bytes = plan_bytes(worker->target.backend, key);
     if (!plans->is_building && !plan_is_needed(&worker->wanted) &&
-        memcmp(key, &worker->failed, sizeof *key) != 0 && worker->options.plan_cache_count >= 8 &&
+        !plan_key_equals(key, &worker->failed) && worker->options.plan_cache_count >= 8 &&
         bytes <= worker->options.plan_cache_bytes / 8 && bytes <= worker->bulk_budget / 8)
         worker->wanted = *key;
 }

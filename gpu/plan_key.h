@@ -2,6 +2,8 @@
 #ifndef GPU_PLAN_KEY_H
 #define GPU_PLAN_KEY_H
 
+#include <string.h>
+
 #include "gpu/backend.h"
 #include "gpu/window.h"
 
@@ -11,6 +13,12 @@ struct plan_key {
     struct window_key window;
     uint64_t has_inverse;
 };
+
+static inline bool plan_key_equals(const struct plan_key *left, const struct plan_key *right)
+{
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): as in the cache, the bits count */
+    return memcmp(left, right, sizeof *left) == 0;
+}
 
 static inline bool plan_is_needed(const struct plan_key *key)
 {

@@ -394,7 +394,7 @@ void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct 
     uint64_t now = clock_ns();
     for (struct job *job = first_job(scheduler, LINE_PLANNING), *following; job; job = following) {
         following = job_of(turn_next(&job->turn));
-        if (job->parked_by != worker || memcmp(&job->recipe->cut.plan, key, sizeof *key) != 0)
+        if (job->parked_by != worker || !plan_key_equals(&job->recipe->cut.plan, key))
             continue;
         job->times.plan_ns += now - job->parked_at;
         if (fault)
