@@ -50,8 +50,13 @@ static void on_signal(int number)
         return;
     int saved_errno = errno;
     struct sigaction own;
+    sigset_t only;
     set_mode(LEAVE, &original);
     sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, &own);
+    /* By hand, since ThreadSanitizer ignores SA_NODEFER. */
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
     raise(number);
     /* Only a process that was stopped, and is continued, gets here. */
     sigaction(number, &own, NULL);
@@ -66,7 +71,7 @@ void screen_open(void)
     if (!is_terminal)
         return;
     has_keyboard = tcgetattr(STDIN_FILENO, &original) == 0;
-    struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_NODEFER | SA_RESTART };
+    struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         sigaction(signals[i], NULL, &original_actions[i]);
         if (original_actions[i].sa_handler != SIG_IGN)
