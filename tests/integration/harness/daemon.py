@@ -15,6 +15,8 @@ from harness import memory, tree
 from harness.wire import Client
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error:|SUMMARY: [1-9]")
+# A daemon that loses its device exits without joining its threads, which may be stuck.
+UNJOINED = {"TSAN_OPTIONS": f"{os.getenv('TSAN_OPTIONS', '')} report_thread_leaks=0"}
 
 
 def wait_until(probe, wanted=True):
@@ -58,6 +60,8 @@ class Daemon:
             command += ["--config", os.devnull]
             command += [] if "--memory-budget" in flags else ["--memory-budget", "6G"]
         steering = ",".join(f"{key}={value}" for key, value in (faulty or {}).items())
+        if "lose_length" in steering:
+            env = UNJOINED | (env or {})
         with (self.directory / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in (*command, *flags)],
