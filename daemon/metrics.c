@@ -85,9 +85,10 @@ static void add_daemon(FILE *stream, const struct server *server)
     add_single(stream, (struct family){ "jobs_queued", "Jobs that wait for a device or run." },
                server->engine.scheduler.unfinished);
     begin(stream, (struct family){ "errors_total", "Errors and refusals sent to clients." });
-    for (int code = FAULT_INVALID; code <= FAULT_PROTOCOL; code++)
-        fprintf(stream, "fftd_errors_total{code=\"%s\"} %" PRIu64 "\n", fault_name(code),
-                server->tally.errors[code]);
+    for (int code = FAULT_INVALID; code < FAULT_CODE_COUNT; code++)
+        if (fault_is_on_wire(code))
+            fprintf(stream, "fftd_errors_total{code=\"%s\"} %" PRIu64 "\n", fault_name(code),
+                    server->tally.errors[code]);
     add_resources(stream, (struct family){ "resource_usage", "What all clients hold." },
                   server->ledger.used);
     add_resources(stream, (struct family){ "resource_limit", "What all clients may hold." },

@@ -160,8 +160,9 @@ static void add_limits(struct writer *writer, const struct server *server)
 static void add_errors(struct writer *writer, const struct tally *tally)
 {
     writer_begin_map(writer, "errors");
-    for (int code = FAULT_INVALID; code <= FAULT_PROTOCOL; code++)
-        writer_u64(writer, fault_name(code), tally->errors[code]);
+    for (int code = FAULT_INVALID; code < FAULT_CODE_COUNT; code++)
+        if (fault_is_on_wire(code))
+            writer_u64(writer, fault_name(code), tally->errors[code]);
     writer_end(writer);
 }
 

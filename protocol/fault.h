@@ -2,6 +2,7 @@
 #ifndef PROTOCOL_FAULT_H
 #define PROTOCOL_FAULT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The values are those of the public fftd_error. */
@@ -39,6 +40,12 @@ static inline int fault_no_memory(struct fault *fault)
 {
     fault_set(fault, FAULT_NO_MEMORY, "out of memory");
     return FAULT_NO_MEMORY;
+}
+
+/* Whether a daemon may send it. The others are a client library's own. */
+static inline bool fault_is_on_wire(int code)
+{
+    return code < FAULT_UNREACHABLE || code > FAULT_FORKED;
 }
 
 const char *fault_name(int code);

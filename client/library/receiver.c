@@ -10,8 +10,7 @@
 /* Some codes are the library's own. As a job's outcome, FFTD_TIMEOUT would pass for no outcome. */
 static int read_error(const struct frame *frame, struct fault *fault)
 {
-    int code = frame_error(frame, fault);
-    if (code >= FAULT_UNREACHABLE && code <= FAULT_FORKED)
+    if (!fault_is_on_wire(frame_error(frame, fault)))
         fault->code = FAULT_FAILED;
     return fault->code;
 }

@@ -55,6 +55,7 @@ def test_errors_by_code_and_the_limits_of_a_user(start_daemon):
     client.call("nonsense").refused("invalid")
     status = client.status()
     assert {code: n for code, n in status["errors"].items() if n} == {"limit": 2, "invalid": 1}
+    assert "expired" in status["errors"] and "timeout" not in status["errors"]
     assert (status["user_limits"]["plans"], status["user_limits"]["jobs"]) == (1, 5)
 
 
