@@ -1,6 +1,7 @@
 #include "protocol/id_table.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 
 #define MOST_REMEMBERED_SLOTS 256
@@ -55,7 +56,9 @@ static bool grow(struct id_table *table)
         if (old[i].entry)
             *probe(slots, capacity - 1, old[i].id) = old[i];
     free(table->grown);
-    *table = (struct id_table){ .grown = slots, .capacity = capacity, .count = table->count };
+    memset(table->own, 0, sizeof table->own);
+    table->grown = slots;
+    table->capacity = capacity;
     return true;
 }
 

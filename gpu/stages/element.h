@@ -87,7 +87,7 @@ STAGE_FUNCTION struct partial partial_of(double first, double second)
  */
 STAGE_FUNCTION uint64_t take_digit(uint64_t *index, uint64_t base)
 {
-    if (base == 1)
+    if (base <= 1)
         return 0;
     uint64_t rest = *index < base ? 0 : *index / base, digit = *index - rest * base;
     *index = rest;

@@ -89,10 +89,10 @@ static double time_run(const struct link *link)
     const struct direction *up = &link->up, *down = &link->down;
     double start = program_seconds();
     for (uint64_t i = 0; i < link->count; i++) {
-        if (up->bytes)
+        if (up->host.count)
             CUDA_REQUIRE(cudaMemcpyAsync(up->device, up->host.at[i % up->host.count], up->bytes,
                                          cudaMemcpyHostToDevice, up->stream));
-        if (down->bytes)
+        if (down->host.count)
             CUDA_REQUIRE(cudaMemcpyAsync(down->host.at[i % down->host.count], down->device,
                                          down->bytes, cudaMemcpyDeviceToHost, down->stream));
     }

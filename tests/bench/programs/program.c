@@ -45,7 +45,7 @@ void program_read_flags(int argc, char **argv, const struct flag *flags)
             *flag->text = optarg;
         else if (flag->number)
             *flag->number = read_number(flag->name, optarg);
-        else
+        else if (flag->present)
             *flag->present = true;
     }
     if (optind < argc)
