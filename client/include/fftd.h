@@ -263,6 +263,8 @@ int fftd_run(fftd_client *client, const struct fftd_spec *spec, const void *inpu
 int fftd_alloc(fftd_client *client, size_t bytes, void **memory);
 /* Unfinished jobs that use the memory still finish. Accepts NULL. */
 int fftd_free(fftd_client *client, void *memory);
+/* Unless it is freed first, the memory stays mapped after fftd_close(). Then munmap() it. */
+int fftd_keep(fftd_client *client, void *memory);
 
 /* A filter, a bank of them or a window, of 1 to 4 dimensions, which stays with the daemon. The
  * samples are copied. */

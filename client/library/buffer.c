@@ -20,6 +20,7 @@ struct buffer {
     char *memory;
     size_t bytes, mapped_bytes;
     bool freed; /* by the caller, while jobs still use it */
+    bool kept;  /* mapped after the client is closed */
 };
 
 /* Mappings never overlap, so a key of one byte equals the buffer that holds it. */
@@ -67,7 +68,8 @@ static void destroy_buffer(fftd_client *client, struct handle *handle)
 {
     struct buffer *buffer = (struct buffer *)handle;
     tdelete(buffer, &client->buffers, compare_ranges);
-    munmap(buffer->memory, buffer->mapped_bytes);
+    if (buffer->freed || !buffer->kept)
+        munmap(buffer->memory, buffer->mapped_bytes);
     free(buffer);
 }
 
@@ -160,6 +162,16 @@ int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
     return code;
 }
 
+static struct buffer *find_allocation(const fftd_client *client, const void *memory)
+{
+    struct buffer *buffer = find_buffer(client, memory);
+    if (buffer && buffer->memory == memory && !buffer->freed)
+        return buffer;
+    fault_set(error_latest(), FAULT_INVALID,
+              "memory: is not from this client's fftd_alloc(), or was freed already");
+    return NULL;
+}
+
 int fftd_free(fftd_client *client, void *memory)
 {
     if (!memory)
@@ -167,14 +179,23 @@ int fftd_free(fftd_client *client, void *memory)
     int code = client_enter(client);
     if (code)
         return code;
-    struct buffer *buffer = find_buffer(client, memory);
-    if (buffer && buffer->memory == memory && !buffer->freed) {
+    struct buffer *buffer = find_allocation(client, memory);
+    if (buffer) {
         buffer->freed = true;
         handle_release(client, &buffer->handle);
-    } else {
-        code = fault_set(error_latest(), FAULT_INVALID,
-                         "memory: is not from this client's fftd_alloc(), or was freed already");
     }
     client_leave(client);
-    return code;
+    return buffer ? 0 : FAULT_INVALID;
+}
+
+int fftd_keep(fftd_client *client, void *memory)
+{
+    int code = client_enter(client);
+    if (code)
+        return code;
+    struct buffer *buffer = find_allocation(client, memory);
+    if (buffer)
+        buffer->kept = true;
+    client_leave(client);
+    return buffer ? 0 : FAULT_INVALID;
 }
