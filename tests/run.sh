@@ -44,7 +44,7 @@ elif [ -n "$sanitize" ]; then
     fail "--sanitize makes a build of its own: unset FFTD_PREFIX"
 fi
 
-suite=$root/tests/integration
+suite=$root/tests
 for argument; do
     case $argument in
     -*) ;;

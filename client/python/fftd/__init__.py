@@ -1,0 +1,47 @@
+"""FFTs and signal chains on the GPU, through the fftd daemon."""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ._client import Client
+from ._daemon import private_daemon
+from ._default import default_client, empty, resident, run, run_async, status, stream, submit, using
+from ._errors import Error, GapError, InvalidError, UnreachableError
+from ._native import lib as _lib
+from ._plans import Resident
+from ._stream import Lost, StreamResult
+
+__version__: str = _lib.fftd_version().decode()
+__all__ = [
+    "Client",
+    "Error",
+    "GapError",
+    "InvalidError",
+    "Lost",
+    "Resident",
+    "StreamResult",
+    "UnreachableError",
+    "default_client",
+    "empty",
+    "fft",
+    "private_daemon",
+    "resident",
+    "run",
+    "run_async",
+    "scipy_backend",
+    "signal",
+    "status",
+    "stream",
+    "submit",
+    "using",
+]
+
+if TYPE_CHECKING:
+    from . import fft, scipy_backend, signal
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name in ("fft", "scipy_backend", "signal"):
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,202 @@
+"""The public client."""
+
+import asyncio
+import contextlib
+import math
+import operator
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _fork, _native, _pool, _spec, _stream, _threads
+from ._errors import GapError, InvalidError
+from ._link import Link
+from ._plans import Resident
+from ._session import Request, Session, priority_number
+from ._spec import Array
+from ._stream import Lost, StreamResult
+
+_LONGEST_RECONNECT_S = 1e9
+
+
+def _text(what: str, value: str | os.PathLike[str] | None) -> bytes | None:
+    text = None if value is None else os.fsencode(value)
+    if text and b"\0" in text:
+        raise InvalidError(f"{what}: holds a NUL character")
+    return text
+
+
+def _program_name() -> str:
+    script = os.path.basename(sys.argv[0]) if sys.argv else ""
+    return "python" if script in ("", "-", "-c", "-m") else script
+
+
+def _reconnect_ms(seconds: float) -> int:
+    if not seconds >= 0:
+        raise InvalidError(f"reconnect: must be 0 seconds or more, not {seconds!r}")
+    if seconds > _LONGEST_RECONNECT_S:
+        return _native.FOREVER
+    return math.ceil(seconds * 1000) or _native.NO_RECONNECT
+
+
+class Client:
+    """A connection to a daemon, with its plans and its pool. Any threads may share it.
+
+    `address` defaults to $FFTD_ADDRESS, else the user's socket, else the system's. `name` shows in
+    the daemon's status. Requests wait `reconnect` seconds for a daemon that went away. At most
+    `spare_bytes` of unused shared buffers are kept for later results.
+    """
+
+    __module__ = "fftd"
+
+    def __init__(
+        self,
+        address: str | os.PathLike[str] | None = None,
+        *,
+        name: str | None = None,
+        reconnect: float = 30.0,
+        spare_bytes: int | None = None,
+    ) -> None:
+        self.address = address
+        self._options = (
+            _text("address", address),
+            _text("name", _program_name() if name is None else name),
+            _reconnect_ms(reconnect),
+        )
+        self._spare_bytes = (
+            _pool.default_spare_bytes() if spare_bytes is None else operator.index(spare_bytes)
+        )
+        if self._spare_bytes < 0:
+            raise InvalidError(f"spare_bytes: {spare_bytes} is negative")
+        self._is_closed = False
+        self._session: Session | None = None
+        with _pool.lock:
+            _fork.clients.add(self)
+        self._connect()
+
+    def _connect(self) -> Session:
+        if self._is_closed:
+            raise InvalidError("the client is closed")
+        made = Session(_threads.interruptibly(lambda: Link(*self._options)), self._spare_bytes)
+        with _pool.lock:
+            self._session = self._session or made
+            return self._session
+
+    def _forget_parent(self) -> None:
+        self._session = None
+
+    def close(self) -> None:
+        """Waits for unfinished futures, and disconnects. Arrays stay valid."""
+        self._is_closed = True
+        session, self._session = self._session, None
+        if session:
+            session.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def run(
+        self,
+        x: ArrayLike,
+        transform: str,
+        *,
+        iq: bool = False,
+        out: Array | None = None,
+        priority: str = "normal",
+        deadline: float | None = None,
+        as_dtype: DTypeLike | None = None,
+        **keys: Any,
+    ) -> Array:
+        """Runs one job: "fft", "ifft", "rfft", "irfft", "convolve" or "correlate".
+
+        `keys` are the spec's, with `filter` and `window` as arrays or residents. With `iq`, the last
+        axis holds real and imaginary parts. `as_dtype` converts `x` on its way in. A job that has
+        not started within `deadline` seconds fails as "expired".
+        """
+        request = Request(x, transform, iq, out, priority, deadline, as_dtype, keys)
+        return (self._session or self._connect()).run(request)
+
+    def submit(
+        self,
+        x: ArrayLike,
+        transform: str,
+        *,
+        iq: bool = False,
+        out: Array | None = None,
+        priority: str = "normal",
+        deadline: float | None = None,
+        as_dtype: DTypeLike | None = None,
+        **keys: Any,
+    ) -> Future[Array]:
+        """Starts a job like run(). An `x` in shared memory must not change until it is done."""
+        request = Request(x, transform, iq, out, priority, deadline, as_dtype, keys)
+        return (self._session or self._connect()).submit(request)
+
+    async def run_async(self, x: ArrayLike, transform: str, **options: Any) -> Array:
+        """Like run(), without blocking the event loop."""
+        return await run_async(lambda: self.submit(x, transform, **options))
+
+    def empty(
+        self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = np.float64
+    ) -> Array:
+        """Like numpy.empty, in shared memory, which the daemon reads and writes where it lies."""
+        given = shape if isinstance(shape, Iterable) else [shape]
+        sizes = tuple(operator.index(size) for size in given)
+        kind = np.dtype(dtype)
+        if kind.kind not in "biufc":
+            raise TypeError(f"dtype: shared memory holds numbers, and not {kind}")
+        if any(size < 0 for size in sizes):
+            raise InvalidError(f"shape: {sizes} has a negative size")
+        return (self._session or self._connect()).pool.array(sizes, kind, must=True)[0]
+
+    def resident(self, array: ArrayLike, *, iq: bool = False) -> Resident:
+        """Uploads a filter, a bank of them or a window, for `filter=` or `window=`."""
+        resident = Resident(array, iq)
+        (self._session or self._connect()).plans.upload(resident)
+        return resident
+
+    def stream(
+        self,
+        pieces: Iterable[ArrayLike | Lost],
+        transform: str,
+        *,
+        iq: bool = False,
+        priority: str = "normal",
+        as_dtype: DTypeLike | None = None,
+        on_gap: Callable[[GapError], object] | None = None,
+        **keys: Any,
+    ) -> Iterator[StreamResult]:
+        """Transforms a signal that comes in pieces, and flushes at its end.
+
+        If the daemon restarts, GapError is raised, or is passed to `on_gap` and the stream goes on.
+        """
+        _spec.key_words({key: keys[key] for key in keys.keys() - {"filter", "window"}})
+        session = self._session or self._connect()
+        number = priority_number(priority)
+        return _stream.results(session, iter(pieces), transform, iq, number, as_dtype, on_gap, keys)
+
+    def status(self) -> dict[str, Any]:
+        """The daemon's status, as `fftctl status --json` prints it."""
+        return (self._session or self._connect()).status()
+
+
+async def run_async(submit: Callable[[], Future[Array]]) -> Array:
+    # Connecting, planning and copying can block, so a thread submits.
+    submitting = asyncio.get_running_loop().run_in_executor(None, submit)
+    try:
+        return await asyncio.wrap_future(await asyncio.shield(submitting))
+    except asyncio.CancelledError:
+        # The caller gets its arrays back only once nothing uses them.
+        with contextlib.suppress(Exception):
+            future = await submitting
+            if not future.cancel():
+                await asyncio.wrap_future(future)
+        raise

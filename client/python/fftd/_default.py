@@ -1,0 +1,103 @@
+"""The module's functions, which use a default client that is made on first use."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _client, _pool
+from ._client import Client
+from ._errors import GapError
+from ._plans import Resident
+from ._spec import Array
+from ._stream import Lost, StreamResult
+
+_implicit: list[Client] = []
+_chosen: list[Client] = []
+
+
+def default_client() -> Client:
+    """The client of the module's functions."""
+    latest = _chosen[-1:] or _implicit
+    if latest:
+        return latest[0]
+    made = Client()
+    with _pool.lock:
+        if not _implicit:
+            _implicit.append(made)
+    return _implicit[0]
+
+
+@contextlib.contextmanager
+def using(client: Client) -> Iterator[Client]:
+    """Makes `client` the default of all threads, for the length of the block."""
+    _chosen.append(client)
+    try:
+        yield client
+    finally:
+        with _pool.lock:
+            del _chosen[max(i for i, chosen in enumerate(_chosen) if chosen is client)]
+
+
+def run(
+    x: ArrayLike,
+    transform: str,
+    *,
+    iq: bool = False,
+    out: Array | None = None,
+    priority: str = "normal",
+    deadline: float | None = None,
+    as_dtype: DTypeLike | None = None,
+    **keys: Any,
+) -> Array:
+    """Runs one job and gives its result. See Client.run."""
+    return default_client().run(
+        x,
+        transform,
+        iq=iq,
+        out=out,
+        priority=priority,
+        deadline=deadline,
+        as_dtype=as_dtype,
+        **keys,
+    )
+
+
+def submit(x: ArrayLike, transform: str, **options: Any) -> Future[Array]:
+    """Starts a job, with the arguments of run()."""
+    return default_client().submit(x, transform, **options)
+
+
+async def run_async(x: ArrayLike, transform: str, **options: Any) -> Array:
+    """Like run(), without blocking the event loop."""
+    return await _client.run_async(lambda: submit(x, transform, **options))
+
+
+def empty(shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = np.float64) -> Array:
+    """Like numpy.empty, in shared memory, which the daemon reads and writes where it lies."""
+    return default_client().empty(shape, dtype)
+
+
+def resident(array: ArrayLike, *, iq: bool = False) -> Resident:
+    """Uploads a filter, a bank of them or a window, for `filter=` or `window=`."""
+    return default_client().resident(array, iq=iq)
+
+
+def stream(
+    pieces: Iterable[ArrayLike | Lost],
+    transform: str,
+    *,
+    iq: bool = False,
+    on_gap: Callable[[GapError], object] | None = None,
+    **options: Any,
+) -> Iterator[StreamResult]:
+    """Transforms a signal that comes in pieces, and flushes at its end. See Client.stream."""
+    return default_client().stream(pieces, transform, iq=iq, on_gap=on_gap, **options)
+
+
+def status() -> dict[str, Any]:
+    """The daemon's status, as `fftctl status --json` prints it."""
+    return default_client().status()

@@ -1,0 +1,51 @@
+"""A fork gives the child private copies of the shared arrays, and no connection."""
+
+import os
+import weakref
+from typing import Protocol
+
+from . import _pool, _threads
+from ._slab import Slab, every_slab
+
+
+class Connected(Protocol):
+    def _forget_parent(self) -> None: ...
+
+
+clients: weakref.WeakSet[Connected] = weakref.WeakSet()
+_slabs: list[Slab] = []
+
+
+def _before() -> None:
+    _pool.lock.acquire()
+    _snapshot_all()
+
+
+def _snapshot_all() -> None:
+    try:
+        _slabs[:] = every_slab
+        for slab in _slabs:
+            slab.take_snapshot()
+    except KeyboardInterrupt:
+        # Python forks whatever a hook raises.
+        _snapshot_all()
+        raise
+
+
+def _after_in_parent() -> None:
+    _slabs.clear()
+    _pool.lock.release()
+
+
+def _after_in_child() -> None:
+    for slab in _slabs:
+        slab.become_private()
+    _after_in_parent()
+    _threads.renew_after_fork()
+    for client in list(clients):
+        client._forget_parent()
+
+
+os.register_at_fork(
+    before=_before, after_in_parent=_after_in_parent, after_in_child=_after_in_child
+)

@@ -1,0 +1,56 @@
+"""The life of a connection, and of what libfftd makes with it."""
+
+import os
+import weakref
+from collections.abc import Callable
+from ctypes import c_void_p, sizeof
+from typing import Any
+
+from . import _native
+from ._errors import InvalidError, check
+from ._native import lib
+from ._slab import Slab
+
+
+class Link:
+    """An fftd_client, closed when the last reference goes. So no call can outlive it."""
+
+    def __init__(self, address: bytes | None, name: bytes | None, reconnect_ms: int) -> None:
+        self.pointer = c_void_p()
+        self.pid = os.getpid()
+        # The memory that the library may touch, held until after the close.
+        self.slabs: dict[int, Slab] = {}
+        self.jobs: dict[int, Any] = {}
+        options = _native.Options(sizeof(_native.Options), address, name, reconnect_ms)
+        check(lib.fftd_connect_with(options, self.pointer))
+
+    def __del__(self, close: Any = lib.fftd_close, getpid: Callable[[], int] = os.getpid) -> None:
+        # A child leaves it: the fork has closed its descriptors.
+        if self.pid == getpid():
+            close(self.pointer)
+
+
+class WeakLink:
+    """Reaches a link without keeping it open."""
+
+    def __init__(self, link: Link) -> None:
+        self.peek = weakref.ref(link)
+
+    def get(self) -> Link:
+        link = self.peek()
+        if link is None:
+            raise InvalidError("the client is closed")
+        return link
+
+
+class Handle:
+    """A plan, array or stream, destroyed with its last reference unless the link went first."""
+
+    def __init__(self, link: WeakLink, destroy: Callable[[c_void_p], None]) -> None:
+        self.pointer = c_void_p()
+        self._link, self._destroy = link, destroy
+
+    def __del__(self) -> None:
+        link = self._link.peek()
+        if link is not None:
+            self._destroy(self.pointer)

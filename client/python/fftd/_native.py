@@ -1,0 +1,169 @@
+"""libfftd as ctypes sees it. A test compares everything here with fftd.h."""
+
+import ctypes
+import os
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import c_uint32 as u32
+from ctypes import c_uint64 as u64
+from pathlib import Path
+from typing import Any
+
+MAX_RANK = 8
+MAX_AXES = 3
+INVALID = 1
+TOO_LARGE = 2
+LIMIT = 3
+NO_MEMORY = 5
+UNREACHABLE = 11
+TIMEOUT = 13
+FOREVER = -1
+NO_RECONNECT = -2
+NO_WAIT = 2
+FLUSH = 4
+ANY_JOB = 0
+PRIORITIES = {"normal": 0, "high": 1, "low": 2}
+DTYPES = {
+    "f32": 1, "f64": 2, "cf32": 3, "cf64": 4, "i8": 5, "u8": 6, "i16": 7, "u16": 8, "f16": 9,
+    "ci8": 10, "cu8": 11, "ci16": 12, "cu16": 13, "cf16": 14,
+}  # fmt: skip
+
+
+def _members(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+class Spec(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *_members(u32, "transform dtype norm rank"),
+        ("shape", u64 * MAX_RANK),
+        ("axis_count", u32),
+        ("axes", c_int32 * MAX_AXES),
+        ("lengths", u64 * MAX_AXES),
+        *_members(c_double, "offset gain"),
+        *_members(u64, "frame hop taps"),
+        ("pad", u64 * 2),
+        *_members(u32, "remove_mean window"),
+        ("window_parameter", c_double),
+        ("weights", c_void_p),
+        *_members(u32, "ifftshift mode"),
+        ("filter", c_void_p),
+        *_members(u32, "filter_dtype filter_rank"),
+        ("filter_shape", u64 * (MAX_AXES + 1)),
+        *_members(u32, "whiten form"),
+        ("group", u64),
+        *_members(u32, "reduce one_sided"),
+        ("scale", c_double),
+        *_members(u64 * MAX_AXES, "first_bin bins"),
+        *_members(u32, "fftshift peak"),
+    )
+
+
+class Layout(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *_members(u64, "input_bytes output_bytes"),
+        *_members(u32, "dtype rank"),
+        ("shape", u64 * MAX_RANK),
+    )
+
+
+class Options(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *_members(c_char_p, "address name"),
+        *_members(c_int64, "reconnect_ms poll_us"),
+    )
+
+
+class Job(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *_members(c_void_p, "input output"),
+        *_members(u64, "rows flags"),
+        *_members(c_void_p, "context filter"),
+        *_members(u64, "priority deadline_us"),
+    )
+
+
+class Piece(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("input", c_void_p),
+        ("count", u64),
+        ("output", c_void_p),
+        *_members(u64, "lost flags"),
+        ("context", c_void_p),
+        ("priority", u64),
+    )
+
+
+class Outcome(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("id", u64),
+        ("context", c_void_p),
+        *_members(u64, "queue_ns plan_ns upload_ns compute_ns download_ns output_bytes"),
+        *_members(u64, "first count frames interrupted gap_first gap_count"),
+    )
+
+
+_made = POINTER(c_void_p)
+# The result, then the arguments.
+FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "fftd_version": (c_char_p,),
+    "fftd_last_error": (c_char_p,),
+    "fftd_error_name": (c_char_p, c_int),
+    "fftd_spec_parse": (c_int, c_char_p, POINTER(Spec)),
+    "fftd_spec_layout": (c_int, POINTER(Spec), POINTER(Layout)),
+    "fftd_connect_with": (c_int, POINTER(Options), _made),
+    "fftd_close": (None, c_void_p),
+    "fftd_alloc": (c_int, c_void_p, c_size_t, _made),
+    "fftd_free": (c_int, c_void_p, c_void_p),
+    "fftd_keep": (c_int, c_void_p, c_void_p),
+    "fftd_array_create": (c_int, c_void_p, u32, u32, POINTER(u64), c_void_p, _made),
+    "fftd_array_destroy": (None, c_void_p),
+    "fftd_plan_create": (c_int, c_void_p, POINTER(Spec), _made),
+    "fftd_plan_destroy": (None, c_void_p),
+    "fftd_submit": (c_int, c_void_p, POINTER(Job), POINTER(u64)),
+    "fftd_stream_open": (c_int, c_void_p, POINTER(Spec), _made),
+    "fftd_stream_close": (None, c_void_p),
+    "fftd_stream_bytes": (c_int, c_void_p, u64, POINTER(u64)),
+    "fftd_stream_push": (c_int, c_void_p, POINTER(Piece), POINTER(u64)),
+    "fftd_stream_rest": (c_int, c_void_p, c_void_p, POINTER(Outcome)),
+    "fftd_wait": (c_int, c_void_p, u64, c_int, POINTER(Outcome)),
+    "fftd_cancel": (c_int, c_void_p, u64),
+    "fftd_status": (c_int, c_void_p, _made),
+}
+_LIBC_FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "free": (None, c_void_p),
+    "memcmp": (c_int, c_void_p, c_void_p, c_size_t),
+    "mmap": (c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, ctypes.c_long),
+    "mremap": (c_void_p, c_void_p, c_size_t, c_size_t, c_int, c_void_p),
+    "madvise": (c_int, c_void_p, c_size_t, c_int),
+    "munmap": (c_int, c_void_p, c_size_t),
+}
+
+
+def _load(path: str | None, functions: dict[str, tuple[Any, ...]]) -> ctypes.CDLL:
+    try:
+        library = ctypes.CDLL(path, use_errno=path is None)
+        for name, (result, *arguments) in functions.items():
+            function = getattr(library, name)
+            function.restype, function.argtypes = result, arguments
+    except (OSError, AttributeError) as cause:
+        raise ImportError(
+            f"cannot use libfftd: {cause}. Install this package with pip, which includes the "
+            "library, or set FFTD_LIBRARY to the path of a libfftd.so of the same version."
+        ) from None
+    return library
+
+
+def _library_path() -> str:
+    bundled = Path(__file__).with_name("libfftd.so")
+    return os.environ.get("FFTD_LIBRARY") or (str(bundled) if bundled.exists() else "libfftd.so.0")
+
+
+# CDLL releases the GIL during each call.
+lib = _load(_library_path(), FUNCTIONS)
+libc = _load(None, _LIBC_FUNCTIONS)

@@ -1,0 +1,184 @@
+"""Cached plans, and the filters and windows that stay with the daemon."""
+
+import itertools
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from ctypes import c_uint64
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native, _spec, _threads
+from ._errors import Error, InvalidError, check
+from ._link import Handle, WeakLink
+from ._native import lib
+from ._spec import Shape
+
+_MOST_PLANS = 64
+# An ordinary filter or window up to this size is recognised by its contents, and sent only once.
+_MOST_RECOGNISED_BYTES = 256 << 10
+_PLAIN = (int, float, str, bool, type(None))
+
+_serials = itertools.count()
+
+
+class Resident:
+    """A filter, a bank of them or a window that stays with the daemon while this object lives.
+
+    It keeps a copy of the samples, so it also serves another client or a forked child.
+    """
+
+    __module__ = "fftd"
+
+    def __init__(self, array: ArrayLike, iq: bool = False) -> None:
+        given, dtype = _spec.samples(array)
+        self._name, shape = _spec.describe(dtype, given.shape, iq)
+        if len(shape) > _native.MAX_AXES + 1 or 0 in shape:
+            raise InvalidError(f"a filter or window has 1 to 4 sizes above 0, and not {shape}")
+        self.shape, self.dtype = shape, dtype
+        self._samples = np.array(given, dtype, order="C")
+        self._serial = next(_serials)
+
+    def __repr__(self) -> str:
+        return f"<fftd.Resident {self._name} {'x'.join(map(str, self.shape))}>"
+
+    def __reduce__(self) -> tuple[type["Resident"], tuple[Any, ...]]:
+        return Resident, (self._samples, self._samples.shape != self.shape)
+
+
+class Plan(Handle):
+    shape: Shape
+    dtype: np.dtype[Any]
+
+
+class _Serial(NamedTuple):
+    number: int
+
+
+class _Uncached(Exception):
+    pass
+
+
+def _key_of(value: Any) -> Hashable:
+    """Tells apart values that are equal but of types that are not equally valid, like 2 and 2.0."""
+    kind = type(value)
+    if kind in _PLAIN or isinstance(value, np.generic):
+        return kind, value
+    if kind in (tuple, list) and len(value) <= _native.MAX_RANK:
+        return tuple([_key_of(item) for item in value])
+    if kind is Resident:
+        return _Serial(value._serial)
+    array = np.asarray(value)
+    if array.nbytes > _MOST_RECOGNISED_BYTES or array.dtype.hasobject:
+        raise _Uncached
+    return array.dtype, array.shape, array.tobytes()
+
+
+def _forget_resident(cache: "weakref.ref[Plans]", serial: int) -> None:
+    if plans := cache():
+        plans.forget_resident(serial)
+
+
+class Plans:
+    """Needs no lock: each step on a table is atomic, and a race only makes something twice."""
+
+    def __init__(self, link: WeakLink) -> None:
+        self._link = link
+        self._plans: OrderedDict[tuple[Hashable, ...], Plan] = OrderedDict()
+        self._arrays: dict[int, Handle] = {}
+
+    def get(
+        self, transform: str, dtype: np.dtype[Any], shape: Shape, iq: bool, keys: Mapping[str, Any]
+    ) -> Plan:
+        try:
+            key = (transform, dtype, shape, iq, *keys, *map(_key_of, keys.values()))
+        except _Uncached:
+            return self._make(transform, dtype, shape, iq, keys)
+        try:
+            self._plans.move_to_end(key)
+            return self._plans[key]
+        except KeyError:
+            pass
+        plan = self._plans[key] = self._make(transform, dtype, shape, iq, keys)
+        for old in list(self._plans)[:-_MOST_PLANS]:
+            self._plans.pop(old, None)
+        return plan
+
+    def clear(self) -> None:
+        self._plans.clear()
+        self._arrays.clear()
+
+    def forget_resident(self, serial: int) -> None:
+        self._arrays.pop(serial, None)
+        for key in list(self._plans):
+            if any(type(part) is _Serial and part.number == serial for part in key):
+                self._plans.pop(key, None)
+
+    def upload(self, resident: Resident) -> Handle:
+        handle = self._arrays.get(resident._serial)
+        if handle is None:
+            handle = Handle(self._link, lib.fftd_array_destroy)
+            shape = (c_uint64 * len(resident.shape))(*resident.shape)
+            samples = resident._samples.ctypes  # which keeps them alive
+            dtype = _native.DTYPES[resident._name]
+            self.create(handle, lib.fftd_array_create, dtype, len(shape), shape, samples)
+            self._arrays[resident._serial] = handle
+            finalizer = weakref.finalize(
+                resident, _forget_resident, weakref.ref(self), resident._serial
+            )
+            finalizer.atexit = False
+        return handle
+
+    def create(self, handle: Handle, function: Callable[..., int], *arguments: object) -> None:
+        def call() -> None:
+            link = self._link.get()
+            code = function(link.pointer, *arguments, handle.pointer)
+            try:
+                check(code)
+            finally:
+                del link  # a traceback must not keep it open
+
+        try:
+            _threads.interruptibly(call)
+        except Error as error:
+            if error.code != "limit" or not self._plans:
+                raise
+            self._plans.clear()
+            _threads.interruptibly(call)
+
+    def spec(
+        self, transform: str, name: str, shape: Shape, keys: Mapping[str, Any]
+    ) -> _native.Spec:
+        keys = dict(keys)
+        for derived in ("filter_shape", "filter_dtype"):
+            if derived in keys:
+                raise TypeError(f"{derived} is taken from `filter`, and cannot be given")
+        arrays = {"filter": keys.pop("filter", None), "weights": None}
+        if keys.get("window") is not None and not isinstance(keys["window"], str):
+            arrays["weights"], keys["window"] = keys["window"], "own"
+        residents = {
+            member: array if isinstance(array, Resident) else Resident(array)
+            for member, array in arrays.items()
+            if array is not None
+        }
+        if own := residents.get("filter"):
+            keys.update(filter_shape=own.shape, filter_dtype=own._name)
+        elif transform in ("convolve", "correlate"):
+            raise InvalidError(f"filter: {transform} needs one")
+        spec = _spec.parse(transform, name, shape, keys)
+        # The spec keeps its arrays alive.
+        spec.arrays = {member: self.upload(resident) for member, resident in residents.items()}
+        for member, handle in spec.arrays.items():
+            setattr(spec, member, handle.pointer)
+        return spec
+
+    def _make(
+        self, transform: str, dtype: np.dtype[Any], shape: Shape, iq: bool, keys: Mapping[str, Any]
+    ) -> Plan:
+        spec = self.spec(transform, *_spec.describe(dtype, shape, iq), keys)
+        plan = Plan(self._link, lib.fftd_plan_destroy)
+        plan.shape, plan.dtype = _spec.result_of(spec)
+        self.create(plan, lib.fftd_plan_create, spec)
+        return plan

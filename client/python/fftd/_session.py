@@ -1,0 +1,164 @@
+"""One process's connection to a daemon, and the path of a job through it."""
+
+import ctypes
+import json
+import math
+from collections.abc import Mapping
+from concurrent.futures import Future
+from ctypes import sizeof
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _native, _spec, _threads
+from ._errors import Error, InvalidError, check
+from ._jobs import Job, Jobs
+from ._link import Link, WeakLink
+from ._native import lib, libc
+from ._plans import Plan, Plans
+from ._pool import Pool
+from ._spec import Array
+
+# So little passes through the socket sooner than it is placed in the pool.
+_MOST_INLINE_BYTES = 16 << 10
+_ORDER_BYTES = sizeof(_native.Job)
+_MOST_DEADLINE_S = 1e9
+
+
+class Request(NamedTuple):
+    x: ArrayLike
+    transform: str
+    iq: bool
+    out: Array | None
+    priority: str
+    deadline: float | None
+    as_dtype: DTypeLike | None
+    keys: Mapping[str, Any]
+
+
+def priority_number(priority: str) -> int:
+    try:
+        return _native.PRIORITIES[priority]
+    except KeyError:
+        raise InvalidError(f"priority: {priority!r} is not one of normal, high, low") from None
+
+
+def _deadline_us(deadline: float) -> int:
+    if not deadline > 0:
+        raise InvalidError(f"deadline: must be more than 0 seconds, not {deadline!r}")
+    return math.ceil(min(deadline, _MOST_DEADLINE_S) * 1e6)
+
+
+def _check_out(out: Array, plan: Plan) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out: must be a NumPy array, not {type(out).__name__}")
+    if out.shape != plan.shape or out.dtype != plan.dtype:
+        raise InvalidError(
+            f"out: is {out.dtype} {out.shape}, but the result is {plan.dtype} {plan.shape}"
+        )
+    if not out.flags.writeable:
+        raise InvalidError("out: is read-only")
+
+
+class Session:
+    def __init__(self, link: Link, spare_bytes: int) -> None:
+        self._open_link: Link | None = link
+        self.link = WeakLink(link)
+        self.pool = Pool(self.link, spare_bytes)
+        self.plans = Plans(self.link)
+        self.jobs = Jobs(self.link)
+
+    def close(self) -> None:
+        self.jobs.drain()
+        self.pool.close()
+        self._open_link = None
+
+    def status(self) -> dict[str, Any]:
+        def ask() -> bytes:
+            text = ctypes.c_void_p()
+            link = self.link.get()
+            try:
+                check(lib.fftd_status(link.pointer, text))
+                return ctypes.string_at(text)
+            finally:
+                del link  # a traceback must not keep it open
+                libc.free(text)
+
+        status: dict[str, Any] = json.loads(_threads.interruptibly(ask))
+        return status
+
+    def place(self, array: Array, dtype: np.dtype[Any], is_held_still: bool) -> tuple[Array, int]:
+        """The samples where and as the daemon reads them, and their address."""
+        flags = array.flags
+        if array.dtype == dtype and flags.c_contiguous and flags.aligned:
+            address = array.ctypes.data
+            if (is_held_still and array.nbytes <= _MOST_INLINE_BYTES) or self.pool.holds(address):
+                return array, address
+        placed, address = self.pool.array(array.shape, dtype)
+        _threads.copy(placed, array)
+        return placed, address
+
+    def _prepare(
+        self, request: Request, is_held_still: bool
+    ) -> tuple[Plan, _native.Job, Job, Array]:
+        x, transform, iq, out, priority, deadline, as_dtype, keys = request
+        order = _native.Job(_ORDER_BYTES, None, None, 0, _native.NO_WAIT)
+        if priority != "normal":
+            order.priority = priority_number(priority)
+        if deadline is not None:
+            order.deadline_us = _deadline_us(deadline)
+        array, dtype = _spec.samples(x, as_dtype)
+        plan = self.plans.get(transform, dtype, array.shape, iq, keys)
+        if out is not None:
+            _check_out(out, plan)
+        source, order.input = self.place(array, dtype, is_held_still)
+        if out is not None and out.flags.carray and self.pool.holds(out.ctypes.data):
+            result, order.output = out, out.ctypes.data
+        else:
+            result, order.output = self.pool.array(plan.shape, plan.dtype)
+        return plan, order, Job(source, result), result
+
+    def _judge(self, error: Error) -> Error:
+        # A plan or an array that a new daemon refused would fail every later job.
+        if error.code not in ("cancelled", "expired"):
+            self.plans.clear()
+        return error
+
+    def run(self, request: Request) -> Array:
+        plan, order, job, result = self._prepare(request, is_held_still=True)
+        out = request.out
+        self.jobs.run(job, lib.fftd_submit, plan.pointer, order, result is out)
+        if job.error:
+            raise self._judge(job.error)
+        return result if out is None else _deliver(result, out)
+
+    def submit(self, request: Request) -> Future[Array]:
+        plan, order, job, result = self._prepare(request, is_held_still=False)
+        out = request.out
+        future: Future[Array] = Future()
+        # A future that could be cancelled would be done while the daemon still writes to `out`.
+        is_running = result is out and future.set_running_or_notify_cancel()
+
+        def finish(error: Error | None) -> None:
+            if not (is_running or future.set_running_or_notify_cancel()):
+                return
+            if error:
+                future.set_exception(self._judge(error))
+                return
+            try:
+                future.set_result(result if out is None else _deliver(result, out))
+            except Exception as failure:
+                future.set_exception(failure)
+
+        job.on_end = finish
+        self.jobs.start(job, lib.fftd_submit, plan.pointer, order)
+        cancel, job_id = self.jobs.cancel, job.id.value
+        future.add_done_callback(lambda done: cancel(job_id) if done.cancelled() else None)
+        return future
+
+
+def _deliver(result: Array, out: Array) -> Array:
+    if result is not out:
+        _threads.copy(out, result)
+    return out

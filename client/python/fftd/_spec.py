@@ -1,0 +1,134 @@
+"""From NumPy's types and keyword arguments to a spec, which libfftd parses and judges."""
+
+import numbers
+import operator
+from collections.abc import Callable, Mapping
+from ctypes import sizeof
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native
+from ._errors import InvalidError, check
+from ._native import lib
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+_NAMES: dict[np.dtype[Any], str] = {
+    np.dtype(dtype): name
+    for dtype, name in (
+        ("f2", "f16"), ("f4", "f32"), ("f8", "f64"), ("c8", "cf32"), ("c16", "cf64"),
+        ("i1", "i8"), ("u1", "u8"), ("i2", "i16"), ("u2", "u16"),
+    )
+}  # fmt: skip
+_DTYPES = {_native.DTYPES[name]: dtype for dtype, name in _NAMES.items()}
+
+
+def samples(x: ArrayLike, as_dtype: DTypeLike | None = None) -> tuple[Array, np.dtype[Any]]:
+    """`x` as an array, and the type in which the daemon gets it."""
+    array = np.asarray(x)
+    dtype = array.dtype if as_dtype is None else np.dtype(as_dtype)
+    if dtype not in _NAMES:
+        dtype = dtype if dtype.isnative else dtype.newbyteorder("=")
+        if dtype not in _NAMES:
+            raise TypeError(
+                f"the daemon takes {', '.join(map(str, _NAMES))}, but not {dtype}: "
+                "convert the array first"
+            )
+    if as_dtype is not None and not np.can_cast(array.dtype, dtype, "same_kind"):
+        raise TypeError(f"as_dtype: cannot convert {array.dtype} to {dtype}")
+    return array, dtype
+
+
+def describe(dtype: np.dtype[Any], shape: Shape, iq: bool) -> tuple[str, Shape]:
+    """The daemon's name for the type, and the shape in its samples."""
+    name = _NAMES[dtype]
+    if iq:
+        if dtype.kind == "c":
+            raise TypeError(f"iq: takes pairs of real numbers, and {dtype} is complex already")
+        if shape[-1:] != (2,):
+            raise InvalidError(f"iq: the last axis must have size 2, but the shape is {shape}")
+        name, shape = "c" + name, shape[:-1]
+    if not 1 <= len(shape) <= _native.MAX_RANK:
+        raise InvalidError(f"shape: needs 1 to {_native.MAX_RANK} dimensions, not {len(shape)}")
+    return name, shape
+
+
+def _word(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError("must be a name")
+    if not (value.isidentifier() and value.isascii()):
+        raise ValueError("is not a known name")
+    return value
+
+
+def _count(value: Any) -> str:
+    return str(operator.index(value))
+
+
+def _counts(value: Any) -> str:
+    items = [_count(item) for item in (value if np.ndim(value) else [value])]
+    if not items:
+        raise ValueError("is empty")
+    return ",".join(items)
+
+
+def _number(value: Any) -> str:
+    if not isinstance(np.asarray(value)[()], numbers.Real):
+        raise TypeError("must be a real number")
+    return repr(float(value))
+
+
+def _flag(value: Any) -> str:
+    if not isinstance(value, int | np.bool_ | np.integer):
+        raise TypeError("must be True or False")
+    return "true" if value else "false"
+
+
+KEYS: dict[str, Callable[[Any], str]] = {
+    **dict.fromkeys(("norm", "window", "mode", "form", "reduce", "filter_dtype"), _word),
+    **dict.fromkeys(("frame", "hop", "taps", "group"), _count),
+    **dict.fromkeys(("axes", "lengths", "pad", "first_bin", "bins", "filter_shape"), _counts),
+    **dict.fromkeys(("offset", "gain", "window_parameter", "scale"), _number),
+    **dict.fromkeys(("remove_mean", "ifftshift", "whiten", "one_sided", "fftshift", "peak"), _flag),
+}
+
+
+def _written(key: str, value: Any, write: Callable[[Any], str]) -> str:
+    try:
+        return write(value)
+    except TypeError as cause:
+        raise TypeError(f"{key}={value!r}: {cause}") from None
+    except ValueError as cause:
+        raise InvalidError(f"{key}: {value!r} {cause}") from None
+
+
+def key_words(keys: Mapping[str, Any]) -> list[str]:
+    """The keys as text. One that is None keeps its default."""
+    words = []
+    for key, value in keys.items():
+        if key not in KEYS:
+            raise TypeError(f"unknown key {key!r}; the spec has filter, {', '.join(sorted(KEYS))}")
+        if value is None:
+            continue
+        text = _written(key, value, KEYS[key])
+        if KEYS[key] is not _flag:
+            words.append(f"{key}={text.replace(',', 'x') if key == 'filter_shape' else text}")
+        elif value:
+            words.append(key)
+    return words
+
+
+def parse(transform: str, name: str, shape: Shape, keys: Mapping[str, Any]) -> _native.Spec:
+    words = [_written("transform", transform, _word), name, "x".join(map(str, shape))]
+    spec = _native.Spec(sizeof(_native.Spec))
+    check(lib.fftd_spec_parse(" ".join(words + key_words(keys)).encode(), spec))
+    return spec
+
+
+def result_of(spec: _native.Spec) -> tuple[Shape, np.dtype[Any]]:
+    layout = _native.Layout(sizeof(_native.Layout))
+    check(lib.fftd_spec_layout(spec, layout))
+    return tuple(layout.shape[: layout.rank]), _DTYPES[layout.dtype]
