@@ -1,0 +1,68 @@
+"""SciPy's ways to give a window, as keys of a spec."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fftd._signal_samples import Array, check_supported, float_type
+
+Window = str | tuple[Any, ...] | ArrayLike
+Name = tuple[Any, ...]  # a name, then its parameters
+
+# The daemon's own windows, which need neither SciPy nor an upload.
+PLAIN = (
+    "boxcar",
+    "hann",
+    "hamming",
+    "blackman",
+    "blackmanharris",
+    "nuttall",
+    "flattop",
+    "bartlett",
+)
+LARGEST_PARAMETER = {"tukey": 1, "kaiser": 700}
+
+
+def read_window(window: Window) -> Name | Array:
+    if isinstance(window, str):
+        return (window,)
+    if isinstance(window, tuple):
+        if not (window and isinstance(window[0], str)):
+            raise ValueError("a window given as a tuple must start with a name")
+        return window
+    weights = np.asarray(window)
+    if weights.ndim != 1:
+        raise ValueError("window must be 1-D")
+    check_supported("window", weights.dtype)
+    if weights.dtype.kind == "c":
+        raise NotImplementedError("window: fftd takes only real windows")
+    return weights
+
+
+def _weights_by_scipy(name: str, parameters: list[Any], size: int) -> Array:
+    try:
+        from scipy.signal import get_window
+    except ImportError as error:
+        raise ImportError(f"the window {name!r} needs SciPy; or pass its weights") from error
+    # Older versions of SciPy do not know the suffix.
+    base = name.removesuffix("_symmetric")
+    return np.asarray(get_window((base, *parameters) if parameters else base, size, base == name))
+
+
+def window_keys(window: Name | Array, size: int, scaling: str, is_double: bool) -> dict[str, Any]:
+    """The window, divided by its sum for `spectrum` or by its norm for `density`."""
+    if isinstance(window, tuple):
+        name, *parameters = window
+        name = name.removesuffix("_periodic")
+        if name in PLAIN and not parameters:
+            return {"window": name, "norm": scaling}
+        if len(parameters) == 1 and isinstance(parameters[0], Real):
+            parameter = float(parameters[0])
+            if 0 < parameter <= LARGEST_PARAMETER.get(name, 0):
+                return {"window": name, "window_parameter": parameter, "norm": scaling}
+        window = _weights_by_scipy(name, parameters, size)
+    weights = window.astype(float)
+    weights /= np.sqrt(np.square(weights).sum()) if scaling == "density" else abs(weights.sum())
+    return {"window": weights.astype(float_type(is_double, False))}
