@@ -1,0 +1,111 @@
+"""Runs a transform over any axes of any array as the fewest jobs that the daemon accepts."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import fftd
+
+from ._fft_arguments import Lengths
+from ._session import Session
+
+FROM_REAL = ("rfft", "ihfft")
+TO_REAL = ("irfft", "hfft")
+
+_AXES_PER_JOB = 3
+_MAX_RANK = 8
+_OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
+
+
+def transform(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
+    """`kind` is the name of a one-axis function of scipy.fft."""
+    if x.size == 0:
+        return _zeros(kind, x, lengths)
+    x = _without_unused(kind, x, lengths)
+    # A Hermitian transform is the opposite real one, with its complex side conjugated.
+    if kind == "hfft":
+        return _run_all("irfft", _conjugated(x), lengths, _OPPOSITE_NORM[norm])
+    if kind == "ihfft":
+        result = _run_all("rfft", x, lengths, _OPPOSITE_NORM[norm])
+        np.conjugate(result, out=result)
+        return result
+    return _run_all(kind, x, lengths, norm)
+
+
+def _session() -> Session:
+    client = fftd.default_client()
+    return client._session or client._connect()
+
+
+def _with_last_halved(lengths: Lengths) -> Lengths:
+    last = next(reversed(lengths))
+    return lengths | {last: lengths[last] // 2 + 1}
+
+
+def _zeros(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any]:
+    """An empty array is either an empty batch or all padding."""
+    sizes = _with_last_halved(lengths) if kind in FROM_REAL else lengths
+    single = x.dtype.kind in "fc" and np.finfo(x.dtype).bits < 64
+    real = np.float32 if single else np.float64
+    dtype = real if kind in TO_REAL else np.result_type(real, np.complex64)
+    return np.zeros([sizes.get(axis, size) for axis, size in enumerate(x.shape)], dtype)
+
+
+def _without_unused(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any]:
+    """Crops as a view, so that what the transform ignores is neither copied nor uploaded."""
+    used = _with_last_halved(lengths) if kind in TO_REAL else lengths
+    if all(x.shape[axis] <= size for axis, size in used.items()):
+        return x
+    if x.flags.c_contiguous and _session().pool.holds(x.ctypes.data):
+        return x  # the daemon crops it where it lies
+    return x[tuple(slice(used.get(axis)) for axis in range(x.ndim))]
+
+
+def _conjugated(x: NDArray[Any]) -> NDArray[Any]:
+    if x.dtype.kind != "c":
+        return x
+    # This pass takes the place of the copy into shared memory.
+    conjugate = _session().pool.array(x.shape, x.dtype.newbyteorder("="))[0]
+    np.conjugate(x, out=conjugate)
+    return conjugate
+
+
+def _run_all(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
+    """Transforms and their norms are separable, so each job takes some of the axes."""
+    *leading, last = lengths
+    # A transform of one point changes nothing.
+    axes = [axis for axis in leading if lengths[axis] > 1] + [last]
+    complex_kind = "ifft" if kind in ("ifft", "irfft") else "fft"
+    jobs = [
+        (kind if end == len(axes) else complex_kind, axes[max(end - _AXES_PER_JOB, 0) : end])
+        for end in range(len(axes), 0, -_AXES_PER_JOB)
+    ]
+    # Only the first job can take real samples, and only the last can give them.
+    for job_kind, job_axes in reversed(jobs) if kind == "irfft" else jobs:
+        x = _run(job_kind, x, {axis: lengths[axis] for axis in job_axes}, norm)
+    return x
+
+
+def _run(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
+    if x.ndim > _MAX_RANK:
+        return _run_folded(kind, x, lengths, norm)
+    # The daemon would give small integers single precision, where SciPy gives double.
+    as_dtype = None if x.dtype.kind in "fc" else np.float64
+    return fftd.run(
+        x, kind, axes=list(lengths), lengths=list(lengths.values()), norm=norm, as_dtype=as_dtype
+    )
+
+
+def _run_folded(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
+    """Joins neighbouring dimensions that are not transformed, which leaves at most seven."""
+    runs = itertools.groupby(range(x.ndim), lambda axis: axis if axis in lengths else None)
+    groups = [list(axes) for _, axes in runs]
+    folded = x.reshape([math.prod(x.shape[axis] for axis in group) for group in groups])
+    places = {axis: groups.index([axis]) for axis in lengths}
+    result = _run(kind, folded, {places[axis]: size for axis, size in lengths.items()}, norm)
+    return result.reshape(
+        [result.shape[places[axis]] if axis in places else x.shape[axis] for axis in range(x.ndim)]
+    )

@@ -1,0 +1,112 @@
+"""Which calls fftd.scipy_backend sends to the daemon, and which it hands back."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import scipy.fft
+import scipy.signal
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fftd
+
+
+@pytest.fixture(params=["set_backend", "set_global_backend"])
+def selected(request):
+    if request.param == "set_backend":
+        with scipy.fft.set_backend(fftd.scipy_backend):
+            yield
+    else:
+        scipy.fft.set_global_backend(fftd.scipy_backend)
+        yield
+        scipy.fft.set_global_backend("scipy", try_last=True)
+
+
+def by_scipy(function, *arguments):
+    with scipy.fft.set_backend("scipy", only=True):
+        return function(*arguments)
+
+
+def completed():
+    return fftd.status()["jobs"]["completed"]
+
+
+def test_transforms_reach_the_daemon(served, selected, rng):
+    x = rng.standard_normal((4, 5))
+    before = completed()
+    for name in fftd.fft.__all__:
+        function = getattr(scipy.fft, name)
+        assert_allclose(function(x), by_scipy(function, x), atol=1e-13)
+    assert_allclose(scipy.fft.fft(x=x.tolist(), n=4, axis=0), np.fft.fft(x, 4, 0), atol=1e-13)
+    assert_allclose(scipy.fft.rfft(x, 8, 0, "ortho"), np.fft.rfft(x, 8, 0, "ortho"), atol=1e-13)
+    assert_allclose(scipy.signal.fftconvolve(x[0], x[1]), np.convolve(x[0], x[1]), atol=1e-13)
+    assert completed() - before == len(fftd.fft.__all__) + 2 + 3
+
+
+def test_the_rest_is_handed_back(served, selected, rng):
+    class Foreign:
+        def __array__(self, dtype=None, copy=None):
+            return x
+
+        def __dlpack__(self):
+            return x.__dlpack__()
+
+    x = rng.standard_normal(8)
+    before = completed()
+    for function, *arguments in [
+        (scipy.fft.rfft, x.astype(np.longdouble)),
+        (scipy.fft.ifftn, list(x.astype(np.clongdouble))),
+        (scipy.fft.fft, Foreign()),
+        (scipy.fft.dct, x),
+        (scipy.fft.idstn, x),
+        (scipy.fft.fht, x, 0.1, 0.5),
+    ]:
+        assert_array_equal(function(*arguments), by_scipy(function, *arguments), strict=True)
+    with pytest.raises(NotImplementedError, match=r"scipy\.fft"):
+        scipy.fft.fft(x, plan="mine")
+    assert completed() == before
+    scipy.fft.fft(x)
+    assert completed() == before + 1
+
+
+def test_other_backends_come_before_scipy():
+    class Other:
+        __ua_domain__ = "numpy.scipy.fft"
+
+        @staticmethod
+        def __ua_function__(method, args, kwargs):
+            return kwargs["plan"]
+
+    with scipy.fft.set_backend(Other), scipy.fft.set_backend(fftd.scipy_backend):
+        assert scipy.fft.fft([1.0], plan="theirs") == "theirs"
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        "set_backend(backend).__enter__()",
+        "set_global_backend(backend)",
+        "register_backend(backend)",
+    ],
+)
+def test_unreachable_daemon_is_an_error(tmp_path, selection):
+    # In a process of its own, since SciPy cannot unregister a backend.
+    program = (
+        "from fftd import scipy_backend as backend\n"
+        "import scipy.fft\n"
+        f"kept = scipy.fft.{selection}\n"
+        "print(scipy.fft.dct([1.0]))\n"
+        "scipy.fft.fft([1.0])"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        env=os.environ | {"FFTD_ADDRESS": str(tmp_path / "s")},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.stdout == "[2.]\n"
+    error = done.stderr.partition("UnreachableError: ")[2]
+    assert "start" in error.lower(), done.stderr
