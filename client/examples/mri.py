@@ -59,14 +59,14 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         path = arguments.kspace
-        kspace = np.lib.format.open_memmap(path, "r") if path else scan_phantom()
+        kspace = np.asarray(np.load(path, mmap_mode="r")) if path else scan_phantom()
         if kspace.ndim != 3 or kspace.dtype.kind != "c":
             raise ValueError(f"needs complex slices by coil, not {kspace.dtype} {kspace.shape}")
         image = reconstruct(kspace)
         if arguments.output:
             with open(arguments.output, "xb") as output:
                 np.save(output, image)
-    except (OSError, ValueError, fftd.Error) as error:
+    except (EOFError, OSError, ValueError, fftd.Error) as error:
         parser.exit(1, f"{parser.prog}: {error}\n")
     print(preview(image))
 

@@ -19,7 +19,7 @@ def drifting_images(shifts: list[tuple[float, float]]) -> NDArray[Any]:
     """A random scene that wraps around, moved by fractions of a pixel, with noise."""
     random = np.random.default_rng(1)
     scene = random.standard_normal((135, 225))
-    down, across = np.fft.fftfreq(135)[:, np.newaxis], np.fft.rfftfreq(225)
+    down, across = np.fft.fftfreq(135, 1)[:, np.newaxis], np.fft.rfftfreq(225, 1)
     ramps = np.array([np.exp(-2j * np.pi * (y * down + x * across)) for y, x in shifts])
     images = fftd.fft.irfft2(fftd.fft.rfft2(scene) * ramps, scene.shape)
     return np.asarray(images + 0.1 * random.standard_normal(images.shape))
@@ -53,7 +53,7 @@ def main() -> None:
     path = parser.parse_args().stack
     try:
         if path:
-            images = np.lib.format.open_memmap(path, "r")
+            images = np.asarray(np.load(path, mmap_mode="r"))
         else:
             images = drifting_images([(0, 0), (3, -7), (-0.25, 12.4), (20.7, -1.3)])
         if images.ndim != 3 or images.size == 0 or images.dtype.kind not in "biuf":
@@ -63,7 +63,7 @@ def main() -> None:
             shifts = find_shifts(images[start : start + IMAGES_PER_JOB], reference)
             for number, (down, across) in enumerate(shifts, start):
                 print(f"image {number}: {down:7.2f} down, {across:7.2f} across")
-    except (OSError, ValueError, fftd.Error) as error:
+    except (EOFError, OSError, ValueError, fftd.Error) as error:
         parser.exit(1, f"{parser.prog}: {error}\n")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from runner.bench import Bench
 from runner.row import Row
 
-from cases import bulk, chain, peers, sharing, small, stalls, startup
+from cases import bulk, chain, peers, python, sharing, small, stalls, startup
 
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "link": bulk.link,
@@ -27,4 +27,6 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "idle": sharing.idle,
     "peers": peers.peers,
     "sweep": peers.sweep,
+    "python-rfft2": python.rfft2,
+    "python-welch": python.welch,
 }

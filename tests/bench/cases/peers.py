@@ -16,7 +16,7 @@ PEER = Path(__file__).parent.parent / "peer.py"
 LIBRARIES = {"cupy": "CuPy", "torch": "PyTorch", "scipy": "SciPy"}
 
 
-def _installed(bench: Bench, libraries: list[str]) -> list[str]:
+def installed(bench: Bench, libraries: list[str]) -> list[str]:
     """Notes the others as skipped."""
     usable = [name for name in libraries if bench.backend == "cuda" or name == "scipy"]
     found = [name for name in usable if importlib.util.find_spec(name)]
@@ -57,7 +57,7 @@ def peers(bench: Bench) -> Iterator[Row]:
     work, ours_ms = works["frame"]
     linked_ms = 1e3 / job_rates(linked)[0] if linked else None
     yield Row(f"peers: {work}", ours_ms, "ms", "hand-written cuFFT, pinned", linked_ms)
-    for library in _installed(bench, list(LIBRARIES)):
+    for library in installed(bench, list(LIBRARIES)):
         with bench.tolerating():
             options = {"side": side, "samples": samples, "milliseconds": milliseconds}
             for key, seconds in _run_peer(bench, library, lengths=1024, **options).items():
@@ -80,7 +80,7 @@ def sweep(bench: Bench) -> Iterator[Row]:
         }
         teams = iter(bench.alternate(1, *([each] for way in ways.values() for each in way)))
     curves = {name: [latency_us(next(teams), "p50_s") for _ in lengths] for name in ways}
-    for library in _installed(bench, ["scipy"]):
+    for library in installed(bench, ["scipy"]):
         with bench.tolerating():
             listed = ",".join(map(str, lengths))
             times = _run_peer(bench, library, lengths=listed, milliseconds=milliseconds)

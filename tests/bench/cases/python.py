@@ -1,0 +1,72 @@
+"""The Python package beside CuPy and SciPy, from NumPy arrays to NumPy arrays."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from runner.bench import Bench
+from runner.process import BenchError, as_flags, run_program
+from runner.row import Row, Target
+
+from cases.peers import installed
+
+RACE = Path(__file__).resolve().parent.parent / "python_race.py"
+PACKAGE = RACE.parents[2] / "client/python"
+
+
+def _race(bench: Bench, work: str, size: int, libraries: list[str]) -> dict[str, float]:
+    """Gives median milliseconds for each way that did not fail, or nothing if it is skipped."""
+    library = next(bench.prefix.glob("lib*/**/libfftd.so.0"), None)
+    if library is None:
+        raise BenchError(f"there is no libfftd.so.0 in {bench.prefix}")
+    if re.search(rb"__[at]san_init", library.read_bytes()):
+        bench.record.skipped = "Python cannot load a sanitized library"
+        return {}
+    paths = filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")])
+    env = {"FFTD_LIBRARY": str(library), "PYTHONPATH": os.pathsep.join(paths)}
+    options = {"work": work, "size": size, "turns": bench.size(15, quick=3), "seed": bench.seed}
+    options["libraries"] = ",".join(installed(bench, libraries))
+    words = [str(RACE), *as_flags(options)]
+    with bench.daemon() as daemon:
+        result = run_program(Path(sys.executable), words, env | daemon.client_env, bench.timeout_s)
+    bench.record.programs.append({"program": RACE.name, **options, **result})
+    bench.record.errors += result["errors"]
+    times = {name: median(seconds) * 1e3 for name, seconds in result["seconds"].items()}
+    if not {"fftd", "fftd.empty"} <= times.keys():
+        raise BenchError("fftd gave no figure")
+    # The same call on shared memory is the job alone, so the rest is what copying in adds.
+    job_ms = times["fftd.empty"]
+    split = {"copy_in": times["fftd"] - job_ms, "job": job_ms}
+    bench.record.details = {"median_ms": times, "fftd_ms": split}
+    return times
+
+
+def rfft2(bench: Bench) -> Iterator[Row]:
+    side = bench.size(4096, quick=64)
+    times = _race(bench, "rfft2", side, ["cupy", "scipy"])
+    if not times:
+        return
+    rates = {name: 1e3 / ms for name, ms in times.items()}
+    work, cupy = f"python: rfft2 of {side}x{side} floats, ordinary arrays", rates.get("cupy")
+    yield Row(work, rates["fftd"], "FFTs/s", "CuPy", cupy, Target("at least", 4))
+    name = "SciPy with 16 workers"
+    yield Row(work, times["fftd"], "ms", name, times.get("scipy"), Target("under", 1))
+    yield Row("python: that rfft2 from fftd.empty", rates["fftd.empty"], "FFTs/s", "CuPy", cupy)
+
+
+def welch(bench: Bench) -> Iterator[Row]:
+    samples = bench.size(1 << 27, quick=1 << 16)
+    times = _race(bench, "welch", samples, ["cupy"])
+    if not times:
+        return
+    rates = {name: samples / ms / 1e6 for name, ms in times.items()}
+    rows = [
+        (f"welch on {2 * samples / 2**20:g} MiB of 8-bit IQ, ordinary arrays", "fftd", 2),
+        ("that welch from fftd.empty", "fftd.empty", 5),
+    ]
+    for work, way, least in rows:
+        target = Target("at least", least)
+        yield Row(f"python: {work}", rates[way], "G samples/s", "CuPy", rates.get("cupy"), target)
