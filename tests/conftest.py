@@ -55,6 +55,8 @@ def pytest_terminal_summary(terminalreporter):
         for name, value in report.user_properties:
             if name == "accuracy":
                 measured.setdefault(value[0], []).append(tuple(value[1:]))
+            elif name == "summary":
+                terminalreporter.line(value)
     if measured:
         terminalreporter.section("worst relative L2 error of a row")
     for group, errors in sorted(measured.items()):
