@@ -4,6 +4,7 @@ project(fftd VERSION 0.1.0 DESCRIPTION "FFTs on the GPU, as a service" LANGUAGES
 set(FFTD_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
 set(FFTD_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
 option(FFTD_WERROR "Treat warnings as errors" OFF)
+option(FFTD_LIBRARY_ONLY "Build only libfftd, which needs nothing but msgpack-c" OFF)
 option(FFTD_TESTS "Build the tests and the benchmark" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,6 +28,15 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE FFTD_VERSION="${PROJECT_VERSION}")
+
+if(FFTD_LIBRARY_ONLY)
+    add_subdirectory(protocol)
+    add_subdirectory(client/library)
+    # A wheel holds no symbolic links.
+    install(PROGRAMS $<TARGET_FILE:libfftd> DESTINATION fftd RENAME libfftd.so
+        COMPONENT python EXCLUDE_FROM_ALL)
+    return()
+endif()
 
 set(FFTD_PARTS protocol config gpu daemon client CACHE STRING "The parts to build")
 foreach(part IN LISTS FFTD_PARTS)

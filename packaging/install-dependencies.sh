@@ -8,7 +8,7 @@ build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev li
 test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest
     python3-pytest-xdist"
 lint="$test clang-format clang-tidy shellcheck python3-venv"
-package="$build debhelper lowdown"
+package="$build debhelper lowdown python3-venv"
 system="$package e2fsprogs lintian mmdebstrap qemu-system-x86"
 
 fail() {

@@ -1,16 +1,26 @@
-find_package(PkgConfig REQUIRED)
+find_package(PkgConfig)
+if(NOT PKG_CONFIG_FOUND AND NOT FFTD_LIBRARY_ONLY)
+    message(FATAL_ERROR "pkg-config is missing: run packaging/install-dependencies.sh")
+endif()
 find_package(Threads REQUIRED)
 
 # Linked statically, so that libfftd needs only libc. Version 6 renamed the package.
-pkg_search_module(MSGPACK REQUIRED msgpack-c msgpack)
-find_library(MSGPACK_ARCHIVE NAMES libmsgpack-c.a libmsgpackc.a HINTS ${MSGPACK_LIBRARY_DIRS}
-    REQUIRED)
+if(PKG_CONFIG_FOUND)
+    pkg_search_module(MSGPACK msgpack-c msgpack)
+endif()
+find_path(MSGPACK_HEADERS msgpack.h HINTS ${MSGPACK_INCLUDE_DIRS})
+find_library(MSGPACK_ARCHIVE NAMES libmsgpack-c.a libmsgpackc.a HINTS ${MSGPACK_LIBRARY_DIRS})
+if(NOT MSGPACK_HEADERS OR NOT MSGPACK_ARCHIVE)
+    message(FATAL_ERROR "libfftd needs the headers and the static library of msgpack-c. "
+        "On Debian and Ubuntu, run:\n  sudo apt-get install libmsgpack-dev\n"
+        "Elsewhere, install msgpack-c and name its prefix in CMAKE_PREFIX_PATH.")
+endif()
 add_library(msgpack_static STATIC IMPORTED)
 set_target_properties(msgpack_static PROPERTIES IMPORTED_LOCATION ${MSGPACK_ARCHIVE}
-    INTERFACE_INCLUDE_DIRECTORIES "${MSGPACK_INCLUDE_DIRS}")
+    INTERFACE_INCLUDE_DIRECTORIES ${MSGPACK_HEADERS})
 
 set(FFTD_HAVE_CUDA OFF)
-if(FFTD_CUDA)
+if(FFTD_CUDA AND NOT FFTD_LIBRARY_ONLY)
     if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
         find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
     endif()

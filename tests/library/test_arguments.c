@@ -72,7 +72,9 @@ CLIENT_TEST(ranges)
     assert_invalid(fftd_run(client, &spec, (char *)memory + 1, samples), "offset");
     assert_invalid(fftd_free(client, (char *)memory + 8), "memory");
     assert_invalid(fftd_free(client, samples), "memory");
+    assert_invalid(fftd_keep(client, samples), "memory");
     assert_ok(fftd_free(client, memory));
+    assert_invalid(fftd_keep(client, memory), "freed already");
     assert_invalid(fftd_free(client, memory), "freed already");
     work_run(work_create(client, SMALL_SPEC, WORK_SHARED));
 }
