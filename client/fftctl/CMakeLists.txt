@@ -1,8 +1,31 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
+pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 
 add_executable(fftctl
-    arguments.c bench.c cell.c latency.c main.c npy_header.c npy_read.c npy_write.c output_file.c
-    overview.c report.c samples.c screen.c spot_check.c status.c top.c transform.c)
-target_link_libraries(fftctl PRIVATE libfftd PkgConfig::JANSSON m)
-set_target_properties(fftctl PROPERTIES INSTALL_RPATH "$ORIGIN/${FFTD_BIN_TO_LIB}")
+    analysis.c arguments.c bench.c cell.c destination.c encoding.c feed.c latency.c live.c main.c
+    module.c npy_header.c npy_read.c npy_write.c output_file.c overview.c progress.c report.c
+    samples.c screen.c spectrum.c spot_check.c status.c top.c transform.c waterfall.c
+    plot/history.c plot/scale.c plot/terminal.c
+    recording/array.c recording/formats.c recording/recording.c recording/sigmf.c
+    recording/sigmf_meta.c)
+target_compile_definitions(fftctl PRIVATE FFTCTL_MODULES="${FFTD_BIN_TO_LIB}/fftctl")
+target_link_libraries(fftctl PRIVATE libfftd PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
+set_target_properties(fftctl PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${FFTD_BIN_TO_LIB}" ENABLE_EXPORTS ON)
 install(TARGETS fftctl)
+
+# See module.h. A module calls the program's functions.
+function(add_fftctl_module name library)
+    add_library(fftctl_${name} MODULE ${ARGN})
+    target_include_directories(fftctl_${name} PRIVATE
+        $<TARGET_PROPERTY:libfftd,INTERFACE_INCLUDE_DIRECTORIES>)
+    target_link_libraries(fftctl_${name} PRIVATE ${library} m)
+    set_target_properties(fftctl_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/fftctl)
+    add_dependencies(fftctl fftctl_${name})
+    install(TARGETS fftctl_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/fftctl)
+endfunction()
+
+add_fftctl_module(picture PkgConfig::CAIRO plot/canvas.c plot/picture.c)
+add_fftctl_module(sound PkgConfig::SNDFILE recording/sound.c)

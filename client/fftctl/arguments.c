@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "client/fftctl/report.h"
 
@@ -21,6 +22,7 @@ static const struct command_option globals[GLOBAL_COUNT + 1] = {
 
 /* getopt_long() gives an option's place in the table plus this, which is past every letter. */
 #define FIRST_CODE 256
+#define USAGE_COLUMNS 24
 
 static void add_options(struct option *table, int first, const struct command_option *options)
 {
@@ -35,6 +37,8 @@ static int refuse_option(int code, const struct option *table, const char *word)
     if (optopt >= FIRST_CODE)
         return report_usage("--%s %s", table[optopt - FIRST_CODE].name,
                             code == ':' ? "needs a value" : "takes no value");
+    if (code == ':')
+        return report_usage("-%c needs a value", optopt);
     return optopt ? report_usage("unknown option -%c", optopt)
                   : report_usage("unknown option %s", word);
 }
@@ -45,10 +49,13 @@ int arguments_read(struct invocation *invocation, int argc, char **argv)
     add_options(table, 0, globals);
     if (invocation->command)
         add_options(table, GLOBAL_COUNT, invocation->command->options);
-    const char *letters = invocation->command ? ":h" : "+:h";
+    int output = 0; /* -o is short for --output */
+    while (table[output].name && strcmp(table[output].name, "output") != 0)
+        output++;
+    const char *letters = table[output].name ? ":ho:" : invocation->command ? ":h" : "+:h";
     optind = 0; /* starts afresh */
     for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
-        int index = code == 'h' ? GLOBAL_HELP : code - FIRST_CODE;
+        int index = code == 'h' ? GLOBAL_HELP : code == 'o' ? output : code - FIRST_CODE;
         if (index < 0)
             return refuse_option(code, table, argv[optind - 1]);
         if (optarg && !*optarg)
@@ -113,13 +120,48 @@ int arguments_positive(const struct invocation *invocation, const char *name, do
     return 0;
 }
 
+int arguments_number(const struct invocation *invocation, const char *name, double *value)
+{
+    const char *text = arguments_option(invocation, name);
+    if (!text)
+        return 0;
+    char *end;
+    *value = strtod(text, &end);
+    bool has_digits = end != text;
+    double factor = *end == 'k' || *end == 'K' ? 1e3 : *end == 'M' ? 1e6 : *end == 'G' ? 1e9 : 1;
+    end += factor > 1;
+    *value *= factor;
+    if (!has_digits || (*end && strcasecmp(end, "Hz") != 0) || !isfinite(*value))
+        return report_usage("--%s: \"%s\" is not a number such as 48000, 2.4M or 1e9", name, text);
+    return 0;
+}
+
+int arguments_choice(const struct invocation *invocation, const char *name, const char *choices,
+                     unsigned *index)
+{
+    const char *text = arguments_option(invocation, name);
+    if (!text)
+        return 0;
+    *index = 0;
+    for (const char *choice = choices; *choice; ++*index) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(text) == length && strncasecmp(text, choice, length) == 0)
+            return 0;
+        choice += length + (choice[length] == '|');
+    }
+    return report_usage("--%s: \"%s\" is not one of %s", name, text, choices);
+}
+
 static void print_options(const struct command_option *option)
 {
     for (; option->name; option++) {
-        char usage[64];
+        char usage[128];
         snprintf(usage, sizeof usage, "--%s %s", option->name,
                  option->placeholder ? option->placeholder : "");
-        printf("  %-24s%s\n", usage, option->help);
+        if (strlen(usage) < USAGE_COLUMNS)
+            printf("  %-*s%s\n", USAGE_COLUMNS, usage, option->help);
+        else
+            printf("  %s\n  %*s%s\n", usage, USAGE_COLUMNS, "", option->help);
     }
 }
 

@@ -32,6 +32,13 @@ int arguments_integers(const struct invocation *invocation, const char *name, in
 /* Reads a number above 0. An absent option changes nothing. */
 int arguments_positive(const struct invocation *invocation, const char *name, double *value);
 
+/* Reads any number, which may end in k, M or G. An absent option changes nothing. */
+int arguments_number(const struct invocation *invocation, const char *name, double *value);
+
+/* Gives the value's place among `choices`, such as "mean|max". An absent option changes nothing. */
+int arguments_choice(const struct invocation *invocation, const char *name, const char *choices,
+                     unsigned *index);
+
 /* Lists the options of `command`, which may be NULL, and those that every command takes. */
 void arguments_print_help(const struct command *command);
 

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "client/fftctl/encoding.h"
+
 #define NPY_MAGIC "\x93NUMPY"
 #define NPY_MAGIC_BYTES 6
 
@@ -27,8 +29,14 @@ struct npy_reader {
     uint64_t bytes_read;
 };
 
-/* Leaves `stream` at the first element. `path` is for messages. */
+/* Leaves `stream` at the first element. `path` is for messages. It neither seeks nor needs a
+ * descriptor, so a stream from fmemopen() parses a buffer. */
 int npy_read_header(FILE *stream, const char *path, struct npy_header *header);
+
+/* Fails if the `present` bytes after the header are too few, and warns if they are too many. */
+int npy_check_size(const char *path, const struct npy_header *header, uint64_t present);
+
+struct encoding npy_encoding(const struct npy_header *header);
 
 /* The reader keeps `path`, which may name a pipe. Close it even after a failure. */
 int npy_open(struct npy_reader *reader, const char *path);

@@ -1,6 +1,5 @@
 #include <assert.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -21,10 +20,28 @@ static uint32_t promote(const struct npy_header *header)
     return header->kind == 'f' && header->item_bytes <= 4 ? FFTD_F32 : FFTD_F64;
 }
 
-static int cut_off(const struct npy_reader *reader, uint64_t present)
+struct encoding npy_encoding(const struct npy_header *header)
+{
+    struct encoding encoding = { header->kind, header->item_bytes, false, header->big_endian };
+    if (header->kind == 'c')
+        encoding = (struct encoding){ 'f', header->item_bytes / 2, true, header->big_endian };
+    return encoding;
+}
+
+static int cut_off(const char *path, const struct npy_header *header, uint64_t present)
 {
     return report_failure("%s: is cut off: it has %" PRIu64 " of its %" PRIu64 " bytes of samples",
-                          reader->path, present, reader->header.data_bytes);
+                          path, present, header->data_bytes);
+}
+
+int npy_check_size(const char *path, const struct npy_header *header, uint64_t present)
+{
+    if (present < header->data_bytes)
+        return cut_off(path, header, present);
+    if (present > header->data_bytes)
+        report_warning("%s: ignoring %" PRIu64 " bytes after the first array", path,
+                       present - header->data_bytes);
+    return 0;
 }
 
 int npy_open(struct npy_reader *reader, const char *path)
@@ -38,13 +55,7 @@ int npy_open(struct npy_reader *reader, const char *path)
     reader->dtype = promote(&reader->header);
     if (!S_ISREG(file.st_mode))
         return 0;
-    uint64_t present = (uint64_t)(file.st_size - ftello(reader->stream));
-    if (present < reader->header.data_bytes)
-        return cut_off(reader, present);
-    if (present > reader->header.data_bytes)
-        report_warning("%s: ignoring %" PRIu64 " bytes after the first array", path,
-                       present - reader->header.data_bytes);
-    return 0;
+    return npy_check_size(path, &reader->header, (uint64_t)(file.st_size - ftello(reader->stream)));
 }
 
 void npy_close(struct npy_reader *reader)
@@ -61,42 +72,7 @@ static int read_bytes(struct npy_reader *reader, void *target, size_t bytes)
     if (size == bytes)
         return 0;
     return ferror(reader->stream) ? report_errno(reader->path)
-                                  : cut_off(reader, reader->bytes_read);
-}
-
-static double half_value(uint64_t bits)
-{
-    int exponent = (int)(bits >> 10 & 0x1f);
-    double fraction = (double)(bits & 0x3ff);
-    double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 0x1f)
-        magnitude = fraction > 0 ? NAN : INFINITY;
-    return bits & 0x8000 ? -magnitude : magnitude;
-}
-
-/* A real element, or one part of a complex one. */
-static double part_value(const struct npy_header *header, const uint8_t *source, unsigned bytes)
-{
-    union {
-        uint64_t bits;
-        int64_t integer;
-        float single;
-        double wide;
-    } part = { 0 };
-    for (unsigned i = 0; i < bytes; i++)
-        part.bits = part.bits << 8 | source[header->big_endian ? i : bytes - 1 - i];
-    switch (header->kind) {
-    case 'b':
-        return part.bits != 0;
-    case 'u':
-        return (double)part.bits;
-    case 'i':
-        if (bytes < sizeof part && source[header->big_endian ? 0 : bytes - 1] & 0x80)
-            part.bits |= UINT64_MAX << 8 * bytes;
-        return (double)part.integer;
-    default:
-        return bytes == 2 ? half_value(part.bits) : bytes == 4 ? part.single : part.wide;
-    }
+                                  : cut_off(reader->path, &reader->header, reader->bytes_read);
 }
 
 /* Follows a file's elements to their places in a C-ordered array. */
@@ -139,6 +115,7 @@ int npy_read(struct npy_reader *reader, uint64_t count, void *target)
         !header->fortran_order)
         return read_bytes(reader, target, count * header->item_bytes);
 
+    struct encoding encoding = npy_encoding(header);
     struct walk walk;
     walk_start(&walk, header);
     for (uint64_t left = count * header->item_bytes; left;) {
@@ -149,7 +126,7 @@ int npy_read(struct npy_reader *reader, uint64_t count, void *target)
         for (const uint8_t *next = block; next < block + size; walk_step(&walk, header))
             for (size_t part = 0; part < parts; part++, next += part_bytes)
                 samples_set(reader->dtype, target, walk.place * parts + part,
-                            part_value(header, next, part_bytes));
+                            encoding_part(&encoding, next));
         left -= size;
     }
     return 0;

@@ -67,9 +67,18 @@ static int open_draft(struct output_file *file, mode_t mode)
     return EXIT_FAILURE;
 }
 
-int output_file_open(struct output_file *file, const char *path, FILE *input)
+int output_file_spare(const char *path, FILE *input)
 {
     struct stat existing, source;
+    if (stat(path, &existing) == 0 && fstat(fileno(input), &source) == 0 &&
+        source.st_dev == existing.st_dev && source.st_ino == existing.st_ino)
+        return report_failure("%s: is the input; choose another name for the output", path);
+    return 0;
+}
+
+int output_file_open(struct output_file *file, const char *path, FILE *input)
+{
+    struct stat existing;
     *file = (struct output_file){ .path = path };
     if (stat(path, &existing) != 0) {
         if (errno != ENOENT)
@@ -79,9 +88,8 @@ int output_file_open(struct output_file *file, const char *path, FILE *input)
         snprintf(file->destination, sizeof file->destination, "%s", path);
         return open_draft(file, 0666 & ~mask);
     }
-    if (fstat(fileno(input), &source) == 0 && source.st_dev == existing.st_dev &&
-        source.st_ino == existing.st_ino)
-        return report_failure("%s: is the input; choose another name for the output", path);
+    if (output_file_spare(path, input))
+        return EXIT_FAILURE;
     if (!S_ISREG(existing.st_mode)) {
         file->stream = fopen(path, "wbe");
         return file->stream ? 0 : report_errno(path);

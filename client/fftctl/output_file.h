@@ -12,6 +12,9 @@ struct output_file {
     char destination[PATH_MAX]; /* `path` with its links followed */
 };
 
+/* Refuses `path` if it is the file that `input` reads, by any name. */
+int output_file_spare(const char *path, FILE *input);
+
 /* Keeps `path`, and refuses it if it is the file that `input` reads. A device or a pipe is written
  * directly. Close it even after a failure. */
 int output_file_open(struct output_file *file, const char *path, FILE *input);

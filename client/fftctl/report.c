@@ -14,11 +14,22 @@ void report_text(FILE *stream, const char *text)
         fputc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
 }
 
+void report_passing(const char *line)
+{
+    static int shown;
+    if (!shown && !*line)
+        return;
+    fprintf(stderr, "\r%-*s\r", shown, line);
+    fflush(stderr);
+    shown = (int)strlen(line);
+}
+
 __attribute__((format(printf, 1, 0))) static void print_line(const char *format, va_list arguments,
                                                              const char *ending)
 {
     char message[2 * PATH_MAX];
     vsnprintf(message, sizeof message, format, arguments);
+    report_passing("");
     fputs("fftctl: ", stderr);
     report_text(stderr, message);
     fprintf(stderr, "%s\n", ending);

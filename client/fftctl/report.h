@@ -13,6 +13,9 @@ void report_warning(const char *format, ...) REPORT_FORMAT;
 int report_failure(const char *format, ...) REPORT_FORMAT; /* EXIT_FAILURE */
 int report_usage(const char *format, ...) REPORT_FORMAT;   /* EXIT_USAGE */
 
+/* Shows a line on the terminal until the next such line or message. "" erases it. */
+void report_passing(const char *line);
+
 /* Reports errno for a file, and returns EXIT_FAILURE. */
 int report_errno(const char *path);
 

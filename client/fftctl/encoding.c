@@ -1,0 +1,124 @@
+#include "client/fftctl/encoding.h"
+
+#include <ctype.h>
+#include <fftd.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* GNU Radio's and UHD's names. */
+static const char *resolve_alias(const char *name)
+{
+    static const char *const aliases[][2] = {
+        { "cfile", "cf32" }, { "fc32", "cf32" }, { "fc64", "cf64" },
+        { "sc8", "ci8" },    { "sc16", "ci16" },
+    };
+    for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++)
+        if (strcasecmp(name, aliases[i][0]) == 0)
+            return aliases[i][1];
+    return name;
+}
+
+bool encoding_parse(const char *name, struct encoding *encoding)
+{
+    name = resolve_alias(name);
+    *encoding = (struct encoding){ .is_complex = *name == 'c' || *name == 'C' };
+    name += *name && strchr("cCrR", *name);
+    if (!*name || !strchr("fFiIsSuU", *name) || !isdigit((unsigned char)name[1]))
+        return false;
+    encoding->kind = (char)(*name == 's' || *name == 'S' ? 'i' : tolower((unsigned char)*name));
+    char *order;
+    unsigned long bits = strtoul(name + 1, &order, 10);
+    encoding->part_bytes = (unsigned)(bits / 8);
+    encoding->big_endian = strcasecmp(order, "_be") == 0;
+    return (bits == 16 || bits == 32 || bits == 64 || (bits == 8 && encoding->kind != 'f')) &&
+           (!*order || encoding->big_endian || strcasecmp(order, "_le") == 0);
+}
+
+size_t encoding_bytes(const struct encoding *encoding)
+{
+    return encoding->is_complex ? 2 * encoding->part_bytes : encoding->part_bytes;
+}
+
+static bool is_wide_integer(const struct encoding *encoding)
+{
+    return encoding->kind != 'f' && encoding->part_bytes > 2;
+}
+
+uint32_t encoding_dtype(const struct encoding *encoding)
+{
+    bool pair = encoding->is_complex;
+    if (encoding->part_bytes == 8 || is_wide_integer(encoding))
+        return pair ? FFTD_CF64 : FFTD_F64;
+    if (encoding->part_bytes == 4)
+        return pair ? FFTD_CF32 : FFTD_F32;
+    if (encoding->kind == 'f')
+        return pair ? FFTD_CF16 : FFTD_F16;
+    if (encoding->part_bytes == 2)
+        return encoding->kind == 'i' ? (pair ? FFTD_CI16 : FFTD_I16)
+                                     : (pair ? FFTD_CU16 : FFTD_U16);
+    return encoding->kind == 'i' ? (pair ? FFTD_CI8 : FFTD_I8) : (pair ? FFTD_CU8 : FFTD_U8);
+}
+
+size_t encoding_sent_bytes(const struct encoding *encoding)
+{
+    size_t part = is_wide_integer(encoding) ? sizeof(double) : encoding->part_bytes;
+    return encoding->is_complex ? 2 * part : part;
+}
+
+static double half_value(uint64_t bits)
+{
+    int exponent = (int)(bits >> 10 & 0x1f);
+    double fraction = (double)(bits & 0x3ff);
+    double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 0x1f)
+        magnitude = fraction > 0 ? NAN : INFINITY;
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+double encoding_part(const struct encoding *encoding, const uint8_t *source)
+{
+    unsigned bytes = encoding->part_bytes;
+    union {
+        uint64_t bits;
+        int64_t integer;
+        float single;
+        double wide;
+    } part = { 0 };
+    for (unsigned i = 0; i < bytes; i++)
+        part.bits = part.bits << 8 | source[encoding->big_endian ? i : bytes - 1 - i];
+    switch (encoding->kind) {
+    case 'b':
+        return part.bits != 0;
+    case 'u':
+        return (double)part.bits;
+    case 'i':
+        if (bytes < sizeof part && source[encoding->big_endian ? 0 : bytes - 1] & 0x80)
+            part.bits |= UINT64_MAX << 8 * bytes;
+        return (double)part.integer;
+    default:
+        return bytes == 2 ? half_value(part.bits) : bytes == 4 ? part.single : part.wide;
+    }
+}
+
+void encoding_convert(const struct encoding *encoding, void *samples, size_t count)
+{
+    uint8_t *bytes = samples;
+    size_t width = encoding->part_bytes, parts = encoding->is_complex ? 2 * count : count;
+    if (is_wide_integer(encoding)) {
+        /* Backwards, since the parts grow. */
+        for (size_t i = parts; i--;) {
+            double value = encoding_part(encoding, bytes + i * width);
+            memcpy(bytes + i * sizeof value, &value, sizeof value);
+        }
+    } else if (encoding->big_endian) {
+        for (uint8_t *part = bytes; part < bytes + parts * width; part += width) {
+            for (size_t i = 0; i < width / 2; i++) {
+                uint8_t first = part[i];
+                part[i] = part[width - 1 - i];
+                part[width - 1 - i] = first;
+            }
+        }
+    }
+}
