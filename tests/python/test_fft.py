@@ -226,6 +226,14 @@ def test_long_double_is_refused(name):
             getattr(fftd.fft, name)(np.ones((2, 2), dtype))
 
 
+def test_hfft_with_no_shared_memory_left(start_daemon, rng):
+    with fftd.Client(start_daemon("--max-buffers", "1").socket) as client, fftd.using(client):
+        kept = [fftd.empty(1 << 25, "u1")]
+        with pytest.raises(fftd.Error, match="buffers"):
+            kept.append(fftd.empty(8, "u1"))
+        compare("hfft2", samples(rng, (4, 5), ">c16"))
+
+
 def test_without_scipy(served):
     program = (
         "import sys; sys.modules['scipy'] = None\n"
