@@ -11,6 +11,7 @@ date=$(date -u -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}" +%F)
 pages="service fftd 8 run FFTs on the GPU for other processes
 configuration fftd.conf 5 settings of the FFT service
 fftctl fftctl 1 watch, use and measure the FFT service
+recordings fftctl-spectrum 1 spectra and waterfalls of recordings
 library libfftd 3 client library of the FFT service
 protocol fftd-protocol 7 wire protocol of the FFT service"
 
