@@ -110,11 +110,11 @@ static int use_captures(struct recording *recording, const struct sigmf_meta *me
 static int open_data(struct recording *recording, const char *path, const struct sigmf_meta *meta)
 {
     const char *slash = strrchr(path, '/');
-    name_file(recording->data_path, path, "sigmf-data", "SIGMF-DATA");
-    /* A pair that was renamed may still name its old data file. */
-    if (*meta->dataset && access(recording->data_path, F_OK) != 0)
+    if (*meta->dataset)
         snprintf(recording->data_path, PATH_MAX, "%.*s%s", slash ? (int)(slash + 1 - path) : 2,
                  slash ? path : "./", meta->dataset);
+    else
+        name_file(recording->data_path, path, "sigmf-data", "SIGMF-DATA");
     if (recording_open_file(recording, recording->data_path))
         return EXIT_FAILURE;
     if (recording->live)

@@ -9,6 +9,7 @@
 
 /* libsndfile waits for all that it is asked for, so a live signal is taken in small steps. */
 #define LIVE_FRAMES 1024
+#define MOST_HEADER_BYTES 4096
 
 static ssize_t read_sound(struct recording *recording, void *target, size_t room)
 {
@@ -89,6 +90,10 @@ static int open_sound(struct recording *recording, const struct recording_hints 
     recording_use_full_scale(recording);
     if (recording->live)
         return 0;
+    if (!info.frames && recording->file_bytes > MOST_HEADER_BYTES)
+        return report_failure("%s: its header counts no samples, as when a recorder is killed; "
+                              "--format and --rate can read it as raw samples",
+                              recording->name);
     if (info.frames != SF_COUNT_MAX)
         recording->length = (uint64_t)info.frames;
     if (is_cut_off(file))
