@@ -1,4 +1,4 @@
-"""Points the tests, and the programs that they start, at the package here and the tree's library."""
+"""Points the tests and the programs that they start at the package here and the tree's library."""
 
 import os
 import re

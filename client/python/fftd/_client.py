@@ -75,8 +75,7 @@ class Client:
             raise InvalidError(f"spare_bytes: {spare_bytes} is negative")
         self._is_closed = False
         self._session: Session | None = None
-        with _pool.lock:
-            _fork.clients.add(self)
+        _fork.watch(self)
         self._connect()
 
     def _connect(self) -> Session:
@@ -117,9 +116,9 @@ class Client:
     ) -> Array:
         """Runs one job: "fft", "ifft", "rfft", "irfft", "convolve" or "correlate".
 
-        `keys` are the spec's, with `filter` and `window` as arrays or residents. With `iq`, the last
-        axis holds real and imaginary parts. `as_dtype` converts `x` on its way in. A job that has
-        not started within `deadline` seconds fails as "expired".
+        `keys` are the spec's, with `filter` and `window` as arrays or residents. With `iq`, the
+        last axis holds real and imaginary parts. `as_dtype` converts `x` on its way in. A job that
+        has not started within `deadline` seconds fails as "expired".
         """
         request = Request(x, transform, iq, out, priority, deadline, as_dtype, keys)
         return (self._session or self._connect()).run(request)
@@ -148,7 +147,7 @@ class Client:
         self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = np.float64
     ) -> Array:
         """Like numpy.empty, in shared memory, which the daemon reads and writes where it lies."""
-        given = shape if isinstance(shape, Iterable) else [shape]
+        given: Any = shape if np.iterable(shape) else [shape]
         sizes = tuple(operator.index(size) for size in given)
         kind = np.dtype(dtype)
         if kind.kind not in "biufc":

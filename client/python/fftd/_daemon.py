@@ -42,11 +42,24 @@ def _flags(settings: Mapping[str, object]) -> list[str]:
 def _connect(keeper: "subprocess.Popen[bytes]", folder: Path) -> Client:
     give_up = time.monotonic() + _START_S
     while keeper.poll() is None and time.monotonic() < give_up:
-        with contextlib.suppress(UnreachableError):
+        with contextlib.suppress(Error):
             return Client(folder / "socket", reconnect=0)
         time.sleep(0.005)
     log = (folder / "log").read_text(errors="replace")[-_LOG_TAIL:].strip()
     raise Error(f"the private daemon did not start: {log or 'it said nothing'}")
+
+
+@contextlib.contextmanager
+def _advertised(folder: Path) -> Iterator[None]:
+    """For the programs that start meanwhile, such as spawned workers."""
+    before = os.environ.get("FFTD_ADDRESS")
+    os.environ["FFTD_ADDRESS"] = str(folder / "socket")
+    try:
+        yield
+    finally:
+        os.environ.pop("FFTD_ADDRESS", None)
+        if before is not None:
+            os.environ["FFTD_ADDRESS"] = before
 
 
 @contextlib.contextmanager
@@ -75,7 +88,7 @@ def private_daemon(
                 stderr=log,
                 start_new_session=True,
             )
-        with _connect(keeper, folder) as client, using(client):
+        with _connect(keeper, folder) as client, using(client), _advertised(folder):
             yield client
     finally:
         if os.getpid() == owner:

@@ -12,8 +12,13 @@ class Connected(Protocol):
     def _forget_parent(self) -> None: ...
 
 
-clients: weakref.WeakSet[Connected] = weakref.WeakSet()
+_watched: weakref.WeakSet[Connected] = weakref.WeakSet()
 _slabs: list[Slab] = []
+
+
+def watch(connected: Connected) -> None:
+    with _pool.lock:
+        _watched.add(connected)
 
 
 def _before() -> None:
@@ -41,9 +46,9 @@ def _after_in_child() -> None:
     for slab in _slabs:
         slab.become_private()
     _after_in_parent()
-    _threads.renew_after_fork()
-    for client in list(clients):
-        client._forget_parent()
+    _threads.copiers.renew()
+    for connected in list(_watched):
+        connected._forget_parent()
 
 
 os.register_at_fork(

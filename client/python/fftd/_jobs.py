@@ -1,8 +1,11 @@
 """Jobs in flight. Each keeps its memory from reuse until its outcome has come."""
 
+import contextlib
 import threading
+import traceback
 from collections.abc import Callable
 from ctypes import c_uint64, sizeof
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from . import _native, _pool, _threads
@@ -17,14 +20,14 @@ _OUTCOME_BYTES = sizeof(_native.Outcome)
 class Job:
     """The library itself writes `id` and `outcome`, so they are true wherever Ctrl-C strikes."""
 
-    __slots__ = ("error", "has_ended", "id", "memory", "on_end", "outcome")
+    __slots__ = ("error", "has_ended", "id", "is_future", "memory", "on_end", "outcome")
 
     def __init__(self, *memory: object) -> None:
         self.memory = memory
         self.id = c_uint64()
         self.outcome = _native.Outcome(_OUTCOME_BYTES)
         self.error: Error | None = None
-        self.has_ended = False
+        self.has_ended = self.is_future = False
         self.on_end: Callable[[Error | None], None] | None = None
 
 
@@ -33,9 +36,10 @@ class Jobs:
 
     def __init__(self, link: WeakLink) -> None:
         self._link = link
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._waiters: set[SimpleQueue[None]] = set()
         self._unattended: set[Job] = set()
-        self._is_collecting = False
+        self._collector: int | None = None
 
     def run(self, job: Job, send: Any, target: object, order: Any, settle: bool = False) -> None:
         """Sends the job and waits. With `settle`, Ctrl-C waits until its memory is at rest."""
@@ -63,6 +67,7 @@ class Jobs:
         link = self._link.get()
         try:
             self._send(link.jobs, job, send, target, order)
+            job.is_future = True
             self._leave(job)
         except BaseException:
             self._abandon(link, job)
@@ -75,9 +80,9 @@ class Jobs:
             lib.fftd_cancel(link.pointer, job_id)
 
     def drain(self) -> None:
-        """Waits for the jobs that were left to the collector."""
-        if threading.current_thread().name != "fftd-futures":
-            self._await(lambda: not self._unattended)
+        """Waits for the futures. A job that Ctrl-C abandoned keeps the link open by itself."""
+        if threading.get_ident() != self._collector:
+            self._await(lambda: not any(job.is_future for job in self._unattended))
 
     def _send(self, jobs: dict[int, Any], job: Job, send: Any, target: object, order: Any) -> None:
         order.context = id(job)
@@ -102,32 +107,47 @@ class Jobs:
         return True
 
     def _await(self, condition: Callable[[], bool]) -> None:
-        with self._changed:
-            while not condition():
-                self._changed.wait(_threads.WAIT_SLICE_S)
+        bell: SimpleQueue[None] = SimpleQueue()
+        try:
+            while True:
+                with self._lock:
+                    if condition():
+                        return
+                    self._waiters.add(bell)
+                with contextlib.suppress(Empty):
+                    bell.get(timeout=_threads.WAIT_SLICE_S)
+        finally:
+            with self._lock:
+                self._waiters.discard(bell)
 
     def _leave(self, job: Job) -> None:
-        with self._changed:
+        with self._lock:
             if not job.has_ended:
                 self._unattended.add(job)
-            if self._is_collecting or not self._unattended:
+            if self._collector or not self._unattended:
                 return
             links = [self._link.get()]
-            self._is_collecting = True
-            if _threads.start("fftd-futures", lambda: self._collect(links)):
+            if _threads.start(lambda: self._collect(links)):
                 return
         self._collect(links)
 
     def _collect(self, links: list[Link]) -> None:
+        # The thread appoints itself, since Ctrl-C may stop the one that starts it half-way.
+        with self._lock:
+            if self._collector or not self._unattended:
+                links.clear()
+                return
+            self._collector = threading.get_ident()
         while links:
             job = self._take_outcome(links[0])
-            with self._changed:
+            with self._lock:
                 self._unattended.discard(job)
                 if not self._unattended:
                     # First, so that a close() that waits for this finds the link free.
                     links.clear()
-                    self._is_collecting = False
-                self._changed.notify_all()
+                    self._collector = None
+                while self._waiters:
+                    self._waiters.pop().put(None)
 
     def _take_outcome(self, link: Link) -> Job | None:
         outcome = _native.Outcome(_OUTCOME_BYTES)
@@ -138,6 +158,9 @@ class Jobs:
             job.outcome = outcome
             self._end(link.jobs, job)
             on_end, job.on_end = job.on_end, None
-            if on_end:
-                on_end(job.error)
+            try:
+                if on_end:
+                    on_end(job.error)
+            except BaseException:  # such as a callback's SystemExit; other futures still wait
+                traceback.print_exc()
         return job

@@ -7,7 +7,7 @@ from ctypes import c_void_p, sizeof
 from typing import Any
 
 from . import _native
-from ._errors import InvalidError, check
+from ._errors import Error, InvalidError, check
 from ._native import lib
 from ._slab import Slab
 
@@ -34,11 +34,17 @@ class WeakLink:
     """Reaches a link without keeping it open."""
 
     def __init__(self, link: Link) -> None:
-        self.peek = weakref.ref(link)
+        self.peek: Callable[[], Link | None] = weakref.ref(link)
+        self._is_inherited = False
+
+    def leave_to_parent(self) -> None:
+        self.peek, self._is_inherited = lambda: None, True
 
     def get(self) -> Link:
         link = self.peek()
         if link is None:
+            if self._is_inherited:
+                raise Error("this was begun before the fork, and belongs to the parent", "forked")
             raise InvalidError("the client is closed")
         return link
 

@@ -3,7 +3,7 @@
 import itertools
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from ctypes import c_uint64
 from typing import Any, NamedTuple
 
@@ -61,7 +61,7 @@ class _Uncached(Exception):
     pass
 
 
-def _key_of(value: Any) -> Hashable:
+def _key_of(value: Any) -> object:
     """Tells apart values that are equal but of types that are not equally valid, like 2 and 2.0."""
     kind = type(value)
     if kind in _PLAIN or isinstance(value, np.generic):
@@ -86,7 +86,7 @@ class Plans:
 
     def __init__(self, link: WeakLink) -> None:
         self._link = link
-        self._plans: OrderedDict[tuple[Hashable, ...], Plan] = OrderedDict()
+        self._plans: OrderedDict[tuple[object, ...], Plan] = OrderedDict()
         self._arrays: dict[int, Handle] = {}
 
     def get(

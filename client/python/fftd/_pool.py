@@ -29,6 +29,7 @@ _NO_ROOM = {"limit", "too_large", "no_memory"}
 
 # One for all pools, since a fork must hold them all still.
 lock = threading.RLock()
+_is_locked_here = lock._is_owned  # type: ignore[attr-defined]
 
 
 def default_spare_bytes() -> int:
@@ -54,7 +55,6 @@ class Pool:
         # An array's end appends here from C. Python code in a finalizer could run in the middle of
         # anything, and would swallow Ctrl-C.
         self._ended: deque[Lease] = deque()
-        self._is_busy = False
         self._is_swept = False
         self._refused_size, self._refused_until = 0, 0.0
 
@@ -69,7 +69,9 @@ class Pool:
     def array(self, shape: Shape, dtype: np.dtype[Any], must: bool = False) -> tuple[Array, int]:
         """A new array and its address. Unless it `must` be shared, it is ordinary if need be."""
         size = -(-math.prod(shape) * dtype.itemsize // _ALIGNMENT) * _ALIGNMENT
-        block = (self._cut(size) or self._grow(size, must)) if size else None
+        # A signal handler or a finalizer that has interrupted a pool must leave it alone.
+        may_share = size and not _is_locked_here()
+        block = (self._cut(size) or self._grow(size, must)) if may_share else None
         if block is None:
             array = np.empty(shape, dtype)
             return array, array.ctypes.data
@@ -83,26 +85,21 @@ class Pool:
 
     def _cut(self, size: int, fresh: Slab | None = None) -> Block | None:
         with lock:
-            if self._is_busy:  # a signal handler or a finalizer has come in between
-                return None
-            try:
-                self._is_busy = True
-                if self._ended:
-                    self._collect()
-                if fresh:
-                    self._slabs = sorted([*self._slabs, fresh], key=lambda slab: slab.size)
-                largest = _largest_slab_for(size)
-                for slab in [fresh] if fresh else self._slabs:
-                    if size <= slab.size <= largest and (address := slab.take(size)):
-                        block = Block()
-                        block.slab, block.address = slab, address
-                        lease = Lease(block, self._ended.append)
-                        lease.address, lease.size, lease.slab_address = address, size, slab.address
-                        slab.leases[address] = lease
-                        return block
-                return None
-            finally:
-                self._is_busy = False
+            if self._ended:
+                self._collect()
+            if fresh:
+                self._slabs = sorted([*self._slabs, fresh], key=lambda slab: slab.size)
+                self._start_sweeping()
+            largest = _largest_slab_for(size)
+            for slab in [fresh] if fresh else self._slabs:
+                if size <= slab.size <= largest and (address := slab.take(size)):
+                    block = Block()
+                    block.slab, block.address = slab, address
+                    lease = Lease(block, self._ended.append)
+                    lease.address, lease.size, lease.slab_address = address, size, slab.address
+                    slab.leases[address] = lease
+                    return block
+        return None
 
     def _collect(self) -> None:
         link = self._link.peek()
@@ -111,11 +108,6 @@ class Pool:
             link.slabs[lease.slab_address].give_back(lease.address, lease.size)
 
     def _grow(self, size: int, must: bool) -> Block | None:
-        if self._is_busy and lock.acquire(blocking=False):
-            reentered = self._is_busy
-            lock.release()
-            if reentered:
-                return None
         if not must and size >= self._refused_size and time.monotonic() < self._refused_until:
             return None
         try:
@@ -167,8 +159,6 @@ class Pool:
                 link.slabs[slab.address] = slab
         finally:
             del link  # a traceback must not keep it open
-        if size > _FIRST_SLAB or self._slabs:
-            self._start_sweeping()
         return slab
 
     def _trim(self, most_bytes: int) -> bool:
@@ -196,16 +186,19 @@ class Pool:
         return bool(freed)
 
     def _start_sweeping(self) -> None:
-        with lock:
-            if not self._is_swept:
-                self._is_swept = _threads.start("fftd-pool", self._sweep)
+        # One small buffer is not worth a thread.
+        total = sum(slab.size for slab in self._slabs)
+        if not self._is_swept and total > min(_FIRST_SLAB, self._spare_bytes):
+            self._is_swept = _threads.start(self._sweep)
 
     def _sweep(self) -> None:
         """Gives spare memory back even if the program never calls again."""
-        while self._is_swept:
+        while True:
             time.sleep(_SWEEP_S)
             self._trim(self._spare_bytes)
             with lock:
                 if self._link.peek() is None:
                     self._slabs = []
-                self._is_swept = bool(self._slabs)
+                if not self._slabs:
+                    self._is_swept = False
+                    return

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _native, _spec, _threads
+from . import _fork, _native, _spec, _threads
 from ._errors import Error, InvalidError, check
 from ._jobs import Job, Jobs
 from ._link import Link, WeakLink
@@ -68,6 +68,12 @@ class Session:
         self.pool = Pool(self.link, spare_bytes)
         self.plans = Plans(self.link)
         self.jobs = Jobs(self.link)
+        _fork.watch(self)
+
+    def _forget_parent(self) -> None:
+        self.link.leave_to_parent()
+        self.pool.close()
+        self._open_link = None
 
     def close(self) -> None:
         self.jobs.drain()
@@ -152,9 +158,9 @@ class Session:
                 future.set_exception(failure)
 
         job.on_end = finish
+        cancel, job_id = self.jobs.cancel, job.id
+        future.add_done_callback(lambda done: cancel(job_id.value) if done.cancelled() else None)
         self.jobs.start(job, lib.fftd_submit, plan.pointer, order)
-        cancel, job_id = self.jobs.cancel, job.id.value
-        future.add_done_callback(lambda done: cancel(job_id) if done.cancelled() else None)
         return future
 
 

@@ -1,9 +1,14 @@
-"""The package's own threads: for copies, for calls that block, and in the background."""
+"""The package's own threads: for copies, for calls that block, and in the background.
 
+Only locks and queues that are written in C are used. Ctrl-C can leave the others locked for good.
+"""
+
+import _thread
+import contextlib
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import TypeVar
 
 import numpy as np
@@ -19,18 +24,11 @@ _LEAST_BYTES_PER_THREAD = 1 << 20
 # Memory is saturated by then.
 _MOST_COPY_THREADS = 8
 
-_copiers = ThreadPoolExecutor(_MOST_COPY_THREADS, "fftd-copy")
 
-
-def renew_after_fork() -> None:
-    global _copiers  # noqa: PLW0603
-    _copiers = ThreadPoolExecutor(_MOST_COPY_THREADS, "fftd-copy")
-
-
-def start(name: str, target: Callable[[], object]) -> bool:
+def start(target: Callable[[], object]) -> bool:
     """False if no thread can be had, as while Python exits."""
     try:
-        threading.Thread(target=target, name=name, daemon=True).start()
+        _thread.start_new_thread(target, ())
     except RuntimeError:
         return False
     return True
@@ -38,7 +36,7 @@ def start(name: str, target: Callable[[], object]) -> bool:
 
 def interruptibly(call: Callable[[], T]) -> T:
     """Lets Ctrl-C end the wait for a call that no signal interrupts. The call itself goes on."""
-    if threading.current_thread() is not threading.main_thread():
+    if threading.get_ident() != threading.main_thread().ident:
         return call()
     results: list[T] = []
     errors: list[BaseException] = []
@@ -54,7 +52,7 @@ def interruptibly(call: Callable[[], T]) -> T:
             errors.append(error)
         done.release()
 
-    if not start("fftd-call", work):
+    if not start(work):
         return call()
     while not done.acquire(timeout=WAIT_SLICE_S):
         pass
@@ -63,12 +61,50 @@ def interruptibly(call: Callable[[], T]) -> T:
     return results.pop()
 
 
-def _copy_part(parts: list[tuple[Array, Array]]) -> None:
-    np.copyto(*parts.pop(), casting="same_kind")
+class _Part:
+    """A share of a copy, done by whichever thread comes first."""
+
+    def __init__(self, target: Array, source: Array) -> None:
+        self._views: tuple[Array, Array] | None = (target, source)
+        self._lock = threading.Lock()
+
+    def complete(self) -> None:
+        with self._lock:
+            if self._views:
+                np.copyto(*self._views, casting="same_kind")
+            self._views = None
+
+    def withdraw(self) -> None:
+        with self._lock:
+            self._views = None
+
+
+class _Copiers:
+    def __init__(self) -> None:
+        self.renew()
+
+    def renew(self) -> None:
+        self._parts: SimpleQueue[_Part] = SimpleQueue()
+        self._count = 0
+
+    def offer(self, parts: list[_Part]) -> None:
+        while self._count < len(parts) and start(self._serve):
+            self._count += 1
+        for part in parts[: self._count]:
+            self._parts.put(part)
+
+    def _serve(self) -> None:
+        while True:
+            # The caller then does the part, and meets the error itself.
+            with contextlib.suppress(Exception):
+                self._parts.get().complete()
+
+
+copiers = _Copiers()
 
 
 def copy(target: Array, source: Array) -> None:
-    """Copies, converting as needed. After Ctrl-C the threads' views keep `target` from reuse."""
+    """Copies, converting as needed. Even after Ctrl-C, no thread writes once this is over."""
     count = max(target.nbytes, source.nbytes) // _LEAST_BYTES_PER_THREAD
     if count > 1:
         count = min(count, _MOST_COPY_THREADS, len(os.sched_getaffinity(0)))
@@ -84,12 +120,11 @@ def copy(target: Array, source: Array) -> None:
         (slice(None),) * axis + (slice(sizes[axis] * i // count, sizes[axis] * (i + 1) // count),)
         for i in range(count)
     ]
-    helpers: list[Future[None]] = []
-    for cut in cuts[1:]:
-        try:
-            helpers.append(_copiers.submit(_copy_part, [(target[cut], source[cut])]))
-        except RuntimeError:  # Python is exiting
-            _copy_part([(target[cut], source[cut])])
-    _copy_part([(target[cuts[0]], source[cuts[0]])])
-    for helper in helpers:
-        helper.result()
+    parts = [_Part(target[cut], source[cut]) for cut in cuts]
+    try:
+        copiers.offer(parts[:-1])
+        for part in reversed(parts):
+            part.complete()
+    finally:
+        for part in parts:
+            part.withdraw()

@@ -1,0 +1,146 @@
+"""The pool of shared memory."""
+
+import gc
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import fftd
+from fftd import _pool, _threads
+from harness.daemon import wait_until
+
+MIB = 1 << 20
+
+
+def usage(daemon, resource):
+    return daemon.status()["usage"][resource]
+
+
+def is_shared(array):
+    with open("/proc/self/maps") as maps:
+        ranges = [line.split()[0].split("-") for line in maps if "memfd:fftd" in line]
+    return any(int(start, 16) <= array.ctypes.data < int(end, 16) for start, end in ranges)
+
+
+def test_small_arrays_share_few_buffers_and_never_overlap(served, daemon, rng):
+    kept = {}
+    for step in range(4000):
+        index = rng.integers(1500)
+        if index in kept:
+            mark, array = kept.pop(index)
+            assert (array == mark).all()
+        kept[index] = step, fftd.empty(rng.integers(1, 3000), np.int32)
+        kept[index][1][:] = step
+    assert all((array == mark).all() for mark, array in kept.values())
+    assert usage(daemon, "buffers") <= 5
+
+
+def test_a_range_is_reused_only_after_its_last_view(served, daemon):
+    x = np.ones((64, 4096))
+    view = fftd.run(x, "rfft")[3:, 0].real
+    addresses = {fftd.run(x * 2, "rfft").ctypes.data for _ in range(10)}
+    assert_allclose(view, 4096)
+    assert len(addresses) <= 2
+    assert usage(daemon, "pinned_bytes") <= 16 * MIB
+
+
+def test_shared_arrays_are_not_copied(served, monkeypatch):
+    x, out = fftd.empty((64, 1024), np.float32), fftd.empty((32, 513), np.complex64)
+    x[:] = 1
+    monkeypatch.setattr(_threads, "copy", lambda *_: pytest.fail("copied"))
+    assert is_shared(x)
+    assert_allclose(fftd.run(x[32:], "rfft", out=out)[:, 0], 1024)
+    result = fftd.submit(x, "rfft").result()
+    assert is_shared(result)
+    assert_allclose(fftd.run(result, "irfft"), 1, 1e-6)
+
+
+def test_a_large_copy_takes_eight_threads_at_once(monkeypatch, rng):
+    copyto, together = np.copyto, threading.Barrier(8)
+
+    def copy_together(*arguments, **options):
+        together.wait(10)
+        copyto(*arguments, **options)
+
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16))
+    monkeypatch.setattr(np, "copyto", copy_together)
+    whole = rng.random((3, 7, 100_003), np.float32)
+    for source in (whole, whole.T, whole[:, ::-2], whole[0, 0].repeat(24)[::2]):
+        target = np.zeros(source.shape)
+        _threads.copy(target, source)
+        assert np.array_equal(target, source)
+
+
+def test_spare_memory_goes_back_without_another_call(daemon, monkeypatch):
+    with fftd.Client(daemon.socket, spare_bytes=8 * MIB) as client:
+        arrays = [client.empty(4 * MIB, np.uint8) for _ in range(6)]
+        assert usage(daemon, "pinned_bytes") >= 24 * MIB
+        del arrays
+        wait_until(lambda: 0 < usage(daemon, "pinned_bytes") <= 8 * MIB)
+        monkeypatch.setattr(_pool, "_SPARE_LIFE_S", 0)
+        wait_until(lambda: usage(daemon, "pinned_bytes"), 0)
+
+
+def test_past_the_quota_results_are_ordinary(shared_daemon):
+    with fftd.Client(shared_daemon("--max-pinned-bytes", "8M").socket) as client:
+        results = [client.run(np.full((32, 4096), float(i)), "rfft") for i in range(16)]
+        results.append(client.submit(np.full((32, 4096), 16.0), "rfft").result())
+        for i, result in enumerate(results):
+            assert_allclose(result[:, 0], i * 4096)
+        assert is_shared(results[0])
+        assert not is_shared(results[-1])
+        with pytest.raises(fftd.Error, match="max_pinned_bytes"):
+            client.empty(6 * MIB, np.uint8)
+        del results, result
+        # Spare buffers of other sizes make way.
+        assert is_shared(client.empty(7 * MIB, np.uint8))
+
+
+def test_arrays_outlive_the_client_and_the_daemon():
+    with fftd.private_daemon("cpu") as client:
+        result = fftd.run(np.ones((16, 4096)), "rfft")
+        other = fftd.Client(client.address).empty(1000)
+        gc.collect()
+        wait_until(lambda: fftd.status()["usage"]["connections"], 1)
+    other[:] = 5
+    result += other[0]
+    assert_allclose(result[:, :2], [[4101, 5]] * 16)
+    with pytest.raises(fftd.InvalidError, match="closed"):
+        client.run(result, "fft")
+
+    place = np.asarray(type("Place", (), {"__array_interface__": result.__array_interface__}))
+    assert is_shared(place)
+    del result
+    wait_until(lambda: is_shared(place), False)
+
+
+def test_threads_share_a_client(served):
+    def work(seed):
+        rng = np.random.default_rng(seed)
+        for step in range(40):
+            x = rng.standard_normal((rng.integers(1, 40), 256))
+            got = fftd.submit(x, "rfft").result() if step % 3 == seed % 3 else fftd.run(x, "rfft")
+            assert_allclose(got, np.fft.rfft(x), atol=1e-10)
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(work, range(6)))
+
+
+@pytest.mark.backends("cpu")
+def test_empty_refuses(served):
+    for shape, dtype, error, words in [
+        (3, object, TypeError, "numbers"),
+        ((2, -1), float, fftd.InvalidError, "negative"),
+        (2.5, float, TypeError, "float"),
+        (1 << 50, float, fftd.Error, "memory"),
+        ((1 << 40, 1 << 40), float, fftd.Error, "memory"),
+    ]:
+        with pytest.raises(error, match=words):
+            fftd.empty(shape, dtype)
+    assert fftd.empty((0, 3)).shape == (0, 3)
+    assert fftd.empty(()).shape == ()
+    assert fftd.empty(np.array(3)).shape == (3,)
