@@ -88,7 +88,7 @@ def test_sigmf_captures(daemon, rng):
         {"sample_start": 100, "header_bytes": 4, "frequency": 433e6},
         {"sample_start": 2100, "header_bytes": 3, "frequency": 868_000_000},
     ]
-    text = sigmf_text(captures, dataset="a.dat", trailing_bytes=2001, offset=100)
+    text = sigmf_text(captures, dataset="a.dat", trailing_bytes=2001, offset=100, author="\0")
     meta = write("A.SIGMF-META", "\ufeff" + text)
     assert "retunes" in fftctl(NOBODY, "spectrum", meta, status=1).stderr
     assert_spectrum(daemon.socket, [meta, "--capture", 1], welch(as_iq(parts[1]), 1e6, 868e6))

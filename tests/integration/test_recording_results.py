@@ -25,6 +25,7 @@ from harness.recordings import (
     as_iq,
     assert_power,
     assert_spectrum,
+    environment,
     fftctl,
     png_pixels,
     random_samples,
@@ -65,7 +66,7 @@ def spectrogram(samples, rate=1):
 def live(address, *words, stdout=subprocess.PIPE, stderr=subprocess.PIPE):
     with subprocess.Popen(
         [str(word) for word in (FFTCTL, *words)],
-        env=os.environ | {"FFTD_ADDRESS": str(address), "TERM": "xterm"},
+        env=os.environ | environment(address) | {"TERM": "xterm", "NO_COLOR": ""},
         stdin=subprocess.PIPE,
         stdout=stdout,
         stderr=stderr,

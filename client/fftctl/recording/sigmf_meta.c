@@ -106,7 +106,8 @@ int sigmf_meta_parse(const char *text, size_t bytes, const char *path, struct si
     if (bytes >= 4 && memchr(text, 0, 4))
         return report_failure("%s: is UTF-16 or binary; SigMF metadata must be UTF-8", path);
     json_error_t error;
-    json_t *root = json_loadb(text + mark, bytes - mark, JSON_DECODE_INT_AS_REAL, &error);
+    json_t *root =
+        json_loadb(text + mark, bytes - mark, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
     if (!root)
         return report_failure("%s: is not JSON in UTF-8: line %d: %s", path, error.line,
                               error.text);

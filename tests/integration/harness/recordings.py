@@ -4,6 +4,7 @@ import io
 import json
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import scipy.signal
@@ -16,8 +17,13 @@ NOBODY = "/dev/null/fftd.sock"  # no daemon can listen here
 GUID_TAIL = bytes.fromhex("000000001000800000aa00389b71")
 
 
+def environment(address):
+    leaks = f"suppressions='{Path(__file__).with_name('fontconfig.supp')}' print_suppressions=0"
+    return {"FFTD_ADDRESS": str(address), "LC_ALL": "C.UTF-8", "LSAN_OPTIONS": leaks}
+
+
 def fftctl(address, *words, status=0, **options):
-    env = {"FFTD_ADDRESS": str(address), "LC_ALL": "C.UTF-8"}
+    env = environment(address)
     done = tree.run(FFTCTL, *words, env=env, check=False, errors="replace", **options)
     assert done.returncode == status, done.stderr
     assert not SANITIZER_REPORT.search(done.stderr), done.stderr
