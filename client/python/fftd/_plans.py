@@ -76,6 +76,13 @@ def _key_of(value: Any) -> object:
     return array.dtype, array.shape, array.tobytes()
 
 
+def _as_resident(key: str, array: Any) -> Resident:
+    try:
+        return array if isinstance(array, Resident) else Resident(array)
+    except (TypeError, InvalidError) as cause:
+        raise type(cause)(f"{key}: {cause}") from None
+
+
 def _forget_resident(cache: "weakref.ref[Plans]", serial: int) -> None:
     if plans := cache():
         plans.forget_resident(serial)
@@ -159,7 +166,7 @@ class Plans:
         if keys.get("window") is not None and not isinstance(keys["window"], str):
             arrays["weights"], keys["window"] = keys["window"], "own"
         residents = {
-            member: array if isinstance(array, Resident) else Resident(array)
+            member: _as_resident("window" if member == "weights" else member, array)
             for member, array in arrays.items()
             if array is not None
         }
