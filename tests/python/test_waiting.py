@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import gc
 import os
 import signal
 import threading
@@ -152,6 +153,7 @@ def test_interrupts_at_any_moment_spoil_nothing(rng):
         if is_armed:
             raise Interrupt
 
+    gc.collect()  # Python drops an interrupt that lands in a finalizer of earlier garbage
     kept, is_armed = [], False
     before = signal.signal(signal.SIGALRM, interrupt)
     try:
