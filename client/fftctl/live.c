@@ -11,6 +11,14 @@
 /* timeout(1) sends its signal twice at once, which must count as one. */
 #define REPEAT_SECONDS 1
 
+/* Restarting protects writes to a slow pipe. ThreadSanitizer would delay the handler for as long as
+ * a restarted read waits. */
+#ifdef __SANITIZE_THREAD__
+#define SIGNAL_FLAGS 0
+#else
+#define SIGNAL_FLAGS SA_RESTART
+#endif
+
 static int input, nothing;
 static double first_signal;
 static struct sigaction earlier_interrupt, earlier_termination;
@@ -31,7 +39,7 @@ static void on_signal(int number)
 
 static void watch(int number, struct sigaction *earlier)
 {
-    struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+    struct sigaction action = { .sa_handler = on_signal, .sa_flags = SIGNAL_FLAGS };
     sigfillset(&action.sa_mask);
     if (sigaction(number, NULL, earlier) == 0 && earlier->sa_handler != SIG_IGN)
         sigaction(number, &action, NULL);
