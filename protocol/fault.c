@@ -23,6 +23,7 @@ static const char *const names[FAULT_CODE_COUNT] = {
     [FAULT_TIMEOUT] = "timeout",
     [FAULT_FORKED] = "forked",
     [FAULT_EXPIRED] = "expired",
+    [FAULT_DENIED] = "denied",
 };
 
 int fault_set(struct fault *fault, int code, const char *format, ...)

@@ -23,6 +23,7 @@ enum fault_code {
     FAULT_TIMEOUT,
     FAULT_FORKED,
     FAULT_EXPIRED,
+    FAULT_DENIED,
     FAULT_CODE_COUNT
 };
 

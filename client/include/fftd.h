@@ -40,7 +40,8 @@ enum fftd_error {
     FFTD_DISCONNECTED = 12, /* the connection ended, and the job could not be sent again */
     FFTD_TIMEOUT = 13,      /* nothing finished in time: wait again */
     FFTD_FORKED = 14,       /* the handle belongs to the parent process */
-    FFTD_EXPIRED = 15       /* the job's deadline passed, and it never ran */
+    FFTD_EXPIRED = 15,      /* the job's deadline passed, and it never ran */
+    FFTD_DENIED = 16        /* the token is missing or wrong */
 };
 
 enum fftd_transform {

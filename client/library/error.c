@@ -20,7 +20,8 @@ SAME_CODE(DISCONNECTED);
 SAME_CODE(TIMEOUT);
 SAME_CODE(FORKED);
 SAME_CODE(EXPIRED);
-_Static_assert(FFTD_EXPIRED + 1 == FAULT_CODE_COUNT, "every code is public");
+SAME_CODE(DENIED);
+_Static_assert(FFTD_DENIED + 1 == FAULT_CODE_COUNT, "every code is public");
 
 static _Thread_local struct fault latest;
 
