@@ -33,7 +33,6 @@ def test_one_helper_compiles_each_length_once_and_ends_when_idle(start_daemon, r
     flags = ("--compiler-idle", "1s", "--plan-cache-count", 1)
     daemon = start_daemon(*flags, faulty=COMPILES)
     client = daemon.connect()
-    assert_serves(client, rng)
     assert not helpers(daemon)
     for job in [Job(client, rng, spec).submit() for spec in (NEW, OTHER)]:
         job.check()

@@ -40,7 +40,7 @@ def interruptibly(call: Callable[[], T]) -> T:
         return call()
     results: list[T] = []
     errors: list[BaseException] = []
-    pending = [call]
+    pending, is_abandoned = [call], False
     done = threading.Lock()
     done.acquire()
 
@@ -50,12 +50,20 @@ def interruptibly(call: Callable[[], T]) -> T:
             results.append(pending.pop()())
         except BaseException as error:
             errors.append(error)
+        if is_abandoned:
+            results.clear()
         done.release()
 
     if not start(work):
         return call()
-    while not done.acquire(timeout=WAIT_SLICE_S):
-        pass
+    try:
+        while not done.acquire(timeout=WAIT_SLICE_S):
+            pass
+    except BaseException:
+        # The traceback keeps this frame, which must not keep a connection that nobody got.
+        is_abandoned = True
+        results.clear()
+        raise
     if errors:
         raise errors.pop()
     return results.pop()
