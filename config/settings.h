@@ -40,7 +40,8 @@ struct settings {
     char *socket;
     char *backend; /* "auto", "cuda", "cpu", or the path of a module */
     uint32_t log_level;
-    struct endpoint http;
+    struct endpoint http, tcp;
+    char *token_file; /* or NULL */
     char admin_group[GROUP_NAME_BYTES];
 
     unsigned device_count; /* 0: all. A device listed twice gets two workers. */

@@ -129,6 +129,8 @@ static int parse_path(const struct key *key, const char *text, struct settings *
 static void print_path(const struct key *key, const struct settings *settings, FILE *stream)
 {
     const char *path = *(char *const *)const_member(key, settings);
+    if (!path)
+        path = "none";
     const char *quote = strchr(path, '"') ? "'" : strpbrk(path, " #;'") ? "\"" : "";
     fprintf(stream, "%s = %s%s%s\n", key->name, quote, path, quote);
 }
@@ -144,6 +146,15 @@ static int parse_socket(const struct key *key, const char *text, struct settings
     return parse_path(key, text, settings, fault);
 }
 
+static int parse_file(const struct key *key, const char *text, struct settings *settings,
+                      struct fault *fault)
+{
+    if (strcasecmp(text, "none") != 0)
+        return parse_path(key, text, settings, fault);
+    release_path(key, settings);
+    return 0;
+}
+
 static int parse_module(const struct key *key, const char *text, struct settings *settings,
                         struct fault *fault)
 {
@@ -157,6 +168,8 @@ static int parse_module(const struct key *key, const char *text, struct settings
 
 const struct value_type value_socket = { "PATH", .is_path = true, .parse = parse_socket,
                                          .print = print_path, .release = release_path };
+const struct value_type value_file = { "FILE", .is_path = true, .parse = parse_file,
+                                       .print = print_path, .release = release_path };
 const struct value_type value_module = { "PATH", .is_path = true, .parse = parse_module,
                                          .print = print_path, .release = release_path };
 

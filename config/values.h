@@ -9,6 +9,7 @@ extern const struct value_type value_size;     /* uint64_t, in bytes */
 extern const struct value_type value_duration; /* uint64_t, in milliseconds */
 extern const struct value_type value_choice;   /* uint32_t: an index into the key's choices */
 extern const struct value_type value_socket;   /* char *: a path that fits a socket address */
+extern const struct value_type value_file;     /* char *: a path, or NULL for none */
 extern const struct value_type value_module;   /* char *: one of the key's choices, or a path */
 extern const struct value_type value_endpoint; /* struct endpoint */
 extern const struct value_type value_group;    /* char[GROUP_NAME_BYTES]: empty for none */

@@ -96,6 +96,9 @@ static int enrol(struct buffer *buffer, const struct request *request, struct fa
 
 int buffer_serve(struct request *request, struct fault *fault)
 {
+    if (peer_is_remote(&request->connection->peer))
+        return fault_set(fault, FAULT_INVALID,
+                         "buffer: memory cannot be shared over TCP; send the samples inline");
     if (request->descriptor < 0)
         return fault_set(fault, FAULT_INVALID, "descriptor: none came with the request");
     struct buffer *buffer = calloc(1, sizeof *buffer);

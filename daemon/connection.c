@@ -26,8 +26,8 @@ bool connection_takes_input(const struct connection *connection)
 static void end(struct connection *connection, const char *cause)
 {
     if (cause && !connection->is_ending)
-        log_limited(LOG_LEVEL_WARNING, "closing the connection of \"%s\" (pid %d, uid %u): %s",
-                    connection->peer.name, connection->peer.pid, connection->peer.uid, cause);
+        log_limited(LOG_LEVEL_WARNING, "closing the connection of %s: %s",
+                    peer_describe(&connection->peer).text, cause);
     connection->is_ending = true;
     connection_touch(connection);
 }
@@ -148,7 +148,10 @@ static void close_connection(struct connection *connection)
     tasks_release(&connection->tasks);
     inbox_release(&connection->inbox, &server->loop);
     outbox_clear(&connection->outbox);
-    descriptor_hang_up(&server->loop, connection->socket);
+    if (peer_is_remote(&connection->peer) && !connection->is_deaf)
+        lingering_add(&server->gate.leaving, connection->socket, server->settings.write_timeout_ms);
+    else
+        descriptor_hang_up(&server->loop, connection->socket);
     if (connection->account)
         account_refund(connection->account, RESOURCE_CONNECTIONS, 1);
 }
@@ -194,34 +197,35 @@ void connection_settle_all(struct server *server)
 
 static void admit(struct connection *connection)
 {
-    struct ucred peer = { .uid = (uid_t)-1 };
-    socklen_t length = sizeof peer;
     int send_buffer = SEND_BUFFER_BYTES;
     struct fault fault;
-    getsockopt(connection->socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
-    setsockopt(connection->socket, SOL_SOCKET, SO_SNDBUF, &send_buffer, sizeof send_buffer);
-    connection->peer = (struct peer){ .uid = peer.uid, .pid = peer.pid };
-    if (account_open(&connection->server->ledger, peer.uid, &connection->account, &fault))
+    /* TCP sizes its buffer to the link, unless it is given a size. */
+    if (!peer_is_remote(&connection->peer))
+        setsockopt(connection->socket, SOL_SOCKET, SO_SNDBUF, &send_buffer, sizeof send_buffer);
+    if (account_open(&connection->server->ledger, connection->peer.user_id, &connection->account,
+                     &fault))
         connection_refuse(connection, &fault);
 }
 
-void connection_open(struct server *server, int socket)
+struct connection *connection_open(struct server *server, int socket, const struct peer *peer)
 {
     struct connection *connection = calloc(1, sizeof *connection);
     if (!connection || uv_poll_init(&server->loop, &connection->poll, socket) != 0) {
         log_limited(LOG_LEVEL_WARNING, "out of memory for a new connection");
         free(connection);
         descriptor_hang_up(&server->loop, socket);
-        return;
+        return NULL;
     }
     uv_timer_init(&server->loop, &connection->timer);
     connection->poll.data = connection->timer.data = connection;
     connection->server = server;
     connection->number = ++server->tally.connections;
     connection->socket = socket;
+    connection->peer = *peer;
     outbox_init(&connection->outbox);
     TAILQ_INIT(&connection->tasks.open);
     TAILQ_INSERT_TAIL(&server->connections, connection, link);
     connection_touch(connection);
     admit(connection);
+    return connection;
 }

@@ -5,15 +5,8 @@
 
 #include "daemon/inbox.h"
 #include "daemon/outbox.h"
+#include "daemon/peer.h"
 #include "daemon/task.h"
-
-#define CLIENT_NAME_BYTES 64
-
-struct peer {
-    uid_t uid;
-    pid_t pid;
-    char name[CLIENT_NAME_BYTES];
-};
 
 struct connection {
     struct server *server;
@@ -38,8 +31,8 @@ struct connection {
     bool is_deaf;   /* nor is its outbox sent */
 };
 
-/* Takes over an accepted socket. */
-void connection_open(struct server *server, int socket);
+/* Takes over an accepted socket. NULL when out of memory. */
+struct connection *connection_open(struct server *server, int socket, const struct peer *peer);
 
 /* Asks for the connection to be settled before the loop next waits. */
 void connection_touch(struct connection *connection);

@@ -110,17 +110,30 @@ int listener_open_tcp(struct listener *listener, const struct endpoint *endpoint
     return error ? refuse(endpoint_format(endpoint).text, strerror(error), fault) : 0;
 }
 
-struct endpoint listener_endpoint(const struct listener *listener)
+static struct endpoint endpoint_of(const struct sockaddr_storage *address, socklen_t size)
 {
     struct endpoint endpoint = { 0 };
-    struct sockaddr_storage address;
-    socklen_t size = sizeof address;
     char port[NI_MAXSERV];
-    if (getsockname(listener->socket, (struct sockaddr *)&address, &size) == 0 &&
-        getnameinfo((struct sockaddr *)&address, size, endpoint.host, sizeof endpoint.host, port,
-                    sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
+    if (getnameinfo((const struct sockaddr *)address, size, endpoint.host, sizeof endpoint.host,
+                    port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV) == 0)
         endpoint.port = (uint16_t)strtoul(port, NULL, 10);
     return endpoint;
+}
+
+struct endpoint listener_endpoint(const struct listener *listener)
+{
+    struct sockaddr_storage address = { 0 };
+    socklen_t size = sizeof address;
+    getsockname(listener->socket, (struct sockaddr *)&address, &size);
+    return endpoint_of(&address, size);
+}
+
+struct endpoint listener_peer_endpoint(int socket)
+{
+    struct sockaddr_storage address = { 0 };
+    socklen_t size = sizeof address;
+    getpeername(socket, (struct sockaddr *)&address, &size);
+    return endpoint_of(&address, size);
 }
 
 static void on_clients(uv_poll_t *poll, int status, int events);

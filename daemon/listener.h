@@ -36,6 +36,9 @@ int listener_open_tcp(struct listener *listener, const struct endpoint *endpoint
 /* The address and port that a TCP listener got. */
 struct endpoint listener_endpoint(const struct listener *listener);
 
+/* Where an accepted TCP socket comes from. The host is empty if it is gone already. */
+struct endpoint listener_peer_endpoint(int socket);
+
 /* `on_client` takes over each new socket, which does not block. */
 int listener_start(struct listener *listener, uv_loop_t *loop,
                    void (*on_client)(void *context, int socket), void *context,

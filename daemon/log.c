@@ -56,23 +56,39 @@ void log_line(enum log_level level, const char *format, ...)
     va_end(arguments);
 }
 
-static bool is_within_burst(void)
+struct burst {
+    const char *subject;
+    uint64_t start, lines;
+};
+
+static bool is_within(struct burst *burst)
 {
-    static uint64_t burst_start, lines;
     uint64_t now = clock_ns();
-    if (lines == 0 || now - burst_start > BURST_NS) {
-        if (lines > BURST_LINES)
-            log_line(LOG_LEVEL_WARNING, "left out %" PRIu64 " messages about clients",
-                     lines - BURST_LINES);
-        burst_start = now;
-        lines = 0;
+    if (burst->lines == 0 || now - burst->start > BURST_NS) {
+        if (burst->lines > BURST_LINES)
+            log_line(LOG_LEVEL_WARNING, "left out %" PRIu64 " messages about %s",
+                     burst->lines - BURST_LINES, burst->subject);
+        burst->start = now;
+        burst->lines = 0;
     }
-    return ++lines <= BURST_LINES;
+    return ++burst->lines <= BURST_LINES;
 }
 
 void log_limited(enum log_level level, const char *format, ...)
 {
-    if (level > least_severe || !is_within_burst())
+    static struct burst burst = { .subject = "clients" };
+    if (level > least_severe || !is_within(&burst))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(level, format, arguments);
+    va_end(arguments);
+}
+
+void log_stranger(enum log_level level, const char *format, ...)
+{
+    static struct burst burst = { .subject = "peers without a token" };
+    if (level > least_severe || !is_within(&burst))
         return;
     va_list arguments;
     va_start(arguments, format);

@@ -13,4 +13,8 @@ void log_line(enum log_level level, const char *format, ...) __attribute__((form
 void log_limited(enum log_level level, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The same for peers without a token, who must not crowd out the messages about clients. */
+void log_stranger(enum log_level level, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 #endif

@@ -47,19 +47,29 @@ static int act(struct server *server)
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static int load_tokens(struct server *server, struct fault *fault)
+{
+    const struct settings *settings = &server->settings;
+    if (!*settings->tcp.host || settings->action == ACTION_PROBE)
+        return 0;
+    return tokens_load(&server->gate.tokens, settings, NULL, fault);
+}
+
 int main(int argc, char **argv)
 {
     static struct server server;
     struct fault fault;
     if (argc == 1 && strcmp(argv[0], COMPILER_NAME) == 0)
         return compiler_serve();
-    if (settings_load(&server.settings, argc, argv, &fault)) {
+    if (settings_load(&server.settings, argc, argv, &fault) || load_tokens(&server, &fault)) {
         stop_report(&fault);
+        settings_release(&server.settings);
         return EXIT_USAGE;
     }
     server.reload.argc = argc;
     server.reload.argv = argv;
     int status = act(&server);
+    tokens_release(&server.gate.tokens);
     settings_release(&server.settings);
     return status;
 }

@@ -17,11 +17,30 @@ static void warn_of_restart(const char *key)
     log_line(LOG_LEVEL_WARNING, "the new value of %s needs a restart", key);
 }
 
+static void discard_next(struct reload *reload)
+{
+    settings_release(&reload->next);
+    tokens_release(&reload->next_tokens);
+}
+
+static int load_next(struct server *server, struct fault *fault)
+{
+    struct reload *reload = &server->reload;
+    if (settings_load(&reload->next, reload->argc, reload->argv, fault))
+        return fault->code;
+    if (!server->gate.listener.is_open ||
+        !tokens_load(&reload->next_tokens, &reload->next, &server->gate.tokens, fault))
+        return 0;
+    discard_next(reload);
+    return fault->code;
+}
+
 static void apply(struct server *server)
 {
     settings_each_unreloadable(&server->settings, &server->reload.next, warn_of_restart);
     settings_release(&server->settings);
     server->settings = server->reload.next;
+    gate_replace_tokens(server, &server->reload.next_tokens);
     server->engine.compiler.timeout_ms = server->settings.compile_timeout_ms;
     log_set_level(server->settings.log_level);
     log_line(LOG_LEVEL_INFO, "reloaded the settings");
@@ -42,9 +61,9 @@ static void on_built(struct warmup *warmup, const struct fault *fault)
 {
     struct server *server = CONTAINER_OF(warmup, struct server, warmup);
     if (server->phase != PHASE_SERVING) {
-        settings_release(&server->reload.next);
+        discard_next(&server->reload);
     } else if (fault) {
-        settings_release(&server->reload.next);
+        discard_next(&server->reload);
         report_refusal(fault);
         /* Lets go of the plans that only the refused settings named. */
         warmup_start(warmup, &server->settings, on_restored);
@@ -62,7 +81,7 @@ void reload_resume(struct server *server)
         return;
     reload->is_wanted = false;
     systemd_tell("RELOADING=1", "Reloading");
-    if (settings_load(&reload->next, reload->argc, reload->argv, &fault))
+    if (load_next(server, &fault))
         report_refusal(&fault);
     else
         warmup_start(&server->warmup, &reload->next, on_built);

@@ -1,9 +1,10 @@
-/* Reads the settings again. They take effect only once their plans are built, and then all at once.
+/* Reads the settings and tokens again. They take effect only once their plans are built, and then
+ * all at once.
  */
 #ifndef DAEMON_RELOAD_H
 #define DAEMON_RELOAD_H
 
-#include "config/settings.h"
+#include "daemon/tokens.h"
 
 struct server;
 
@@ -11,6 +12,7 @@ struct reload {
     int argc;
     char **argv;
     struct settings next;
+    struct tokens next_tokens;
     bool is_wanted;
 };
 

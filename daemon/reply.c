@@ -35,9 +35,8 @@ void reply_error(struct connection *connection, const uint64_t *id, const struct
     if (connection->is_ending)
         return;
     bool is_own_trouble = fault->code == FAULT_FAILED || fault->code == FAULT_NO_MEMORY;
-    log_limited(is_own_trouble ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, "\"%s\" (pid %d): %s: %s",
-                connection->peer.name, connection->peer.pid, fault_name(fault->code),
-                fault->message);
+    log_limited(is_own_trouble ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, "%s: %s: %s",
+                peer_describe(&connection->peer).text, fault_name(fault->code), fault->message);
     connection->server->tally.errors[fault->code]++;
     writer_begin_frame(&connection->outbox.frames, id);
     writer_error(&connection->outbox.frames, fault);

@@ -58,6 +58,7 @@ static const struct field fields[] = {
     [KEY_HANDLE] = FIELD(handle, FIELD_U64),
     [KEY_JOB] = FIELD(job, FIELD_U64),
     [KEY_NAME] = FIELD(name, FIELD_TEXT),
+    [KEY_TOKEN] = FIELD(token, FIELD_TEXT),
     [KEY_PROTOCOL] = FIELD(protocol, FIELD_U64),
     [KEY_FILTER] = FIELD(filter, FIELD_U64),
     [KEY_WINDOW] = FIELD(window, FIELD_U64),
@@ -115,7 +116,7 @@ static const struct {
     [OP_RUN] = { run_serve, 0,
                  KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(DEADLINE_US) | JOB_KEYS | ARRAY_KEYS,
                  .takes_samples = true, .is_new_work = true },
-    [OP_HELLO] = { status_serve_hello, 0, KEY(NAME) | KEY(PROTOCOL) },
+    [OP_HELLO] = { status_serve_hello, 0, KEY(NAME) | KEY(PROTOCOL) | KEY(TOKEN) },
     [OP_STATUS] = { status_serve, 0, 0 },
     [OP_BUFFER] = { buffer_serve, KEY(HANDLE), 0, .is_new_work = true },
     [OP_PLAN] = { plan_serve, KEY(HANDLE) | KEY(SPEC), 0, .is_new_work = true },
@@ -146,6 +147,16 @@ static int read_keys(struct request *request, struct fault *fault)
         return fault_set(fault, FAULT_INVALID, "%s: %s takes no samples",
                          request->bytes ? "bytes" : "more", op_names[request->op]);
     return fields_require(table, required, request->present, fault);
+}
+
+bool request_offers_token(const struct frame *frame, msgpack_object_str *token)
+{
+    struct request request = { .frame = frame };
+    struct fault fault;
+    if (read_keys(&request, &fault) || request.op != OP_HELLO)
+        return false;
+    *token = request.token;
+    return request_has(&request, KEY_TOKEN);
 }
 
 static int serve(struct request *request, bool id_is_taken, struct fault *fault)

@@ -33,6 +33,7 @@ enum request_key {
     KEY_SHAPE,
     KEY_PRIORITY,
     KEY_DEADLINE_US,
+    KEY_TOKEN,
 };
 
 /* Valid only during its operation's call. */
@@ -50,7 +51,7 @@ struct request {
     uint32_t op, priority, dtype, rank;
     bool more, timing, flush;
     const msgpack_object *input, *output, *spec;
-    msgpack_object_str name;
+    msgpack_object_str name, token;
 };
 
 static inline bool request_has(const struct request *request, enum request_key key)
@@ -61,6 +62,9 @@ static inline bool request_has(const struct request *request, enum request_key k
 /* Returns 0 once it has replied or opened a task that will; otherwise the caller sends the fault.
  */
 typedef int operation(struct request *request, struct fault *fault);
+
+/* Whether the frame is a valid hello with a token, which then points into it. */
+bool request_offers_token(const struct frame *frame, msgpack_object_str *token);
 
 /* Acts on a frame. Returns the task that takes its samples, or NULL to have them discarded. */
 struct task *request_take_frame(struct connection *connection, const struct frame *frame);

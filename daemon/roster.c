@@ -28,7 +28,9 @@ static bool is_member(int socket, gid_t group)
 static bool is_administrator(const struct connection *connection)
 {
     gid_t group = connection->server->monitor.admin_group;
-    return connection->peer.uid == 0 || connection->peer.uid == geteuid() ||
+    if (peer_is_remote(&connection->peer))
+        return false;
+    return connection->peer.user_id == 0 || connection->peer.user_id == geteuid() ||
            (group != GROUP_NONE && is_member(connection->socket, group));
 }
 
@@ -61,6 +63,7 @@ void roster_gather(struct roster *roster, const struct connection *asker)
     *roster = (struct roster){ .has_all_users = is_administrator(asker) };
     for (const struct connection *client = TAILQ_FIRST(&asker->server->connections); client;
          client = TAILQ_NEXT(client, link))
-        if (client->account && (roster->has_all_users || client->peer.uid == asker->peer.uid))
+        if (client->account &&
+            (roster->has_all_users || client->peer.user_id == asker->peer.user_id))
             consider(roster, client);
 }

@@ -64,7 +64,8 @@ static void on_hang_up(uv_signal_t *signal, int number)
 
 static void on_client(void *context, int socket)
 {
-    connection_open(context, socket);
+    struct peer peer = peer_of_unix_socket(socket);
+    connection_open(context, socket, &peer);
 }
 
 static void on_warm(struct warmup *warmup, const struct fault *failure)
@@ -73,7 +74,8 @@ static void on_warm(struct warmup *warmup, const struct fault *failure)
     struct fault fault;
     if (server->phase != PHASE_STARTING)
         return;
-    if (failure || listener_start(&server->listener, &server->loop, on_client, server, &fault)) {
+    if (failure || listener_start(&server->listener, &server->loop, on_client, server, &fault) ||
+        gate_start(server, &fault)) {
         stop_for_fault(server, failure ? failure : &fault);
         return;
     }
@@ -238,12 +240,15 @@ static int run_loop(struct server *server, struct fault *fault)
         return fault->code;
     int code = open_listener(server, fault);
     if (!code)
+        code = gate_open(server, fault);
+    if (!code)
         code = monitor_open(server, fault);
     if (!code) {
         code = start_engine(server, fault) ? fault->code : serve(server, fault);
         engine_stop(&server->engine);
     }
     listener_close(&server->listener);
+    gate_close(&server->gate);
     monitor_close(&server->monitor);
     uv_close((uv_handle_t *)&server->pulse.bell, NULL);
     uv_close((uv_handle_t *)&server->pulse.polling, NULL);

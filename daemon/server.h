@@ -3,6 +3,7 @@
 #define DAEMON_SERVER_H
 
 #include "daemon/connection.h"
+#include "daemon/gate.h"
 #include "daemon/listener.h"
 #include "daemon/monitor.h"
 #include "daemon/pulse.h"
@@ -35,6 +36,7 @@ struct server {
     struct watchdog watchdog;
     struct reload reload;
     struct listener listener;
+    struct gate gate;
 
     struct engine engine;
     struct pinner pinner;
@@ -50,7 +52,8 @@ struct server {
     char scratch[INBOX_SCRATCH_BYTES];
 };
 
-/* Takes a zeroed server with its settings, and serves until it is stopped. Returns the exit status.
+/* Takes a zeroed server with its settings and tokens, and serves until it is stopped. Returns the
+ * exit status.
  */
 int server_run(struct server *server);
 

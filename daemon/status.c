@@ -27,7 +27,8 @@ int status_serve_hello(struct request *request, struct fault *fault)
     struct writer *writer = begin_with_identity(request);
     writer_u64(writer, "protocol", PROTOCOL_VERSION);
     writer_begin_array(writer, "features");
-    writer_text(writer, NULL, "buffers");
+    if (!peer_is_remote(&connection->peer))
+        writer_text(writer, NULL, "buffers");
     writer_text(writer, NULL, "arrays");
     writer_text(writer, NULL, "streams");
     writer_end(writer);
@@ -104,13 +105,24 @@ static void add_device(struct writer *writer, const struct worker *worker, struc
     writer_end(writer);
 }
 
+static void add_user_key(struct writer *writer, const struct peer *peer)
+{
+    if (peer_is_remote(peer))
+        writer_u64(writer, "token_line", peer->token_line);
+    else
+        writer_u64(writer, "uid", peer->user_id);
+}
+
 static void add_client(struct writer *writer, const struct connection *client)
 {
     writer_begin_map(writer, NULL);
     writer_u64(writer, "number", client->number);
     writer_text(writer, "name", client->peer.name);
-    writer_i64(writer, "pid", client->peer.pid);
-    writer_u64(writer, "uid", client->peer.uid);
+    if (peer_is_remote(&client->peer))
+        writer_text(writer, "address", client->peer.address);
+    else
+        writer_i64(writer, "pid", client->peer.pid);
+    add_user_key(writer, &client->peer);
     writer_u64(writer, "completed", client->jobs_done);
     add_resources(writer, "usage", client->account->used);
     writer_end(writer);
@@ -128,7 +140,7 @@ static void add_users(struct writer *writer, const struct roster *roster)
         if (first < i)
             continue;
         writer_begin_map(writer, NULL);
-        writer_u64(writer, "uid", user->user_id);
+        add_user_key(writer, &roster->clients[i]->peer);
         add_resources(writer, "usage", user->used);
         writer_end(writer);
     }

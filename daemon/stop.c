@@ -15,19 +15,32 @@
 
 static const struct fault stopping = { FAULT_STOPPING, "the daemon is stopping" };
 
+/* Returns whether exiting would now lose none of its replies. */
+static bool flush(struct connection *connection)
+{
+    if (connection->is_deaf || outbox_flush(&connection->outbox, connection->socket) < 0)
+        return true;
+    bool is_sent = outbox_is_empty(&connection->outbox);
+    if (!peer_is_remote(&connection->peer))
+        return is_sent;
+    if (is_sent)
+        shutdown(connection->socket, SHUT_WR);
+    return linger_discard(connection->socket) && is_sent;
+}
+
 static bool flush_all(struct server *server)
 {
-    bool is_done = true;
+    bool is_done = lingering_discard_all(&server->gate.leaving);
     for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
          connection = TAILQ_NEXT(connection, link))
-        if (!connection->is_deaf && outbox_flush(&connection->outbox, connection->socket) >= 0)
-            is_done &= outbox_is_empty(&connection->outbox);
+        is_done &= flush(connection);
     return is_done;
 }
 
 static _Noreturn void leave(struct server *server, const struct fault *fault, int status)
 {
     listener_close(&server->listener);
+    gate_close(&server->gate);
     for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
          connection = TAILQ_NEXT(connection, link))
         for (struct task *task = TAILQ_FIRST(&connection->tasks.open); task;
@@ -78,6 +91,7 @@ void stop_gracefully(struct server *server)
     if (server->exit_status == EXIT_SUCCESS)
         systemd_tell("STOPPING=1", "Finishing the jobs that were accepted");
     listener_close(&server->listener);
+    gate_close(&server->gate);
     warmup_abort(&server->warmup, &stopping);
     for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
          connection = TAILQ_NEXT(connection, link))
@@ -95,7 +109,7 @@ void stop_for_fault(struct server *server, const struct fault *fault)
 bool stop_is_complete(struct server *server)
 {
     if (server->phase < PHASE_DRAINING || !TAILQ_EMPTY(&server->connections) ||
-        server->warmup.is_running || server->self_test.is_running)
+        server->gate.leaving.count > 0 || server->warmup.is_running || server->self_test.is_running)
         return false;
     staging_release_all(&server->staging);
     if (server->pinner.unfinished > 0)
