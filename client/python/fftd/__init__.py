@@ -38,10 +38,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from . import dask as dask  # not in __all__, since it needs an extra
     from . import fft, scipy_backend, signal
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name in ("fft", "scipy_backend", "signal"):
+        if name in ("dask", "fft", "scipy_backend", "signal"):
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

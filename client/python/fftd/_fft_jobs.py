@@ -35,7 +35,7 @@ def transform(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArra
     return _run_all(kind, x, lengths, norm)
 
 
-def _session() -> Session:
+def default_session() -> Session:
     client = fftd.default_client()
     return client._session or client._connect()
 
@@ -45,13 +45,21 @@ def _with_last_halved(lengths: Lengths) -> Lengths:
     return lengths | {last: lengths[last] // 2 + 1}
 
 
+def result_sizes(kind: str, lengths: Lengths) -> Lengths:
+    return _with_last_halved(lengths) if kind in FROM_REAL else lengths
+
+
+def result_dtype(kind: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    single = dtype.kind in "fc" and np.finfo(dtype).bits < 64
+    real = np.dtype(np.float32 if single else np.float64)
+    return real if kind in TO_REAL else np.result_type(real, np.complex64)
+
+
 def _zeros(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any]:
     """An empty array is either an empty batch or all padding."""
-    sizes = _with_last_halved(lengths) if kind in FROM_REAL else lengths
-    single = x.dtype.kind in "fc" and np.finfo(x.dtype).bits < 64
-    real = np.float32 if single else np.float64
-    dtype = real if kind in TO_REAL else np.result_type(real, np.complex64)
-    return np.zeros([sizes.get(axis, size) for axis, size in enumerate(x.shape)], dtype)
+    sizes = result_sizes(kind, lengths)
+    shape = [sizes.get(axis, size) for axis, size in enumerate(x.shape)]
+    return np.zeros(shape, result_dtype(kind, x.dtype))
 
 
 def _without_unused(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any]:
@@ -59,7 +67,7 @@ def _without_unused(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any
     used = _with_last_halved(lengths) if kind in TO_REAL else lengths
     if all(x.shape[axis] <= size for axis, size in used.items()):
         return x
-    if x.flags.c_contiguous and _session().pool.holds(x.ctypes.data):
+    if x.flags.c_contiguous and default_session().pool.holds(x.ctypes.data):
         return x  # the daemon crops it where it lies
     return x[tuple(slice(used.get(axis)) for axis in range(x.ndim))]
 
@@ -68,7 +76,7 @@ def _conjugated(x: NDArray[Any]) -> NDArray[Any]:
     if x.dtype.kind != "c":
         return x
     # This pass takes the place of the copy into shared memory.
-    conjugate = _session().pool.array(x.shape, x.dtype.newbyteorder("="))[0]
+    conjugate = default_session().pool.array(x.shape, x.dtype.newbyteorder("="))[0]
     np.conjugate(x, out=conjugate)
     return conjugate
 

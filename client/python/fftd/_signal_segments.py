@@ -43,8 +43,9 @@ class Segments:
         """Frequency takes the place of the axis, and time comes last."""
         return np.moveaxis(self._run(x, form, pad), self.axis, -1)
 
-    def mean_power(self, x: Samples) -> Array:
-        return self._run(x, "power", (0, 0), reduce="mean")
+    def mean_power(self, x: Samples, group: int | None = None) -> Array:
+        """With `group`, a dimension of rows goes in front of the frequencies."""
+        return self._run(x, "power", (0, 0), reduce="mean", group=group)
 
     def _run(self, x: Samples, form: str, pad: tuple[int, int], **keys: Any) -> Array:
         axis, hop, is_double = self.axis, self.hop, x.is_double
