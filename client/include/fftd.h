@@ -178,6 +178,10 @@ struct fftd_options {
     /* How long a wait polls before it sleeps, while answers come that fast: a time or FFTD_NO_POLL.
      * Default: 100 us, and none with fewer than four cores. */
     int64_t poll_us;
+    /* The last two are for TCP only. */
+    const char *token_file; /* default: $FFTD_TOKEN_FILE */
+    uint64_t connections;   /* that share the jobs, so that a proxy can spread them; default 4, at
+                               most 64 */
 };
 
 enum fftd_job_flag {
@@ -249,9 +253,9 @@ const char *fftd_error_name(int error);
 int fftd_spec_parse(const char *text, struct fftd_spec *spec);
 int fftd_spec_layout(const struct fftd_spec *spec, struct fftd_layout *layout);
 
-/* A NULL address means $FFTD_ADDRESS, else $XDG_RUNTIME_DIR/fftd/fftd.sock if a daemon listens
- * there, else /run/fftd/fftd.sock. It fails at once if nobody listens. *client is NULL on
- * failure. */
+/* The address is a socket's path or tcp://HOST:PORT. NULL means $FFTD_ADDRESS, else
+ * $XDG_RUNTIME_DIR/fftd/fftd.sock if a daemon listens there, else /run/fftd/fftd.sock. It fails at
+ * once if nobody listens. *client is NULL on failure. */
 int fftd_connect(const char *address, fftd_client **client);
 int fftd_connect_with(const struct fftd_options *options, fftd_client **client);
 /* Abandons unfinished jobs, and frees all that was made with the client. Accepts NULL. */
@@ -260,7 +264,8 @@ void fftd_close(fftd_client *client);
 /* Runs one job and waits for it. */
 int fftd_run(fftd_client *client, const struct fftd_spec *spec, const void *input, void *output);
 
-/* Zeroed, page-aligned memory that the daemon shares and pins. Slow to make: reuse it. */
+/* Zeroed, page-aligned memory that the daemon shares and pins. Slow to make: reuse it. Over TCP it
+ * is sent like any other. */
 int fftd_alloc(fftd_client *client, size_t bytes, void **memory);
 /* Unfinished jobs that use the memory still finish. Accepts NULL. */
 int fftd_free(fftd_client *client, void *memory);

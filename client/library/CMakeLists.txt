@@ -1,7 +1,8 @@
 add_library(libfftd SHARED
     address.c array.c buffer.c client.c connection.c descriptor.c error.c fork.c handle.c hello.c
     job.c json.c loop.c loss.c outcome.c pacer.c piece.c plan.c public_enums.c public_spec.c
-    receiver.c recovery.c request.c run.c sender.c sized.c status.c stream.c watch.c)
+    queues.c receiver.c recovery.c request.c run.c sender.c sized.c status.c stream.c tcp.c token.c
+    watch.c)
 add_library(fftd::fftd ALIAS libfftd)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libfftd.map)

@@ -6,19 +6,26 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include "client/library/error.h"
+#include "client/library/tcp.h"
+
 #define SYSTEM_SOCKET "/run/fftd/fftd.sock"
-#define MAX_PATH_BYTES (sizeof(struct address) - 1)
+#define MAX_PATH_BYTES (sizeof((struct sockaddr_un){ 0 }.sun_path) - 1)
+
+/* Fewer wake-ups for inline samples. The kernel caps it at net.core.wmem_max. */
+static const int send_buffer_bytes = 1 << 20;
 
 /* A relative path becomes absolute where that fits, since the process may change directory. */
 static void set_path(struct address *address, const char *path)
 {
-    char directory[sizeof address->path];
+    char directory[sizeof address->text];
     if (*path == '/' || !getcwd(directory, sizeof directory) ||
-        (size_t)snprintf(address->path, sizeof address->path, "%s/%s", directory, path) >
+        (size_t)snprintf(address->text, sizeof address->text, "%s/%s", directory, path) >
             MAX_PATH_BYTES)
-        memcpy(address->path, path, strlen(path) + 1);
+        memcpy(address->text, path, strlen(path) + 1);
 }
 
 int address_parse(struct address *address, const char *text, struct fault *fault)
@@ -32,8 +39,7 @@ int address_parse(struct address *address, const char *text, struct fault *fault
     if (!*text)
         return fault_set(fault, FAULT_INVALID, "address: is empty");
     if (strstr(text, "://"))
-        return fault_set(fault, FAULT_INVALID, "address: %s is not the path of a Unix socket",
-                         text);
+        return tcp_resolve(address, text, fault);
     if (strlen(text) > MAX_PATH_BYTES)
         return fault_set(fault, FAULT_INVALID,
                          "address: too long for a socket, at %zu bytes of at most %zu: %s",
@@ -55,7 +61,7 @@ static int try_path(int peer, const char *path, struct address *address, struct 
     bool failed = connect(peer, (const struct sockaddr *)&name, sizeof name) != 0;
     if (failed && errno != EAGAIN)
         return FAULT_UNREACHABLE;
-    memcpy(address->path, name.sun_path, sizeof address->path);
+    memcpy(address->text, name.sun_path, sizeof name.sun_path);
     return failed ? fault_set(fault, FAULT_BUSY, "too many connections wait to be accepted") : 0;
 }
 
@@ -82,14 +88,32 @@ static int search(int peer, const char *directory, struct address *address, stru
                      path, cause, remedy());
 }
 
-int address_connect(int peer, struct address *address, struct fault *fault)
+static int connect_unix(int peer, struct address *address, struct fault *fault)
 {
-    const char *directory = *address->path ? NULL : secure_getenv("XDG_RUNTIME_DIR");
+    const char *directory = *address->text ? NULL : secure_getenv("XDG_RUNTIME_DIR");
     if (directory && *directory)
         return search(peer, directory, address, fault);
-    const char *path = *address->path ? address->path : SYSTEM_SOCKET;
+    const char *path = *address->text ? address->text : SYSTEM_SOCKET;
     int code = try_path(peer, path, address, fault);
     if (code != FAULT_UNREACHABLE)
         return code;
     return fault_set(fault, code, "cannot reach a daemon at %s (%m): %s", path, remedy());
+}
+
+int address_dial(struct address *address, unsigned attempt, int *peer, struct fault *fault)
+{
+    const union host *host =
+        address->is_tcp ? &address->hosts[attempt % address->host_count] : NULL;
+    *peer =
+        socket(host ? host->any.sa_family : AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (*peer < 0)
+        return error_describe_errno(fault, "make a socket");
+    if (!host)
+        setsockopt(*peer, SOL_SOCKET, SO_SNDBUF, &send_buffer_bytes, sizeof send_buffer_bytes);
+    int code = host ? tcp_connect(*peer, host, fault) : connect_unix(*peer, address, fault);
+    if (code) {
+        close(*peer);
+        *peer = -1;
+    }
+    return code;
 }

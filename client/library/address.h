@@ -2,20 +2,30 @@
 #ifndef CLIENT_LIBRARY_ADDRESS_H
 #define CLIENT_LIBRARY_ADDRESS_H
 
-#include <sys/un.h>
+#include <netinet/in.h>
 
 #include "protocol/fault.h"
 
-/* Once a daemon is found it names that socket for good, so that a client never reconnects to
+#define ADDRESS_MOST_HOSTS 8
+
+/* Once a daemon's Unix socket is found it names that for good, so that a client never reconnects to
  * another. */
 struct address {
-    char path[sizeof((struct sockaddr_un){ 0 }.sun_path)]; /* empty: search the default places */
+    char text[280]; /* a path or a URL; empty: search the default places */
+    bool is_tcp;
+    unsigned host_count;
+    union host {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } hosts[ADDRESS_MOST_HOSTS];
 };
 
-/* NULL is the default that fftd.h describes. */
+/* NULL is the default that fftd.h describes. It blocks while a host's name is resolved. */
 int address_parse(struct address *address, const char *text, struct fault *fault);
 
-/* Connects a socket that does not block. FAULT_BUSY while the listener's backlog is full. */
-int address_connect(int peer, struct address *address, struct fault *fault);
+/* Gives a socket that does not block, and over TCP may still be connecting. Each `attempt` takes
+ * the next of the host's addresses. FAULT_BUSY while a Unix listener's backlog is full. */
+int address_dial(struct address *address, unsigned attempt, int *peer, struct fault *fault);
 
 #endif

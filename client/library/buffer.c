@@ -149,7 +149,11 @@ int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
     struct buffer *buffer = map_buffer(bytes);
     pthread_mutex_lock(&client->lock);
 
-    code = buffer ? handle_create(client, &buffer->handle) : error_latest()->code;
+    if (!buffer)
+        code = error_latest()->code;
+    else
+        code =
+            (client->address.is_tcp ? handle_create_local : handle_create)(client, &buffer->handle);
     if (buffer && !code) {
         if (tsearch(buffer, &client->buffers, compare_ranges)) {
             *memory = buffer->memory;

@@ -2,7 +2,8 @@
  *
  * A call makes a request and queues it; the sender writes what the pacer admits; the receiver
  * matches replies to requests; and whichever thread waits in the loop drives those two. When
- * the daemon is lost, the same calls drive the recovery.
+ * the daemon is lost, the same calls drive the recovery. Over TCP there are several connections,
+ * which may lead to different daemons; each request is given to one of them.
  *
  * Unless its header says otherwise, a function of the library that takes a client needs its lock,
  * and one that returns an error code without taking a fault has set the thread's latest failure. */
@@ -13,21 +14,30 @@
 #include <sys/queue.h>
 
 #include "client/include/fftd.h"
+#include "client/library/address.h"
 #include "client/library/connection.h"
 #include "client/library/descriptor.h"
 #include "client/library/handle.h"
 #include "client/library/loop.h"
-#include "client/library/pacer.h"
-#include "client/library/recovery.h"
 #include "client/library/request.h"
+#include "client/library/token.h"
 
 #define CLIENT_NAME_BYTES 64
+#define CLIENT_MOST_CONNECTIONS 64
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared */
+#define CLIENT_FOR_EACH_CONNECTION(each, client)                                                   \
+    for (struct connection *each = (client)->connections;                                          \
+         each < (client)->connections + (client)->connection_count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct fftd_client {
     pthread_mutex_t lock;
     bool inherited; /* this process is a forked child of the client's */
     LIST_ENTRY(fftd_client) in_process;
-    char name[CLIENT_NAME_BYTES];
+    char name[CLIENT_NAME_BYTES], token[TOKEN_MOST_BYTES + 1];
+    struct address address;
+    bool has_connected;
 
     uint64_t last_number; /* ids and handles are never used twice */
     struct requests requests;
@@ -36,12 +46,20 @@ struct fftd_client {
     TAILQ_HEAD(, handle) handles; /* oldest first */
     void *buffers;                /* a tsearch() tree, by address */
 
-    struct pacer pacer;
     struct loop loop;
     struct descriptor descriptor;
-    struct recovery recovery;
-    struct connection connection;
+    unsigned connection_count, last_picked;
+    struct connection connections[];
 };
+
+/* The connection with the fewest unfinished jobs; of equal ones, each in turn. Both give one that
+ * is closed for good only if all are. */
+struct connection *client_pick(fftd_client *client);
+struct connection *client_first_open(fftd_client *client);
+
+/* connection_send() and connection_exchange() for each connection. */
+void client_send(fftd_client *client);
+bool client_exchange(fftd_client *client);
 
 /* Takes the lock, unless the client is NULL or inherited. */
 int client_enter(fftd_client *client);

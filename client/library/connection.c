@@ -10,15 +10,13 @@
 /* How long a peer that is given up, and may never close, can hold up the outcomes. */
 #define CLOSING_NS (5 * CLOCK_SECOND)
 
-/* Fewer wake-ups for inline samples. The kernel caps it at net.core.wmem_max. */
-static const int send_buffer_bytes = 1 << 20;
-
-int connection_init(struct connection *connection, const char *address)
+int connection_init(struct connection *connection, int64_t reconnect_ms)
 {
+    queues_init(&connection->queues);
     connection->receiver.zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
     if (!connection->receiver.zone)
         return fault_no_memory(error_latest());
-    return address_parse(&connection->address, address, error_latest());
+    return recovery_init(&connection->recovery, reconnect_ms);
 }
 
 void connection_release(struct connection *connection)
@@ -31,16 +29,9 @@ void connection_release(struct connection *connection)
 
 int connection_dial(struct connection *connection, uint64_t answer_by)
 {
-    int peer = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (peer < 0)
-        return error_describe_errno(&connection->cause, "make a socket");
-    int code = address_connect(peer, &connection->address, &connection->cause);
-    if (code) {
-        close(peer);
-        return code;
-    }
-    setsockopt(peer, SOL_SOCKET, SO_SNDBUF, &send_buffer_bytes, sizeof send_buffer_bytes);
-    connection->socket = peer;
+    if (address_dial(&connection->client->address, connection->dials++, &connection->socket,
+                     &connection->cause))
+        return connection->cause.code;
     connection->serial++;
     connection->state = CONNECTION_GREETING;
     connection->close_at = answer_by;
@@ -62,10 +53,9 @@ int connection_check(const struct connection *connection, struct fault *fault)
     return fault_set(fault, FAULT_DISCONNECTED, "not connected: %s", connection->cause.message);
 }
 
-static void hang_up(fftd_client *client)
+static void hang_up(struct connection *connection)
 {
-    struct connection *connection = &client->connection;
-    descriptor_forget_socket(client);
+    descriptor_forget_socket(connection);
     /* Closing alone would not end it while another thread polls it. */
     shutdown(connection->socket, SHUT_RDWR);
     close(connection->socket);
@@ -79,12 +69,11 @@ static void hang_up(fftd_client *client)
 
 /* A job's memory goes back to the caller or on to another daemon, so it must wait for this one's
  * last write there, which it marks by closing its side. */
-static void end(fftd_client *client, bool daemon_closed)
+static void end(struct connection *connection, bool daemon_closed)
 {
-    struct connection *connection = &client->connection;
-    if (daemon_closed || !requests_write_shared_memory(&client->requests)) {
-        hang_up(client);
-        recovery_ended(client);
+    if (daemon_closed || !queues_write_shared_memory(&connection->queues)) {
+        hang_up(connection);
+        recovery_ended(connection);
         return;
     }
     connection->state = CONNECTION_CLOSING;
@@ -92,12 +81,12 @@ static void end(fftd_client *client, bool daemon_closed)
     shutdown(connection->socket, SHUT_WR);
 }
 
-static void end_for(fftd_client *client, const struct fault *cause, bool daemon_closed)
+static void end_for(struct connection *connection, const struct fault *cause, bool daemon_closed)
 {
     /* What a leaving daemon said tells more than that it left. */
-    if (client->connection.state != CONNECTION_DRAINING || cause->code != FAULT_DISCONNECTED)
-        client->connection.cause = *cause;
-    end(client, daemon_closed);
+    if (connection->state != CONNECTION_DRAINING || cause->code != FAULT_DISCONNECTED)
+        connection->cause = *cause;
+    end(connection, daemon_closed);
 }
 
 static bool is_talking(const struct connection *connection)
@@ -105,81 +94,83 @@ static bool is_talking(const struct connection *connection)
     return connection->state > CONNECTION_ABSENT && connection->state < CONNECTION_CLOSING;
 }
 
-static void send_queued(fftd_client *client)
+static void send_queued(struct connection *connection)
 {
     struct fault fault;
-    pacer_resume_if_due(&client->pacer);
-    if (sender_write(client, &fault))
-        end_for(client, &fault, false);
+    pacer_resume_if_due(&connection->pacer);
+    if (sender_write(connection, &fault))
+        end_for(connection, &fault, false);
 }
 
 /* Whether a connection can take its next step with nothing more from the daemon. */
-static bool is_between_steps(const fftd_client *client)
+static bool is_between_steps(const struct connection *connection)
 {
-    enum connection_state state = client->connection.state;
+    enum connection_state state = connection->state;
     /* A stopping daemon still has to hand over what it flushes from the streams. */
-    bool is_drained = state == CONNECTION_DRAINING && !requests_await_standing(&client->requests);
-    return (is_drained || state == CONNECTION_RESTORING) &&
-           !requests_await_answer(&client->requests);
+    bool is_drained = state == CONNECTION_DRAINING && !queues_await_standing(&connection->queues);
+    bool is_behind = state == CONNECTION_READY && connection->lacks_handles;
+    return (is_drained || is_behind || state == CONNECTION_RESTORING) &&
+           !queues_await_answer(&connection->queues);
 }
 
-void connection_send(fftd_client *client)
+void connection_send(struct connection *connection)
 {
-    struct connection *connection = &client->connection;
-    client->jobs_held = 0;
+
     do {
-        if (connection->state == CONNECTION_DRAINING && is_between_steps(client))
-            end(client, false);
+        if (connection->state == CONNECTION_DRAINING && is_between_steps(connection))
+            end(connection, false);
+        if (connection->state == CONNECTION_READY && is_between_steps(connection))
+            connection->state = CONNECTION_RESTORING;
         if (connection->state != CONNECTION_READY)
-            recovery_advance(client);
+            recovery_advance(connection);
         if (is_talking(connection))
-            send_queued(client);
-    } while (is_between_steps(client));
+            send_queued(connection);
+    } while (is_between_steps(connection));
 }
 
-static void close_if_due(fftd_client *client)
+static void close_if_due(struct connection *connection)
 {
-    struct connection *connection = &client->connection;
     if (connection->state == CONNECTION_CLOSING && clock_now() >= connection->close_at) {
-        end(client, true);
+        end(connection, true);
     } else if (connection->state == CONNECTION_GREETING && clock_now() >= connection->close_at) {
         fault_set(&connection->cause, FAULT_UNREACHABLE,
-                  "the socket is there, but the daemon behind it is not ready");
-        hang_up(client);
-        recovery_give_up(client);
+                  connection->client->address.is_tcp
+                      ? "the host is silent, or its daemon is not ready"
+                      : "the socket is there, but the daemon behind it is not ready");
+        hang_up(connection);
+        recovery_unanswered(connection);
     }
 }
 
-bool connection_exchange(fftd_client *client)
+bool connection_exchange(struct connection *connection)
 {
-    struct connection *connection = &client->connection;
     struct fault fault;
     enum reception reception = RECEPTION_DRAINED;
     if (is_talking(connection)) {
-        reception = receiver_read(client, &fault);
+        reception = receiver_read(connection, &fault);
         if (reception >= RECEPTION_BROKEN)
-            end_for(client, &fault, reception == RECEPTION_ENDED);
+            end_for(connection, &fault, reception == RECEPTION_ENDED);
     } else if (connection->state == CONNECTION_CLOSING) {
-        reception = receiver_discard(client, &fault);
+        reception = receiver_discard(connection, &fault);
         if (reception >= RECEPTION_BROKEN)
-            end(client, true);
+            end(connection, true);
     }
-    close_if_due(client);
-    connection_send(client);
+    close_if_due(connection);
+    connection_send(connection);
     return reception == RECEPTION_MORE;
 }
 
-struct interest connection_interest(const fftd_client *client)
+struct interest connection_interest(const struct connection *connection)
 {
-    const struct connection *connection = &client->connection;
     struct interest interest = { .serial = connection->socket < 0 ? 0 : connection->serial,
-                                 .write = is_talking(connection) && sender_has_work(client),
+                                 .write = is_talking(connection) && sender_has_work(connection),
                                  .deadline = CLOCK_NEVER };
     if (connection->state == CONNECTION_ABSENT)
-        interest.deadline = recovery_deadline(client);
+        interest.deadline = recovery_deadline(connection);
     else if (connection->state == CONNECTION_GREETING || connection->state == CONNECTION_CLOSING)
         interest.deadline = connection->close_at;
-    if (is_talking(connection) && client->pacer.resume_at && requests_are_queued(&client->requests))
-        interest.deadline = clock_least(interest.deadline, client->pacer.resume_at);
+    if (is_talking(connection) && connection->pacer.resume_at &&
+        queues_are_queued(&connection->queues))
+        interest.deadline = clock_least(interest.deadline, connection->pacer.resume_at);
     return interest;
 }

@@ -1,9 +1,11 @@
-/* The socket to the daemon, and how it ends. Nothing here blocks. */
+/* A socket to a daemon, and how it ends. Nothing here blocks. */
 #ifndef CLIENT_LIBRARY_CONNECTION_H
 #define CLIENT_LIBRARY_CONNECTION_H
 
-#include "client/library/address.h"
+#include "client/library/pacer.h"
+#include "client/library/queues.h"
 #include "client/library/receiver.h"
+#include "client/library/recovery.h"
 #include "client/library/sender.h"
 
 /* In the order of a connection's life. One that ends is absent again, or closed. */
@@ -17,17 +19,6 @@ enum connection_state {
     CONNECTION_CLOSED,   /* for good */
 };
 
-struct connection {
-    struct address address;
-    int socket;      /* -1 while absent or closed */
-    uint64_t serial; /* tells sockets apart, since their descriptors repeat */
-    enum connection_state state;
-    struct fault cause; /* of the latest end, or failure to connect */
-    uint64_t close_at;  /* while greeting or closing */
-    struct sender sender;
-    struct receiver receiver;
-};
-
 /* What the connection waits for. */
 struct interest {
     uint64_t serial; /* of the socket to read; 0 for none */
@@ -35,8 +26,26 @@ struct interest {
     uint64_t deadline;
 };
 
-/* Prepares a zeroed connection. Release it after a failure too; that does not close the socket. */
-int connection_init(struct connection *connection, const char *address);
+struct connection {
+    fftd_client *client;
+    unsigned index; /* among the client's */
+    unsigned dials;
+    int socket;      /* -1 while absent or closed */
+    uint64_t serial; /* tells sockets apart, since their descriptors repeat */
+    enum connection_state state;
+    struct fault cause; /* of the latest end, or failure to connect */
+    uint64_t close_at;  /* while greeting or closing */
+    bool lacks_handles; /* that were made on another connection; no new request goes meanwhile */
+    struct interest polled, shown; /* by the loop, and by the descriptor */
+    struct queues queues;
+    struct pacer pacer;
+    struct recovery recovery;
+    struct sender sender;
+    struct receiver receiver;
+};
+
+/* Release it after a failure too; that does not close the socket. */
+int connection_init(struct connection *connection, int64_t reconnect_ms);
 void connection_release(struct connection *connection);
 
 /* Makes an absent connection a greeting one. A failure becomes its cause. */
@@ -49,11 +58,11 @@ void connection_drain(struct connection *connection, const struct fault *cause);
 int connection_check(const struct connection *connection, struct fault *fault);
 
 /* Sends what it can, and works towards a connection if none is ready. */
-void connection_send(fftd_client *client);
+void connection_send(struct connection *connection);
 
 /* Reads once, then sends. True if there may be more to read already. */
-bool connection_exchange(fftd_client *client);
+bool connection_exchange(struct connection *connection);
 
-struct interest connection_interest(const fftd_client *client);
+struct interest connection_interest(const struct connection *connection);
 
 #endif

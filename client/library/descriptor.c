@@ -13,9 +13,8 @@
 
 void descriptor_init(struct descriptor *descriptor)
 {
-    *descriptor = (struct descriptor){
-        .epoll = -1, .outcomes = -1, .timer = -1, .shown = { .deadline = CLOCK_NEVER }
-    };
+    *descriptor =
+        (struct descriptor){ .epoll = -1, .outcomes = -1, .timer = -1, .deadline = CLOCK_NEVER };
 }
 
 void descriptor_close(struct descriptor *descriptor)
@@ -45,40 +44,46 @@ static bool create_parts(struct descriptor *descriptor)
     return watch(descriptor, descriptor->timer);
 }
 
-void descriptor_forget_socket(fftd_client *client)
+void descriptor_forget_socket(struct connection *connection)
 {
-    struct descriptor *descriptor = &client->descriptor;
-    if (descriptor->shown.serial)
-        epoll_ctl(descriptor->epoll, EPOLL_CTL_DEL, client->connection.socket, NULL);
-    descriptor->shown.serial = 0;
+    if (connection->shown.serial)
+        epoll_ctl(connection->client->descriptor.epoll, EPOLL_CTL_DEL, connection->socket, NULL);
+    connection->shown.serial = 0;
 }
 
-static bool watch_socket(const fftd_client *client, struct interest interest)
+static bool watch_socket(const struct connection *connection, struct interest interest)
 {
-    const struct interest *shown = &client->descriptor.shown;
+    const struct interest *shown = &connection->shown;
     if (!interest.serial || (shown->serial && interest.write == shown->write))
         return true;
     struct epoll_event event = { .events = interest.write ? EPOLLIN | EPOLLOUT : EPOLLIN };
-    return epoll_ctl(client->descriptor.epoll, shown->serial ? EPOLL_CTL_MOD : EPOLL_CTL_ADD,
-                     client->connection.socket, &event) == 0;
+    return epoll_ctl(connection->client->descriptor.epoll,
+                     shown->serial ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, connection->socket,
+                     &event) == 0;
 }
 
-void descriptor_update(fftd_client *client, struct interest interest)
+void descriptor_update(fftd_client *client)
 {
     struct descriptor *descriptor = &client->descriptor;
     if (descriptor->epoll < 0)
         return;
-    /* Only adding a socket allocates, and so can fail. The timer then stands in for it. */
-    if (!watch_socket(client, interest))
-        interest = (struct interest){ .deadline = clock_now() + WATCH_AGAIN_NS };
-    if (interest.deadline != descriptor->shown.deadline) {
+    uint64_t deadline = CLOCK_NEVER;
+    CLIENT_FOR_EACH_CONNECTION (connection, client) {
+        struct interest interest = connection_interest(connection);
+        /* Only adding a socket allocates, and so can fail. The timer then stands in for it. */
+        if (!watch_socket(connection, interest))
+            interest = (struct interest){ .deadline = clock_now() + WATCH_AGAIN_NS };
+        connection->shown = interest;
+        deadline = clock_least(deadline, interest.deadline);
+    }
+    if (deadline != descriptor->deadline) {
         /* Setting a timer also forgets that it has expired. */
         struct itimerspec setting = { 0 };
-        if (interest.deadline != CLOCK_NEVER)
-            setting.it_value = clock_timespec(interest.deadline);
+        if (deadline != CLOCK_NEVER)
+            setting.it_value = clock_timespec(deadline);
         timerfd_settime(descriptor->timer, TFD_TIMER_ABSTIME, &setting, NULL);
     }
-    descriptor->shown = interest;
+    descriptor->deadline = deadline;
 
     bool has_outcome = !TAILQ_EMPTY(&client->requests.finished);
     eventfd_t count;

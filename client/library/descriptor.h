@@ -9,16 +9,16 @@ struct descriptor {
     int outcomes; /* an eventfd, readable while one can be taken */
     int timer;
     bool shows_outcome;
-    struct interest shown;
+    uint64_t deadline; /* of the timer */
 };
 
 void descriptor_init(struct descriptor *descriptor);
 void descriptor_close(struct descriptor *descriptor);
 
 /* Due before the socket is closed. */
-void descriptor_forget_socket(fftd_client *client);
+void descriptor_forget_socket(struct connection *connection);
 
 /* Makes a system call only for what has changed. */
-void descriptor_update(fftd_client *client, struct interest interest);
+void descriptor_update(fftd_client *client);
 
 #endif

@@ -19,22 +19,28 @@ static const struct request_kind free_kind = {
     .write = write_free,
 };
 
-static struct request *create_request(fftd_client *client, struct handle *handle)
+struct handle_copy *handle_copy_at(struct handle *handle, const struct connection *connection)
 {
-    struct request *request = request_create(client, &handle->kind->create);
+    return &handle->copies[connection->index];
+}
+
+static struct request *create_request(struct connection *connection, struct handle *handle)
+{
+    struct request *request = request_create(connection, &handle->kind->create);
     if (!request)
         return NULL;
     request_hold(request, HELD_SUBJECT, handle);
     if (handle->kind->prepare)
-        handle->kind->prepare(client, request);
+        handle->kind->prepare(connection->client, request);
     return request;
 }
 
 static void keep(fftd_client *client, struct request *creation)
 {
     struct handle *handle = creation->held[HELD_SUBJECT];
-    handle->state = HANDLE_KEPT;
-    handle->losses = 0;
+    struct handle_copy *copy = handle_copy_at(handle, creation->connection);
+    copy->state = HANDLE_KEPT;
+    copy->losses = 0;
     if (handle->kind->on_kept)
         handle->kind->on_kept(client, creation);
 }
@@ -53,13 +59,21 @@ static void destroy_and_release_uses(fftd_client *client, struct handle *handle)
 /* Not left to the maker's thread, which may wake only after the next loss. */
 static void on_created(fftd_client *client, struct request *request)
 {
-    if (!request->fault.code)
-        keep(client, request);
+    struct handle *handle = request->held[HELD_SUBJECT];
+    if (request->fault.code)
+        return;
+    keep(client, request);
+    CLIENT_FOR_EACH_CONNECTION (other, client) {
+        if (other != handle->home && !handle->kind->stays) {
+            handle_copy_at(handle, other)->state = HANDLE_MISSING;
+            other->lacks_handles = true;
+        }
+    }
 }
 
 static int send_creation(fftd_client *client, struct handle *handle)
 {
-    struct request *request = create_request(client, handle);
+    struct request *request = create_request(handle->home, handle);
     if (!request)
         return FAULT_NO_MEMORY;
     request->on_finish = on_created;
@@ -68,7 +82,7 @@ static int send_creation(fftd_client *client, struct handle *handle)
     return code;
 }
 
-int handle_create(fftd_client *client, struct handle *handle)
+int handle_create_local(fftd_client *client, struct handle *handle)
 {
     handle->number = ++client->last_number;
     handle->references = 1;
@@ -76,13 +90,27 @@ int handle_create(fftd_client *client, struct handle *handle)
         if (handle->uses[i])
             handle->uses[i]->references++;
     TAILQ_INSERT_TAIL(&client->handles, handle, link);
-    handle->farewell = request_create(client, &free_kind);
-    int code = handle->farewell ? send_creation(client, handle) : FAULT_NO_MEMORY;
-    if (code) {
-        if (handle->farewell)
-            request_destroy(client, handle->farewell);
-        destroy_and_release_uses(client, handle);
-    }
+    handle->copies = calloc(client->connection_count, sizeof *handle->copies);
+    if (handle->copies)
+        return 0;
+    destroy_and_release_uses(client, handle);
+    return fault_no_memory(error_latest());
+}
+
+int handle_create(fftd_client *client, struct handle *handle)
+{
+    int code = handle_create_local(client, handle);
+    if (code)
+        return code;
+    handle->home = client_pick(client);
+    CLIENT_FOR_EACH_CONNECTION (connection, client)
+        if (!(handle_copy_at(handle, connection)->farewell =
+                  request_create(connection, &free_kind)))
+            code = FAULT_NO_MEMORY;
+    if (!code)
+        code = send_creation(client, handle);
+    if (code)
+        handle_release(client, handle);
     return code;
 }
 
@@ -102,12 +130,15 @@ void handle_release(fftd_client *client, struct handle *handle)
 {
     if (--handle->references > 0)
         return;
-    if (handle->state == HANDLE_KEPT) {
-        handle->farewell->target = handle->number;
-        request_set_owner(client, handle->farewell, OWNER_NOBODY);
-        request_queue(client, handle->farewell);
-    } else {
-        request_destroy(client, handle->farewell);
+    CLIENT_FOR_EACH_CONNECTION (connection, client) {
+        const struct handle_copy *copy = handle_copy_at(handle, connection);
+        if (copy->state == HANDLE_KEPT) {
+            copy->farewell->target = handle->number;
+            request_set_owner(client, copy->farewell, OWNER_NOBODY);
+            request_queue(client, copy->farewell);
+        } else if (copy->farewell) {
+            request_destroy(client, copy->farewell);
+        }
     }
     destroy_and_release_uses(client, handle);
 }
@@ -131,59 +162,62 @@ void handle_destroy(fftd_client *client, struct handle *handle)
     TAILQ_REMOVE(&client->handles, handle, link);
     if (handle->descriptor >= 0)
         close(handle->descriptor);
+    free(handle->copies);
     handle->kind->destroy(client, handle);
 }
 
-void handles_forget(fftd_client *client)
+void handles_forget(struct connection *connection)
 {
     struct handle *handle;
-    TAILQ_FOREACH (handle, &client->handles, link)
-        if (handle->state == HANDLE_KEPT)
-            handle->state = HANDLE_MISSING;
+    TAILQ_FOREACH (handle, &connection->client->handles, link)
+        if (handle_copy_at(handle, connection)->state == HANDLE_KEPT)
+            handle_copy_at(handle, connection)->state = HANDLE_MISSING;
 }
 
-static void lose(fftd_client *client, struct handle *handle, const struct fault *cause)
+static void lose(struct connection *connection, struct handle *handle, const struct fault *cause)
 {
-    handle->state = HANDLE_LOST;
+    handle_copy_at(handle, connection)->state = HANDLE_LOST;
     fault_set(&handle->fault, cause->code,
               "the %s could not be restored after reconnecting, so make a new one: %s",
               handle->kind->create.op, cause->message);
-    requests_fail_holders(client);
+    requests_fail_holders(connection->client);
 }
 
 static void on_restored(fftd_client *client, struct request *request)
 {
     struct handle *handle = request->held[HELD_SUBJECT];
-    bool was_cut_off = client->connection.socket < 0;
+    bool was_cut_off = request->connection->socket < 0;
     if (!request->fault.code) {
         keep(client, request);
         return;
     }
-    handle->losses += request->losses;
-    if (!was_cut_off || handle->losses >= LOSSES_TO_FAIL)
-        lose(client, handle, &request->fault);
+    struct handle_copy *copy = handle_copy_at(handle, request->connection);
+    copy->losses += request->losses;
+    if (!was_cut_off || copy->losses >= LOSSES_TO_FAIL)
+        lose(request->connection, handle, &request->fault);
 }
 
-static struct handle *first_missing(const fftd_client *client)
+static struct handle *first_missing(const struct connection *connection)
 {
     struct handle *handle;
-    TAILQ_FOREACH (handle, &client->handles, link)
-        if (handle->state == HANDLE_MISSING)
+    TAILQ_FOREACH (handle, &connection->client->handles, link)
+        if (handle_copy_at(handle, connection)->state == HANDLE_MISSING)
             break;
     return handle;
 }
 
-bool handles_restore(fftd_client *client)
+bool handles_restore(struct connection *connection)
 {
-    if (requests_await_answer(&client->requests))
+    if (queues_await_answer(&connection->queues))
         return false;
-    struct handle *handle = first_missing(client);
+    struct handle *handle = first_missing(connection);
+    connection->lacks_handles = handle != NULL;
     if (!handle)
         return true;
-    struct request *request = create_request(client, handle);
+    struct request *request = create_request(connection, handle);
     if (request)
-        request_queue_setup(client, request, on_restored);
+        request_queue_setup(connection->client, request, on_restored);
     else
-        lose(client, handle, error_latest());
+        lose(connection, handle, error_latest());
     return false;
 }

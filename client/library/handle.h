@@ -9,6 +9,7 @@
 
 struct handle_kind {
     struct request_kind create; /* its request holds the handle as HELD_SUBJECT */
+    bool stays;                 /* on the connection that made it; others are copied to all */
     void (*destroy)(fftd_client *client, struct handle *handle);
     /* Both are optional. One completes each `create` request; the other follows its success. */
     request_hook *prepare, *on_kept;
@@ -17,28 +18,39 @@ struct handle_kind {
 #define HANDLE_MAX_USES 2
 
 enum handle_state {
-    HANDLE_NEW,
+    HANDLE_NEW,     /* or not meant for this connection */
     HANDLE_KEPT,    /* by the daemon of this connection */
     HANDLE_MISSING, /* to be restored */
     HANDLE_LOST,    /* could not be restored, so requests that hold it fail */
 };
 
+/* How it stands on one connection. */
+struct handle_copy {
+    enum handle_state state;
+    unsigned losses;          /* connections in a row that ended while it was being restored */
+    struct request *farewell; /* the "free", made early so that releasing cannot fail */
+};
+
 struct handle {
     uint64_t number;
     const struct handle_kind *kind;
-    enum handle_state state;
+    struct connection *home;    /* that made it */
+    struct handle_copy *copies; /* for each connection */
     TAILQ_ENTRY(handle) link;
     uint64_t references;
     struct handle *uses[HANDLE_MAX_USES]; /* older ones that it keeps alive, or NULL */
     int descriptor;                       /* owned; -1 for none */
-    struct request *farewell;             /* the "free", made early so that releasing cannot fail */
-    unsigned losses;    /* connections in a row that ended while it was being restored */
     struct fault fault; /* why requests that hold it fail: it is lost, or a broken stream */
 };
 
 /* Takes a handle whose kind, descriptor and uses are set, and waits until the daemon has it. The
  * caller then has one reference; after a failure the handle is destroyed. */
 int handle_create(fftd_client *client, struct handle *handle);
+
+/* The same for one that no daemon is to have. */
+int handle_create_local(fftd_client *client, struct handle *handle);
+
+struct handle_copy *handle_copy_at(struct handle *handle, const struct connection *connection);
 
 /* Drops a reference. The last one frees the handle here and in the daemon. */
 void handle_release(fftd_client *client, struct handle *handle);
@@ -54,10 +66,10 @@ void handle_free_memory(fftd_client *client, struct handle *handle);
 void handle_destroy(fftd_client *client, struct handle *handle);
 
 /* The daemon has none of them any more. */
-void handles_forget(fftd_client *client);
+void handles_forget(struct connection *connection);
 
 /* Goes on restoring; true once all are done. They go one at a time, oldest first, so that one may
  * name an older one, and one that kills the daemon is known. */
-bool handles_restore(fftd_client *client);
+bool handles_restore(struct connection *connection);
 
 #endif

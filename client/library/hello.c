@@ -4,13 +4,15 @@
 
 struct hello {
     struct request request;
-    const char *name;
     uint64_t protocol, job_limit, inline_limit;
 };
 
 static void write_hello(const struct request *request, struct writer *writer)
 {
-    writer_text(writer, "name", ((const struct hello *)request)->name);
+    const fftd_client *client = request->connection->client;
+    writer_text(writer, "name", client->name);
+    if (client->address.is_tcp)
+        writer_text(writer, "token", client->token);
     writer_u64(writer, "protocol", PROTOCOL_VERSION);
 }
 
@@ -35,25 +37,26 @@ static const struct request_kind hello_kind = {
 static void on_answer(fftd_client *client, struct request *request)
 {
     const struct hello *hello = (const struct hello *)request;
-    if (client->connection.state != CONNECTION_GREETING)
+    struct connection *connection = request->connection;
+    (void)client;
+    if (connection->state != CONNECTION_GREETING)
         return;
     if (!request->fault.code && hello->protocol < PROTOCOL_VERSION)
         fault_set(&request->fault, FAULT_PROTOCOL,
                   "hello: the peer does not speak version %d of fftd's protocol", PROTOCOL_VERSION);
     if (request->fault.code) {
-        connection_drain(&client->connection, &request->fault);
+        connection_drain(connection, &request->fault);
         return;
     }
-    pacer_set_limits(&client->pacer, hello->job_limit, hello->inline_limit);
-    recovery_greeted(client);
+    pacer_set_limits(&connection->pacer, hello->job_limit, hello->inline_limit);
+    recovery_greeted(connection);
 }
 
-bool hello_queue(fftd_client *client)
+bool hello_queue(struct connection *connection)
 {
-    struct hello *hello = (struct hello *)request_create(client, &hello_kind);
+    struct hello *hello = (struct hello *)request_create(connection, &hello_kind);
     if (!hello)
         return false;
-    hello->name = client->name;
-    request_queue_setup(client, &hello->request, on_answer);
+    request_queue_setup(connection->client, &hello->request, on_answer);
     return true;
 }

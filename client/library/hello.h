@@ -4,10 +4,10 @@
 
 #include <stdbool.h>
 
-#include "client/include/fftd.h"
+#include "client/library/connection.h"
 
 /* A good answer goes to recovery_greeted(); any other ends the connection. False when out of
  * memory. */
-bool hello_queue(fftd_client *client);
+bool hello_queue(struct connection *connection);
 
 #endif

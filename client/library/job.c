@@ -83,26 +83,28 @@ static int locate(const fftd_client *client, const char *field, const void *star
     return start || bytes == 0 ? 0 : error_null(field);
 }
 
-struct job *job_create_of_kind(fftd_client *client, const struct request_kind *kind,
+struct job *job_create_of_kind(struct connection *connection, const struct request_kind *kind,
                                const struct layout *layout, const void *input, void *output)
 {
+    const fftd_client *client = connection->client;
     struct buffer_place from, to;
     if (locate(client, "input", input, layout->input_bytes, &from) ||
         locate(client, "output", output, layout->output_bytes, &to) ||
-        connection_check(&client->connection, error_latest()))
+        connection_check(connection, error_latest()))
         return NULL;
-    struct request *request = request_create(client, kind);
+    struct request *request = request_create(connection, kind);
     if (!request)
         return NULL;
-    if (from.buffer) {
-        request_hold(request, HELD_INPUT, from.buffer);
-    } else if (layout->input_bytes > 0) {
+    bool shares = !client->address.is_tcp;
+    if (from.buffer)
+        request_hold(request, shares ? HELD_INPUT : HELD_INLINE_INPUT, from.buffer);
+    if (to.buffer)
+        request_hold(request, shares ? HELD_OUTPUT : HELD_INLINE_OUTPUT, to.buffer);
+    if (!request->held[HELD_INPUT] && layout->input_bytes > 0) {
         request->input = input;
         request->input_bytes = layout->input_bytes;
     }
-    if (to.buffer) {
-        request_hold(request, HELD_OUTPUT, to.buffer);
-    } else {
+    if (!request->held[HELD_OUTPUT]) {
         request->output = output;
         request->output_bytes = layout->output_bytes;
     }
@@ -121,7 +123,7 @@ struct job *job_create(fftd_client *client, const struct spec *spec, const struc
     if (arrays_check(arrays, client) ||
         spec_check_overlap(spec, layout, (uintptr_t)input, (uintptr_t)output, error_latest()))
         return NULL;
-    struct job *job = job_create_of_kind(client, &job_kind, layout, input, output);
+    struct job *job = job_create_of_kind(client_pick(client), &job_kind, layout, input, output);
     if (job)
         arrays_hold(arrays, &job->request);
     return job;

@@ -17,7 +17,7 @@ struct job {
 
 /* Each checks the two ranges and makes a job that the call owns, not yet queued. NULL on failure.
  * The second makes a "run". */
-struct job *job_create_of_kind(fftd_client *client, const struct request_kind *kind,
+struct job *job_create_of_kind(struct connection *connection, const struct request_kind *kind,
                                const struct layout *layout, const void *input, void *output);
 struct job *job_create(fftd_client *client, const struct spec *spec, const struct layout *layout,
                        struct arrays arrays, const void *input, void *output);

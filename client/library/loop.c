@@ -53,11 +53,21 @@ static void wake(struct loop *loop, struct sleeper *sleeper)
         pthread_cond_signal(&sleeper->bell);
 }
 
+static bool poll_is_outdated(fftd_client *client)
+{
+    CLIENT_FOR_EACH_CONNECTION (connection, client) {
+        struct interest now = connection_interest(connection), polled = connection->polled;
+        if (now.serial != polled.serial || (now.write && !polled.write) ||
+            now.deadline < polled.deadline)
+            return true;
+    }
+    return false;
+}
+
 void loop_publish(fftd_client *client)
 {
     struct loop *loop = &client->loop;
-    struct interest interest = connection_interest(client);
-    descriptor_update(client, interest);
+    descriptor_update(client);
 
     /* A thread that wakes will poll, or pass here again as it leaves. */
     bool attended = loop->poller != NULL;
@@ -69,39 +79,40 @@ void loop_publish(fftd_client *client)
     }
     if (!attended && !LIST_EMPTY(&loop->sleepers))
         wake(loop, LIST_FIRST(&loop->sleepers));
-    if (loop->poller &&
-        (interest.serial != loop->polled.serial || (interest.write && !loop->polled.write) ||
-         interest.deadline < loop->polled.deadline))
+    if (loop->poller && poll_is_outdated(client))
         wake(loop, loop->poller);
 }
 
 /* Whatever ends it, a signal included, the caller looks at everything again. */
-static void poll_until(struct pollfd watched[2], uint64_t spin_until, uint64_t deadline)
+static void poll_until(struct pollfd *watched, nfds_t count, uint64_t spin_until, uint64_t deadline)
 {
     uint64_t now;
     while ((now = clock_now()) < clock_least(spin_until, deadline))
-        if (poll(watched, 2, 0) != 0)
+        if (poll(watched, count, 0) != 0)
             return;
     struct timespec span = clock_timespec(deadline > now ? deadline - now : 0);
-    ppoll(watched, 2, deadline == CLOCK_NEVER ? NULL : &span, NULL);
+    ppoll(watched, count, deadline == CLOCK_NEVER ? NULL : &span, NULL);
 }
 
 static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t deadline)
 {
     struct loop *loop = &client->loop;
     loop->poller = self;
-    loop->polled = connection_interest(client);
-    struct pollfd watched[] = {
-        { .fd = loop->alarm, .events = POLLIN },
-        { .fd = client->connection.socket,
-          .events = loop->polled.write ? POLLIN | POLLOUT : POLLIN },
-    };
-    deadline = clock_least(deadline, loop->polled.deadline);
+    struct pollfd watched[1 + CLIENT_MOST_CONNECTIONS];
+    nfds_t count = 0;
+    watched[count++] = (struct pollfd){ .fd = loop->alarm, .events = POLLIN };
+    CLIENT_FOR_EACH_CONNECTION (connection, client) {
+        connection->polled = connection_interest(connection);
+        watched[count++] =
+            (struct pollfd){ .fd = connection->socket,
+                             .events = connection->polled.write ? POLLIN | POLLOUT : POLLIN };
+        deadline = clock_least(deadline, connection->polled.deadline);
+    }
     uint64_t soon = clock_now() + loop->spin_ns, spin_until = loop->should_spin ? soon : 0;
     loop_publish(client);
 
     pthread_mutex_unlock(&client->lock);
-    poll_until(watched, spin_until, deadline);
+    poll_until(watched, count, spin_until, deadline);
     pthread_mutex_lock(&client->lock);
 
     /* Slow jobs and a crowded machine both end the spinning. */
@@ -133,11 +144,11 @@ bool loop_wait(fftd_client *client, loop_condition *condition, const void *argum
                uint64_t deadline)
 {
     struct loop *loop = &client->loop;
-    connection_send(client);
+    client_send(client);
     while (!condition(client, argument)) {
         bool late = deadline != CLOCK_NEVER && clock_now() >= deadline;
         /* A thread out of time reads even beside a poller, so that it leaves nothing readable. */
-        if ((!loop->poller || late) && (connection_exchange(client) || condition(client, argument)))
+        if ((!loop->poller || late) && (client_exchange(client) || condition(client, argument)))
             continue;
         if (late)
             return false;

@@ -1,5 +1,5 @@
 /* Waiting, with no thread of the library's own. Of the threads that wait on a client, one polls the
- * socket and does the I/O for all. Each of the others sleeps on its own condition variable until
+ * sockets and does the I/O for all. Each of the others sleeps on its own condition variable until
  * its wait is over or it must take over the polling. */
 #ifndef CLIENT_LIBRARY_LOOP_H
 #define CLIENT_LIBRARY_LOOP_H
@@ -12,7 +12,6 @@ struct loop {
     int alarm; /* an eventfd that ends the poll */
     LIST_HEAD(, sleeper) sleepers;
     struct sleeper *poller;
-    struct interest polled;
     uint64_t spin_ns;
     bool should_spin; /* the last poll was over within that time */
 };

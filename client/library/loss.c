@@ -52,22 +52,23 @@ static bool can_go_again(struct request *request)
     return false;
 }
 
-static void salvage(fftd_client *client, struct request *request, const struct fault *cause)
+static void salvage(struct connection *connection, struct request *request,
+                    const struct fault *cause)
 {
     set_cause(request, cause);
     if (request->state != REQUEST_UNSENT && ++request->losses == LOSSES_TO_SUSPECT)
-        client->requests.suspects++;
+        connection->queues.suspects++;
     if (can_go_again(request))
-        request_queue_again(client, request);
+        request_queue_again(connection->client, request);
     else
-        request_finish(client, request);
+        request_finish(connection->client, request);
 }
 
 /* The handles go first, so that no request that finishes asks the lost daemon to free one. */
-static void forget_daemon(fftd_client *client)
+static void forget_daemon(struct connection *connection)
 {
-    handles_forget(client);
-    pacer_forget(&client->pacer);
+    handles_forget(connection);
+    pacer_forget(&connection->pacer);
 }
 
 static void take_all(struct request_list *from, struct request_list *to)
@@ -76,58 +77,61 @@ static void take_all(struct request_list *from, struct request_list *to)
         request_move(TAILQ_FIRST(from), to);
 }
 
-void loss_salvage(fftd_client *client, const struct fault *cause)
+void loss_salvage(struct connection *connection, const struct fault *cause)
 {
-    forget_daemon(client);
+    forget_daemon(connection);
     /* A request that is between two pieces of its input stands in one of these lanes. */
     struct request_list affected = TAILQ_HEAD_INITIALIZER(affected);
-    take_all(&client->requests.in_flight, &affected);
-    take_all(&client->requests.standing, &affected);
-    take_all(&client->requests.lanes[LANE_SETUP], &affected);
-    take_all(&client->requests.lanes[LANE_PROMPT], &affected);
+    take_all(&connection->queues.in_flight, &affected);
+    take_all(&connection->queues.standing, &affected);
+    take_all(&connection->queues.lanes[LANE_SETUP], &affected);
+    take_all(&connection->queues.lanes[LANE_PROMPT], &affected);
     while (!TAILQ_EMPTY(&affected))
-        salvage(client, TAILQ_FIRST(&affected), cause);
+        salvage(connection, TAILQ_FIRST(&affected), cause);
 }
 
-static void fail_list(fftd_client *client, struct request_list *list, const struct fault *cause)
+static void fail_list(struct connection *connection, struct request_list *list,
+                      const struct fault *cause)
 {
     for (struct request *request; (request = TAILQ_FIRST(list));) {
         set_cause(request, cause);
-        request_finish(client, request);
+        request_finish(connection->client, request);
     }
 }
 
-void loss_fail_all(fftd_client *client, const struct fault *cause)
+void loss_fail_all(struct connection *connection, const struct fault *cause)
 {
-    forget_daemon(client);
-    fail_list(client, &client->requests.in_flight, cause);
-    fail_list(client, &client->requests.standing, cause);
+    forget_daemon(connection);
+    fail_list(connection, &connection->queues.in_flight, cause);
+    fail_list(connection, &connection->queues.standing, cause);
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        fail_list(client, &client->requests.lanes[lane], cause);
+        fail_list(connection, &connection->queues.lanes[lane], cause);
 }
 
-static unsigned most_losses(const fftd_client *client)
+static unsigned most_losses(const struct connection *connection)
 {
     unsigned most = 0;
     const struct request *request;
-    TAILQ_FOREACH (request, &client->requests.lanes[LANE_SUSPECTS], link)
+    TAILQ_FOREACH (request, &connection->queues.lanes[LANE_SUSPECTS], link)
         if (request->losses > most)
             most = request->losses;
-    const struct handle *handle;
-    TAILQ_FOREACH (handle, &client->handles, link)
-        if (handle->state == HANDLE_MISSING && handle->losses > most)
-            most = handle->losses;
+    struct handle *handle;
+    TAILQ_FOREACH (handle, &connection->client->handles, link) {
+        const struct handle_copy *copy = handle_copy_at(handle, connection);
+        if (copy->state == HANDLE_MISSING && copy->losses > most)
+            most = copy->losses;
+    }
     return most;
 }
 
-void loss_stagger(fftd_client *client)
+void loss_stagger(struct connection *connection)
 {
-    unsigned losses = most_losses(client);
+    unsigned losses = most_losses(connection);
     if (losses < LOSSES_TO_SUSPECT)
         return;
     uint64_t now = clock_now(), draw;
     if (getrandom(&draw, sizeof draw, GRND_NONBLOCK) != sizeof draw)
         draw = now * now;
-    pacer_pause_until(&client->pacer,
+    pacer_pause_until(&connection->pacer,
                       now + draw % (FIRST_STAGGER_NS << (losses - LOSSES_TO_SUSPECT)));
 }

@@ -15,13 +15,13 @@ static inline bool loss_is_meant_by(int code)
 }
 
 /* Queues again what the lost daemon had and another can run, and finishes the rest of that. */
-void loss_salvage(fftd_client *client, const struct fault *cause);
+void loss_salvage(struct connection *connection, const struct fault *cause);
 
 /* Finishes every request. Both need the socket closed. */
-void loss_fail_all(fftd_client *client, const struct fault *cause);
+void loss_fail_all(struct connection *connection, const struct fault *cause);
 
 /* Holds a new connection's suspects back for a random time. Other clients met the same crashes,
  * and if all tried again together, each would share the blame for the next. */
-void loss_stagger(fftd_client *client);
+void loss_stagger(struct connection *connection);
 
 #endif

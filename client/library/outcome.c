@@ -103,8 +103,8 @@ static int cancel(fftd_client *client, struct request *job)
         request_finish(client, job);
         return 0;
     }
-    if (!sender_can_void(&client->connection.sender, job)) {
-        struct request *request = request_create(client, &cancel_kind);
+    if (!sender_can_void(&job->connection->sender, job)) {
+        struct request *request = request_create(job->connection, &cancel_kind);
         if (!request)
             return FAULT_NO_MEMORY;
         request->target = job->id;

@@ -120,7 +120,7 @@ static void spread_failure(fftd_stream *stream, const struct push *push)
 {
     const struct fault *fault = &push->job.request.fault;
     bool is_lost = loss_is_meant_by(fault->code) || fault->code == FAULT_UNREACHABLE;
-    if (is_lost && stream->client->connection.socket < 0) {
+    if (is_lost && stream->handle.home->socket < 0) {
         fail_unsent(stream, push, fault);
     } else if (!stream->handle.fault.code) {
         fault_set(&stream->handle.fault, fault->code,
@@ -183,12 +183,12 @@ static int check_alignment(const char *field, uint64_t offset, uint32_t dtype)
 static int check_acceptable(const fftd_stream *stream, const struct job *job)
 {
     uint64_t bytes = job->request.input_bytes + job->request.output_bytes;
-    if (bytes > stream->client->pacer.inline_limit)
-        return fault_set(error_latest(), FAULT_TOO_LARGE,
-                         "count: the piece has %" PRIu64
-                         " bytes in ordinary memory, which is over the daemon's max_inline_bytes; "
-                         "cut it, or use fftd_alloc()",
-                         bytes);
+    if (bytes > stream->handle.home->pacer.inline_limit)
+        return fault_set(
+            error_latest(), FAULT_TOO_LARGE,
+            "count: the piece has %" PRIu64
+            " bytes for the socket, which is over the daemon's max_inline_bytes; cut it%s",
+            bytes, stream->client->address.is_tcp ? "" : ", or use fftd_alloc()");
     int code = check_alignment("input", job->input_offset, stream->spec.dtype);
     return code ? code : check_alignment("output", job->output_offset, stream->blank.layout.dtype);
 }
@@ -197,7 +197,7 @@ static struct job *create_push(fftd_stream *stream, const struct fftd_piece *giv
                                const struct layout *room)
 {
     struct job *job =
-        job_create_of_kind(stream->client, &push_kind, room, given->input, given->output);
+        job_create_of_kind(stream->handle.home, &push_kind, room, given->input, given->output);
     if (!job)
         return NULL;
     struct push *push = (struct push *)job;

@@ -45,15 +45,16 @@ static const char *find_flaw(const struct request *request, const struct frame *
 }
 
 /* The request that the frame answers, or NULL with a fault that ends the connection. */
-static struct request *match(fftd_client *client, const struct frame *frame, struct fault *fault)
+static struct request *match(struct connection *connection, const struct frame *frame,
+                             struct fault *fault)
 {
     if (!frame->has_id) {
         read_farewell(frame, fault);
         return NULL;
     }
-    struct request *request = request_find(client, frame->id);
+    struct request *request = request_find(connection->client, frame->id);
     const char *flaw = "no such request is in flight";
-    if (request && !request->answered &&
+    if (request && request->connection == connection && !request->answered &&
         (request->state == REQUEST_SENDING || request->state == REQUEST_SENT))
         flaw = find_flaw(request, frame, read_error(frame, &request->fault));
     if (!flaw)
@@ -62,16 +63,17 @@ static struct request *match(fftd_client *client, const struct frame *frame, str
     return NULL;
 }
 
-static bool begin_frame(fftd_client *client, const struct frame *frame, struct fault *fault)
+static bool begin_frame(struct connection *connection, const struct frame *frame,
+                        struct fault *fault)
 {
-    struct request *request = match(client, frame, fault);
+    struct request *request = match(connection, frame, fault);
     if (!request)
         return false;
     if (!request->fault.code && request->kind->read)
         request->kind->read(request, frame);
     request->reply_begun = true;
 
-    struct receiver *receiver = &client->connection.receiver;
+    struct receiver *receiver = &connection->receiver;
     receiver->request = request;
     receiver->samples_left = frame->bytes;
     receiver->is_last_frame = !frame->more;
@@ -89,9 +91,9 @@ static size_t samples_among(const struct receiver *receiver, size_t available)
 }
 
 /* Counts samples that are in place, and ends the frame with its last. */
-static void advance(fftd_client *client, size_t bytes)
+static void advance(struct connection *connection, size_t bytes)
 {
-    struct receiver *receiver = &client->connection.receiver;
+    struct receiver *receiver = &connection->receiver;
     struct request *request = receiver->request;
     request->output_received += bytes;
     receiver->samples_left -= bytes;
@@ -99,12 +101,12 @@ static void advance(fftd_client *client, size_t bytes)
         return;
     receiver->request = NULL;
     if (receiver->is_last_frame)
-        request_answered(client, request);
+        request_answered(connection->client, request);
 }
 
-static int parse_held(fftd_client *client, struct fault *fault)
+static int parse_held(struct connection *connection, struct fault *fault)
 {
-    struct receiver *receiver = &client->connection.receiver;
+    struct receiver *receiver = &connection->receiver;
     const char *next = receiver->bytes;
     size_t left = receiver->held;
     while (left >= FRAME_PREFIX_BYTES) {
@@ -116,12 +118,12 @@ static int parse_held(fftd_client *client, struct fault *fault)
         if (left < used)
             break;
         if (frame_decode(next + FRAME_PREFIX_BYTES, length, receiver->zone, &frame, fault) ||
-            !begin_frame(client, &frame, fault))
+            !begin_frame(connection, &frame, fault))
             return fault->code;
         size_t samples = samples_among(receiver, left - used);
         if (samples > 0)
             memcpy(samples_target(receiver), next + used, samples);
-        advance(client, samples);
+        advance(connection, samples);
         next += used + samples;
         left -= used + samples;
     }
@@ -145,33 +147,34 @@ static enum reception receive(int peer, struct iovec parts[2], size_t *received,
         fault_set(fault, FAULT_DISCONNECTED, "the daemon closed the connection");
         return RECEPTION_ENDED;
     }
-    fault_set(fault, FAULT_DISCONNECTED, "cannot read from the daemon: %m");
+    fault_set(fault, FAULT_DISCONNECTED,
+              errno == ECONNREFUSED ? "%m" : "cannot read from the daemon: %m");
     return RECEPTION_BROKEN;
 }
 
-enum reception receiver_read(fftd_client *client, struct fault *fault)
+enum reception receiver_read(struct connection *connection, struct fault *fault)
 {
-    struct receiver *receiver = &client->connection.receiver;
+    struct receiver *receiver = &connection->receiver;
     /* Samples that are due land in the caller's memory, and the frames behind them in ours. */
     struct iovec parts[2] = { [1] = { receiver->bytes + receiver->held,
                                       sizeof receiver->bytes - receiver->held } };
     if (receiver->request)
         parts[0] = (struct iovec){ samples_target(receiver), receiver->samples_left };
     size_t received;
-    enum reception reception = receive(client->connection.socket, parts, &received, fault);
+    enum reception reception = receive(connection->socket, parts, &received, fault);
     if (received == 0)
         return reception;
     size_t samples = receiver->request ? samples_among(receiver, received) : 0;
     if (samples > 0)
-        advance(client, samples);
+        advance(connection, samples);
     receiver->held += received - samples;
-    return parse_held(client, fault) ? RECEPTION_BROKEN : reception;
+    return parse_held(connection, fault) ? RECEPTION_BROKEN : reception;
 }
 
-enum reception receiver_discard(fftd_client *client, struct fault *fault)
+enum reception receiver_discard(struct connection *connection, struct fault *fault)
 {
-    struct receiver *receiver = &client->connection.receiver;
+    struct receiver *receiver = &connection->receiver;
     struct iovec parts[2] = { { receiver->bytes, sizeof receiver->bytes } };
     size_t received;
-    return receive(client->connection.socket, parts, &received, fault);
+    return receive(connection->socket, parts, &received, fault);
 }

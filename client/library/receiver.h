@@ -22,7 +22,7 @@ enum reception {
 };
 
 /* Each reads once and never blocks. The first handles every frame that came. */
-enum reception receiver_read(fftd_client *client, struct fault *fault);
-enum reception receiver_discard(fftd_client *client, struct fault *fault);
+enum reception receiver_read(struct connection *connection, struct fault *fault);
+enum reception receiver_discard(struct connection *connection, struct fault *fault);
 
 #endif

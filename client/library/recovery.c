@@ -15,6 +15,9 @@
 #define LONGEST_RETRY_NS (100 * CLOCK_MILLISECOND)
 /* What a daemon that is found at the last moment still gets, to answer the hello. */
 #define LAST_ANSWER_NS CLOCK_SECOND
+#define TCP_ANSWER_NS (10 * CLOCK_SECOND)
+/* A proxy may need a few tries to find a live daemon, but a wrong address should fail soon. */
+#define FIRST_TCP_PATIENCE_NS (CLOCK_SECOND / 2)
 
 int recovery_init(struct recovery *recovery, int64_t reconnect_ms)
 {
@@ -31,108 +34,134 @@ int recovery_init(struct recovery *recovery, int64_t reconnect_ms)
     return 0;
 }
 
-static bool is_wanted(const fftd_client *client)
+static bool is_wanted(const struct connection *connection)
 {
-    return !client->recovery.has_connected || requests_are_queued(&client->requests);
+    return (!connection->client->has_connected && connection->index == 0) ||
+           queues_are_queued(&connection->queues);
 }
 
-static void close_for_good(fftd_client *client)
+static void close_for_good(struct connection *connection)
 {
-    client->connection.state = CONNECTION_CLOSED;
-    loss_fail_all(client, &client->connection.cause);
+    connection->state = CONNECTION_CLOSED;
+    loss_fail_all(connection, &connection->cause);
 }
 
-void recovery_give_up(fftd_client *client)
+static uint64_t patience_of(const struct connection *connection)
 {
-    struct connection *connection = &client->connection;
+    const fftd_client *client = connection->client;
+    bool is_first_tcp = client->address.is_tcp && !client->has_connected;
+    return clock_least(connection->recovery.patience_ns,
+                       is_first_tcp ? FIRST_TCP_PATIENCE_NS : ENDLESS_NS);
+}
+
+static void give_up(struct connection *connection)
+{
     fault_set(&connection->cause, FAULT_UNREACHABLE,
-              "no daemon answered at %s within %" PRIu64 " ms: %s", connection->address.path,
-              client->recovery.patience_ns / CLOCK_MILLISECOND, connection->cause.message);
-    client->recovery.give_up_at = 0;
-    if (client->recovery.has_connected)
-        loss_fail_all(client, &connection->cause);
+              "no daemon answered at %s within %" PRIu64 " ms: %s",
+              connection->client->address.text, patience_of(connection) / CLOCK_MILLISECOND,
+              connection->cause.message);
+    connection->recovery.give_up_at = 0;
+    if (connection->client->has_connected)
+        loss_fail_all(connection, &connection->cause);
     else
-        close_for_good(client);
+        close_for_good(connection);
 }
 
 /* Only a try that began at the limit gives up, so that a caller who was away gets a fresh one. */
-static void try_later(fftd_client *client)
+static void try_later(struct connection *connection)
 {
-    struct recovery *recovery = &client->recovery;
+    struct recovery *recovery = &connection->recovery;
     if (recovery->is_last_try) {
-        recovery_give_up(client);
+        give_up(connection);
         return;
     }
     recovery->retry_at = clock_least(clock_now() + recovery->retry_pause_ns, recovery->give_up_at);
     recovery->retry_pause_ns = clock_least(2 * recovery->retry_pause_ns, LONGEST_RETRY_NS);
 }
 
-static void try_now(fftd_client *client, uint64_t now)
+static void try_now(struct connection *connection, uint64_t now)
 {
-    struct recovery *recovery = &client->recovery;
-    recovery->is_last_try = now >= recovery->give_up_at;
+    struct recovery *recovery = &connection->recovery;
+    const struct address *address = &connection->client->address;
+    recovery->is_last_try =
+        now >= recovery->give_up_at && connection->dials + 1 >= address->host_count;
     uint64_t answer_by = now + clock_least(recovery->patience_ns, LAST_ANSWER_NS);
     if (answer_by < recovery->give_up_at)
         answer_by = recovery->give_up_at;
+    if (address->is_tcp)
+        answer_by = now + clock_least(recovery->patience_ns, TCP_ANSWER_NS);
 
-    int code = connection_dial(&client->connection, answer_by);
-    if (code && code != FAULT_BUSY && !recovery->has_connected)
-        close_for_good(client);
+    int code = connection_dial(connection, answer_by);
+    if (code && code != FAULT_BUSY && !address->is_tcp && !connection->client->has_connected)
+        close_for_good(connection);
     else if (code)
-        try_later(client);
-    else if (!hello_queue(client))
-        connection_drain(&client->connection, error_latest());
+        try_later(connection);
+    else if (!hello_queue(connection))
+        connection_drain(connection, error_latest());
 }
 
-static void seek(fftd_client *client)
+static void seek(struct connection *connection)
 {
-    struct recovery *recovery = &client->recovery;
-    if (!is_wanted(client)) {
+    struct recovery *recovery = &connection->recovery;
+    if (!is_wanted(connection)) {
         recovery->give_up_at = 0;
         return;
     }
     uint64_t now = clock_now();
     if (!recovery->give_up_at) {
-        recovery->give_up_at = now + recovery->patience_ns;
+        recovery->give_up_at = now + patience_of(connection);
         recovery->retry_at = now;
         recovery->retry_pause_ns = FIRST_RETRY_NS;
     }
     if (now >= recovery->retry_at)
-        try_now(client, now);
+        try_now(connection, now);
 }
 
-void recovery_advance(fftd_client *client)
+void recovery_advance(struct connection *connection)
 {
-    struct connection *connection = &client->connection;
     if (connection->state == CONNECTION_ABSENT)
-        seek(client);
-    else if (connection->state == CONNECTION_RESTORING && handles_restore(client))
+        seek(connection);
+    else if (connection->state == CONNECTION_RESTORING && handles_restore(connection))
         connection->state = CONNECTION_READY;
 }
 
-uint64_t recovery_deadline(const fftd_client *client)
+uint64_t recovery_deadline(const struct connection *connection)
 {
-    return is_wanted(client) ? client->recovery.retry_at : CLOCK_NEVER;
+    return is_wanted(connection) ? connection->recovery.retry_at : CLOCK_NEVER;
 }
 
-void recovery_greeted(fftd_client *client)
+void recovery_greeted(struct connection *connection)
 {
-    client->recovery.has_connected = true;
-    client->recovery.give_up_at = 0;
-    client->connection.state = CONNECTION_RESTORING;
-    loss_stagger(client);
+    connection->client->has_connected = true;
+    connection->recovery.give_up_at = 0;
+    connection->state = CONNECTION_RESTORING;
+    loss_stagger(connection);
 }
 
-void recovery_ended(fftd_client *client)
+void recovery_ended(struct connection *connection)
 {
-    const struct recovery *recovery = &client->recovery;
-    const struct fault *cause = &client->connection.cause;
-    if (!recovery->reconnects || cause->code == FAULT_PROTOCOL ||
-        (!recovery->has_connected && !loss_is_meant_by(cause->code))) {
-        close_for_good(client);
+    const struct recovery *recovery = &connection->recovery;
+    const struct fault *cause = &connection->cause;
+    bool is_first_tcp = connection->client->address.is_tcp && !connection->client->has_connected;
+    if ((!recovery->reconnects && !is_first_tcp) || cause->code == FAULT_PROTOCOL ||
+        (!connection->client->has_connected && !loss_is_meant_by(cause->code))) {
+        close_for_good(connection);
         return;
     }
-    loss_salvage(client, cause);
+    loss_salvage(connection, cause);
     if (recovery->give_up_at)
-        try_later(client);
+        try_later(connection);
+}
+
+void recovery_unanswered(struct connection *connection)
+{
+    if (!connection->client->address.is_tcp) {
+        give_up(connection);
+        return;
+    }
+    /* Another of the host's addresses, or another daemon behind it, may answer. */
+    connection->recovery.is_last_try |= clock_now() >= connection->recovery.give_up_at &&
+                                        connection->dials >= connection->client->address.host_count;
+    loss_salvage(connection, &connection->cause);
+    try_later(connection);
 }

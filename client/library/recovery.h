@@ -7,9 +7,10 @@
 
 #include "client/include/fftd.h"
 
+struct connection;
+
 struct recovery {
     bool reconnects;
-    bool has_connected;
     uint64_t patience_ns;
     uint64_t give_up_at; /* 0: no connection is being sought */
     uint64_t retry_at, retry_pause_ns;
@@ -19,14 +20,14 @@ struct recovery {
 int recovery_init(struct recovery *recovery, int64_t reconnect_ms);
 
 /* Does what is due for a connection that is not ready: dials, or restores the next handle. */
-void recovery_advance(fftd_client *client);
+void recovery_advance(struct connection *connection);
 
-/* When a client with no connection should next advance. */
-uint64_t recovery_deadline(const fftd_client *client);
+/* When an absent connection should next advance. */
+uint64_t recovery_deadline(const struct connection *connection);
 
 /* What became of a connection. The last two come once its socket is closed and its cause set. */
-void recovery_greeted(fftd_client *client);
-void recovery_ended(fftd_client *client);
-void recovery_give_up(fftd_client *client);
+void recovery_greeted(struct connection *connection);
+void recovery_ended(struct connection *connection);
+void recovery_unanswered(struct connection *connection);
 
 #endif

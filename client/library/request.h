@@ -10,6 +10,7 @@
 #include "protocol/id_table.h"
 #include "protocol/writer.h"
 
+struct connection;
 struct handle;
 struct request;
 TAILQ_HEAD(request_list, request);
@@ -35,7 +36,16 @@ enum request_state { REQUEST_UNSENT, REQUEST_SENDING, REQUEST_SENT, REQUEST_FINI
 /* Who destroys a request once it has finished. */
 enum request_owner { OWNER_CALL, OWNER_ANY_WAIT, OWNER_NOBODY };
 
-enum request_hold { HELD_SUBJECT, HELD_INPUT, HELD_OUTPUT, HELD_FILTER, HELD_WINDOW, HELD_COUNT };
+enum request_hold {
+    HELD_SUBJECT,
+    HELD_INPUT,
+    HELD_OUTPUT,
+    HELD_FILTER,
+    HELD_WINDOW,
+    HELD_INLINE_INPUT, /* these two are buffers that the daemon does not share */
+    HELD_INLINE_OUTPUT,
+    HELD_COUNT
+};
 
 /* Called as a request finishes, while it still holds its handles. */
 typedef void request_hook(fftd_client *client, struct request *request);
@@ -43,6 +53,7 @@ typedef void request_hook(fftd_client *client, struct request *request);
 struct request {
     uint64_t id;
     const struct request_kind *kind;
+    struct connection *connection; /* its own for life */
     enum request_state state;
     enum request_owner owner;
     struct request_list *list; /* the one that it is in, or NULL */
@@ -68,23 +79,9 @@ struct request {
     struct fault fault;
 };
 
-/* The queue of what is left to send, in order of precedence. */
-enum lane {
-    LANE_SETUP,    /* the only one that moves until the connection is ready */
-    LANE_PROMPT,   /* the only one that is not paced */
-    LANE_SUSPECTS, /* each goes alone, and holds up the lanes below until it has finished */
-    LANE_RETRIED,  /* by id, which keeps a stream's pieces in order */
-    LANE_JOBS,
-    LANE_COUNT
-};
-
 struct requests {
     struct id_table by_id;
-    struct request_list lanes[LANE_COUNT];
-    struct request_list in_flight;
-    struct request_list standing; /* in flight too, but nothing waits for them */
     struct request_list finished; /* those of OWNER_ANY_WAIT, oldest first */
-    uint64_t suspects;            /* unfinished, queued or not */
 };
 
 void requests_init(struct requests *requests);
@@ -93,16 +90,21 @@ void requests_init(struct requests *requests);
 void requests_release(struct requests *requests);
 
 /* Zeroed, with a new id, and owned by the call. NULL when out of memory. */
-struct request *request_create(fftd_client *client, const struct request_kind *kind);
+struct request *request_create(struct connection *connection, const struct request_kind *kind);
 /* The same, with room of its own for a result as `output`. */
-struct request *request_create_with_output(fftd_client *client, const struct request_kind *kind,
-                                           uint64_t bytes);
+struct request *request_create_with_output(struct connection *connection,
+                                           const struct request_kind *kind, uint64_t bytes);
 
 /* For a request that has finished or was never queued. */
 void request_destroy(fftd_client *client, struct request *request);
 
 /* NULL if there is none. */
 struct request *request_find(const fftd_client *client, uint64_t id);
+
+static inline uint64_t request_inline_bytes(const struct request *request)
+{
+    return request->input_bytes + request->output_bytes;
+}
 
 void request_hold(struct request *request, enum request_hold role, struct handle *handle);
 void request_set_owner(fftd_client *client, struct request *request, enum request_owner owner);
@@ -117,11 +119,8 @@ void request_queue_again(fftd_client *client, struct request *request);
 /* The same for a step that makes the connection ready. Nobody owns it. */
 void request_queue_setup(fftd_client *client, struct request *request, request_hook *on_finish);
 
-/* The request whose frame should go next, or NULL. */
-struct request *request_next(const fftd_client *client);
-
 /* Progress on the wire. After the last two the request may be gone. */
-void request_frame_begun(fftd_client *client, struct request *request);
+void request_frame_begun(struct request *request);
 void request_frame_sent(fftd_client *client, struct request *request, bool was_last);
 void request_answered(fftd_client *client, struct request *request);
 
@@ -129,15 +128,6 @@ void request_answered(fftd_client *client, struct request *request);
 void request_finish(fftd_client *client, struct request *request);
 /* The same, past its kind's `end`. */
 void request_conclude(fftd_client *client, struct request *request);
-
-/* Whether the daemon has a job that writes to shared memory. */
-bool requests_write_shared_memory(const struct requests *requests);
-
-bool requests_are_queued(const struct requests *requests);
-
-/* Whether one that has begun, or a step of the setup, is still to be answered. */
-bool requests_await_answer(const struct requests *requests);
-bool requests_await_standing(const struct requests *requests);
 
 /* Finishes those that are queued and hold a handle with a fault. */
 void requests_fail_holders(fftd_client *client);

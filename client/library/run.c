@@ -33,7 +33,8 @@ static int run_where_it_lies(fftd_client *client, const struct order *order, con
     if (job) {
         struct request *request = &job->request;
         job->spec = &order->spec;
-        if (request->input_bytes + request->output_bytes > client->pacer.inline_limit)
+        if (!client->address.is_tcp &&
+            request_inline_bytes(request) > request->connection->pacer.inline_limit)
             *excess = (struct unshared){ request->input_bytes, request->output_bytes };
         else
             code = loop_call(client, request);

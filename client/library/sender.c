@@ -72,21 +72,28 @@ static bool advance(struct sender *sender, struct request *request, size_t sent)
     return of_map == map_left && sender->samples_left == 0;
 }
 
-/* A request of which nothing has left fails alone. */
-static int fail_to_send(fftd_client *client, struct request *request, struct fault *fault)
+static int fail_connection(struct fault *fault)
 {
-    if (request->state != REQUEST_UNSENT)
-        return fault_set(fault, FAULT_DISCONNECTED, "cannot write to the daemon: %m");
+    return fault_set(fault, FAULT_DISCONNECTED,
+                     errno == ECONNREFUSED ? "%m" : "cannot write to the daemon: %m");
+}
+
+/* A request of which nothing has left fails alone. */
+static int fail_to_send(struct connection *connection, struct request *request, struct fault *fault)
+{
+    bool is_own = errno == EFAULT || errno == ENOMEM || errno == ENOBUFS || errno == ETOOMANYREFS;
+    if (request->state != REQUEST_UNSENT || !is_own)
+        return fail_connection(fault);
     fault_set(&request->fault, errno == EFAULT ? FAULT_INVALID : FAULT_NO_MEMORY,
               "cannot send the %s: %m", errno == EFAULT ? "input" : "request");
-    request_finish(client, request);
+    request_finish(connection->client, request);
     return 0;
 }
 
 /* One that is in a batch when the daemon goes counts as lost, so it must be safe to send again. */
-static bool add_to_batch(fftd_client *client, struct request *request)
+static bool add_to_batch(struct connection *connection, struct request *request)
 {
-    struct sender *sender = &client->connection.sender;
+    struct sender *sender = &connection->sender;
     struct writer *batch = &sender->batch;
     if (!request || sender->request || !request->may_share_write || request->input_bytes > 0 ||
         request->is_in_place || request->losses > 0 || sender->batch_sent > 0 ||
@@ -97,12 +104,12 @@ static bool add_to_batch(fftd_client *client, struct request *request)
     request->kind->write(request, batch);
     if (!writer_end_frame(batch))
         return false;
-    request_frame_begun(client, request);
-    request_frame_sent(client, request, true);
+    request_frame_begun(request);
+    request_frame_sent(connection->client, request, true);
     return true;
 }
 
-/* Returns whether all of it has left. */
+/* Returns whether all of it has left; if not, errno says why. */
 static bool send_batch(int peer, struct sender *sender)
 {
     ssize_t sent = send(peer, sender->batch.data + sender->batch_sent,
@@ -114,51 +121,53 @@ static bool send_batch(int peer, struct sender *sender)
     sender->batch_sent += (size_t)sent;
     if (sender->batch_sent == sender->batch.size)
         sender->batch.size = sender->batch_sent = 0;
+    errno = EAGAIN;
     return sender->batch.size == 0;
 }
 
-int sender_write(fftd_client *client, struct fault *fault)
+int sender_write(struct connection *connection, struct fault *fault)
 {
-    struct sender *sender = &client->connection.sender;
+    struct sender *sender = &connection->sender;
     while (!sender->refused) {
-        struct request *request = sender->request ? sender->request : request_next(client);
-        if (add_to_batch(client, request))
+        struct request *request = sender->request ? sender->request : queues_next(connection);
+        if (add_to_batch(connection, request))
             continue;
         if (sender->batch.size > 0) {
-            if (send_batch(client->connection.socket, sender))
+            if (send_batch(connection->socket, sender))
                 continue;
-            break;
+            return sender->refused || errno == EAGAIN ? 0 : fail_connection(fault);
         }
         if (!request)
             break;
         /* A request leaves the queue only with its first byte, so until then it can be dropped. */
         ssize_t sent = -1;
         if (sender->request || prepare_frame(sender, request))
-            sent = send_frame(client->connection.socket, sender, request);
+            sent = send_frame(connection->socket, sender, request);
         else
             errno = ENOMEM;
         if (sent < 0) {
             sender->refused = errno == EPIPE || errno == ECONNRESET;
             if (sender->refused || errno == EAGAIN)
                 break;
-            if (fail_to_send(client, request, fault))
+            if (fail_to_send(connection, request, fault))
                 return fault->code;
             continue;
         }
         if (!sender->request)
-            request_frame_begun(client, request);
+            request_frame_begun(request);
         sender->request = advance(sender, request, (size_t)sent) ? NULL : request;
         if (sender->request)
             break;
-        request_frame_sent(client, request, sender->is_last_frame);
+        request_frame_sent(connection->client, request, sender->is_last_frame);
     }
     return 0;
 }
 
-bool sender_has_work(const fftd_client *client)
+bool sender_has_work(const struct connection *connection)
 {
-    const struct sender *sender = &client->connection.sender;
-    return !sender->refused && (sender->request || sender->batch.size > 0 || request_next(client));
+    const struct sender *sender = &connection->sender;
+    return !sender->refused &&
+           (sender->request || sender->batch.size > 0 || queues_next(connection));
 }
 
 bool sender_can_void(const struct sender *sender, const struct request *request)

@@ -17,10 +17,10 @@ struct sender {
 };
 
 /* Writes until the socket is full or nothing more may go. A fault ends the connection. */
-int sender_write(fftd_client *client, struct fault *fault);
+int sender_write(struct connection *connection, struct fault *fault);
 
 /* Whether anything waits for room in the socket. */
-bool sender_has_work(const fftd_client *client);
+bool sender_has_work(const struct connection *connection);
 
 /* Whether a request that is being sent has frames still to begin, and so can be voided. */
 bool sender_can_void(const struct sender *sender, const struct request *request);

@@ -28,7 +28,8 @@ static const struct request_kind status_kind = {
 
 static int ask(fftd_client *client, char **json)
 {
-    struct status *status = (struct status *)request_create(client, &status_kind);
+    struct status *status =
+        (struct status *)request_create(client_first_open(client), &status_kind);
     if (!status)
         return FAULT_NO_MEMORY;
     int code = loop_call(client, &status->request);

@@ -22,7 +22,7 @@ static void prepare_stream(fftd_client *client, struct request *request)
     (void)client;
     fftd_stream *stream = (fftd_stream *)request->held[HELD_SUBJECT];
     arrays_hold(stream->arrays, request);
-    if (stream->handle.state == HANDLE_MISSING)
+    if (handle_copy_at(&stream->handle, request->connection)->state == HANDLE_MISSING)
         pieces_start_afresh(stream);
 }
 
@@ -39,6 +39,7 @@ static void destroy_stream(fftd_client *client, struct handle *handle)
 
 static const struct handle_kind stream_kind = {
     .create = { .op = "stream", .size = sizeof(struct request), .write = write_stream },
+    .stays = true,
     .destroy = destroy_stream,
     .prepare = prepare_stream,
     .on_kept = on_kept,

@@ -68,7 +68,7 @@ void watch_open(fftd_client *client, fftd_stream *stream)
     if (request_find(client, stream->watch_id) ||
         cursor_most_bytes(&stream->blank, 0, &bytes, &unused))
         return;
-    struct request *request = request_create_with_output(client, &watch_kind, bytes);
+    struct request *request = request_create_with_output(stream->handle.home, &watch_kind, bytes);
     if (!request)
         return;
     ((struct watch *)request)->stream = stream;

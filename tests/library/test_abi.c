@@ -46,6 +46,8 @@ AT(fftd_options, address, 8);
 AT(fftd_options, name, 16);
 AT(fftd_options, reconnect_ms, 24);
 AT(fftd_options, poll_us, 32);
+AT(fftd_options, token_file, 40);
+AT(fftd_options, connections, 48);
 AT(fftd_job, input, 8);
 AT(fftd_job, output, 16);
 AT(fftd_job, rows, 24);
@@ -107,9 +109,9 @@ _Static_assert(FFTD_FOREVER + 1 == 0 && FFTD_NO_RECONNECT + 2 == 0, "times");
 PLAIN_TEST(error_codes_keep_their_numbers)
 {
     static const char *const names[] = {
-        "ok",        "invalid",     "too_large",    "limit",       "busy",
-        "no_memory", "cancelled",   "failed",       "device_lost", "stopping",
-        "protocol",  "unreachable", "disconnected", "timeout",     "forked",
+        "ok",           "invalid", "too_large",   "limit",    "busy",     "no_memory",
+        "cancelled",    "failed",  "device_lost", "stopping", "protocol", "unreachable",
+        "disconnected", "timeout", "forked",      "expired",  "denied",
     };
     for (size_t code = 0; code < sizeof names / sizeof *names; code++)
         assert_string_equal(fftd_error_name((int)code), names[code]);

@@ -73,6 +73,8 @@ class Options(ctypes.Structure):
         ("size", c_size_t),
         *_members(c_char_p, "address name"),
         *_members(c_int64, "reconnect_ms poll_us"),
+        ("token_file", c_char_p),
+        ("connections", c_uint64),
     )
 
 
