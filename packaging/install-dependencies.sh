@@ -7,7 +7,7 @@ build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev li
     libfftw3-dev libsystemd-dev libjansson-dev libhttp-parser-dev
     libcairo2-dev libsndfile1-dev fonts-dejavu-core"
 test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest
-    python3-pytest-xdist python3-distributed"
+    haproxy openssl python3-pytest-xdist python3-distributed"
 lint="$test clang-format clang-tidy shellcheck python3-venv"
 package="$build debhelper lowdown python3-venv"
 system="$package e2fsprogs lintian mmdebstrap qemu-system-x86"
@@ -19,6 +19,12 @@ fail() {
 
 has() {
     command -v "$1" >/dev/null
+}
+
+is_installed() {
+    # The tests need only HAProxy's program, even if its service cannot start.
+    [ "$1" = haproxy ] && /usr/sbin/haproxy -v >/dev/null 2>&1 && return
+    dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
 }
 
 as_root() {
@@ -47,8 +53,7 @@ fi
 
 set --
 for package in $wanted; do
-    dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null |
-        grep -qx installed || set -- "$@" "$package"
+    is_installed "$package" || set -- "$@" "$package"
 done
 [ $# -gt 0 ] || exit 0
 
@@ -59,4 +64,6 @@ echo "Installing: $*"
 as_root apt-get update -q || echo "install-dependencies: apt-get update failed; going on" >&2
 as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -q -y --no-install-recommends -o DPkg::Lock::Timeout=120 "$@" ||
-    fail "apt-get could not install: $*"
+    for package; do
+        is_installed "$package" || fail "apt-get could not install: $*"
+    done
