@@ -4,7 +4,8 @@ add_library(library_test_support STATIC feed.c outage.c reference.c support.c wo
 target_link_libraries(library_test_support PUBLIC fftd::fftd PkgConfig::CMOCKA Threads::Threads m)
 
 # A test suits any daemon. A scenario needs the one that tests/integration/test_library.py starts,
-# and a recovery needs test_reconnect.py to start it again and again.
+# and a recovery needs test_reconnect.py to start it again and again. test_haproxy.py runs the
+# cluster's program.
 set(tests abi arguments arrays fork jobs run streams threads)
 set(scenarios cancel crowd death pressure stalled)
 set(recoveries gaps outage poison restart stream)
@@ -12,7 +13,7 @@ list(TRANSFORM tests PREPEND test_)
 list(TRANSFORM scenarios PREPEND scenario_)
 list(TRANSFORM recoveries PREPEND recovery_)
 
-foreach(source IN LISTS tests scenarios recoveries)
+foreach(source IN LISTS tests scenarios recoveries ITEMS cluster_failover)
     string(REPLACE _ _library_ program ${source})
     add_executable(${program} ${source}.c)
     target_link_libraries(${program} PRIVATE library_test_support)
