@@ -14,8 +14,8 @@
 
 enum { GLOBAL_ADDRESS, GLOBAL_HELP, GLOBAL_VERSION, GLOBAL_COUNT };
 static const struct command_option globals[GLOBAL_COUNT + 1] = {
-    [GLOBAL_ADDRESS] = { "address", "PATH",
-                         "The daemon's socket (default: $FFTD_ADDRESS, else the usual places)" },
+    [GLOBAL_ADDRESS] = { "address", "ADDRESS",
+                         "The daemon's socket, or tcp://HOST:PORT (default: $FFTD_ADDRESS)" },
     [GLOBAL_HELP] = { "help", NULL, "Print this help" },
     [GLOBAL_VERSION] = { "version", NULL, "Print the version" },
 };
