@@ -49,10 +49,15 @@ struct cell cell_duration(double ns)
     return scaled(ns, 1000, (const char *[]){ "ns", "us", "ms", "s", NULL });
 }
 
-struct cell cell_user(double uid)
+struct cell cell_user(const json_t *holder)
 {
-    const struct passwd *user = getpwuid((uid_t)uid);
+    double uid = number_at(holder, "uid"), token_line = number_at(holder, "token_line");
     struct cell cell = cell_count(uid);
+    if (token_line > 0) {
+        snprintf(cell.text, sizeof cell.text, "token:%.0f", token_line);
+        return cell;
+    }
+    const struct passwd *user = getpwuid((uid_t)uid);
     if (user)
         snprintf(cell.text, sizeof cell.text, "%s", user->pw_name);
     return cell;

@@ -18,6 +18,8 @@ struct cell cell_count(double count);
 struct cell cell_bytes(double bytes);
 struct cell cell_rate(double bytes_per_s);
 struct cell cell_duration(double ns); /* "-" for 0 */
-struct cell cell_user(double uid);    /* the number, if this host has no name for it */
+
+/* Of a client or a user: the name, the uid if this host has none, or the token's line. */
+struct cell cell_user(const json_t *holder);
 
 #endif

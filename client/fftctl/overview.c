@@ -92,7 +92,7 @@ void overview_print_usage(FILE *stream, const json_t *status)
     const json_t *users = json_object_get(status, "users");
     for (size_t i = 0; i < json_array_size(users); i++) {
         const json_t *user = json_array_get(users, i);
-        print_amounts(stream, cell_user(number_at(user, "uid")).text, user, "usage");
+        print_amounts(stream, cell_user(user).text, user, "usage");
     }
 }
 
@@ -104,13 +104,19 @@ void overview_print_clients(FILE *stream, const json_t *status, struct client_co
     for (size_t i = 0; i < json_array_size(clients); i++) {
         const json_t *client = json_array_get(clients, i);
         const json_t *usage = json_object_get(client, "usage");
-        fprintf(stream, CLIENT_ROW, cell_count(number_at(client, "pid")).text,
-                cell_user(number_at(client, "uid")).text, cell_count(number_at(usage, "jobs")).text,
+        const json_t *address = json_object_get(client, "address");
+        fprintf(stream, CLIENT_ROW, address ? "tcp" : cell_count(number_at(client, "pid")).text,
+                cell_user(client).text, cell_count(number_at(usage, "jobs")).text,
                 cell_bytes(number_at(usage, "pinned_bytes")).text,
                 cell_bytes(number_at(usage, "inline_bytes")).text,
                 cell_count(number_at(usage, "plans")).text,
                 column.cell(client, column.context).text);
         print_text_at(stream, client, "name");
+        if (address) {
+            fputs(" (", stream);
+            print_text_at(stream, client, "address");
+            fputc(')', stream);
+        }
         fputc('\n', stream);
     }
     if (number_at(status, "clients_omitted") > 0)
