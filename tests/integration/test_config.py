@@ -81,6 +81,8 @@ def test_defaults(read):
         "backend": "auto",
         "log_level": "info",
         "http": "off",
+        "tcp": "off",
+        "token_file": "none",
         "admin_group": "none",
         "devices": "all",
         "memory_budget": "auto",

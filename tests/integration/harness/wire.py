@@ -57,10 +57,14 @@ class Reply:
 
 
 class Client:
-    def __init__(self, path):
-        self.socket = socket.socket(socket.AF_UNIX)
+    def __init__(self, address):
+        """Takes a socket's path, or (host, port)."""
+        if isinstance(address, tuple):
+            self.socket = socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
+        else:
+            self.socket, address = socket.socket(socket.AF_UNIX), str(address)
         try:
-            self.socket.connect(str(path))
+            self.socket.connect(address)
         except OSError:
             self.socket.close()
             raise

@@ -1,0 +1,34 @@
+"""Daemons that listen on loopback TCP, and their clients."""
+
+import re
+
+from harness.wire import Client
+
+TOKEN = "first-Zq7vK2mXw9LpR4tY"
+OTHER_TOKEN = "second token, with # and spaces"
+
+
+def write_tokens(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    path.chmod(0o600)
+    return path
+
+
+def tcp_flags(token_file, host="127.0.0.1"):
+    return "--tcp", f"{host}:0", "--token-file", token_file
+
+
+def tcp_address(daemon):
+    host, port = re.search(r"listening on tcp://\[?([^\s\]]+)\]?:(\d+)", daemon.log()).groups()
+    return host, int(port)
+
+
+def http_port(daemon):
+    return int(re.search(r"serving http://\S+:(\d+)/", daemon.log())[1])
+
+
+def greeted(address, token=TOKEN, **keys):
+    """A client whose token was accepted."""
+    client = Client(address)
+    client.call("hello", token=token, **keys).ok()
+    return client
