@@ -5,6 +5,8 @@
 
 #include "tests/library/work.h"
 
+#define SPEC "fft cf32 2x16"
+
 enum { JOBS = 10000, IN_FLIGHT = 32, STRANDED = 32 };
 
 static pid_t to_kill, to_drain;
@@ -18,7 +20,7 @@ struct load {
 static void submit(struct load *load)
 {
     int memory = load->submitted++ % WORK_MIXES;
-    work_submit(work_create(load->client, SMALL_SPEC, memory), load->plan, FFTD_NO_WAIT);
+    work_submit(work_create(load->client, SPEC, memory), load->plan, FFTD_NO_WAIT);
 }
 
 static void work_until(struct load *load, int finished)
@@ -46,7 +48,7 @@ static void strike(struct load *load, pid_t daemon, int number)
 
 CLIENT_TEST(every_job_comes_back_right_and_once)
 {
-    struct load load = { .client = client, .plan = support_plan(client, SMALL_SPEC) };
+    struct load load = { .client = client, .plan = support_plan(client, SPEC) };
     work_until(&load, JOBS / 3);
     strike(&load, to_kill, SIGKILL);
     work_until(&load, 2 * JOBS / 3);
