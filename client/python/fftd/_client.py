@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from ctypes import sizeof
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -44,12 +45,24 @@ def _reconnect_ms(seconds: float) -> int:
     return math.ceil(seconds * 1000) or _native.NO_RECONNECT
 
 
+def _connection_count(connections: int | None) -> int:
+    """The library takes 0 for its default, and judges how many are too many."""
+    if connections is None:
+        return 0
+    if not 0 < operator.index(connections) < 1 << 31:
+        raise InvalidError(f"connections: {connections} is not a usable number of connections")
+    return operator.index(connections)
+
+
 class Client:
     """A connection to a daemon, with its plans and its pool. Any threads may share it.
 
     `address` defaults to $FFTD_ADDRESS, else the user's socket, else the system's. `name` shows in
     the daemon's status. Requests wait `reconnect` seconds for a daemon that went away. At most
     `spare_bytes` of unused shared buffers are kept for later results.
+
+    An address `tcp://host:port` needs a `token_file`, by default $FFTD_TOKEN_FILE. Its jobs spread
+    over `connections`, by default 4.
     """
 
     __module__ = "fftd"
@@ -61,12 +74,19 @@ class Client:
         name: str | None = None,
         reconnect: float = 30.0,
         spare_bytes: int | None = None,
+        token_file: str | os.PathLike[str] | None = None,
+        connections: int | None = None,
     ) -> None:
         self.address = address
-        self._options = (
-            _text("address", address),
-            _text("name", _program_name() if name is None else name),
-            _reconnect_ms(reconnect),
+        token_path = _text("token_file", token_file)
+        self._options = _native.Options(
+            size=sizeof(_native.Options),
+            address=_text("address", address),
+            name=_text("name", _program_name() if name is None else name),
+            reconnect_ms=_reconnect_ms(reconnect),
+            # A forked child reads it again, perhaps from another folder.
+            token_file=token_path and os.path.abspath(token_path),
+            connections=_connection_count(connections),
         )
         self._spare_bytes = (
             _pool.default_spare_bytes() if spare_bytes is None else operator.index(spare_bytes)
@@ -81,7 +101,7 @@ class Client:
     def _connect(self) -> Session:
         if self._is_closed:
             raise InvalidError("the client is closed")
-        made = Session(_threads.interruptibly(lambda: Link(*self._options)), self._spare_bytes)
+        made = Session(_threads.interruptibly(lambda: Link(self._options)), self._spare_bytes)
         with _pool.lock:
             self._session = self._session or made
             return self._session

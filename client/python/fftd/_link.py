@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections.abc import Callable
-from ctypes import c_void_p, sizeof
+from ctypes import c_void_p
 from typing import Any
 
 from . import _native
@@ -15,13 +15,14 @@ from ._slab import Slab
 class Link:
     """An fftd_client, closed when the last reference goes. So no call can outlive it."""
 
-    def __init__(self, address: bytes | None, name: bytes | None, reconnect_ms: int) -> None:
+    def __init__(self, options: _native.Options) -> None:
         self.pointer = c_void_p()
         self.pid = os.getpid()
+        address = options.address or os.environb.get(b"FFTD_ADDRESS", b"")
+        self.is_tcp = address.startswith(b"tcp://")
         # The memory that the library may touch, held until after the close.
         self.slabs: dict[int, Slab] = {}
         self.jobs: dict[int, Any] = {}
-        options = _native.Options(sizeof(_native.Options), address, name, reconnect_ms)
         check(lib.fftd_connect_with(options, self.pointer))
 
     def __del__(self, close: Any = lib.fftd_close, getpid: Callable[[], int] = os.getpid) -> None:

@@ -64,6 +64,7 @@ def _check_out(out: Array, plan: Plan) -> None:
 class Session:
     def __init__(self, link: Link, spare_bytes: int) -> None:
         self._open_link: Link | None = link
+        self._is_tcp = link.is_tcp
         self.link = WeakLink(link)
         self.pool = Pool(self.link, spare_bytes)
         self.plans = Plans(self.link)
@@ -99,11 +100,20 @@ class Session:
         flags = array.flags
         if array.dtype == dtype and flags.c_contiguous and flags.aligned:
             address = array.ctypes.data
-            if (is_held_still and array.nbytes <= _MOST_INLINE_BYTES) or self.pool.holds(address):
+            is_sent = self._is_tcp or array.nbytes <= _MOST_INLINE_BYTES
+            if (is_held_still and is_sent) or self.pool.holds(address):
                 return array, address
         placed, address = self.pool.array(array.shape, dtype)
         _threads.copy(placed, array)
         return placed, address
+
+    def _may_write_to(self, out: Array, source: Array) -> bool:
+        if not out.flags.carray:
+            return False
+        if self._is_tcp:
+            # A job that is sent again needs its input, of which a part of a result would be left.
+            return not np.may_share_memory(out, source)
+        return self.pool.holds(out.ctypes.data)
 
     def _prepare(
         self, request: Request, is_held_still: bool
@@ -119,7 +129,7 @@ class Session:
         if out is not None:
             _check_out(out, plan)
         source, order.input = self.place(array, dtype, is_held_still)
-        if out is not None and out.flags.carray and self.pool.holds(out.ctypes.data):
+        if out is not None and self._may_write_to(out, source):
             result, order.output = out, out.ctypes.data
         else:
             result, order.output = self.pool.array(plan.shape, plan.dtype)
