@@ -20,7 +20,7 @@ pytestmark = pytest.mark.backends("cpu")
 JOBS = tree.PREFIX / "libexec/fftd/bench_jobs"
 ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
-ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "new-process": 4}
+ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 2, "new-process": 4}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
 ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 2, "small": 2, "beside-bulk": 2}
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
@@ -106,6 +106,8 @@ def test_quick_run_reports_every_case(bench):
     assert frames["spot_checked"] == cases["frames"]["daemons"][0]["jobs"]["completed"] == 38
     assert frames["checked"] == 4 * 8
     assert [program["checked"] for program in cases["rows"]["programs"]] == [4 * 256, 4 * 256]
+    sent = [program.get("checked") or program["run_bytes"] for program in cases["tcp"]["programs"]]
+    assert sent == [3 * 256, 8 << 20] * 2
     processes = cases["new-process"]["programs"]
     assert [(process["checked"], process["gpu_traces"]) for process in processes] == [(1, 0)] * 9
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from runner.bench import Bench
 from runner.row import Row
 
-from cases import bulk, chain, peers, python, sharing, small, stalls, startup
+from cases import bulk, chain, peers, python, sharing, small, stalls, startup, tcp
 
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "link": bulk.link,
     "frames": bulk.frames,
     "rows": bulk.rows,
+    "tcp": tcp.tcp,
     "new-process": startup.new_process,
     **chain.SPECTROMETERS,
     "frames-db": bulk.frames_in_db,

@@ -6,7 +6,7 @@ from statistics import median
 from runner.bench import Bench
 from runner.row import Row, Target
 
-from cases.parts import client, copies, input_rate, link_copies, link_rate, rows_spec
+from cases.parts import INLINE_ROOM, client, copies, input_rate, link_copies, link_rate, rows_spec
 
 FRAME_BUFFERS = 8
 
@@ -63,8 +63,7 @@ def frames_in_db(bench: Bench) -> Iterator[Row]:
 def rows(bench: Bench) -> Iterator[Row]:
     mebibytes = bench.size(1024, quick=8)
 
-    # An inline job reserves its input and its output, which a small machine's defaults refuse.
-    with bench.daemon("--max-inline-bytes", "4G", "--max-inline-bytes-per-user", "4G") as daemon:
+    with bench.daemon(*INLINE_ROOM) as daemon:
 
         def measure(work: str, target: Target | None, runs: int, inline: bool) -> Row:
             job = client(daemon, rows_spec(mebibytes), inline=inline)

@@ -11,6 +11,8 @@ SMALL = "fft cf32 1x1024"
 MIB = 1 << 20
 COPY_BYTES = 64 * MIB
 MOST_COPY_BUFFERS = 8  # far beyond the host's caches
+# An inline job reserves its input and its output, which a small machine's defaults refuse.
+INLINE_ROOM = ("--max-inline-bytes", "4G", "--max-inline-bytes-per-user", "4G")
 
 
 def client(daemon: Daemon, spec: str, **options: object) -> Program:
@@ -36,8 +38,8 @@ def link_copies(bench: Bench, mebibytes: int, up: bool = True, down: bool = True
     return copies(up=up and size, down=down and size, count=max(mebibytes * MIB // size, 1))
 
 
-def rows_spec(mebibytes: int) -> str:
-    return f"fft cf32 {mebibytes * MIB // (4096 * 8)}x4096"
+def rows_spec(mebibytes: float) -> str:
+    return f"fft cf32 {int(mebibytes * MIB) // (4096 * 8)}x4096"
 
 
 def link_rate(results: Sequence[Json]) -> float | None:

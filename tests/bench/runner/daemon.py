@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -18,11 +19,18 @@ LOG_TAIL_CHARACTERS = 2000
 class Daemon:
     prefix: Path
     socket: Path
+    log: Path
     timeout_s: int
 
     @property
     def client_env(self) -> dict[str, str]:
         return {"FFTD_ADDRESS": str(self.socket)}
+
+    def tcp_address(self) -> str:
+        found = re.search(r"listening on (tcp://\S+)", self.log.read_text(errors="replace"))
+        if not found:
+            raise BenchError("the log names no TCP address: it needs log_level info or debug")
+        return found[1]
 
     def status(self) -> Json:
         fftctl = self.prefix / "bin/fftctl"
@@ -58,7 +66,8 @@ def private_daemon(
     """A failure in the block gains the end of the daemon's log. A bad exit is a failure too."""
     # Not $TMPDIR, whose name can be too long for a socket.
     with tempfile.TemporaryDirectory(prefix="fftd-bench-", dir="/tmp") as folder:
-        daemon, log = Daemon(prefix, Path(folder, "socket"), timeout_s), Path(folder, "log")
+        log = Path(folder, "log")
+        daemon = Daemon(prefix, Path(folder, "socket"), log, timeout_s)
         with log.open("wb") as stream:
             process = subprocess.Popen(
                 [prefix / "bin/fftd", "--config", os.devnull, "--socket", daemon.socket, *flags],
