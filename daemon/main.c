@@ -52,7 +52,13 @@ static int load_tokens(struct server *server, struct fault *fault)
     const struct settings *settings = &server->settings;
     if (!*settings->tcp.host || settings->action == ACTION_PROBE)
         return 0;
-    return tokens_load(&server->gate.tokens, settings, NULL, fault);
+    /* systemd sets MAINPID for the check before a reload. That check may not read the credential,
+     * which cannot have changed, and must let the last token of a file be revoked. */
+    static const struct tokens running;
+    bool is_reload = settings->action == ACTION_CHECK_CONFIG && getenv("MAINPID");
+    if (is_reload && !settings->token_file && getenv("CREDENTIALS_DIRECTORY"))
+        return 0;
+    return tokens_load(&server->gate.tokens, settings, is_reload ? &running : NULL, fault);
 }
 
 int main(int argc, char **argv)

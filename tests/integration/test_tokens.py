@@ -14,9 +14,9 @@ from harness.wire import Client
 cpu_only = pytest.mark.backends("cpu")
 
 
-def check(*flags, credentials=""):
+def check(*flags, credentials="", **env):
     command = tree.PREFIX / "bin/fftd", "--config", os.devnull, "--check-config", *flags
-    return tree.run(*command, env={"CREDENTIALS_DIRECTORY": str(credentials)}, check=False)
+    return tree.run(*command, env={"CREDENTIALS_DIRECTORY": str(credentials), **env}, check=False)
 
 
 def assert_denied(daemon, token):
@@ -76,6 +76,13 @@ def test_tcp_needs_a_file(tmp_path):
         assert done.returncode == 2
         assert cause in done.stderr
     assert "tcp = off\n" in check("--token-file", tmp_path / "missing").stdout
+
+
+def test_the_check_before_a_reload_judges_as_the_reload_will(tmp_path):
+    assert check("--tcp", "127.0.0.1:0", credentials=tmp_path, MAINPID="1").returncode == 0
+    for content, status in ("", 0), (b"\xff", 2):
+        flags = tcp_flags(write_tokens(tmp_path / "named", content))
+        assert check(*flags, MAINPID="1").returncode == status
 
 
 def test_weak_tokens_get_only_a_warning(tmp_path):
