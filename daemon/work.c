@@ -5,7 +5,6 @@
 
 #define NEWS_AT_ONCE 256
 #define PREFETCH_AHEAD 3
-#define CACHE_LINE_BYTES 64
 
 /* A finished job lies in its worker's cache, and its memory will soon serve a new one. */
 static void prefetch(const struct job *job)

@@ -7,7 +7,7 @@ build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev li
     libfftw3-dev libsystemd-dev libjansson-dev libhttp-parser-dev
     libcairo2-dev libsndfile1-dev fonts-dejavu-core"
 test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest
-    haproxy openssl python3-pytest-xdist python3-distributed"
+    haproxy openssl python3-pytest-xdist python3-distributed abigail-tools"
 lint="$test clang-format clang-tidy shellcheck python3-venv"
 package="$build debhelper lowdown python3-venv"
 system="$package e2fsprogs lintian mmdebstrap qemu-system-x86"

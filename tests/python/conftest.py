@@ -1,7 +1,6 @@
 """Points the tests and the programs that they start at the package here and the tree's library."""
 
 import os
-import re
 import sys
 
 import pytest
@@ -12,7 +11,7 @@ PACKAGE_ROOT = tree.SOURCE / "client/python"
 LIBRARY = next(tree.PREFIX.glob("lib*/**/libfftd.so.0"), tree.PREFIX / "lib/libfftd.so.0")
 
 # Python cannot load a library that was built with a sanitizer.
-if LIBRARY.exists() and re.search(rb"__[at]san_init", LIBRARY.read_bytes()):
+if tree.is_sanitized():
     collect_ignore_glob = ["*.py"]
 
 sys.path.insert(0, str(PACKAGE_ROOT))

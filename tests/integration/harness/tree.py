@@ -1,6 +1,7 @@
 """The build or install tree under test, and what this machine can run of it."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,10 @@ PATIENCE_S = 300 if os.environ.get("FFTD_TEST_WRAPPER") else 90
 
 def module(backend):
     return next(PREFIX.glob(f"lib*/**/fftd/{backend}.so"), None)
+
+
+def is_sanitized():
+    return re.search(rb"__[at]san_init", (PREFIX / "bin/fftd").read_bytes()) is not None
 
 
 def programs(pattern):
