@@ -24,6 +24,9 @@ def pytest_addoption(parser):
         choices=tree.BACKENDS,
         help="test only this backend; may be repeated",
     )
+    parser.addoption(
+        "--once", action="store_true", help="run each test on one backend: faulty, else cpu"
+    )
 
 
 def pytest_sessionstart():
@@ -34,7 +37,10 @@ def pytest_sessionstart():
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("backends")
-        metafunc.parametrize("backend", marker.args if marker else tree.BACKENDS, indirect=True)
+        backends = marker.args if marker else tree.BACKENDS
+        if metafunc.config.getoption("once"):
+            backends = [next((name for name in ("faulty", "cpu") if name in backends), "cuda")]
+        metafunc.parametrize("backend", backends, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
