@@ -1,3 +1,3 @@
-foreach(folder unit library faulty bench)
+foreach(folder unit library faulty bench soak)
     add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,1 @@
+"""Long runs that show that the daemon stays right and stays level."""

@@ -1,0 +1,116 @@
+"""What the daemon holds as time passes, and whether that levels off."""
+
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from runner.daemon import Daemon
+
+MIB = 1 << 20
+LEAST_READINGS = 20
+INTERVAL_S = 1
+COMPILER_IDLE_S = 2
+
+
+class Gauge(NamedTuple):
+    name: str
+    slack: float
+
+
+RESIDENT = Gauge("resident MiB", 2)
+DESCRIPTORS = Gauge("descriptors", 4)
+PINNED = Gauge("pinned MiB", 2)
+DEVICE = Gauge("device MiB", 2)
+CARD = Gauge("nvidia-smi MiB", 8)
+
+
+def process_mib(pid: int, key: str) -> float:
+    found = re.search(rf"^{key}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text(), re.M)
+    if not found:
+        raise OSError(f"/proc/{pid}/status has no {key}")
+    return int(found[1]) / 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def sockets_and_memfds(pid: int) -> int:
+    """The descriptors that clients can cause, as opposed to a driver's."""
+    count = 0
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        try:
+            count += str(link.readlink()).startswith(("socket:", "/memfd:fftd"))
+        except FileNotFoundError:
+            continue
+    return count
+
+
+def card_mib() -> float | None:
+    """Of whole cards, since in a container nvidia-smi does not know our process ids."""
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    try:
+        return sum(map(float, subprocess.check_output(query, text=True, timeout=20).split()))
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return None
+
+
+def quarters(readings: Sequence[float]) -> list[Sequence[float]]:
+    count = len(readings)
+    return [readings[count * part // 4 : count * (part + 1) // 4] for part in range(4)]
+
+
+def levels_off(readings: Sequence[float], slack: float) -> bool:
+    """The first quarter is warm-up. The load varies at random, so the last quarter's median is
+    held against a level that the second quarter exceeded only a tenth of the time."""
+    _, second, _, last = quarters(readings)
+    return statistics.median(last) <= sorted(second)[len(second) * 9 // 10] + slack
+
+
+class Recorder:
+    def __init__(self, daemon: Daemon, has_card: bool) -> None:
+        gauges = [RESIDENT, DESCRIPTORS, PINNED, DEVICE, *([CARD] if has_card else [])]
+        self.readings: dict[Gauge, list[float]] = {gauge: [] for gauge in gauges}
+        self._daemon = daemon
+        self._due = self._compiler_gone = 0.0
+        self._compiled = 0
+
+    def read(self) -> None:
+        now = time.monotonic()
+        if now < self._due:
+            return
+        self._due = now + INTERVAL_S
+        status = self._daemon.status()
+        self.readings[RESIDENT].append(process_mib(status["pid"], "VmRSS"))
+        self.readings[DESCRIPTORS].append(len(os.listdir(f"/proc/{status['pid']}/fd")))
+        self.readings[PINNED].append(status["usage"]["pinned_bytes"] / MIB)
+        self.readings[DEVICE].append(sum(d["memory"]["used"] for d in status["devices"]) / MIB)
+        # While the compiler helper lives, its share of the card would hide a leak or pose as one.
+        if status["compiler"]["plans"] != self._compiled:
+            self._compiled = status["compiler"]["plans"]
+            self._compiler_gone = now + 3 * COMPILER_IDLE_S
+        if CARD in self.readings and now > self._compiler_gone and (used := card_mib()):
+            self.readings[CARD].append(used)
+
+    def report(self) -> list[str]:
+        """Prints each gauge, and returns the faults."""
+        faults = []
+        is_long = len(self.readings[RESIDENT]) >= 3 * LEAST_READINGS
+        print(f"{'median by quarter':<18}{1:>9}{2:>9}{3:>9}{4:>9}{'peak':>9}")
+        for gauge, readings in self.readings.items():
+            if len(readings) < LEAST_READINGS:
+                print(f"{gauge.name:<18} not judged: {len(readings)} of {LEAST_READINGS} readings")
+                faults += [f"{gauge.name} could not be read"] if is_long else []
+                continue
+            is_level = levels_off(readings, gauge.slack)
+            figures = [*map(statistics.median, quarters(readings)), max(readings)]
+            cells = "".join(f"{figure:9.1f}" for figure in figures)
+            print(f"{gauge.name:<18}{cells}  {'level' if is_level else 'GROWS'}")
+            faults += [] if is_level else [f"{gauge.name} does not level off"]
+        return faults
