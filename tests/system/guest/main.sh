@@ -14,7 +14,8 @@ report_failure() {
 trap '[ "$BASH_SUBSHELL" -gt 0 ] || report_failure "$LINENO" "$BASH_COMMAND"' ERR
 
 for check in client_alone installation units sandbox completion activation access reload \
-    http_listener container watchdog lost_device endless_retries missing_cuda upgrade purge; do
+    tcp_listener http_listener container watchdog lost_device endless_retries missing_cuda \
+    upgrade purge; do
     "check_$check"
     echo "ok: $check (at $SECONDS s)"
 done

@@ -68,6 +68,23 @@ check_http_listener() {
     prints '^HTTP/1.1 200' fetch /ready
 }
 
+check_tcp_listener() {
+    local drop_in=/etc/systemd/system/fftd.service.d/tokens.conf
+    configure "tcp = 127.0.0.1:9401"
+    (umask 077 && echo "only-root-reads-this-token" >/etc/fftd/tokens)
+    mkdir -p "${drop_in%/*}"
+    printf '[Service]\nLoadCredential=tokens:/etc/fftd/tokens\n' >"$drop_in"
+    systemctl daemon-reload
+    systemctl start fftd.service
+    systemctl reload fftd.service
+    eventually logged 'reloaded the settings' "_PID=$(property MainPID)"
+    FFTD_ADDRESS=tcp://127.0.0.1:9401 FFTD_TOKEN_FILE=/etc/fftd/tokens prints token:1 fftctl status
+    configure ""
+    rm "$drop_in" /etc/fftd/tokens
+    systemctl daemon-reload
+    systemctl start fftd.service
+}
+
 # A client that has the socket's directory only through a mount, and keeps it over a restart.
 in_container() {
     set -e
