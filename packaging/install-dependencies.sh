@@ -2,13 +2,14 @@
 # Installs the Debian 12 or Ubuntu 24.04 packages that are missing for one purpose.
 set -eu
 
-usage="usage: $0 [build|test|lint|package|system|all]   (default: build)"
+usage="usage: $0 [build|test|lint|fuzz|package|system|all]   (default: build)"
 build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev libinih-dev
     libfftw3-dev libsystemd-dev libjansson-dev libhttp-parser-dev
     libcairo2-dev libsndfile1-dev fonts-dejavu-core"
 test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest
     haproxy openssl python3-pytest-xdist python3-distributed abigail-tools"
 lint="$test clang-format clang-tidy shellcheck python3-venv"
+fuzz="$build clang libclang-rt-dev llvm python3-msgpack"
 package="$build debhelper lowdown python3-venv"
 system="$package e2fsprogs lintian mmdebstrap qemu-system-x86"
 
@@ -39,9 +40,10 @@ case "$#:${1-}" in
 0: | 1:build) wanted=$build ;;
 1:test) wanted=$test ;;
 1:lint) wanted=$lint ;;
+1:fuzz) wanted=$fuzz ;;
 1:package) wanted=$package ;;
 1:system) wanted=$system ;;
-1:all) wanted="$lint $system" ;;
+1:all) wanted="$lint $fuzz $system" ;;
 1:-h | 1:--help) echo "$usage" && exit 0 ;;
 *) echo "$usage" >&2 && exit 2 ;;
 esac

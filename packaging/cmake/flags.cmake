@@ -3,6 +3,9 @@ set(c_flags -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
 if(FFTD_WERROR)
     list(APPEND c_flags -Werror)
 endif()
+if(FFTD_FUZZ)
+    set(FFTD_SANITIZE address,undefined,fuzzer-no-link)
+endif()
 if(FFTD_SANITIZE)
     list(APPEND c_flags -fsanitize=${FFTD_SANITIZE} -fno-sanitize-recover=all
         -fno-omit-frame-pointer)
