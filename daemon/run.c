@@ -42,6 +42,12 @@ static void free_run(struct run *run)
         free(run);
 }
 
+void runs_release_spares(void)
+{
+    while (spare_count > 0)
+        free(spare_runs[--spare_count]);
+}
+
 static struct writer *begin_result(struct run *run)
 {
     struct writer *writer = reply_begin(run->task.connection, run->task.id);

@@ -49,4 +49,7 @@ void run_finish(struct run *run);
 /* Goes on with the runs whose staging memory has now been pinned. */
 void runs_resume(struct server *server);
 
+/* Frees the finished runs that were kept for reuse. */
+void runs_release_spares(void);
+
 #endif

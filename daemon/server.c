@@ -253,6 +253,7 @@ static int run_loop(struct server *server, struct fault *fault)
     uv_close((uv_handle_t *)&server->pulse.bell, NULL);
     uv_close((uv_handle_t *)&server->pulse.polling, NULL);
     close_loop(server);
+    runs_release_spares();
     return code;
 }
 

@@ -16,6 +16,7 @@
 #include "protocol/sizes.h"
 #include "tests/faulty/queues.h"
 #include "tests/faulty/script.h"
+#include "tests/faulty/trigger.h"
 
 #define DEVICE_BYTES (UINT64_C(16) << 30)
 #define POISON 0xff
@@ -43,6 +44,29 @@ struct device_fft {
 };
 
 static struct script script;
+static struct trigger *trigger;
+
+static int inject(struct device *device, const char *call, int code, struct fault *fault)
+{
+    if (!trigger_fires(trigger, call, 0))
+        return 0;
+    if (script.calls_lose && device) {
+        device->is_lost = true;
+        code = FAULT_DEVICE_LOST;
+    }
+    return fault_set(fault, code, "%s failed on command", call);
+}
+
+/* For a call that only queues work, which is then not done. */
+static bool is_dropped(struct device *device, const char *call)
+{
+    struct fault fault;
+    if (!inject(device, call, FAULT_FAILED, &fault))
+        return false;
+    if (!device->first_failure.code)
+        device->first_failure = fault;
+    return true;
+}
 
 static void rest(uint64_t ns)
 {
@@ -60,7 +84,8 @@ static void hang_if(bool is_wanted)
 
 static int start(unsigned threads, unsigned *device_count, struct fault *fault)
 {
-    if (script_read(&script, fault))
+    trigger = trigger_open("FFTD_FAULTY_CALLS");
+    if (script_read(&script, fault) || inject(NULL, __func__, FAULT_FAILED, fault))
         return fault->code;
     *device_count = (unsigned)script.devices;
     if (script.devices == 0)
@@ -77,6 +102,8 @@ static void close_device(struct device *device)
 static int open_device(unsigned index, struct device **result, struct device_info *info,
                        struct fault *fault)
 {
+    if (inject(NULL, __func__, FAULT_FAILED, fault))
+        return fault->code;
     struct device *device = malloc(sizeof *device);
     if (!device)
         return fault_no_memory(fault);
@@ -94,7 +121,7 @@ static int open_device(unsigned index, struct device **result, struct device_inf
 
 static int pin(struct device *device, void *memory, uint64_t bytes, struct fault *fault)
 {
-    return 0;
+    return inject(device, __func__, FAULT_NO_MEMORY, fault);
 }
 
 static void unpin(struct device *device, void *memory)
@@ -115,6 +142,9 @@ static int fft_create(struct device *device, const struct fft_key *key, struct d
         raise(SIGKILL);
     if (fft_points(key) == script.refuse_length)
         return fault_set(fault, FAULT_FAILED, "the plan was refused on command");
+    /* The two codes take different ways, so each gets some of the plans. */
+    if (inject(device, __func__, key->count % 4 ? FAULT_FAILED : FAULT_NO_MEMORY, fault))
+        return fault->code;
     struct device_fft *fft = malloc(sizeof *fft);
     if (fft ? cpu_fft_create(key, &fft->cpu, fault) : fault_no_memory(fault)) {
         free(fft);
@@ -136,7 +166,7 @@ static int allocate(struct device *device, uint64_t bytes, void **memory, struct
 {
     if (bytes > excess(script.memory, device->allocated))
         return fault_set(fault, FAULT_NO_MEMORY, "the device is out of memory");
-    if (cpu_allocate(bytes, memory, fault))
+    if (inject(device, __func__, FAULT_NO_MEMORY, fault) || cpu_allocate(bytes, memory, fault))
         return fault->code;
     memset(*memory, POISON, smaller(bytes, POISONED_BYTES));
     device->allocated += malloc_usable_size(*memory);
@@ -152,6 +182,8 @@ static void release(struct device *device, void *memory)
 static int write_memory(struct device *device, void *target, const void *source, uint64_t bytes,
                         struct fault *fault)
 {
+    if (inject(device, __func__, FAULT_FAILED, fault))
+        return fault->code;
     memcpy(target, source, bytes);
     return 0;
 }
@@ -159,6 +191,8 @@ static int write_memory(struct device *device, void *target, const void *source,
 static int event_create(struct device *device, bool timed, struct device_event **event,
                         struct fault *fault)
 {
+    if (inject(device, __func__, FAULT_NO_MEMORY, fault))
+        return fault->code;
     *event = calloc(1, sizeof **event);
     return *event ? 0 : fault_no_memory(fault);
 }
@@ -170,6 +204,7 @@ static void event_destroy(struct device *device, struct device_event *event)
 
 static void attach(struct device *device)
 {
+    is_dropped(device, __func__);
 }
 
 static void add(struct device *device, enum queue queue, struct order order)
@@ -188,7 +223,8 @@ static void do_copy(struct device *device, const struct order *order)
 
 static void copy(struct device *device, enum queue queue, const struct device_copy *rows)
 {
-    add(device, queue, (struct order){ .carry_out = do_copy, .copy = *rows });
+    if (!is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_copy, .copy = *rows });
 }
 
 static void do_move(struct device *device, const struct order *order)
@@ -198,7 +234,8 @@ static void do_move(struct device *device, const struct order *order)
 
 static void move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
 {
-    add(device, queue, (struct order){ .carry_out = do_move, .move = { moves, count } });
+    if (!is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_move, .move = { moves, count } });
 }
 
 static void zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)
@@ -213,7 +250,8 @@ static void do_stage(struct device *device, const struct order *order)
 
 static void run_stage(struct device *device, enum queue queue, const struct stage *stage)
 {
-    add(device, queue, (struct order){ .carry_out = do_stage, .stage = *stage });
+    if (!is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_stage, .stage = *stage });
 }
 
 static void do_drill(struct device *device, const struct order *order)
@@ -223,7 +261,8 @@ static void do_drill(struct device *device, const struct order *order)
 
 static void run_drill(struct device *device, enum queue queue, const struct drill *drill)
 {
-    add(device, queue, (struct order){ .carry_out = do_drill, .drill = *drill });
+    if (!is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_drill, .drill = *drill });
 }
 
 static void do_fft(struct device *device, const struct order *order)
@@ -251,7 +290,7 @@ static void fft_run(struct device *device, enum queue queue, struct device_fft *
     assert(((uintptr_t)input | (uintptr_t)output) % FFT_ALIGNMENT == 0);
     if (fft_points(&fft->key) == script.error_length)
         fault_set(&device->first_failure, FAULT_FAILED, "the FFT failed on command");
-    else
+    else if (!is_dropped(device, __func__))
         add(device, queue,
             (struct order){ .carry_out = do_fft, .fft = { fft, input, output, work } });
 }
@@ -267,8 +306,9 @@ static void do_record(struct device *device, const struct order *order)
 
 static void event_record(struct device *device, enum queue queue, struct device_event *event)
 {
-    add(device, queue,
-        (struct order){ .carry_out = do_record, .mark = { event, ++event->recorded } });
+    if (!script.calls_lose || !is_dropped(device, __func__))
+        add(device, queue,
+            (struct order){ .carry_out = do_record, .mark = { event, ++event->recorded } });
 }
 
 static void do_await(struct device *device, const struct order *order)
@@ -281,7 +321,9 @@ static void do_await(struct device *device, const struct order *order)
 
 static void event_await(struct device *device, enum queue queue, struct device_event *event)
 {
-    add(device, queue, (struct order){ .carry_out = do_await, .mark = { event, event->recorded } });
+    if (!script.calls_lose || !is_dropped(device, __func__))
+        add(device, queue,
+            (struct order){ .carry_out = do_await, .mark = { event, event->recorded } });
 }
 
 static int check(struct device *device, struct fault *fault)
@@ -297,6 +339,8 @@ static int check(struct device *device, struct fault *fault)
 static int event_query(struct device *device, struct device_event *event, struct fault *fault)
 {
     bool has_happened = event->happened == event->recorded;
+    if (has_happened && script.calls_lose && inject(device, __func__, FAULT_DEVICE_LOST, fault))
+        return fault->code;
     if (device->is_lost)
         return fault_set(fault, FAULT_DEVICE_LOST, "the device was lost on command");
     return has_happened ? 0 : FAULT_BUSY;

@@ -13,6 +13,9 @@ struct script {
     uint64_t delay_us; /* of each FFT */
     uint64_t plan_ms;
     uint64_t compile_above; /* FFTs with more points are planned in the helper first */
+    /* The calls that the trigger in the file FFTD_FAULTY_CALLS picks take the device down. With 0
+     * they only fail, and those on events, whose failure is always a loss, do not count. */
+    uint64_t calls_lose;
     /* For FFTs with this many points: */
     uint64_t refuse_length; /* planning fails */
     uint64_t hang_length;   /* planning never ends */

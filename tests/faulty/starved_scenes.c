@@ -1,0 +1,244 @@
+#include <math.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "tests/faulty/starved.h"
+#include "tests/library/work.h"
+
+enum { JOBS = 12, PIECES = 4, COUNT = 64, TAPS = 3, SHARED_BYTES = 65536, MOST_SOCKETS = 64 };
+
+static const float taps[TAPS] = { 1, -2, 0.5F };
+static fftd_plan *plan, *filter_plan;
+static fftd_array *filter;
+static void *shared;
+
+void starved_release(fftd_client *client)
+{
+    fftd_plan_destroy(plan);
+    fftd_plan_destroy(filter_plan);
+    fftd_array_destroy(filter);
+    plan = filter_plan = NULL;
+    filter = NULL;
+    if (SUCCEEDS(fftd_free(client, shared)))
+        shared = NULL;
+}
+
+static bool has_plan(fftd_client *client)
+{
+    struct fftd_spec spec = support_spec(SMALL_SPEC);
+    return plan || SUCCEEDS(fftd_plan_create(client, &spec, &plan));
+}
+
+static bool has_filter(fftd_client *client)
+{
+    return filter ||
+           SUCCEEDS(fftd_array_create(client, FFTD_F32, 1, (uint64_t[]){ TAPS }, taps, &filter));
+}
+
+static bool has_shared(fftd_client *client)
+{
+    return shared || SUCCEEDS(fftd_alloc(client, SHARED_BYTES, &shared));
+}
+
+/* To the library this is a daemon that died and is back at once, without the client's handles. */
+static void cut_connections(void)
+{
+    for (int descriptor = STDERR_FILENO + 1; descriptor < MOST_SOCKETS; descriptor++)
+        shutdown(descriptor, SHUT_RDWR);
+}
+
+static void end_work(struct work *work, bool has_result)
+{
+    if (has_result)
+        work_verify(work);
+    work_destroy(work);
+}
+
+static void run(fftd_client *client, const char *spec)
+{
+    struct work *work = work_create(client, spec, WORK_ORDINARY);
+    end_work(work, SUCCEEDS(fftd_run(client, &work->spec, work->input, work->output)));
+}
+
+static void play_connect(fftd_client *client)
+{
+    run(client, SMALL_SPEC);
+}
+
+static void play_calls(fftd_client *client)
+{
+    char *json;
+    void *kept;
+    int descriptor;
+    SUCCEEDS(fftd_descriptor(client, &descriptor));
+    run(client, "rfft f32 3x50");
+    run(client, "fft cf64 4096x4");
+    if (SUCCEEDS(fftd_status(client, &json))) {
+        assert_true(strstr(json, "\"usage\":{") && json[strlen(json) - 1] == '}');
+        free(json);
+    }
+    if (SUCCEEDS(fftd_alloc(client, SHARED_BYTES, &kept))) {
+        SUCCEEDS(fftd_keep(client, kept));
+        assert_ok(fftd_free(client, kept));
+    }
+}
+
+static char *place_of(const struct work *work, int job)
+{
+    return (char *)shared + (uint64_t)job * 2 * work->layout.input_bytes;
+}
+
+static void submit(struct work *work, int job)
+{
+    if (job % 2) {
+        work->job.input = memcpy(place_of(work, job), work->input, work->layout.input_bytes);
+        work->job.output = memcpy(place_of(work, job) + work->layout.input_bytes, work->output,
+                                  work->layout.output_bytes);
+    }
+    work->job.flags = (uint64_t[]){ 0, FFTD_MORE, FFTD_TIMED | FFTD_NO_WAIT }[job % 3];
+    if (!SUCCEEDS(fftd_submit(plan, &work->job, &work->id)))
+        work->id = 0;
+}
+
+static void finish(struct work *work, bool is_cancelled)
+{
+    struct fftd_outcome outcome = { .size = sizeof outcome };
+    int code = work->id ? fftd_wait(work->client, work->id, FFTD_FOREVER, &outcome) : 0;
+    assert_int_equal(outcome.id, work->id);
+    memmove(work->output, work->job.output, work->layout.output_bytes);
+    end_work(work, work->id && !(is_cancelled && code == FFTD_CANCELLED) && SUCCEEDS(code));
+}
+
+static void run_jobs(fftd_client *client, bool cuts)
+{
+    struct work *works[JOBS];
+    if (!has_plan(client) || !has_shared(client))
+        return;
+    for (int job = 0; job < JOBS; job++) {
+        submit(works[job] = work_create(client, SMALL_SPEC, WORK_ORDINARY), job);
+        if (cuts && job == JOBS / 2)
+            cut_connections();
+    }
+    if (works[JOBS - 1]->id)
+        SUCCEEDS(fftd_cancel(client, works[JOBS - 1]->id));
+    for (int job = 0; job < JOBS; job++)
+        finish(works[job], job == JOBS - 1);
+}
+
+static void play_jobs(fftd_client *client)
+{
+    run_jobs(client, false);
+}
+
+static float sample(uint64_t index)
+{
+    return (float)(index * index % 101) - 50;
+}
+
+/* The signal is the samples from `start` to before `end`. */
+static void check_filtered(const float *output, uint64_t first, uint64_t count, uint64_t start,
+                           uint64_t end)
+{
+    for (uint64_t at = first; at < first + count; at++) {
+        float sum = 0;
+        for (uint64_t k = 0; k < TAPS && at >= start + k; k++)
+            sum += at - k < end ? taps[k] * sample(at - k) : 0;
+        assert_true(fabsf(output[at - first] - sum) < 0.01F);
+    }
+}
+
+static void play_filter(fftd_client *client)
+{
+    float input[COUNT], output[COUNT + TAPS - 1] = { NAN };
+    struct fftd_job job = { .size = sizeof job, .input = input, .output = output };
+    struct fftd_spec spec = support_spec("convolve f32 64 filter_shape=3");
+    uint64_t id;
+    for (uint64_t i = 0; i < COUNT; i++)
+        input[i] = sample(i);
+    if (!has_filter(client))
+        return;
+    spec.filter = filter;
+    if (!filter_plan && !SUCCEEDS(fftd_plan_create(client, &spec, &filter_plan)))
+        return;
+    if (SUCCEEDS(fftd_submit(filter_plan, &job, &id)) &&
+        SUCCEEDS(fftd_wait(client, id, FFTD_FOREVER, NULL)))
+        check_filtered(output, 0, COUNT + TAPS - 1, 0, COUNT);
+}
+
+/* Every sample that was pushed must get a right result, or lie in a gap. */
+static void run_stream(fftd_client *client, bool cuts)
+{
+    static float input[COUNT], output[SHARED_BYTES];
+    struct fftd_spec spec = support_spec("convolve f32 0 filter_shape=3");
+    fftd_stream *stream;
+    uint64_t room, id, start = 0, covered = 0, pushed = 0;
+    spec.filter = has_filter(client) ? filter : NULL;
+    if (!filter || !SUCCEEDS(fftd_stream_open(client, &spec, &stream)))
+        return;
+    assert_ok(fftd_stream_bytes(stream, COUNT, &room));
+    assert_in_range(room, 1, sizeof output);
+    for (int number = 1; number <= PIECES; number++) {
+        struct fftd_outcome outcome = { .size = sizeof outcome }, rest = outcome;
+        struct fftd_piece piece = { .size = sizeof piece,
+                                    .input = input,
+                                    .count = COUNT,
+                                    .output = output,
+                                    .flags = number == PIECES ? FFTD_FLUSH : 0 };
+        for (uint64_t i = 0; i < COUNT; i++)
+            input[i] = sample(pushed + i);
+        if (cuts && number == 2)
+            cut_connections();
+        if (!SUCCEEDS(fftd_stream_push(stream, &piece, &id)))
+            continue;
+        pushed += COUNT;
+        int code = fftd_wait(client, id, FFTD_FOREVER, &outcome);
+        if (!cuts || number != 2 || code != FFTD_DISCONNECTED)
+            SUCCEEDS(code);
+        assert_true(outcome.id == id && (!code || (outcome.interrupted && !outcome.count)));
+        if (outcome.interrupted) {
+            assert_int_equal(outcome.gap_first, covered);
+            start = covered += outcome.gap_count;
+        }
+        assert_true(!outcome.count || outcome.first == covered);
+        check_filtered(output, covered, outcome.count, start, pushed);
+        covered += outcome.count;
+        assert_true(code || !piece.flags || covered == pushed + TAPS - 1);
+        assert_ok(fftd_stream_rest(stream, output, &rest));
+    }
+    fftd_stream_close(stream);
+}
+
+static void play_stream(fftd_client *client)
+{
+    run_stream(client, false);
+}
+
+static void play_release(fftd_client *client)
+{
+    play_filter(client);
+    if (has_plan(client) && has_shared(client))
+        starved_release(client);
+}
+
+static void play_reconnect(fftd_client *client)
+{
+    play_filter(client);
+    run_jobs(client, true);
+    play_filter(client);
+}
+
+static void play_reconnect_stream(fftd_client *client)
+{
+    run_stream(client, true);
+}
+
+const struct scene starved_scenes[] = {
+    { "connect", play_connect },
+    { "calls", play_calls },
+    { "jobs", play_jobs },
+    { "stream", play_stream },
+    { "release", play_release },
+    { "reconnect", play_reconnect },
+    { "reconnect_stream", play_reconnect_stream },
+    { 0 },
+};
