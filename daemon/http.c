@@ -2,8 +2,10 @@
 
 #include <http_parser.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "daemon/log.h"
 #include "protocol/text.h"
 
 #define MAX_EXCHANGES 64
@@ -77,22 +79,36 @@ static bool send_response(struct exchange *exchange, int status, const char *con
            uv_shutdown(&exchange->ending, stream, on_sent) == 0;
 }
 
+/* A stream from open_memstream() drops what it has no memory for, and reports no error. */
+static ssize_t add_to_body(void *context, const char *text, size_t length)
+{
+    struct exchange *exchange = context;
+    char *body = realloc(exchange->body, exchange->body_bytes + length);
+    if (!body)
+        return 0;
+    memcpy(body + exchange->body_bytes, text, length);
+    exchange->body = body;
+    exchange->body_bytes += length;
+    return (ssize_t)length;
+}
+
 /* Sends the page, or with none the refusal in `status`. */
 static void respond(struct exchange *exchange, const struct http_page *page, int status)
 {
     exchange->is_answered = true;
-    FILE *body = open_memstream(&exchange->body, &exchange->body_bytes);
-    if (!body) {
-        end(exchange);
-        return;
+    FILE *body = fopencookie(exchange, "w", (cookie_io_functions_t){ .write = add_to_body });
+    bool failed = !body;
+    if (body) {
+        if (page)
+            status = page->write(exchange->http->context, body);
+        else
+            fprintf(body, "%s\n", http_status_str(status));
+        failed = ferror(body);
+        failed |= fclose(body) != 0;
     }
-    if (page)
-        status = page->write(exchange->http->context, body);
-    else
-        fprintf(body, "%s\n", http_status_str(status));
-    bool failed = ferror(body);
-    if (fclose(body) != 0 || failed ||
-        !send_response(exchange, status, page ? page->content_type : "text/plain"))
+    if (failed)
+        log_limited(LOG_LEVEL_WARNING, "out of memory for an HTTP response");
+    if (failed || !send_response(exchange, status, page ? page->content_type : "text/plain"))
         end(exchange);
 }
 
@@ -172,6 +188,7 @@ static void on_client(void *context, int socket)
         end(TAILQ_FIRST(&http->exchanges));
     struct exchange *exchange = calloc(1, sizeof *exchange);
     if (!exchange) {
+        log_limited(LOG_LEVEL_WARNING, "out of memory for an HTTP connection");
         close(socket);
         return;
     }
