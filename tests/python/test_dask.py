@@ -140,7 +140,7 @@ def test_kept_results_leave_shared_memory_free(served, rng):
     x = da.from_array(rng.standard_normal((4, 4096)), (2, 4096))
     for lazy in (fftd.dask.fft(x), fftd.dask.waterfall(x)[2]):
         for chunk in dask.compute(*lazy.to_delayed().flat):
-            assert not served._session.pool.holds(chunk.ctypes.data)
+            assert not served._dispatcher.pool.holds(chunk.ctypes.data)
             np.testing.assert_array_equal(pickle.loads(pickle.dumps(chunk)), chunk)
 
 

@@ -117,7 +117,7 @@ def test_an_interrupted_job_s_memory_is_not_reused(daemon):
 
 
 def jobs_in_flight():
-    return fftd.default_client()._session.link.get().jobs
+    return fftd.default_client()._dispatcher.link.get().jobs
 
 
 def test_an_interrupt_waits_until_out_is_at_rest(daemon):

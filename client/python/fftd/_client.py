@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _fork, _native, _pool, _spec, _stream, _threads
+from ._dispatcher import Dispatcher, Request, priority_number
 from ._errors import GapError, InvalidError
 from ._link import Link
 from ._plans import Resident
-from ._session import Request, Session, priority_number
 from ._spec import Array
 from ._stream import Lost, StreamResult
 
@@ -94,27 +94,30 @@ class Client:
         if self._spare_bytes < 0:
             raise InvalidError(f"spare_bytes: {spare_bytes} is negative")
         self._is_closed = False
-        self._session: Session | None = None
+        self._dispatcher: Dispatcher | None = None
         _fork.watch(self)
-        self._connect()
+        self._connected()
 
-    def _connect(self) -> Session:
+    def _connected(self) -> Dispatcher:
+        """A forked child connects anew here."""
+        if dispatcher := self._dispatcher:
+            return dispatcher
         if self._is_closed:
             raise InvalidError("the client is closed")
-        made = Session(_threads.interruptibly(lambda: Link(self._options)), self._spare_bytes)
+        made = Dispatcher(_threads.interruptibly(lambda: Link(self._options)), self._spare_bytes)
         with _pool.lock:
-            self._session = self._session or made
-            return self._session
+            self._dispatcher = self._dispatcher or made
+            return self._dispatcher
 
     def _forget_parent(self) -> None:
-        self._session = None
+        self._dispatcher = None
 
     def close(self) -> None:
         """Waits for unfinished futures, and disconnects. Arrays stay valid."""
         self._is_closed = True
-        session, self._session = self._session, None
-        if session:
-            session.close()
+        dispatcher, self._dispatcher = self._dispatcher, None
+        if dispatcher:
+            dispatcher.close()
 
     def __enter__(self) -> "Client":
         return self
@@ -141,7 +144,7 @@ class Client:
         has not started within `deadline` seconds fails as "expired".
         """
         request = Request(x, transform, iq, out, priority, deadline, as_dtype, keys)
-        return (self._session or self._connect()).run(request)
+        return self._connected().run(request)
 
     def submit(
         self,
@@ -157,7 +160,7 @@ class Client:
     ) -> Future[Array]:
         """Starts a job like run(). An `x` in shared memory must not change until it is done."""
         request = Request(x, transform, iq, out, priority, deadline, as_dtype, keys)
-        return (self._session or self._connect()).submit(request)
+        return self._connected().submit(request)
 
     async def run_async(self, x: ArrayLike, transform: str, **options: Any) -> Array:
         """Like run(), without blocking the event loop."""
@@ -174,12 +177,12 @@ class Client:
             raise TypeError(f"dtype: shared memory holds numbers, and not {kind}")
         if any(size < 0 for size in sizes):
             raise InvalidError(f"shape: {sizes} has a negative size")
-        return (self._session or self._connect()).pool.array(sizes, kind, must=True)[0]
+        return self._connected().pool.array(sizes, kind, must=True)[0]
 
     def resident(self, array: ArrayLike, *, iq: bool = False) -> Resident:
         """Uploads a filter, a bank of them or a window, for `filter=` or `window=`."""
-        resident = Resident(array, iq)
-        (self._session or self._connect()).plans.upload(resident)
+        resident = Resident(array, iq=iq)
+        self._connected().plans.upload(resident)
         return resident
 
     def stream(
@@ -198,13 +201,15 @@ class Client:
         If the daemon restarts, GapError is raised, or is passed to `on_gap` and the stream goes on.
         """
         _spec.key_words({key: keys[key] for key in keys.keys() - {"filter", "window"}})
-        session = self._session or self._connect()
+        dispatcher = self._connected()
         number = priority_number(priority)
-        return _stream.results(session, iter(pieces), transform, iq, number, as_dtype, on_gap, keys)
+        return _stream.results(
+            dispatcher, iter(pieces), transform, iq, number, as_dtype, on_gap, keys
+        )
 
     def status(self) -> dict[str, Any]:
         """The daemon's status, as `fftctl status --json` prints it."""
-        return (self._session or self._connect()).status()
+        return self._connected().status()
 
 
 async def run_async(submit: Callable[[], Future[Array]]) -> Array:

@@ -18,7 +18,7 @@ from dask.base import tokenize
 from numpy.typing import ArrayLike
 
 from ._dask_arrays import Key, Tasks, from_tasks, read_array, unshared
-from ._fft_jobs import default_session
+from ._default import default_pool
 from ._signal_samples import Array, Samples, float_type, read_samples
 from ._signal_segments import Segments
 from ._signal_window import window_keys
@@ -68,7 +68,7 @@ class _Work:
         if heads:
             # Joining them is also the copy into shared memory.
             shape = (*raw.shape[:axis], end - start, *raw.shape[axis + 1 :])
-            joined = default_session().pool.array(shape, raw.dtype.newbyteorder("="))[0]
+            joined = default_pool().array(shape, raw.dtype.newbyteorder("="))[0]
             raw = np.concatenate([raw, *heads], axis, out=joined)
         samples = Samples(raw, self.iq, self.offset, self.gain)
         return unshared(self.segments.mean_power(samples, self.group))

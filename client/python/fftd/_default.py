@@ -1,7 +1,7 @@
 """The module's functions, which use a default client that is made on first use."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any, SupportsIndex
 
@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _client, _pool
 from ._client import Client
-from ._errors import GapError
 from ._plans import Resident
 from ._spec import Array
 from ._stream import Lost, StreamResult
@@ -29,6 +28,10 @@ def default_client() -> Client:
         if not _implicit:
             _implicit.append(made)
     return _implicit[0]
+
+
+def default_pool() -> _pool.Pool:
+    return default_client()._connected().pool
 
 
 @contextlib.contextmanager
@@ -87,15 +90,10 @@ def resident(array: ArrayLike, *, iq: bool = False) -> Resident:
 
 
 def stream(
-    pieces: Iterable[ArrayLike | Lost],
-    transform: str,
-    *,
-    iq: bool = False,
-    on_gap: Callable[[GapError], object] | None = None,
-    **options: Any,
+    pieces: Iterable[ArrayLike | Lost], transform: str, **options: Any
 ) -> Iterator[StreamResult]:
     """Transforms a signal that comes in pieces, and flushes at its end. See Client.stream."""
-    return default_client().stream(pieces, transform, iq=iq, on_gap=on_gap, **options)
+    return default_client().stream(pieces, transform, **options)
 
 
 def status() -> dict[str, Any]:

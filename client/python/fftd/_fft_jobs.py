@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 import fftd
 
+from ._default import default_pool
 from ._fft_arguments import Lengths
-from ._session import Session
 
 FROM_REAL = ("rfft", "ihfft")
 TO_REAL = ("irfft", "hfft")
@@ -33,11 +33,6 @@ def transform(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArra
         np.conjugate(result, out=result)
         return result
     return _run_all(kind, x, lengths, norm)
-
-
-def default_session() -> Session:
-    client = fftd.default_client()
-    return client._session or client._connect()
 
 
 def _with_last_halved(lengths: Lengths) -> Lengths:
@@ -67,7 +62,7 @@ def _without_unused(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any
     used = _with_last_halved(lengths) if kind in TO_REAL else lengths
     if all(x.shape[axis] <= size for axis, size in used.items()):
         return x
-    if x.flags.c_contiguous and default_session().pool.holds(x.ctypes.data):
+    if x.flags.c_contiguous and default_pool().holds(x.ctypes.data):
         return x  # the daemon crops it where it lies
     return x[tuple(slice(used.get(axis)) for axis in range(x.ndim))]
 
@@ -76,7 +71,7 @@ def _conjugated(x: NDArray[Any]) -> NDArray[Any]:
     if x.dtype.kind != "c":
         return x
     # This pass takes the place of the copy into shared memory.
-    conjugate = default_session().pool.array(x.shape, x.dtype.newbyteorder("="))[0]
+    conjugate = default_pool().array(x.shape, x.dtype.newbyteorder("="))[0]
     np.conjugate(x, out=conjugate)
     return conjugate
 

@@ -5,6 +5,7 @@ import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from ctypes import c_uint64
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from . import _native, _spec, _threads
 from ._errors import Error, InvalidError, check
 from ._link import Handle, WeakLink
 from ._native import lib
-from ._spec import Shape
+from ._spec import Array, Shape
 
 _MOST_PLANS = 64
 # An ordinary filter or window up to this size is recognised by its contents, and sent only once.
@@ -32,7 +33,7 @@ class Resident:
 
     __module__ = "fftd"
 
-    def __init__(self, array: ArrayLike, iq: bool = False) -> None:
+    def __init__(self, array: ArrayLike, *, iq: bool = False) -> None:
         given, dtype = _spec.samples(array)
         self._name, shape = _spec.describe(dtype, given.shape, iq)
         if len(shape) > _native.MAX_AXES + 1 or 0 in shape:
@@ -44,8 +45,8 @@ class Resident:
     def __repr__(self) -> str:
         return f"<fftd.Resident {self._name} {'x'.join(map(str, self.shape))}>"
 
-    def __reduce__(self) -> tuple[type["Resident"], tuple[Any, ...]]:
-        return Resident, (self._samples, self._samples.shape != self.shape)
+    def __reduce__(self) -> tuple[Callable[[Array], "Resident"], tuple[Array]]:
+        return partial(Resident, iq=self._samples.shape != self.shape), (self._samples,)
 
 
 class Plan(Handle):

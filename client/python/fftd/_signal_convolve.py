@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fftd._signal_samples import Array, Samples, float_type
+from ._signal_samples import Array, Samples, float_type
 
 MOST_AXES = 3
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fftd._signal_samples import Array, Samples
-from fftd._signal_window import Name, Window, read_window, window_keys
+from ._signal_samples import Array, Samples
+from ._signal_window import Name, Window, read_window, window_keys
 
 DEFAULT_SEGMENT = 256
 MOST_DIMENSIONS = 7  # the daemon's 8, less that of the segments

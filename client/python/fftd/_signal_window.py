@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fftd._signal_samples import Array, check_supported, float_type
+from ._signal_samples import Array, check_supported, float_type
 
 Window = str | tuple[Any, ...] | ArrayLike
 Name = tuple[Any, ...]  # a name, then its parameters

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native, _spec
+from ._dispatcher import Dispatcher
 from ._errors import GapError, InvalidError, check
 from ._jobs import Job
 from ._link import Handle
 from ._native import lib
-from ._session import Session
 from ._spec import Array, Shape
 
 _LOSSES = ("stopping", "device_lost", "disconnected")
@@ -51,20 +51,20 @@ def _stream_axis(rank: int, keys: Mapping[str, Any]) -> int:
 class _Stream:
     def __init__(
         self,
-        session: Session,
+        dispatcher: Dispatcher,
         transform: str,
         dtype: np.dtype[Any],
         shape: Shape,
         iq: bool,
         keys: Mapping[str, Any],
     ) -> None:
-        self._session, self._dtype = session, dtype
+        self._dispatcher, self._dtype = dispatcher, dtype
         name, sizes = _spec.describe(dtype, shape, iq)
         self._axis = axis = _stream_axis(len(sizes), keys)
         self._channels = shape[:axis] + shape[axis + 1 :]
-        spec = session.plans.spec(transform, name, (*sizes[:axis], 0, *sizes[axis + 1 :]), keys)
-        self._handle = Handle(session.link, lib.fftd_stream_close)
-        session.plans.create(self._handle, lib.fftd_stream_open, spec)
+        spec = dispatcher.plans.spec(transform, name, (*sizes[:axis], 0, *sizes[axis + 1 :]), keys)
+        self._handle = Handle(dispatcher.link, lib.fftd_stream_close)
+        dispatcher.plans.create(self._handle, lib.fftd_stream_open, spec)
         self._empty_shape, self._result_dtype = _spec.result_of(spec)
 
     def close(self) -> None:
@@ -79,10 +79,10 @@ class _Stream:
             raise InvalidError(
                 f"a piece has shape {shape}, but may differ from the first only along axis {axis}"
             )
-        return *self._session.place(array, dtype, is_held_still=True), shape[axis]
+        return *self._dispatcher.place(array, dtype, is_held_still=True), shape[axis]
 
     def _call(self, function: Callable[..., int], *arguments: object) -> None:
-        link = self._session.link.get()
+        link = self._dispatcher.link.get()
         try:
             check(function(self._handle.pointer, *arguments))
         finally:
@@ -92,7 +92,7 @@ class _Stream:
         size = c_uint64()
         self._call(lib.fftd_stream_bytes, count, size)
         dtype = self._result_dtype
-        return self._session.pool.array((size.value // dtype.itemsize,), dtype)
+        return self._dispatcher.pool.array((size.value // dtype.itemsize,), dtype)
 
     def _result(self, room: Array, outcome: _native.Outcome) -> StreamResult:
         shape = tuple(size or outcome.count for size in self._empty_shape)
@@ -107,7 +107,7 @@ class _Stream:
         room, order.output = self._room(order.count)
         order.flags |= _native.NO_WAIT
         job = Job(source, room)
-        self._session.jobs.run(job, lib.fftd_stream_push, self._handle.pointer, order)
+        self._dispatcher.jobs.run(job, lib.fftd_stream_push, self._handle.pointer, order)
         outcome, error = job.outcome, job.error
         if error and error.code not in _LOSSES:
             raise error
@@ -135,7 +135,7 @@ def _refuse_gap(gap: GapError) -> None:
 
 
 def results(
-    session: Session,
+    dispatcher: Dispatcher,
     pieces: Iterable[ArrayLike | Lost],
     transform: str,
     iq: bool,
@@ -157,7 +157,7 @@ def results(
                 lost += piece.count
             else:
                 array, dtype = _spec.samples(piece, as_dtype)
-                stream = stream or _Stream(session, transform, dtype, array.shape, iq, keys)
+                stream = stream or _Stream(dispatcher, transform, dtype, array.shape, iq, keys)
             if stream and lost:
                 yield from push(stream, lost=lost)
                 lost = 0

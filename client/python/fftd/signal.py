@@ -14,10 +14,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fftd._signal_convolve import check_mode, check_one_covers_other, convolve, read_axes
-from fftd._signal_samples import Array, Samples, needs_double, read_samples
-from fftd._signal_segments import read_segments
-from fftd._signal_window import Window
+from ._signal_convolve import check_mode, check_one_covers_other, convolve, read_axes
+from ._signal_samples import Array, Samples, needs_double, read_samples
+from ._signal_segments import read_segments
+from ._signal_window import Window
 
 __all__ = ["correlate", "fftconvolve", "spectrogram", "stft", "welch"]
 

@@ -1,4 +1,4 @@
-"""One process's connection to a daemon, and the path of a job through it."""
+"""Takes a request to the daemon: finds its plan, places its samples, and delivers its result."""
 
 import ctypes
 import json
@@ -61,7 +61,9 @@ def _check_out(out: Array, plan: Plan) -> None:
         raise InvalidError("out: is read-only")
 
 
-class Session:
+class Dispatcher:
+    """What a Client holds in one process: the connection, with its pool, plans and jobs."""
+
     def __init__(self, link: Link, spare_bytes: int) -> None:
         self._open_link: Link | None = link
         self._is_tcp = link.is_tcp
