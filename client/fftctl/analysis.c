@@ -30,7 +30,7 @@ static int read_hints(const struct invocation *invocation, struct recording_hint
 static int read_framing(const struct invocation *invocation, struct fftd_spec *spec)
 {
     int64_t size = USUAL_SIZE;
-    if (arguments_integers(invocation, "size", 2, MOST_SIZE, &size, 1, NULL))
+    if (arguments_integers(invocation, "frame", 2, MOST_SIZE, &size, 1, NULL))
         return EXIT_USAGE;
     int64_t overlap = size / 2;
     const char *text = arguments_option(invocation, "overlap");
@@ -175,7 +175,7 @@ int analysis_check_length(const struct analysis *analysis, uint64_t samples)
     if (!samples)
         return report_failure("%s: holds no samples", recording->name);
     return report_failure(
-        "%s: has %" PRIu64 " samples, and a frame needs %" PRIu64 "; give a smaller --size%s",
+        "%s: has %" PRIu64 " samples, and a frame needs %" PRIu64 "; give a smaller --frame%s",
         recording->name, samples, analysis->spec.frame,
         recording->has_axes && recording->channels > 1 ? " or another --axis" : "");
 }

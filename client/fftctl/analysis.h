@@ -24,7 +24,7 @@
         { "capture", "N", "Keep one capture of a SigMF recording (default: all)" },                \
         { "offset", "X", "A sample is (raw - offset) * gain (default: the range's middle)" },      \
         { "gain", "X", "(default: full scale is 1)" },                                             \
-        { "size", "N", "Samples in a frame (default: 1024)" },                                     \
+        { "frame", "N", "Samples in a frame (default: 1024)" },                                    \
         { "overlap", "N", "Samples that frames share, or a percentage (default: 50%)" },           \
         { "window", "hann|hamming|blackman|blackmanharris|nuttall|flattop|bartlett|boxcar|NAME",   \
           "Also tukey:ALPHA and kaiser:BETA (default: hann)" },                                    \

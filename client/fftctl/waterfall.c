@@ -141,7 +141,7 @@ static int run_waterfall(const struct invocation *invocation)
 {
     struct waterfall work = { 0 };
     int64_t group = 0;
-    int status = arguments_integers(invocation, "average", 1, INT32_MAX, &group, 1, NULL);
+    int status = arguments_integers(invocation, "group", 1, INT32_MAX, &group, 1, NULL);
     if (!status)
         status = analysis_open(&work.analysis, invocation);
     if (!status)
@@ -163,6 +163,6 @@ const struct command waterfall_command = {
     .most_operands = 1,
     .summary = "Show how a recording's spectrum changes with time",
     .options = { ANALYSIS_OPTIONS,
-                 { "average", "N", "Frames to a row (default: 1, or for a plot enough to fit)" } },
+                 { "group", "N", "Frames to a row (default: 1, or for a plot enough to fit)" } },
     .run = run_waterfall,
 };

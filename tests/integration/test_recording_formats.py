@@ -1,5 +1,6 @@
 """fftctl spectrum reads each kind of recording as scipy.signal.welch would, or says why not."""
 
+import ctypes
 import io
 import struct
 
@@ -47,7 +48,7 @@ def test_real_recordings(daemon, data):
         assert_spectrum(daemon.socket, [data / f"sigmf_logo.sigmf-{half}"], welch(logo, 48000))
 
     scan = data / "mri_kspace.npy"
-    assert_spectrum(daemon.socket, [scan, "--size", 64], welch(np.load(scan), nperseg=64))
+    assert_spectrum(daemon.socket, [scan, "--frame", 64], welch(np.load(scan), nperseg=64))
 
 
 @pytest.mark.parametrize(
@@ -93,6 +94,36 @@ def test_sigmf_captures(daemon, rng):
     assert "retunes" in fftctl(NOBODY, "spectrum", meta, status=1).stderr
     assert_spectrum(daemon.socket, [meta, "--capture", 1], welch(as_iq(parts[1]), 1e6, 868e6))
     assert_spectrum(daemon.socket, [meta, "--frequency", 0], welch(as_iq(parts.ravel()), 1e6))
+
+
+@cpu_only
+def test_other_names_of_raw_iq(daemon, rng):
+    for name, dtype in {"fc32": "<f4", "fc64": "<f8", "sc8": "i1", "sc16": "<i2"}.items():
+        raw, parts = random_samples(rng, dtype, 4096)
+        assert_spectrum(daemon.socket, [write(f"a.{name}", raw.tobytes())], welch(as_iq(parts)))
+
+
+def write_sound(name, form, frames):
+    """Writes 16-bit frames through libsndfile, and gives what they decode to."""
+    sndfile = ctypes.CDLL("libsndfile.so.1")
+    sndfile.sf_open.restype = ctypes.c_void_p
+    decoded = np.zeros(frames.shape, np.float32)
+    for mode, move, array in [(0x20, "sf_writef_short", frames), (0x10, "sf_readf_float", decoded)]:
+        info = ctypes.create_string_buffer(struct.pack("q6i", 0, 48000, 2, form, 0, 0, 0))
+        file = ctypes.c_void_p(sndfile.sf_open(name.encode(), mode, info))
+        assert getattr(sndfile, move)(file, array.ctypes, ctypes.c_int64(len(array))) == len(array)
+        sndfile.sf_close(file)
+    return decoded
+
+
+@cpu_only
+def test_other_sound_files(daemon, rng):
+    raw, values = random_samples(rng, "<i2", 3000, 2)
+    forms = {"w64": 0xB0002, "flac": 0x170002, "aif": 0x20002, "aiff": 0x20002, "ogg": 0x200060}
+    for extension, form in forms.items():
+        decoded = write_sound(f"a.{extension}", form, raw)
+        wanted = decoded if extension == "ogg" else values  # which is lossy
+        assert_spectrum(daemon.socket, [f"a.{extension}"], welch(wanted.T, 48000))
 
 
 @cpu_only

@@ -106,8 +106,8 @@ def terminal():
 @pytest.mark.parametrize(
     ("words", "options"),
     [
-        ("--size 256 --detrend constant", {"nperseg": 256, "detrend": "constant"}),
-        ("--size 255 --overlap 0", {"nperseg": 255, "noverlap": 0}),
+        ("--frame 256 --detrend constant", {"nperseg": 256, "detrend": "constant"}),
+        ("--frame 255 --overlap 0", {"nperseg": 255, "noverlap": 0}),
         ("--overlap 75% --window kaiser:8", {"noverlap": 768, "window": ("kaiser", 8)}),
         ("--scaling spectrum --window flattop", {"scaling": "spectrum", "window": "flattop"}),
     ],
@@ -142,7 +142,7 @@ def test_waterfall_numbers(daemon, rng):
     assert_power(10 ** (np.load("w.npy").astype(float) / 10), power)
 
     words += ["--linear", "-o", "-"]
-    text = fftctl(daemon.socket, "waterfall", *words, "--average", 5).stdout
+    text = fftctl(daemon.socket, "waterfall", *words, "--group", 5).stdout
     assert text.startswith("time_s,-500,-499.0234375,")
     groups = [np.s_[first : first + 5] for first in range(0, len(times), 5)]
     np.testing.assert_allclose(table_of(text)[:, 0], [times[each].mean() for each in groups])
@@ -191,7 +191,7 @@ def test_pictures(daemon, tmp_path):
     name = os.fsdecode(b"caf\xe9 <b>\n" + "é".encode() * 110 + b".cf32")
     tones(-0.25, 0.125, count=512 * 700).tofile(name)
     # Without averaging in the daemon, the picture's rows have to merge twice.
-    fftctl(daemon.socket, "waterfall", name, "--average", 1, "-o", "w.png")
+    fftctl(daemon.socket, "waterfall", name, "--group", 1, "-o", "w.png")
     light = png_pixels(tmp_path / "w.png").sum(-1)
     brightest = light[PLOT].argmax(1)
     assert set(brightest[:254]) == {256} and set(brightest[258:]) == {640}

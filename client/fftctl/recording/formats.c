@@ -21,7 +21,7 @@ static bool is_among(const char *word, const char *const *list)
 
 static bool is_sound(const char *format)
 {
-    return IS_AMONG(format, "wav", "wave", "rf64", "w64", "flac", "aif", "aiff", "ogg");
+    return IS_AMONG(format, "wav", "w64", "flac", "aif", "aiff", "ogg");
 }
 
 static const char *extension_of(const char *path)
