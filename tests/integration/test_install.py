@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import tree
+from harness import manual, tree
 
 pytestmark = pytest.mark.backends("cpu")
 EXAMPLE = tree.SOURCE / "client/examples/one_call.c"
@@ -104,9 +104,19 @@ def test_the_library_needs_only_libc_and_exports_only_its_own_names(library):
 )
 def test_the_manuals_examples(build_user, daemon, compiler, language, standard, tmp_path):
     """Each is a whole program in both languages, and fails on a wrong result."""
-    examples = re.findall(r"```c\n(.*?)```", (tree.SOURCE / "docs/library.md").read_text(), re.S)
+    examples = manual.blocks("docs/library.md", "c")
     assert examples
     strict = [f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-x", language]
     for example in examples:
         (tmp_path / "example").write_text(example)
         tree.run(build_user(compiler, *strict, tmp_path / "example"), env=daemon.client_env)
+
+
+def test_the_readme_s_fragment(build_user, daemon, tmp_path):
+    header, body = manual.blocks("README.md", "c")[0].split("\n\n")
+    (tmp_path / "example.c").write_text(f"""{header}
+        #include <stdio.h>
+        static float samples[8][4096] = {{ [7][0] = 3 }}, spectrum[8][2049][2];
+        int main(void) {{ {body} return rc || (int)(spectrum[7][100][0] + 0.5f) != 3; }}
+    """)
+    tree.run(build_user("cc", "-Wall", "-Werror", tmp_path / "example.c"), env=daemon.client_env)

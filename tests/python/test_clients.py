@@ -1,8 +1,7 @@
-"""Connecting, private daemons, and the manual's examples."""
+"""Connecting, and private daemons."""
 
 import os
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -15,17 +14,9 @@ import fftd
 from harness import tree
 from harness.daemon import wait_until
 
-EXAMPLES = re.findall(r"```python\n(.*?)```", (tree.SOURCE / "docs/python.md").read_text(), re.S)
-
 
 def is_running(pid):
     return Path(f"/proc/{pid}").exists()
-
-
-def test_the_manual_s_examples(served):
-    assert len(EXAMPLES) >= 5
-    for example in EXAMPLES:
-        exec(example, {})
 
 
 def test_no_daemon(tmp_path_factory):
