@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "client/fftctl/arguments.h"
+#include "client/fftctl/clock.h"
 #include "client/fftctl/latency.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
@@ -37,13 +37,6 @@ struct bench {
     double elapsed;
     struct latency latency;
 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static int read_options(const struct invocation *invocation, struct bench *bench)
 {
@@ -88,7 +81,7 @@ static int prepare_lanes(struct bench *bench)
 static int submit(struct bench *bench, struct lane *lane)
 {
     spot_check_poison(&lane->check, lane->job.output);
-    lane->submitted = now();
+    lane->submitted = clock_seconds();
     return report_library(fftd_submit(bench->plan, &lane->job, NULL));
 }
 
@@ -96,7 +89,7 @@ static int submit(struct bench *bench, struct lane *lane)
 static int measure(struct bench *bench, double seconds)
 {
     bench->latency = (struct latency){ 0 };
-    double start = now();
+    double start = clock_seconds();
     for (int64_t i = 0; i < bench->depth; i++)
         if (submit(bench, &bench->lanes[i]))
             return EXIT_FAILURE;
@@ -105,7 +98,7 @@ static int measure(struct bench *bench, double seconds)
         if (report_library(fftd_wait(bench->client, FFTD_ANY_JOB, FFTD_FOREVER, &outcome)))
             return EXIT_FAILURE;
         struct lane *lane = outcome.context;
-        double finished = now();
+        double finished = clock_seconds();
         latency_add(&bench->latency, finished - lane->submitted);
         bench->elapsed = finished - start;
         if (spot_check_verify(&lane->check, lane->job.output))

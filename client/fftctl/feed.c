@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "client/fftctl/clock.h"
 #include "client/fftctl/live.h"
 #include "client/fftctl/progress.h"
 #include "client/fftctl/report.h"
@@ -134,9 +135,9 @@ static int fill(struct feed *feed, char *input, uint64_t *count)
 {
     struct recording *recording = &feed->analysis->recording;
     struct pollfd source = { .fd = fileno(recording->stream), .events = POLLIN };
-    double deadline = progress_clock() + LIVE_SECONDS;
+    double deadline = clock_seconds() + LIVE_SECONDS;
     while (*count < feed->piece_samples && !recording->ended) {
-        double left = deadline - progress_clock();
+        double left = deadline - clock_seconds();
         if (recording->live && (left <= 0 || poll(&source, 1, (int)ceil(left * 1000)) <= 0))
             break;
         uint64_t more;

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "client/fftctl/progress.h"
+#include "client/fftctl/clock.h"
 #include "client/fftctl/report.h"
 
 /* timeout(1) sends its signal twice at once, which must count as one. */
@@ -28,9 +28,9 @@ static void on_signal(int number)
 {
     int saved_errno = errno;
     if (first_signal == 0) {
-        first_signal = progress_clock();
+        first_signal = clock_seconds();
         dup2(nothing, input);
-    } else if (progress_clock() - first_signal >= REPEAT_SECONDS) {
+    } else if (clock_seconds() - first_signal >= REPEAT_SECONDS) {
         sigaction(number, number == SIGINT ? &earlier_interrupt : &earlier_termination, NULL);
         raise(number);
     }

@@ -1,32 +1,25 @@
 #include "client/fftctl/progress.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "client/fftctl/clock.h"
 #include "client/fftctl/report.h"
 
 #define BAR "=============================="
 #define BAR_COLUMNS ((int)sizeof BAR - 1)
 #define UPDATE_SECONDS 0.1
 
-double progress_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 void progress_start(struct progress *progress, uint64_t total)
 {
     *progress = (struct progress){ .visible = isatty(STDERR_FILENO),
                                    .total = total,
-                                   .started = progress_clock() };
+                                   .started = clock_seconds() };
 }
 
 void progress_show(struct progress *progress, uint64_t done)
 {
-    double now = progress_clock();
+    double now = clock_seconds();
     if (!progress->visible || now - progress->shown < UPDATE_SECONDS)
         return;
     progress->shown = now;

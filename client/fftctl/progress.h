@@ -11,9 +11,6 @@ struct progress {
     double started, shown;
 };
 
-/* Seconds from some fixed time. Safe in a signal handler. */
-double progress_clock(void);
-
 void progress_start(struct progress *progress, uint64_t total);
 void progress_show(struct progress *progress, uint64_t done);
 void progress_end(struct progress *progress);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "client/fftctl/clock.h"
 #include "client/fftctl/destination.h"
 #include "client/fftctl/feed.h"
 #include "client/fftctl/plot/terminal.h"
-#include "client/fftctl/progress.h"
 #include "client/fftctl/report.h"
 
 /* The daemon reduces the signal in rows, so that a live plot moves and a restart loses little. */
@@ -28,7 +28,7 @@ static void draw(struct spectrum *work, const double *power, uint64_t frames)
 {
     analysis_mix(&work->analysis, power, work->mixed);
     terminal_spectrum(&work->analysis, work->mixed, frames, work->animated);
-    work->drawn = progress_clock();
+    work->drawn = clock_seconds();
 }
 
 static int take_row(void *context, const struct row *row)
@@ -45,7 +45,7 @@ static int take_row(void *context, const struct row *row)
         work->power[i] = analysis_merge(analysis, work->power[i], (double)work->frames,
                                         row->power[i], (double)row->frames);
     work->frames += row->frames;
-    if (work->animated && progress_clock() - work->drawn >= REDRAW_SECONDS) {
+    if (work->animated && clock_seconds() - work->drawn >= REDRAW_SECONDS) {
         if (analysis->spec.reduce == FFTD_REDUCE_MAX)
             draw(work, work->power, work->frames);
         else

@@ -1,9 +1,9 @@
 /* fftctl top */
 #include <fftd.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "client/fftctl/arguments.h"
+#include "client/fftctl/clock.h"
 #include "client/fftctl/overview.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/screen.h"
@@ -27,11 +27,9 @@ struct interval {
 static struct sample take_sample(const char *address)
 {
     struct sample sample = { 0 };
-    struct timespec now;
     char *json;
     int error = overview_fetch(address, &json);
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    sample.taken_at = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    sample.taken_at = clock_seconds();
     sample.status = error ? NULL : overview_parse(json);
     if (!sample.status)
         snprintf(sample.failure, sizeof sample.failure, "%s",
