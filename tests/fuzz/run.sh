@@ -1,0 +1,62 @@
+#!/bin/bash
+# Builds and runs the fuzz targets, after replaying the inputs in regressions/.
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+build=${FFTD_FUZZ_BUILD-$here/../../build/fuzz}
+usage="usage: $0 [--seconds N] [TARGET]...   (default: a short seeded run of every target)"
+
+# The executions of the seeded run.
+declare -A runs=([frame]=20000 [conversation]=400 [replies]=1500 [npy]=20000 [sigmf]=5000
+    [wav]=3000 [config]=600 [tokens]=600)
+
+seconds=
+if [ "${1-}" = --seconds ]; then
+    [[ ${2-} =~ ^[1-9][0-9]*$ ]] || { echo "$usage" >&2 && exit 2; }
+    seconds=$2
+    shift 2
+fi
+[ $# -gt 0 ] || set -- "${!runs[@]}"
+for target; do
+    [ -n "${runs[$target]-}" ] || { echo "$usage; targets: ${!runs[*]}" >&2 && exit 2; }
+done
+
+"$here/../../packaging/install-dependencies.sh" fuzz
+mkdir -p "$build"/{logs,findings}
+{
+    cmake -S "$here/../.." -B "$build" -G Ninja -DCMAKE_C_COMPILER=clang -DFFTD_FUZZ=ON \
+        -DFFTD_CUDA=OFF -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_C_FLAGS="-O1 -gline-tables-only" &&
+        cmake --build "$build" --parallel "$(nproc)" --target "${@/#/fuzz_}"
+} >"$build/logs/build" 2>&1 || { cat "$build/logs/build" && exit 1; }
+/usr/bin/python3 "$here/seeds.py" "$build/seeds"
+
+fuzz() {
+    local target=$1 log=$build/logs/$1 corpus=$build/corpus/$1 outcome=passed
+    local options=(-dict="$build/seeds/$target.dict" -artifact_prefix="$build/findings/$target-"
+        -max_len=2048 -timeout=60 -close_fd_mask=2 -print_final_stats=1 -print_funcs=0)
+    if [ -n "$seconds" ]; then
+        options+=(-max_total_time="$seconds")
+    else
+        corpus=$build/corpus/seeded-$target
+        rm -rf "$corpus"
+        options+=(-seed=1 -runs="${runs[$target]}")
+    fi
+    # The daemon keeps caches between inputs, so its leaks are sought once, after it has stopped.
+    [ "$target" != conversation ] || options+=(-detect_leaks=0 -max_len=512)
+    [ ! -d "$here/regressions/$target" ] || options+=("$here/regressions/$target")
+    mkdir -p "$corpus"
+    local TIMEFORMAT='time: %0R s, of CPU %0U + %0S s'
+    { time nice "$build/bin/fuzz_$target" "$corpus" "$build/seeds/$target" "${options[@]}"; } \
+        >"$log" 2>&1 || { outcome=FAILED && tail -n 60 "$log"; }
+    echo "$target: $outcome;" "$(sed -En 's/^#([0-9]+)\sDONE +cov: ([0-9]+).*/\1 runs, \2 edges/p
+        /^(jobs|time): /p' "$log" | paste -sd ';' | sed 's/;/; /g')"
+    [ $outcome = passed ]
+}
+
+export UBSAN_OPTIONS=print_stacktrace=1
+status=0 running=0
+for target; do
+    if [ $((running++)) -ge 4 ]; then wait -n || status=1; fi
+    fuzz "$target" &
+done
+for ((running = running < 4 ? running : 4; running > 0; running--)); do wait -n || status=1; done
+exit $status

@@ -1,0 +1,113 @@
+"""Writes each fuzz target's seeds and dictionary: seeds.py FOLDER."""
+
+import json
+import random
+import re
+import struct
+import sys
+from pathlib import Path
+
+import msgpack
+
+ROOT = Path(__file__).resolve().parents[2]
+BOM = b"\xef\xbb\xbf"
+EDGES = [2**bits + step for bits in (16, 24, 31, 32, 47, 48, 53, 63) for step in (-1, 0)]
+SPECS = [
+    "rfft f32 8x4096 axes=1 lengths=8192 norm=ortho",
+    "irfft cf64 4x5x6x7 axes=-1,0,2 fftshift ifftshift norm=forward",
+    "fft cu8 2x9000 frame=64 hop=32 taps=4 pad=3,5 offset=127.5 gain=0.5 window=hann remove_mean",
+    "rfft i16 9000x2 axes=0 frame=256 form=db reduce=mean_max group=4 one_sided norm=density",
+    "ifft cf16 6x33 window=kaiser window_parameter=8.5 first_bin=2 bins=9 form=power reduce=sum",
+    "convolve f32 3x100000 filter_shape=4,65 filter_dtype=cf32 mode=same scale=2.5",
+    "correlate f64 2x32x32 axes=1,2 filter_shape=8,8 mode=circular whiten form=magnitude peak",
+    "convolve ci8 500 filter_shape=9 mode=valid frame=40 window=own reduce=max form=power",
+]
+LISTS = {"shape", "axes", "lengths", "pad", "filter_shape", "first_bin", "bins"}
+
+
+def spec_map(text: str) -> dict[str, object]:
+    transform, dtype, shape, *words = text.split()
+    spec: dict[str, object] = {"transform": transform, "dtype": dtype}
+    for word in ["shape=" + shape.replace("x", ","), *words]:
+        key, _, value = word.partition("=")
+        if key in LISTS:
+            spec[key] = json.loads(f"[{value}]")
+        else:
+            spec[key] = value if value[:1].isalpha() else json.loads(value or "true")
+    return spec
+
+
+def npy(version: int, descr: str, order: bool, shape: str) -> bytes:
+    text = f"{{'descr': '{descr}', 'fortran_order': {order}, 'shape': {shape}, }}".ljust(120)
+    length = struct.pack("<H" if version == 1 else "<I", len(text))
+    return b"\x93NUMPY" + bytes([version, 0]) + length + text.encode()
+
+
+def sigmf(datatype: str) -> bytes:
+    about = {"datatype": datatype, "sample_rate": 2e6, "num_channels": 2, "offset": 5}
+    about |= {"trailing_bytes": 4, "dataset": "x.bin", "metadata_only": False}
+    captures = [
+        {"core:sample_start": start, "core:header_bytes": 8, "core:frequency": 1e8}
+        for start in (5, 50)
+    ]
+    fields = {f"core:{key}": value for key, value in about.items()}
+    return json.dumps({"global": fields, "captures": captures}).encode()
+
+
+def pairs(fields: dict[str, object]) -> bytes:
+    """The choices that make the mock daemon answer with these pairs."""
+    body: bytes = msgpack.packb(fields)[1:]
+    return bytes([0, 0, 1, 6, len(fields) - 1, len(body)]) + body + b"\0"
+
+
+def seeds() -> dict[str, list[bytes]]:
+    rng = random.Random(1)
+    maps = [{"id": 1, "op": "run", "spec": spec_map(spec), "x": bytes(24)} for spec in SPECS]
+    maps += [
+        {"id": 2**40, "op": "run", "plan": 300, "input": {"buffer": 70000}, "more": False},
+        {"id": 3, "bytes": 8, "error": {"code": "busy", "message": "é"}},
+    ]
+    packed = [msgpack.packb(fields) for fields in maps]
+    settings = re.findall(rb"^#? ?(\w+ = .*)$", (ROOT / "config/fftd.conf").read_bytes(), re.M)
+    status: dict[str, object] = {"a": [1.5, -2, None, True, 'é"\n'], "count": {"c": b"x"}}
+    return {
+        "frame": packed + [spec.encode() + bytes(24) for spec in SPECS],
+        "conversation": [rng.randbytes(rng.randrange(30, 200)) for _ in range(100)]
+        + [bytes([7, 0, 2, 2, len(body)]) + body for body in packed[-2:]]
+        + [bytes([0, 0, 0, 63, 2, len(body)]) + body for body in packed[:3]],
+        "replies": [rng.randbytes(80) for _ in range(20)]
+        + [bytes(1 + 3 * step) + pairs(status) + bytes(9) for step in range(24)],
+        "npy": [npy(1, "<c8", False, "(8, 230)"), npy(2, ">i2", True, "(3L,)")],
+        "sigmf": [sigmf("cf32_le"), BOM + sigmf("ru8"), sigmf("ci32_be")],
+        "wav": [
+            bytes([place, 0, 0, 5, 0, 68]) + struct.pack("<H30xI32x", 2020, 10**8)
+            for place in (0, 1)
+        ],
+        "config": settings
+        + [f"plan = {spec}\n".encode() for spec in SPECS]
+        + [BOM + b"[fftd] ; a\r\nsocket = '/a b'\ntcp = [::1]:80 # b\ndevices = 0, 1\n"],
+        "tokens": [BOM + b"# one\r\n\n  first token \t\r\nsecond\nsecond", b"x" * 1024],
+    }
+
+
+def dictionary(inputs: list[bytes], target: str) -> str:
+    words = {word for seed in inputs for word in re.findall(rb"[A-Za-z_:]{3,30}", seed)}
+    words |= {BOM, b"\xc2\xa0", b"1e308", b"null", *(mark.encode() for mark in "“”‘’")}
+    words |= {str(edge).encode() for edge in EDGES}
+    if target in ("frame", "conversation", "replies"):
+        names = re.findall(rb"`(\w+)`", (ROOT / "docs/protocol.md").read_bytes())
+        words |= {msgpack.packb(value) for value in [*EDGES, *(name.decode() for name in names)]}
+    return "".join('"' + "".join(f"\\x{byte:02x}" for byte in w) + '"\n' for w in sorted(words))
+
+
+def main() -> None:
+    for target, inputs in seeds().items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(inputs):
+            (folder / str(number)).write_bytes(seed)
+        folder.with_suffix(".dict").write_text(dictionary(inputs, target))
+
+
+if __name__ == "__main__":
+    main()

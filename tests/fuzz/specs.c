@@ -1,0 +1,123 @@
+#include "tests/fuzz/specs.h"
+
+#include <math.h>
+
+#include "protocol/fields.h"
+#include "protocol/geometry.h"
+
+#define HEAVY_ELEMENTS 1e5
+
+static uint64_t choose_size(struct choices *choices, unsigned most)
+{
+    return choose_rarely(choices, 256) ? choose_edge(choices) : 1 + choose(choices, most);
+}
+
+static void choose_shape(struct choices *choices, struct spec *spec, bool for_stream)
+{
+    spec->rank = 1 + choose(choices, choose_rarely(choices, 16) ? SPEC_MAX_RANK : 3);
+    for (uint32_t i = 0; i < spec->rank; i++)
+        spec->shape[i] = choose_size(choices, spec->rank > 3 ? 3 : 8);
+    bool has_several = !for_stream && choose_rarely(choices, 4);
+    spec->axis_count = has_several ? 1 + choose(choices, spec->rank) % SPEC_MAX_AXES : 1;
+    unsigned first = choose(choices, spec->rank), step = choose(choices, 2) ? 1 : spec->rank - 1;
+    for (uint32_t i = 0; i < spec->axis_count; i++)
+        spec->axes[i] = (int32_t)((first + i * step) % spec->rank);
+    spec->shape[first] = 1 + choose_size(choices, 64);
+    if (choose_rarely(choices, 16))
+        spec->shape[first] *= 40;
+}
+
+static void choose_load(struct choices *choices, struct spec *spec)
+{
+    if (choose_rarely(choices, 4))
+        spec->window = choose(choices, WINDOW_COUNT);
+    if (spec->window >= WINDOW_TUKEY)
+        spec->window_parameter = (1 + choose(choices, 4)) / 4.0;
+    spec->remove_mean = choose_rarely(choices, 6);
+    spec->ifftshift = !spec_has_filter(spec) && choose_rarely(choices, 8);
+}
+
+static void choose_frames(struct choices *choices, struct spec *spec)
+{
+    spec->frame = choose_size(choices, 12);
+    spec->hop = choose(choices, 2) ? choose_size(choices, 16) : 0;
+    spec->taps = !spec_has_filter(spec) && choose_rarely(choices, 6) ? choose_size(choices, 3) : 0;
+    spec->pad_count = choose_rarely(choices, 4) ? 2 : 0;
+    for (uint32_t i = 0; i < spec->pad_count; i++)
+        spec->pad[i] = choose_size(choices, 12) - 1;
+}
+
+static void choose_filter(struct choices *choices, struct spec *spec)
+{
+    spec->filter_rank = spec->axis_count + choose_rarely(choices, 3);
+    for (uint32_t i = 0; i < spec->filter_rank; i++)
+        spec->filter_shape[i] = choose_size(choices, 6);
+    spec->filter_dtype = dtype_of(choose(choices, 2), dtype_is_double(spec->dtype));
+    if (!dtype_is_double(spec->dtype) && choose_rarely(choices, 8))
+        spec->filter_dtype = DTYPE_I8 + choose(choices, DTYPE_COUNT - DTYPE_I8);
+    spec->mode = choose(choices, MODE_COUNT);
+    spec->whiten = spec->mode == MODE_CIRCULAR && choose_rarely(choices, 3);
+}
+
+static void choose_store(struct choices *choices, struct spec *spec)
+{
+    static const double reals[] = { 0.5, -3, 1e300, 1e-320, INFINITY, NAN };
+    spec->form = choose(choices, FORM_COUNT);
+    if ((spec->frame || spec_axis_position(spec, 0) < 0) && choose_rarely(choices, 2))
+        spec->reduce = choose(choices, spec->form ? REDUCE_COUNT : REDUCE_MAX);
+    spec->group = spec->reduce ? choose_size(choices, 8) - 1 : 0;
+    spec->peak = spec->form && choose_rarely(choices, 6);
+    spec->one_sided =
+        spec->transform == TRANSFORM_RFFT && spec->form >= FORM_POWER && choose(choices, 2);
+    spec->fftshift = choose_rarely(choices, 8);
+    if (choose_rarely(choices, 8)) {
+        spec->first_bin_count = spec->bin_count = spec->axis_count;
+        for (uint32_t i = 0; i < spec->axis_count; i++) {
+            spec->first_bin[i] = choose_size(choices, 3) - 1;
+            spec->bins[i] = choose_size(choices, 4) - 1;
+        }
+    }
+    double *factors[] = { &spec->offset, &spec->gain, &spec->scale };
+    if (choose_rarely(choices, 4)) {
+        double *factor = factors[choose(choices, COUNT_OF(factors))];
+        *factor = reals[choose(choices, COUNT_OF(reals))];
+    }
+}
+
+struct spec spec_choose(struct choices *choices, bool for_stream)
+{
+    struct spec spec = { .transform = 1 + choose(choices, TRANSFORM_COUNT - 1) };
+    spec.dtype = 1 + choose(choices, DTYPE_COUNT - 1);
+    if (for_stream && spec.transform == TRANSFORM_IRFFT)
+        spec.transform = TRANSFORM_CONVOLVE;
+    while (spec.transform == TRANSFORM_RFFT && dtype_is_complex(spec.dtype))
+        spec.dtype--;
+    choose_shape(choices, &spec, for_stream);
+    if (spec.transform != TRANSFORM_IRFFT && spec.axis_count == 1 &&
+        (choose_rarely(choices, 3) || (for_stream && !spec_has_filter(&spec))))
+        choose_frames(choices, &spec);
+    if (spec.transform != TRANSFORM_IRFFT && (spec.frame || !for_stream))
+        choose_load(choices, &spec);
+    if (spec_has_filter(&spec))
+        choose_filter(choices, &spec);
+    else if (choose_rarely(choices, 4))
+        spec.norm = choose(choices, NORM_COUNT);
+    if ((!spec_has_filter(&spec) || spec.mode == MODE_CIRCULAR) && choose_rarely(choices, 4))
+        spec.length_count = spec.axis_count;
+    for (uint32_t i = 0; i < spec.length_count; i++)
+        spec.lengths[i] = choose_size(choices, 24);
+    choose_store(choices, &spec);
+    return spec;
+}
+
+bool spec_is_heavy(const struct spec *spec)
+{
+    double elements = (double)geometry_templates(spec);
+    for (uint32_t i = 0; i < spec->rank; i++) {
+        int position = spec_axis_position(spec, i);
+        elements *= position < 0 ? (double)spec->shape[i]
+                                 : (double)(geometry_taken(spec, (uint32_t)position) +
+                                            geometry_given(spec, (uint32_t)position));
+    }
+    return elements * (spec->frame ? (double)geometry_frames(spec) : 1) > HEAVY_ELEMENTS;
+}

@@ -1,0 +1,54 @@
+/* A client's end of a connection, which checks the replies that it gets. */
+#ifndef FUZZ_TALK_H
+#define FUZZ_TALK_H
+
+#include "protocol/frame.h"
+#include "protocol/writer.h"
+
+#define TALK_MOST_REQUESTS 256
+#define TALK_PATIENCE_MS 20000
+#define TALK_ANY_BYTES UINT64_MAX
+
+struct sent {
+    bool is_job, is_awaited, is_answered, has_failed;
+    uint64_t bytes_due, bytes_received;
+};
+
+struct talk {
+    int socket;
+    bool has_ended;
+    /* It has sent something that may get no reply, a wrong one or a very late one. Replies must
+     * still be well formed, but nothing else is checked. */
+    bool is_unruly;
+    struct writer writer;
+    struct {
+        unsigned at, bits;
+    } flip; /* damage to the next frame */
+
+    struct sent requests[TALK_MOST_REQUESTS]; /* by id */
+    uint64_t request_count;
+
+    msgpack_zone *zone;
+    struct frame latest;
+    uint64_t samples_left;
+    size_t held;
+    char input[FRAME_PREFIX_BYTES + FRAME_MAX_MAP_BYTES];
+};
+
+void talk_open(struct talk *talk, int socket);
+void talk_close(struct talk *talk);
+
+/* Starts a request in the talk's writer. Its id is the earlier `request_count`. */
+struct sent *talk_begin(struct talk *talk, const char *op);
+
+/* Sends the writer's frame with so many samples, and with a descriptor unless that is -1. */
+void talk_send(struct talk *talk, uint64_t bytes, int descriptor);
+void talk_send_raw(struct talk *talk, const void *bytes, size_t size);
+
+/* Waits for the replies that are awaited. */
+void talk_settle(struct talk *talk);
+
+/* Ends the output, and reads until the daemon closes. */
+void talk_finish(struct talk *talk);
+
+#endif
