@@ -142,6 +142,17 @@ int cursor_advance(struct cursor *cursor, const struct piece *piece, struct adva
     return 0;
 }
 
+int cursor_result_bytes(const struct cursor *cursor, uint64_t rows, uint64_t *bytes,
+                        struct fault *fault)
+{
+    struct layout layout;
+    int code = cursor->layout.time_dim < 0 && rows > 1
+                   ? refuse("count: the result has only one row", fault)
+                   : size_result(cursor, 0, rows, &layout, fault);
+    *bytes = code ? 0 : layout.output_bytes;
+    return code;
+}
+
 int cursor_most_bytes(const struct cursor *cursor, uint64_t count, uint64_t *bytes,
                       struct fault *fault)
 {

@@ -46,6 +46,10 @@ int cursor_open(struct cursor *cursor, struct spec *spec, uint64_t first, struct
 int cursor_advance(struct cursor *cursor, const struct piece *piece, struct advance *advance,
                    struct fault *fault);
 
+/* The bytes of a result of so many rows, or of a filter's samples. */
+int cursor_result_bytes(const struct cursor *cursor, uint64_t rows, uint64_t *bytes,
+                        struct fault *fault);
+
 /* The most bytes that a piece of `count` samples can give, wherever it comes. */
 int cursor_most_bytes(const struct cursor *cursor, uint64_t count, uint64_t *bytes,
                       struct fault *fault);

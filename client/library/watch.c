@@ -44,11 +44,20 @@ static void drop_rest(fftd_client *client, fftd_stream *stream)
         request_destroy(client, rest);
 }
 
+/* The caller will read as many rows as the reply counts. */
+static bool has_its_rows(const struct watch *watch)
+{
+    uint64_t bytes;
+    struct fault unused;
+    return !cursor_result_bytes(&watch->stream->blank, watch->outcome.count, &bytes, &unused) &&
+           bytes == watch->request.output_received;
+}
+
 static void on_finish(fftd_client *client, struct request *request)
 {
     struct watch *watch = (struct watch *)request;
     fftd_stream *stream = watch->stream;
-    if (!stream || request->fault.code)
+    if (!stream || request->fault.code || !has_its_rows(watch))
         return;
     stream->frontier.pending = stream->frontier.after_flush;
     if (watch->outcome.count == 0)
