@@ -27,7 +27,7 @@ static const struct token *find_text(const struct tokens *tokens, const char *te
 
 static bool is_space(char letter)
 {
-    return letter == ' ' || letter == '\t' || letter == '\r';
+    return letter == ' ' || letter == '\t';
 }
 
 static int add_line(struct tokens *tokens, const char *text, size_t length, unsigned line,
@@ -58,11 +58,12 @@ static int add_lines(struct tokens *tokens, const char *text, size_t length, str
 {
     size_t at = length >= strlen(BOM) && memcmp(text, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
     for (unsigned line = 1; at < length; line++) {
-        const char *end = memchr(text + at, '\n', length - at);
-        size_t line_bytes = end ? (size_t)(end - text) - at : length - at;
-        if (add_line(tokens, text + at, line_bytes, line, fault))
+        size_t end = at;
+        while (end < length && text[end] != '\r' && text[end] != '\n')
+            end++;
+        if (add_line(tokens, text + at, end - at, line, fault))
             return fault->code;
-        at += line_bytes + 1;
+        at = end + (length - end >= 2 && memcmp(text + end, "\r\n", 2) == 0 ? 2 : 1);
     }
     return 0;
 }

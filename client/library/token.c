@@ -1,9 +1,12 @@
 #include "client/library/token.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "client/library/error.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MOST_FILE_BYTES 16384
@@ -45,6 +48,8 @@ int token_read(const char *path, char token[TOKEN_MOST_BYTES + 1], struct fault 
             "a TCP address needs a token: set FFTD_TOKEN_FILE to a file that holds one");
     char text[MOST_FILE_BYTES + 1];
     FILE *file = fopen(path, "re");
+    if (!file && (errno == ENOMEM || errno == EMFILE || errno == ENFILE))
+        return error_describe_errno(fault, "open the token file");
     size_t bytes = file ? fread(text, 1, MOST_FILE_BYTES, file) : 0, length;
     int code = file && !ferror(file)
                    ? 0
@@ -53,6 +58,8 @@ int token_read(const char *path, char token[TOKEN_MOST_BYTES + 1], struct fault 
         fclose(file);
     text[bytes] = 0;
     const char *start = first_token(text, text + bytes, &length), *flaw = find_flaw(start, length);
+    if (bytes == MOST_FILE_BYTES && start + strcspn(start, "\r\n") == text + bytes)
+        flaw = "has no whole token in its first 16 KiB";
     if (!code && flaw)
         code = fault_set(fault, FAULT_INVALID, "the token file %s %s", path, flaw);
     if (!code) {

@@ -77,6 +77,7 @@ def test_token_files_as_people_save_them(remote, tmp_path, content):
     [
         (f"{TOKEN}x", "token"),
         ("# none\n", "has no token"),
+        pytest.param("#" * 16380 + f"\n{TOKEN}", "no whole token", id="cut-off"),
         (TOKEN.encode("utf-16"), "ASCII"),
         ("x" * 1025, "1024"),
     ],
