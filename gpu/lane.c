@@ -29,10 +29,13 @@ struct slot *lane_free_slot(struct lane *lane)
 
 void lane_launch(struct lane *lane, const struct target *target)
 {
+    /* A chunk may need no device memory, but C forbids adding even 0 to NULL. */
+    static char nothing;
+    char *memory = lane->memory ? lane->memory : &nothing;
     uint64_t place = lane->shape.scratch_bytes + lane->next_place * lane->shape.slot_bytes;
     if (!lane->running)
         lane->waiting_since = clock_ns();
-    pipeline_launch(target, lane->line, lane_free_slot(lane), lane->memory + place, lane->memory);
+    pipeline_launch(target, lane->line, lane_free_slot(lane), memory + place, memory);
     lane->next_place = (lane->next_place + 1) % lane->shape.depth;
     lane->running++;
 }

@@ -109,9 +109,13 @@ static void compute_in_place(const struct target *target, enum queue queue, stru
 {
     const struct job *job = slot->job;
     const struct chain *chain = &slot->recipe->chain;
+    /* A job may take or give no samples, and C forbids adding even 0 to NULL. */
+    static char nothing;
+    char *input = job->input ? job->input : &nothing;
+    char *output = job->output ? job->output : &nothing;
     compute_chunk(target, queue, slot,
-                  job->input + chain_extent(chain, &chain->input, slot->part).offset,
-                  job->output + chain_extent(chain, &chain->output, slot->part).offset, scratch);
+                  input + chain_extent(chain, &chain->input, slot->part).offset,
+                  output + chain_extent(chain, &chain->output, slot->part).offset, scratch);
 }
 
 /* The express queue runs in order, so its batches can share one place after the scratch arrays. */
