@@ -44,6 +44,8 @@ foreach(part IN LISTS FFTD_PARTS)
     add_subdirectory(${part})
 endforeach()
 include(packaging/cmake/service.cmake)
+# After an install with sudo this file is root's, and would fail the user's next one.
+install(CODE "file(REMOVE [[${PROJECT_BINARY_DIR}/install_manifest.txt]])")
 if(FFTD_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -1,5 +1,6 @@
 """An installed tree works wherever it is moved."""
 
+import os
 import re
 import shlex
 import shutil
@@ -74,6 +75,16 @@ def test_the_programs_find_their_parts(daemon, moved):
     assert "cpu" in tree.run(moved / "bin/fftctl", "status", env=daemon.client_env).stdout
     with open(f"/proc/{daemon.pid}/maps") as mappings:
         assert any(str(moved) in line and "cpu.so" in line for line in mappings)
+
+
+def test_the_manifest_of_an_earlier_install_is_replaced(tmp_path):
+    """It may be root's, so writing into it would fail."""
+    manifest = tree.PREFIX / "install_manifest.txt"
+    if not (tree.PREFIX / "CMakeCache.txt").exists():
+        pytest.skip("needs a build tree")
+    with manifest.open("a") as earlier:
+        tree.run("cmake", "--install", tree.PREFIX, "--prefix", tmp_path)
+        assert os.fstat(earlier.fileno()).st_nlink == 0
 
 
 def test_pkg_config(build_user, daemon):
