@@ -198,6 +198,7 @@ static void on_peer(void *context, int socket)
         make_room(gate);
     struct stranger *stranger = calloc(1, sizeof *stranger);
     if (!stranger || uv_poll_init(&server->loop, &stranger->poll, socket) != 0) {
+        log_limited(LOG_LEVEL_WARNING, "out of memory for a new connection");
         free(stranger);
         close(socket);
         return;

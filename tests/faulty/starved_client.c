@@ -11,6 +11,7 @@
 #define MOST_DESCRIPTORS 256
 
 static struct trigger *trigger;
+static bool may_meet_lost_handle, has_met_lost_handle;
 static struct fftd_options options = { .size = sizeof options, .connections = 3 };
 
 /* With a short patience, a busy machine is enough to make the daemon seem away. */
@@ -25,7 +26,12 @@ bool starved_judge(int code, const char *call)
         return true;
     printf("%s: %s: %s\n", call, fftd_error_name(code), fftd_last_error());
     fflush(stdout);
-    bool names_cause = strstr(fftd_last_error(), "memory") ||
+    if (may_meet_lost_handle && code == FFTD_NO_MEMORY &&
+        strstr(fftd_last_error(), "make a new one")) {
+        has_met_lost_handle = true;
+        return false;
+    }
+    bool names_cause = strcasestr(fftd_last_error(), "memory") ||
                        strstr(fftd_last_error(), "Too many open files") ||
                        strstr(fftd_last_error(), "No space");
     bool is_shortage = code == FFTD_NO_MEMORY || code == FFTD_LIMIT || code == FFTD_UNREACHABLE;
@@ -80,7 +86,13 @@ int main(int argc, char **argv)
     trigger->last = 0;
 
     assert_serves(client);
+    may_meet_lost_handle = trigger->fired;
     scene->play(client);
+    may_meet_lost_handle = false;
+    if (has_met_lost_handle) {
+        starved_release(client);
+        scene->play(client);
+    }
     starved_release(client);
     assert_no_outcome_left(client);
     for (const char *const *key = (const char *[]){ "jobs", "buffers", "plans", NULL }; *key; key++)
