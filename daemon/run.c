@@ -20,7 +20,7 @@
 #endif
 
 static struct run *spare_runs[MOST_SPARE_RUNS + 1];
-static unsigned spare_count;
+static int spare_count;
 
 static struct run *new_run(void)
 {
@@ -36,7 +36,7 @@ static void free_run(struct run *run)
     block_release(run->block);
     arrays_release(&run->arrays);
     prepared_release(run->prepared);
-    if (spare_count != MOST_SPARE_RUNS)
+    if (MOST_SPARE_RUNS > 0 && spare_count < MOST_SPARE_RUNS)
         spare_runs[spare_count++] = run;
     else
         free(run);
