@@ -15,6 +15,9 @@ struct device {
     char has_no_state;
 };
 
+/* For check(). Workers share the device, and each has a thread. */
+static _Thread_local struct fault first_failure;
+
 struct device_event {
     uint64_t time;
 };
@@ -124,7 +127,8 @@ static void run_drill(struct device *device, enum queue queue, const struct dril
 static void fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,
                     void *output, void *work, uint64_t count)
 {
-    cpu_fft_run((struct cpu_fft *)fft, input, output, count);
+    if (!first_failure.code && !cpu_fft_check_room((struct cpu_fft *)fft, &first_failure))
+        cpu_fft_run((struct cpu_fft *)fft, input, output, count);
 }
 
 static void event_record(struct device *device, enum queue queue, struct device_event *event)
@@ -138,7 +142,11 @@ static void event_await(struct device *device, enum queue queue, struct device_e
 
 static int check(struct device *device, struct fault *fault)
 {
-    return 0;
+    if (!first_failure.code)
+        return 0;
+    *fault = first_failure;
+    first_failure.code = 0;
+    return fault->code;
 }
 
 static int event_query(struct device *device, struct device_event *event, struct fault *fault)

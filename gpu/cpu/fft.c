@@ -1,8 +1,11 @@
 #include "gpu/cpu/fft.h"
 
 #include <fftw3.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "gpu/cpu/team.h"
 #include "gpu/factors.h"
@@ -10,20 +13,32 @@
 
 /* From here on FFTW's threads share one transform; below, the team shares the batch. */
 #define THREADED_BYTES (4 * MIB)
+/* What FFTW may need beside its tables: small buffers, and a stack for each thread that it starts.
+ */
+#define SPARE_BYTES (2 * MIB)
+#define STACK_BYTES (8 * MIB)
 
 /* A plan needs the alignment that it was made for. Two transforms always keep it, so where one does
  * not, they run in pairs, and only the last runs alone. */
 struct cpu_fft {
     struct fft_key key;
-    uint64_t input_bytes, output_bytes;
+    uint64_t input_bytes, output_bytes, own_bytes;
     bool is_threaded;
     void *single, *pair;
 };
 
 static pthread_mutex_t planning = PTHREAD_MUTEX_INITIALIZER;
+static bool is_capped;
+
+static bool has_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
 
 int cpu_fft_start(struct fault *fault)
 {
+    is_capped = has_limit(RLIMIT_AS) || has_limit(RLIMIT_DATA);
     if (!fftw_init_threads() || !fftwf_init_threads())
         return fault_set(fault, FAULT_FAILED, "FFTW cannot start its threads");
     return 0;
@@ -44,6 +59,29 @@ uint64_t cpu_fft_bytes(const struct fft_key *key)
         elements += key->length[i] + (rough > 1 ? 8 * rough : 0);
     }
     return 4 * KIB + elements * (key->is_double ? sizeof(fftw_complex) : sizeof(fftwf_complex));
+}
+
+/* FFTW aborts when an allocation fails, so this asks the system first. Without a cap, only a large
+ * one can fail. */
+static int try_allocation(uint64_t bytes, struct fault *fault)
+{
+    if (!is_capped && bytes < 64 * MIB)
+        return 0;
+    bytes += SPARE_BYTES;
+    void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (trial == MAP_FAILED)
+        return fault_set(fault, FAULT_NO_MEMORY, "cannot allocate %" PRIu64 " bytes for FFTW",
+                         bytes);
+    munmap(trial, bytes);
+    return 0;
+}
+
+int cpu_fft_check_room(const struct cpu_fft *fft, struct fault *fault)
+{
+    /* Unless FFTW's threads share one transform, each of the team's has buffers for its own. */
+    return try_allocation(fft->is_threaded ? fft->own_bytes + team_size() * STACK_BYTES
+                                           : team_size() * fft->own_bytes,
+                          fault);
 }
 
 /* The two precisions of FFTW differ only in their prefix. */
@@ -96,12 +134,16 @@ static void destroy_plan(const struct cpu_fft *fft, void *plan)
 int cpu_fft_create(const struct fft_key *key, struct cpu_fft **result, struct fault *fault)
 {
     *result = NULL;
+    /* There may be two plans. */
+    if (try_allocation(2 * cpu_fft_bytes(key), fault))
+        return fault->code;
     struct cpu_fft *fft = calloc(1, sizeof *fft);
     if (!fft)
         return fault_no_memory(fault);
     fft->key = *key;
     fft->input_bytes = fft_array_bytes(key, false);
     fft->output_bytes = fft_array_bytes(key, true);
+    fft->own_bytes = cpu_fft_bytes(key);
     fft->is_threaded = fft->input_bytes >= THREADED_BYTES;
     bool needs_pair = (fft->input_bytes | fft->output_bytes) % FFT_ALIGNMENT != 0;
     fft->single = make_plan(fft, 1);

@@ -15,6 +15,9 @@ uint64_t cpu_fft_bytes(const struct fft_key *key);
 /* The key's count does not matter: a plan runs any number of transforms. */
 int cpu_fft_create(const struct fft_key *key, struct cpu_fft **result, struct fault *fault);
 void cpu_fft_destroy(struct cpu_fft *fft);
+
+/* Ask before a run: FAULT_NO_MEMORY if the system would refuse what FFTW then allocates. */
+int cpu_fft_check_room(const struct cpu_fft *fft, struct fault *fault);
 void cpu_fft_run(const struct cpu_fft *fft, void *input, void *output, uint64_t count);
 
 #endif
