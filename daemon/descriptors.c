@@ -1,13 +1,38 @@
 #include "daemon/descriptors.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* The most that one message carries. The kernel closes, in this thread, any that do not fit. */
 #define MESSAGE_DESCRIPTORS 253
+
+/* The kernel gives out the lowest free number. */
+static bool is_in_reserve(int descriptor)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)descriptor >= limit.rlim_cur / 4 * 3;
+}
+
+bool descriptors_hold_reserve(const struct descriptors *descriptors)
+{
+    for (unsigned i = 0; i < descriptors->count; i++)
+        if (is_in_reserve(descriptors->pending[i]))
+            return true;
+    return false;
+}
+
+bool descriptors_are_short(int any)
+{
+    int next = fcntl(any, F_DUPFD_CLOEXEC, 0);
+    if (next >= 0)
+        close(next);
+    return next < 0 || is_in_reserve(next);
+}
 
 static void on_closed(uv_fs_t *request)
 {
@@ -19,7 +44,9 @@ void descriptor_discard(uv_loop_t *loop, int descriptor)
 {
     static const struct linger never = { 0 };
     setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &never, sizeof never);
-    uv_fs_t *request = malloc(sizeof *request);
+    /* The reserve must be free again at once, and closing a memfd waits for nobody. */
+    bool is_urgent = is_in_reserve(descriptor) && fcntl(descriptor, F_GET_SEALS) >= 0;
+    uv_fs_t *request = is_urgent ? NULL : malloc(sizeof *request);
     if (request)
         uv_fs_close(loop, request, descriptor, on_closed);
     else

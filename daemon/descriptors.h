@@ -19,6 +19,12 @@ struct descriptors {
 ssize_t descriptors_receive(struct descriptors *descriptors, uv_loop_t *loop, int socket,
                             void *target, size_t capacity);
 
+/* The last quarter of the limit on open files is kept for descriptors that are used at once, so
+ * that no flood costs a connected client its buffers. These say whether one of those pending lies
+ * in it, and whether the next to be opened would; `any` is an open descriptor. */
+bool descriptors_hold_reserve(const struct descriptors *descriptors);
+bool descriptors_are_short(int any);
+
 /* -1 if there is none. */
 int descriptors_take(struct descriptors *descriptors);
 void descriptors_discard_all(struct descriptors *descriptors, uv_loop_t *loop);

@@ -96,6 +96,17 @@ static void use(struct connection *connection, const char *input, size_t length)
     keep(connection, input, length);
 }
 
+static void refuse_descriptors(struct connection *connection)
+{
+    struct fault fault;
+    fault_set(&fault, FAULT_PROTOCOL,
+              "descriptors: more than %d came ahead of their requests, or the daemon has no room "
+              "for them",
+              DESCRIPTORS_PENDING);
+    descriptors_discard_all(&connection->inbox.descriptors, &connection->server->loop);
+    connection_refuse(connection, &fault);
+}
+
 /* The count, or 0 if there is nothing more for now. */
 static size_t receive(struct connection *connection, void *target, size_t capacity)
 {
@@ -106,15 +117,10 @@ static size_t receive(struct connection *connection, void *target, size_t capaci
         connection->read_at = uv_now(loop);
         return (size_t)count;
     }
-    struct fault fault;
     if (count == 0) {
         connection->inbox.has_ended = true;
     } else if (errno == ETOOMANYREFS) {
-        fault_set(&fault, FAULT_PROTOCOL,
-                  "descriptors: more than %d came ahead of their requests, or the daemon has no "
-                  "room for them",
-                  DESCRIPTORS_PENDING);
-        connection_refuse(connection, &fault);
+        refuse_descriptors(connection);
     } else if (errno != EAGAIN && errno != EINTR) {
         connection_drop(connection, NULL);
     }
@@ -152,6 +158,8 @@ void inbox_read(struct connection *connection)
     while (total < SHARE_BYTES && connection_takes_input(connection) &&
            read_once(connection, &total)) {
     }
+    if (descriptors_hold_reserve(&connection->inbox.descriptors))
+        refuse_descriptors(connection);
     scheduler_flush(&connection->server->engine.scheduler);
     pulse_stay_awake(&connection->server->pulse);
 }

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/descriptors.h"
 #include "daemon/log.h"
 
 #define ACCEPTS_AT_ONCE 32
@@ -150,7 +151,11 @@ static void on_clients(uv_poll_t *poll, int status, int events)
     (void)events;
     struct listener *listener = poll->data;
     for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
-        int client = accept4(listener->socket, NULL, NULL, SOCKET_FLAGS);
+        int client = -1;
+        if (descriptors_are_short(listener->socket))
+            errno = EMFILE;
+        else
+            client = accept4(listener->socket, NULL, NULL, SOCKET_FLAGS);
         if (client >= 0) {
             listener->on_client(listener->context, client);
         } else if (errno == EAGAIN) {
