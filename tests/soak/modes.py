@@ -113,7 +113,8 @@ def huge(target: Target, kind: str, elements: int) -> None:
     pinned = 8 * rows * length + (1 << 20)
     limits = {"max_pinned_bytes": pinned, "max_pinned_bytes_per_user": pinned}
     if kind != "batch":
-        limits["memory_budget"] = 40 * elements + (1 << 30)
+        # Room for one slot and not two, so that it stays within an 80 GB card.
+        limits["memory_budget"] = 35 * elements + (256 << 20)
     start = time.monotonic()
     with target.start(**limits) as daemon:
         done = run_program(
