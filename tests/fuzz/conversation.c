@@ -10,9 +10,9 @@
 #include "protocol/cursor.h"
 #include "protocol/fields.h"
 #include "protocol/spec_codec.h"
-#include "tests/fuzz/talk.h"
 #include "tests/fuzz/own_daemon.h"
 #include "tests/fuzz/specs.h"
+#include "tests/fuzz/talk.h"
 
 #define MOST_STEPS 24
 #define SLOTS 2
@@ -209,7 +209,7 @@ static void push(void)
     if (!stream->handle)
         return;
     struct piece piece = { .count = choose_rarely(choices, 64) ? choose_edge(choices)
-                                                      : choose(choices, 256) };
+                                                               : choose(choices, 256) };
     piece.lost = choose_rarely(choices, 8) ? choose_edge(choices) : 0;
     piece.flush = choose_rarely(choices, 6);
     struct advance advance = { 0 };

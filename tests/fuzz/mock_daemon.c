@@ -23,7 +23,8 @@ static msgpack_zone *zone;
 static uint64_t now_ns;
 static struct open_request requests[MOST_OPEN];
 static unsigned request_count;
-static bool is_garbled; /* the library may wait for the rest of a frame */
+/* After part of a frame, or word that the daemon is leaving, the library may wait for its end. */
+static bool must_leave;
 
 const char *mock_begin(struct choices *given)
 {
@@ -46,7 +47,7 @@ static void hang_up(void)
         close(peer);
     peer = -1;
     request_count = 0;
-    is_garbled = false;
+    must_leave = false;
 }
 
 void mock_end(void)
@@ -102,7 +103,7 @@ static void put_raw_reply(uint64_t id)
     put(&(uint32_t){ (uint32_t)(sizeof head + size) }, FRAME_PREFIX_BYTES);
     put(head, sizeof head);
     put(pairs, size);
-    is_garbled = true;
+    must_leave = true;
 }
 
 static void write_numbers(struct writer *writer, const char *map, const char *one,
@@ -146,8 +147,9 @@ static bool answer(struct open_request *request, enum manner manner)
         writer_bool(&writer, "more", true);
     } else if (manner == WITH_ERROR || manner == WITH_FAREWELL) {
         bytes = 0;
-        writer_error(&writer,
-                     &(struct fault){ 1 + (int)choose(choices, FAULT_CODE_COUNT - 1), "no" });
+        struct fault fault = { 1 + (int)choose(choices, FAULT_CODE_COUNT - 1), "no" };
+        writer_error(&writer, &fault);
+        must_leave |= fault.code == FAULT_DEVICE_LOST || fault.code == FAULT_STOPPING;
     } else if (manner == WITH_NUMBERS) {
         write_numbers(&writer, "limits", "jobs", "inline_bytes");
         write_numbers(&writer, "timing", "queue_ns", "compute_ns");
@@ -175,20 +177,21 @@ static bool step(void)
         size_t size;
         const uint8_t *bytes = choose_bytes(choices, &size);
         put(bytes, size);
-        is_garbled = true;
+        must_leave = true;
     }
     if (peer < 0 || mishap == 62) {
         hang_up();
         return true;
     }
+    bool is_scripted = choices->left > 0;
     unsigned index = request_count ? choose(choices, request_count) : 0;
-    while (!choices->left && index < request_count && requests[index].is_watch)
+    while (!is_scripted && index < request_count && requests[index].is_watch)
         index++;
     if (index == request_count) {
-        bool was_garbled = is_garbled;
-        if (was_garbled)
+        bool leaves = must_leave;
+        if (leaves)
             hang_up();
-        return was_garbled;
+        return leaves;
     }
     if (answer(&requests[index], choose_rarely(choices, 2) ? choose(choices, MANNERS) : RIGHTLY))
         memmove(requests + index, requests + index + 1,

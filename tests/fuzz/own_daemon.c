@@ -10,8 +10,8 @@
 #include "daemon/server.h"
 #include "gpu/clock.h"
 #include "protocol/fields.h"
-#include "tests/fuzz/talk.h"
 #include "tests/fuzz/support.h"
+#include "tests/fuzz/talk.h"
 
 static struct server server;
 static pthread_t thread;

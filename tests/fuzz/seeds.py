@@ -92,7 +92,13 @@ def seeds() -> dict[str, list[bytes]]:
 
 def dictionary(inputs: list[bytes], target: str) -> str:
     words = {word for seed in inputs for word in re.findall(rb"[A-Za-z_:]{3,30}", seed)}
-    words |= {BOM, b"\xc2\xa0", b"1e308", b"null", *(mark.encode() for mark in "“”‘’")}
+    words |= {
+        BOM,
+        b"\xc2\xa0",
+        b"1e308",
+        b"null",
+        *(mark.encode() for mark in "\u2018\u2019\u201c\u201d"),
+    }
     words |= {str(edge).encode() for edge in EDGES}
     if target in ("frame", "conversation", "replies"):
         names = re.findall(rb"`(\w+)`", (ROOT / "docs/protocol.md").read_bytes())
