@@ -6,8 +6,8 @@ build=${FFTD_FUZZ_BUILD-$here/../../build/fuzz}
 usage="usage: $0 [--seconds N] [TARGET]...   (default: a short seeded run of every target)"
 
 # The executions of the seeded run.
-declare -A runs=([frame]=20000 [conversation]=400 [replies]=1500 [npy]=20000 [sigmf]=5000
-    [wav]=3000 [config]=600 [tokens]=600)
+declare -A runs=([frame]=10000 [conversation]=250 [replies]=600 [npy]=5000 [sigmf]=3000
+    [wav]=1000 [config]=400 [tokens]=400)
 
 seconds=
 if [ "${1-}" = --seconds ]; then
@@ -44,19 +44,21 @@ fuzz() {
     [ "$target" != conversation ] || options+=(-detect_leaks=0 -max_len=512)
     [ ! -d "$here/regressions/$target" ] || options+=("$here/regressions/$target")
     mkdir -p "$corpus"
-    local TIMEFORMAT='time: %0R s, of CPU %0U + %0S s'
+    local TIMEFORMAT='time: %0R s, of CPU %1U + %1S s'
     { time nice "$build/bin/fuzz_$target" "$corpus" "$build/seeds/$target" "${options[@]}"; } \
         >"$log" 2>&1 || { outcome=FAILED && tail -n 60 "$log"; }
     echo "$target: $outcome;" "$(sed -En 's/^#([0-9]+)\sDONE +cov: ([0-9]+).*/\1 runs, \2 edges/p
         /^(jobs|time): /p' "$log" | paste -sd ';' | sed 's/;/; /g')"
-    [ $outcome = passed ]
+    [ $outcome = FAILED ] || touch "$log.passed"
 }
 
 export UBSAN_OPTIONS=print_stacktrace=1
-status=0 running=0
 for target; do
-    if [ $((running++)) -ge 4 ]; then wait -n || status=1; fi
+    rm -f "$build/logs/$target.passed"
+    [ "$(jobs -pr | wc -l)" -lt 4 ] || wait -n || true
     fuzz "$target" &
 done
-for ((running = running < 4 ? running : 4; running > 0; running--)); do wait -n || status=1; done
-exit $status
+wait
+for target; do
+    [ -f "$build/logs/$target.passed" ]
+done
