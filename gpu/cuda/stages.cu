@@ -75,7 +75,11 @@ template <class Work> STAGE_FUNCTION void specialise(load_line line, Work work)
 DEFINE_MAP(load, 3)
 DEFINE_MAP(unfold, 4)
 DEFINE_MAP(multiply, 4)
+#if __CUDA_ARCH__ < 800
+DEFINE_MAP(store, 4) /* Turing has no room for more */
+#else
 DEFINE_MAP(store, 5)
+#endif
 
 /* Up to a warp's lanes share a unit of a fold: a slice of an item, or all of an item's slices. */
 struct share {
