@@ -135,6 +135,9 @@ void pinner_collect(struct pinner *pinner)
         pinner->has_done = !TAILQ_EMPTY(&pinner->done);
         pthread_mutex_unlock(&pinner->lock);
         pinner->unfinished--;
+        if (region->fault.code == FAULT_DEVICE_LOST)
+            fault_set(&pinner->loss, FAULT_DEVICE_LOST, "a device is lost: %s",
+                      region->fault.message);
         region->on_done(region);
     }
 }

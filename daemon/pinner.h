@@ -29,6 +29,7 @@ struct pinner {
     atomic_bool has_done;
     bool is_stopping;
     uint64_t unfinished; /* the loop's */
+    struct fault loss;   /* the loop's: set once pinning has found the device lost */
 };
 
 /* It reports through the engine's `notify`. Stop it only when nothing is unfinished. */

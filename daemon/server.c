@@ -25,6 +25,8 @@ static void on_news(struct pulse *pulse)
     pinner_collect(&server->pinner);
     if (engine_health(&server->engine, &fault))
         stop_at_once(server, &fault);
+    if (server->pinner.loss.code)
+        stop_at_once(server, &server->pinner.loss);
 }
 
 static void before_waiting(uv_prepare_t *settling)

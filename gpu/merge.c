@@ -1,5 +1,6 @@
 #include "gpu/merge.h"
 
+#include "gpu/clock.h"
 #include "protocol/sizes.h"
 
 /* One plan serves batches of every size, so a small one pays for the spare rows of this much. */
@@ -26,9 +27,10 @@ static void order_plan(struct worker *worker, const struct plan_key *key)
 {
     const struct plan_cache *plans = &worker->plans;
     uint64_t bytes = plan_bytes(worker->target.backend, key);
-    if (!plans->is_building && !plan_is_needed(&worker->wanted) &&
-        !plan_key_equals(key, &worker->failed) && worker->options.plan_cache_count >= 8 &&
-        bytes <= worker->options.plan_cache_bytes / 8 && bytes <= worker->bulk_budget / 8)
+    bool has_just_failed = plan_key_equals(key, &worker->failed) && clock_ns() < worker->retry_at;
+    if (!plans->is_building && !plan_is_needed(&worker->wanted) && !has_just_failed &&
+        worker->options.plan_cache_count >= 8 && bytes <= worker->options.plan_cache_bytes / 8 &&
+        bytes <= worker->bulk_budget / 8)
         worker->wanted = *key;
 }
 

@@ -12,6 +12,8 @@
 #define MOST_EXPRESS_BYTES (32 * MIB)
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS NS_PER_MS
+#define FIRST_RETRY_NS (100 * NS_PER_MS)
+#define LONGEST_RETRY_NS (3600 * NS_PER_S)
 
 /* Only a new process recovers from this, so the worker just tells the loop and ends. */
 static void lose(struct worker *worker, const struct fault *fault)
@@ -121,11 +123,20 @@ static bool fill(struct worker *worker, struct lane *lane, bool may_take)
     return code != FAULT_BUSY;
 }
 
+static void note_failed_plan(struct worker *worker, const struct plan_key *key)
+{
+    worker->retry_pause_ns = plan_key_equals(key, &worker->failed)
+                                 ? smaller(2 * worker->retry_pause_ns, LONGEST_RETRY_NS)
+                                 : FIRST_RETRY_NS;
+    worker->retry_at = clock_ns() + worker->retry_pause_ns;
+    worker->failed = *key;
+}
+
 static void end_build(struct worker *worker, const struct plan_key *key,
                       const struct fault *outcome)
 {
     if (outcome->code)
-        worker->failed = *key;
+        note_failed_plan(worker, key);
     worker->plan_was_short = outcome->code == FAULT_NO_MEMORY && !worker->plan_was_short;
     if (worker->plan_was_short)
         worker->wanted = *key;

@@ -26,8 +26,9 @@ struct worker {
 
     struct lane bulk, express;
     struct plan_cache plans;
-    struct plan_key wanted; /* the plan to build next; zeroed for none */
-    struct plan_key failed; /* the last that could not be built */
+    struct plan_key wanted;            /* the plan to build next; zeroed for none */
+    struct plan_key failed;            /* the last that could not be built */
+    uint64_t retry_at, retry_pause_ns; /* when merging may order that one again */
     struct table_cache tables;
     bool is_draining;                    /* no chunk is taken, so that memory in use comes free */
     bool lane_was_short, plan_was_short; /* the device had less than the budget: one more try */
