@@ -13,7 +13,7 @@
 #define MOCK_RESULT_BYTES 64
 
 /* Returns its address. When the choices run out, it answers everything rightly. */
-const char *mock_begin(struct choices *choices);
+const char *mock_begin(struct choices *given);
 void mock_end(void);
 
 int mock_ppoll(struct pollfd *watched, nfds_t count, const struct timespec *span,

@@ -1,5 +1,6 @@
 #include "tests/fuzz/specs.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "protocol/fields.h"
@@ -15,6 +16,7 @@ static uint64_t choose_size(struct choices *choices, unsigned most)
 static void choose_shape(struct choices *choices, struct spec *spec, bool for_stream)
 {
     spec->rank = 1 + choose(choices, choose_rarely(choices, 16) ? SPEC_MAX_RANK : 3);
+    assert(spec->rank > 0);
     for (uint32_t i = 0; i < spec->rank; i++)
         spec->shape[i] = choose_size(choices, spec->rank > 3 ? 3 : 8);
     bool has_several = !for_stream && choose_rarely(choices, 4);
