@@ -8,7 +8,7 @@ install(TARGETS backend_faulty LIBRARY DESTINATION ${FFTD_MODULE_DIR} COMPONENT 
 add_library(scarcity MODULE caller.c census.c scarcity.c trigger.c)
 set_target_properties(scarcity PROPERTIES PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/fftd)
-target_compile_options(scarcity PRIVATE -fno-sanitize=all -fno-builtin)
+target_compile_options(scarcity PRIVATE -fno-sanitize=all -fno-builtin -O2)
 target_link_options(scarcity PRIVATE -fno-sanitize=all)
 target_link_libraries(scarcity PRIVATE ${CMAKE_DL_LIBS})
 

@@ -67,11 +67,16 @@ static bool forget_block(void *block)
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
+/* The last calls of these two are tail calls: LeakSanitizer must see when the loader is the caller.
+ */
 void *malloc(size_t bytes)
 {
     struct caller caller = CALLER;
-    return fails(caller, __func__, ENOMEM) ? NULL
-                                           : count_block(caller.is_counted, NEXT(malloc)(bytes));
+    if (fails(caller, __func__, ENOMEM))
+        return NULL;
+    if (caller.is_counted)
+        return count_block(true, NEXT(malloc)(bytes));
+    return NEXT(malloc)(bytes);
 }
 
 void *calloc(size_t count, size_t bytes)
@@ -79,7 +84,9 @@ void *calloc(size_t count, size_t bytes)
     struct caller caller = CALLER;
     if (fails(caller, __func__, ENOMEM))
         return NULL;
-    return count_block(caller.is_counted, NEXT(calloc)(count, bytes));
+    if (caller.is_counted)
+        return count_block(true, NEXT(calloc)(count, bytes));
+    return NEXT(calloc)(count, bytes);
 }
 
 void *realloc(void *block, size_t bytes)
@@ -112,8 +119,14 @@ int posix_memalign(void **block, size_t alignment, size_t bytes)
 
 void free(void *block)
 {
+    /* dlsym() frees its last error, so looking this function up can come back here. */
+    static _Atomic bool is_looking_up;
+    static void (*_Atomic next_free)(void *block);
+    if (!next_free && !atomic_exchange(&is_looking_up, true))
+        next_free = NEXT(free);
     forget_block(block);
-    NEXT(free)(block);
+    if (next_free)
+        next_free(block);
 }
 
 void *mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset)

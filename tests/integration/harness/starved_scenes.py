@@ -1,0 +1,212 @@
+"""Work for a daemon whose calls fail. Each request must get its right result or a clean error."""
+
+import contextlib
+import http.client
+import re
+import signal
+
+import numpy as np
+
+from harness import remote
+from harness.chain_jobs import ChainJob
+from harness.daemon import wait_until
+from harness.jobs import SMALL, Job, send_at_once
+from harness.reference import make_spec
+from harness.streams import Piece, Stream
+from harness.wire import Client
+
+HANG_S = 20
+
+
+class RefusedError(Exception):
+    pass
+
+
+class Visitor(Client):
+    """Notes every error. A refused call, or the end of the connection, ends its visit."""
+
+    def __init__(self, address, errors):
+        super().__init__(address)
+        self.socket.settimeout(HANG_S)
+        self.errors = errors
+
+    def call(self, *arguments, **keys):
+        reply = super().call(*arguments, **keys)
+        if reply.code:
+            raise RefusedError
+        return reply
+
+    def _read_reply(self):
+        reply = super()._read_reply()
+        if reply.code:
+            self.errors.append(reply["error"])
+        if "id" not in reply.keys:
+            raise EOFError
+        return reply
+
+
+class Stage:
+    def __init__(self, daemon):
+        self.daemon, self.errors, self.survivors = daemon, [], []
+        self.rng = np.random.default_rng(1)
+
+    @contextlib.contextmanager
+    def tolerating_an_end(self):
+        try:
+            yield
+        except (EOFError, ConnectionError, FileNotFoundError, http.client.IncompleteRead):
+            self.errors.append({"code": "closed"})
+
+    def visit(self, work, *arguments, address=None):
+        with self.tolerating_an_end(), contextlib.ExitStack() as stack:
+            client = stack.enter_context(Visitor(address or self.daemon.socket, self.errors))
+            with contextlib.suppress(RefusedError):
+                work(client, self.rng, *arguments)
+            # A refused hello ends a TCP connection.
+            if not (address and self.errors):
+                self.survivors.append(client)
+                stack.pop_all()
+
+
+def check_all(client, jobs, **keys):
+    send_at_once(client, [job.prepare() for job in jobs], **keys)
+    for job in jobs:
+        if not (reply := client.wait(job.id)).code:
+            job.check(reply)
+    for job in jobs:
+        job.free()
+
+
+def run_jobs(client, rng, kind, spec, *placements):
+    check_all(client, [kind(client, rng, spec, placement) for placement in placements])
+
+
+def inline(stage):
+    stage.visit(run_jobs, Job, SMALL, "inline", "inline")
+    stage.visit(run_jobs, Job, make_spec("rfft", "f32", [160, 255]), "inline")
+
+
+def shared(stage):
+    stage.visit(run_jobs, Job, make_spec("fft", "cf32", [96, 256], axes=[0]), "shared", "in_place")
+
+
+def plans(stage):
+    def work(client, rng):
+        client.call("hello", name="starved")
+        spec = make_spec("irfft", "cf64", [2, 501])
+        plan = client.plan(spec)
+        check_all(client, [Job(client, rng, spec)], plan=plan, timing=True)
+        client.call("cancel", job=1)
+        client.call("free", handle=plan)
+
+    stage.visit(work)
+
+
+def filters(stage):
+    stage.visit(
+        run_jobs,
+        ChainJob,
+        make_spec("convolve", "f32", [900], filter_shape=[2, 20]),
+        *["inline"] * 2,
+    )
+
+
+def reductions(stage):
+    spec = make_spec("fft", "cu8", [12000], frame=64, form="power", reduce="mean")
+    stage.visit(run_jobs, ChainJob, spec | {"window": "hann", "remove_mean": True}, "inline")
+    stage.visit(run_jobs, ChainJob, spec | {"window": "own", "shape": [256]}, "inline")
+
+
+def streams(stage):
+    def work(client, rng, spec):
+        stream = Stream(client, rng, spec)
+        signals = rng.standard_normal((3, 150), np.float32)
+        pieces = [Piece(signal, flush=i > 0) for i, signal in enumerate(signals)]
+        ids = [stream.push(piece) for piece in pieces]
+        replies = [client.wait(request) for request in ids]
+        good = [reply.code is None for reply in replies]
+        assert good == sorted(good, reverse=True), "a broken stream went on"
+        if sum(good) > 1:
+            stream.check(pieces[: sum(good)], replies[: sum(good)])
+        stream.free()
+
+    stage.visit(work, make_spec("convolve", "f32", [0], filter_shape=[9]))
+    stage.visit(work, make_spec("rfft", "f32", [0], frame=32, form="power", reduce="sum", group=3))
+
+
+def merging(stage):
+    """The first rounds run unmerged, while the batch's plan is built."""
+
+    def work(client, rng):
+        def is_over():
+            run_jobs(client, rng, Job, SMALL, *["inline"] * 6)
+            return bool(stage.errors or client.status()["devices"][0]["merged_jobs"] > before)
+
+        before = client.status()["devices"][0]["merged_jobs"]
+        wait_until(is_over)
+
+    stage.visit(work)
+
+
+def monitoring(stage):
+    def work(client, _):
+        assert client.status()["state"] == "ready"
+
+    stage.visit(work)
+    web = http.client.HTTPConnection("127.0.0.1", remote.http_port(stage.daemon), timeout=HANG_S)
+    with stage.tolerating_an_end(), contextlib.closing(web):
+        web.request("GET", "/metrics")
+        response = web.getresponse()
+        page = response.read().decode()
+        assert response.status == 200
+        assert len(page) > 8192, "too short to make its buffer grow"
+        lines = [re.sub(r" [\d.]+$", "", line) for line in page.split("\n")]
+        # The caller compares it with the page that comes when nothing fails.
+        stage.page = lines
+
+
+def tcp(stage):
+    def work(client, rng):
+        client.call("hello", token=remote.TOKEN, name="starved")
+        run_jobs(client, rng, Job, SMALL, "inline")
+
+    stage.visit(work, address=remote.tcp_address(stage.daemon))
+
+
+def reload(stage):
+    def outcomes():
+        return re.findall("reloaded the settings|the old settings stay.*", stage.daemon.log())
+
+    before = len(outcomes())
+    stage.config.write_text("plan = fft cf32 2x48\nplan = rfft f64 2x20 window=hann\n")
+    stage.daemon.signal(signal.SIGHUP)
+    wait_until(lambda: len(outcomes()) > before or stage.daemon.process.poll() is not None)
+    if len(outcomes()) == before:
+        stage.errors.append({"code": "closed"})
+    elif "stay" in outcomes()[-1]:
+        stage.errors.append({"code": "failed", "message": outcomes()[-1]})
+
+
+def stop(stage):
+    """With a stream whose rest is owed, and a job in flight."""
+
+    def work(client, rng):
+        stream = Stream(client, rng, make_spec("convolve", "f32", [0], filter_shape=[9]))
+        watch = client.submit("watch", stream=stream.handle)
+        piece = Piece(rng.standard_normal(100, np.float32))
+        replies = [client.wait(stream.push(piece))]
+        job = Job(client, rng, SMALL).submit()
+        client.status()
+        stage.daemon.signal(signal.SIGTERM)
+        stage.is_signalled = True
+        replies.append(client.wait(watch))
+        if not any(reply.code for reply in replies):
+            stream.check([piece, Piece(piece.samples[:0], flush=True)], replies)
+        if not (reply := client.wait(job.id)).code:
+            job.check(reply)
+
+    stage.is_signalled = False
+    stage.visit(work)
+    if not stage.is_signalled:
+        stage.daemon.signal(signal.SIGTERM)
+    stage.daemon.wait_exit()
