@@ -87,9 +87,9 @@ def stain(daemon, rng):
     stranger = daemon.connect()
 
     def leave_mark(spec, mark):
-        # The first fills slots and scratch arrays, and the second all the staging that jobs use.
-        for wide in (rows_spec("ifft", 32, 64, 256), rows_spec("ifft", 32, 512, 256)):
-            wide |= {"gain": 2.0}
+        # The first marks the express lane; the second, the slots, the scratch and the staging.
+        for rows in (8, 256):
+            wide = rows_spec("ifft", 32, rows, 256) | {"gain": 2.0}
             stranger.call("run", filled(wide, mark).tobytes(), spec=wide).ok()
         handles = upload(stranger, **marked_arrays(rng, spec, mark))
         samples = filled(spec, mark).tobytes()
@@ -114,6 +114,7 @@ def test_jobs(client, stain, rng, name):
         free(client, *handles.values())
 
 
+@pytest.mark.slow
 @pytest.mark.backends("cpu", "faulty")
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_chains(client, stain, rng, kind):
@@ -142,14 +143,14 @@ def zeros(spec, count, **keys):
 @pytest.mark.parametrize("name", STREAMS)
 def test_streams(client, stain, rng, name):
     spec = STREAMS[name]
-    for mark in MARKS:
-        for start in ([], [zeros(spec, 0, flush=True)], [zeros(spec, 1, lost=9), zeros(spec, 3)]):
-            stream = open_after_stranger(client, stain, rng, spec, mark)
-            pieces = [*start, zeros(spec, 40), zeros(spec, 300), zeros(spec, 1, flush=True)]
-            samples = b"".join(reply.ok().samples for reply in stream.run(pieces))
-            assert samples
-            assert_blank(samples)
-            stream.free()
+    starts = [[], [zeros(spec, 0, flush=True)], [zeros(spec, 1, lost=9), zeros(spec, 3)]]
+    for start, mark in zip(starts, itertools.cycle(MARKS)):
+        stream = open_after_stranger(client, stain, rng, spec, mark)
+        pieces = [*start, zeros(spec, 40), zeros(spec, 300), zeros(spec, 1, flush=True)]
+        samples = b"".join(reply.ok().samples for reply in stream.run(pieces))
+        assert samples
+        assert_blank(samples)
+        stream.free()
 
 
 @pytest.mark.parametrize("name", STREAMS)

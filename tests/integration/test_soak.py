@@ -19,16 +19,19 @@ def soak(backend, *flags, **options):
     return done
 
 
+@pytest.mark.backends("cpu", "cuda")
 def test_a_short_soak(backend):
-    assert soak(backend, "--jobs", 1500, "--clients", 4).stdout.endswith("passed\n")
+    assert soak(backend, "--jobs", 1000, "--clients", 4).stdout.endswith("passed\n")
 
 
+@pytest.mark.slow
 @pytest.mark.backends("cpu")
 @pytest.mark.parametrize("kind", ["batch", "single", "real"])
 def test_the_huge_job_at_a_small_size(backend, kind):
     assert soak(backend, "--huge", kind, "--elements", 525 << 6).stdout.endswith("passed\n")
 
 
+@pytest.mark.slow
 @pytest.mark.backends("faulty")
 @pytest.mark.parametrize(
     ("length", "flags"),

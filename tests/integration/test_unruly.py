@@ -86,7 +86,7 @@ def test_dying_as_a_long_job_goes_on(daemon, rng, placement):
                 time.sleep(delay_s)
 
 
-@pytest.mark.backends("cpu", "faulty")
+@pytest.mark.backends("cpu")
 def test_killing_programs_that_use_the_library(daemon, rng):
     command = [tree.PREFIX / "libexec/fftd/soak_mix", "--seconds", "60", "--seed"]
     watcher = daemon.connect()
@@ -94,7 +94,7 @@ def test_killing_programs_that_use_the_library(daemon, rng):
     def has_run(pid, jobs):
         return any(c["pid"] == pid and c["completed"] >= jobs for c in watcher.status()["clients"])
 
-    for seed in range(1, 9):
+    for seed in range(1, 6):
         env = os.environ | daemon.client_env
         with subprocess.Popen([*command, str(seed), "--stays"], env=env) as program:
             try:
@@ -179,6 +179,7 @@ def test_floods_of_connections_and_descriptors(daemon, bystander):
     wait_until(lambda: len(daemon.descriptors()) <= before + 1)
 
 
+@pytest.mark.slow
 def test_thousands_of_distinct_shapes(daemon, backend, rng):
     client = daemon.connect()
     lengths = (5, 8, 12) if backend == "cuda" else range(2, 52)

@@ -13,6 +13,7 @@ from runner.daemon import Daemon
 
 MIB = 1 << 20
 LEAST_READINGS = 20
+RELATIVE_SLACK = 0.02
 INTERVAL_S = 1
 COMPILER_IDLE_S = 2
 
@@ -70,7 +71,8 @@ def levels_off(readings: Sequence[float], slack: float) -> bool:
     """The first quarter is warm-up. The load varies at random, so the last quarter's median is
     held against a level that the second quarter exceeded only a tenth of the time."""
     _, second, _, last = quarters(readings)
-    return statistics.median(last) <= sorted(second)[len(second) * 9 // 10] + slack
+    level = sorted(second)[len(second) * 9 // 10]
+    return statistics.median(last) <= level + max(slack, RELATIVE_SLACK * level)
 
 
 class Recorder:

@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/env python3
 """Soaks a private daemon with checked jobs. See docs/reliability.md."""
 
 import argparse

@@ -1,5 +1,6 @@
 #include "tests/soak/programs/tones.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -42,6 +43,7 @@ struct fftd_spec tones_spec(const struct tones *tones, uint64_t rows)
 static struct side side_of(struct tones *tones, uint64_t seed, uint64_t row, bool is_spectrum)
 {
     uint64_t length = tones->length;
+    assert(length > 0);
     if (!tones->roots) {
         tones->roots = program_allocate(length, sizeof *tones->roots);
         for (uint64_t i = 0; i < length; i++)
