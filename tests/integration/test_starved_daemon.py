@@ -77,7 +77,7 @@ def assert_clean(errors, daemon, codes):
 
 
 def assert_recovers(scene, stage, folder):
-    """The connections that are left, and then the whole scene, must work as if nothing had failed."""
+    """The connections that are left, and then the whole scene, must work without a fault."""
     daemon = stage.daemon
     for client in stage.survivors:
         with client:
