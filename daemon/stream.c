@@ -39,7 +39,9 @@ static struct stream *end_watch(struct task *watch)
 
 static void abort_watch(struct task *watch, const struct fault *reason)
 {
-    reply_error(watch->connection, &watch->id, reason);
+    /* A watch lacks no bytes, so a client that just leaves has done nothing invalid. */
+    static const struct fault left = { FAULT_CANCELLED, "the client stopped sending" };
+    reply_error(watch->connection, &watch->id, reason->code == FAULT_INVALID ? &left : reason);
     end_watch(watch);
 }
 

@@ -1,6 +1,7 @@
 """What streams do beyond their values: order, rings, back-pressure, failure and stopping."""
 
 import signal
+import socket
 
 import numpy as np
 import pytest
@@ -156,6 +157,13 @@ def test_memory_is_constant(client, rng, spec):
         return status["usage"], status["devices"][0]["memory"]
 
     assert held_after(20) == held_after(60)
+
+
+def test_leaving_with_a_watch_is_not_invalid(client, rng):
+    stream = Stream(client, rng, next(iter(SPECS.values())))
+    watch = client.submit("watch", stream=stream.handle)
+    client.socket.shutdown(socket.SHUT_WR)
+    client.wait(watch).refused("cancelled")
 
 
 def test_a_stopping_daemon_flushes_what_is_watched(start_daemon, rng):
