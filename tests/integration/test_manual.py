@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -74,3 +75,12 @@ def test_the_sample_tests(client, rng, start_daemon):
     exec("".join(manual.blocks("docs/testing.md", "python")), names)
     names["test_padding"](client, rng)
     names["test_failed_plan"](start_daemon)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_the_certificates(tmp_path):
+    (script,) = [each for each in manual.blocks("docs/cluster.md", "sh") if "openssl" in each]
+    tree.run("sh", "-euc", script, cwd=tmp_path)
+    verify = ["openssl", "verify", "-CAfile", "ca.crt"]
+    tree.run(*verify, "-verify_hostname", "pool.example.net", "pool.pem", cwd=tmp_path)
+    tree.run(*verify, "client.pem", cwd=tmp_path)
