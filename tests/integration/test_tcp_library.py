@@ -77,11 +77,11 @@ def test_token_files_as_people_save_them(remote, tmp_path, content):
     [
         (f"{TOKEN}x", "token"),
         ("# none\n", "has no token"),
-        pytest.param("#" * 16380 + f"\n{TOKEN}", "no whole token", id="cut-off"),
+        ("#" * 16380 + f"\n{TOKEN}", "no whole token"),
         (TOKEN.encode("utf-16"), "ASCII"),
         ("x" * 1025, "1024"),
     ],
-    ids=["wrong", "empty", "utf-16", "long"],
+    ids=["wrong", "empty", "cut-off", "utf-16", "long"],
 )
 def test_a_bad_token_gets_nothing(remote, tmp_path, content, cause):
     assert cause in refusal(remote, FFTD_TOKEN_FILE=write_tokens(tmp_path / "secret", content))
