@@ -127,6 +127,20 @@ def test_random_chains(client, stain, rng, kind):
         job.free()
 
 
+def test_a_table_that_a_busy_device_hands_on(client, stain, rng):
+    """An idle device would free the stranger's table instead."""
+    spec, stranger, long = JOBS["bank"], stain.client, rows_spec("fft", 32, 2048, 256)
+    samples = filled(spec, 0).tobytes()
+    for _ in range(3):
+        own = upload(client, **draw_arrays(rng, spec))
+        marked = upload(stranger, **marked_arrays(rng, spec, np.nan))
+        stranger.call("run", samples, spec=spec, **marked).ok()
+        busy = stranger.submit("run", filled(long, 0).tobytes(), spec=long)
+        free(stranger, *marked.values())
+        assert_blank(client.call("run", samples, spec=spec, **own).array().tobytes())
+        stranger.wait(busy).ok()
+
+
 def open_after_stranger(client, stain, rng, spec, mark):
     """The stranger's stream ends with a full carry and an open row."""
     stain(spec, mark)
