@@ -43,8 +43,9 @@ target_link_libraries(fuzzed_fftctl
     PUBLIC fuzz_support fuzzed_library PkgConfig::JANSSON PkgConfig::SNDFILE)
 
 # Inlined into each of their many loops, the stages would take most of the build's time.
+separate_arguments(given_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
 foreach(stages cpu_compute_stages0 cpu_compute_stages1)
-    target_compile_options(${stages} PRIVATE -O1 -Dalways_inline=noinline)
+    target_compile_options(${stages} PRIVATE ${given_flags} -Dalways_inline=noinline)
 endforeach()
 
 add_fuzz_target(frame LIBRARIES gpu)

@@ -21,10 +21,14 @@ for target; do
 done
 
 "$here/../../packaging/install-dependencies.sh" fuzz
+# The seeded run is so short that optimising would cost far more than it saves.
+level=0
+[ -z "$seconds" ] || level=1
 mkdir -p "$build"/{logs,findings}
 {
     cmake -S "$here/../.." -B "$build" -G Ninja -DCMAKE_C_COMPILER=clang -DFFTD_FUZZ=ON \
-        -DFFTD_CUDA=OFF -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_C_FLAGS="-O1 -gline-tables-only" &&
+        -DFFTD_CUDA=OFF -DCMAKE_BUILD_TYPE=Fuzz \
+        -DCMAKE_C_FLAGS="-O$level -gline-tables-only" &&
         cmake --build "$build" --parallel "$(nproc)" --target "${@/#/fuzz_}"
 } >"$build/logs/build" 2>&1 || { cat "$build/logs/build" && exit 1; }
 /usr/bin/python3 "$here/seeds.py" "$build/seeds"
