@@ -145,7 +145,7 @@ int cursor_advance(struct cursor *cursor, const struct piece *piece, struct adva
 int cursor_result_bytes(const struct cursor *cursor, uint64_t rows, uint64_t *bytes,
                         struct fault *fault)
 {
-    struct layout layout;
+    struct layout layout = { 0 };
     int code = cursor->layout.time_dim < 0 && rows > 1
                    ? refuse("count: the result has only one row", fault)
                    : size_result(cursor, 0, rows, &layout, fault);
