@@ -81,6 +81,14 @@ long support_status_number(fftd_client *client, const char *section, const char 
     return value;
 }
 
+void support_await_rest(fftd_client *client)
+{
+    for (int calls = 0; support_is_readable(client, 0); calls++) {
+        assert_in_range(calls, 0, 50);
+        assert_error(fftd_wait(client, FFTD_ANY_JOB, 0, NULL), FFTD_TIMEOUT, "");
+    }
+}
+
 void support_await_usage(fftd_client *client, const char *key, long wanted)
 {
     long seen;

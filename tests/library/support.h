@@ -47,6 +47,9 @@ fftd_plan *support_plan(fftd_client *client, const char *text);
 
 bool support_is_readable(fftd_client *client, int timeout_ms);
 
+/* Fails unless the descriptor goes quiet with no outcome. A pool may first have plans to copy. */
+void support_await_rest(fftd_client *client);
+
 /* Waits until the daemon's status gives this number for a key of its `usage`. */
 void support_await_usage(fftd_client *client, const char *key, long wanted);
 

@@ -44,7 +44,7 @@ CLIENT_TEST(a_child_connects_anew_while_the_parents_job_runs)
 {
     fftd_plan *plan = support_plan(client, LARGE_SPEC);
     struct work *work = work_create(client, LARGE_SPEC, WORK_SHARED_OUTPUT);
-    assert_false(support_is_readable(client, 0));
+    support_await_rest(client);
     work_submit(work, plan, FFTD_NO_WAIT);
     pid_t child = fork_child();
     if (child == 0) {

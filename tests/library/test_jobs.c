@@ -3,15 +3,6 @@
 
 #include "tests/library/work.h"
 
-/* A pool may still be copying plans to its other connections, which takes a few more calls. */
-static void assert_comes_to_rest(fftd_client *client)
-{
-    for (int calls = 0; support_is_readable(client, 0); calls++) {
-        assert_in_range(calls, 0, 50);
-        assert_error(fftd_wait(client, FFTD_ANY_JOB, 0, NULL), FFTD_TIMEOUT, "");
-    }
-}
-
 CLIENT_TEST(many_jobs_get_one_outcome_each)
 {
     enum { JOBS = 400 };
@@ -44,7 +35,7 @@ CLIENT_TEST(a_held_job_leaves_with_the_next_wait)
     fftd_client *watcher = support_client();
     fftd_plan *plan = support_plan(client, SMALL_SPEC);
     struct work *work = work_create(client, SMALL_SPEC, WORK_SHARED);
-    assert_comes_to_rest(client);
+    support_await_rest(client);
     long before = support_status_number(watcher, "\"jobs\":", "completed");
     work_submit(work, plan, FFTD_MORE);
     support_await_usage(watcher, "jobs", 0);
@@ -141,12 +132,12 @@ CLIENT_TEST(large_jobs_cross_in_the_socket)
 CLIENT_TEST(the_descriptor_drives_sending_and_receiving)
 {
     fftd_plan *large = support_plan(client, LARGE_SPEC), *small = support_plan(client, SMALL_SPEC);
-    assert_comes_to_rest(client);
+    support_await_rest(client);
     work_submit(work_create(client, LARGE_SPEC, WORK_ORDINARY), large, FFTD_NO_WAIT);
     for (int i = 0; i < 20; i++)
         work_submit(work_create(client, SMALL_SPEC, WORK_ORDINARY), small, FFTD_NO_WAIT);
     work_finish_by_polling(client, 21);
-    assert_comes_to_rest(client);
+    support_await_rest(client);
 }
 
 CLIENT_TEST(the_descriptor_shows_an_outcome_that_another_call_read)
