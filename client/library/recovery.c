@@ -46,12 +46,15 @@ static void close_for_good(struct connection *connection)
     loss_fail_all(connection, &connection->cause);
 }
 
+static bool is_first_tcp(const fftd_client *client)
+{
+    return client->address.is_tcp && !client->has_connected;
+}
+
 static uint64_t patience_of(const struct connection *connection)
 {
-    const fftd_client *client = connection->client;
-    bool is_first_tcp = client->address.is_tcp && !client->has_connected;
     return clock_least(connection->recovery.patience_ns,
-                       is_first_tcp ? FIRST_TCP_PATIENCE_NS : ENDLESS_NS);
+                       is_first_tcp(connection->client) ? FIRST_TCP_PATIENCE_NS : ENDLESS_NS);
 }
 
 static void give_up(struct connection *connection)
@@ -142,8 +145,8 @@ void recovery_ended(struct connection *connection)
 {
     const struct recovery *recovery = &connection->recovery;
     const struct fault *cause = &connection->cause;
-    bool is_first_tcp = connection->client->address.is_tcp && !connection->client->has_connected;
-    if ((!recovery->reconnects && !is_first_tcp) || cause->code == FAULT_PROTOCOL ||
+    if ((!recovery->reconnects && !is_first_tcp(connection->client)) ||
+        cause->code == FAULT_PROTOCOL ||
         (!connection->client->has_connected && !loss_is_meant_by(cause->code))) {
         close_for_good(connection);
         return;
