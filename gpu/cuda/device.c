@@ -2,9 +2,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
+#include "gpu/clock.h"
 #include "gpu/cuda/move.h"
 #include "gpu/cuda/stages.h"
+
+#define EVENT_THREAD_SLACK_NS (400 * NS_PER_MS)
 
 int cuda_failure(const struct device *device, int code, const char *call, const char *cause,
                  struct fault *fault)
@@ -63,10 +67,22 @@ static cudaError_t create_streams(struct device *device)
     return error;
 }
 
+/* A context starts a driver thread that wakes ten times a second with nothing to do, which is
+ * nearly all that an idle daemon costs. The thread inherits our timer slack, which delays only
+ * those timeouts: a device's event still wakes it at once. */
+static cudaError_t create_context(int index)
+{
+    int own_slack = prctl(PR_GET_TIMERSLACK);
+    prctl(PR_SET_TIMERSLACK, EVENT_THREAD_SLACK_NS);
+    cudaError_t error = cudaSetDevice(index);
+    prctl(PR_SET_TIMERSLACK, (unsigned long)own_slack);
+    return error;
+}
+
 static cudaError_t set_up(struct device *device, struct device_info *info)
 {
     struct cudaDeviceProp properties;
-    cudaError_t error = cudaSetDevice(device->index);
+    cudaError_t error = create_context(device->index);
     if (error == cudaSuccess)
         error = cudaGetDeviceProperties(&properties, device->index);
     if (error != cudaSuccess)

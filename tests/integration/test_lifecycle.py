@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -158,3 +159,16 @@ def test_a_client_killed_mid_job_leaks_nothing(daemon, rng):
         die_mid_job()
     wait_until(lambda: len(daemon.descriptors()) <= descriptors)
     assert_serves(daemon.connect(), rng)
+
+
+@pytest.mark.backends("cuda")
+def test_only_the_drivers_event_thread_is_slow_to_time_out(start_daemon):
+    daemon = start_daemon()
+    slack_ns = {}
+    for thread in Path(f"/proc/{daemon.status()['pid']}/task").iterdir():
+        try:
+            slack = int(Path(f"/proc/{thread.name}/timerslack_ns").read_text())
+        except PermissionError:
+            pytest.skip("reading another process's timer slack needs CAP_SYS_NICE")
+        slack_ns[thread.name, (thread / "comm").read_text().strip()] = slack
+    assert [name for (_, name), slack in slack_ns.items() if slack > 1e6] == ["cuda-EvtHandlr"]
