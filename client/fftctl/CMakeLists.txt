@@ -3,12 +3,15 @@ pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 
 add_executable(fftctl
-    analysis.c arguments.c bench.c cell.c destination.c encoding.c feed.c latency.c live.c main.c
-    module.c npy_header.c npy_read.c npy_write.c output_file.c overview.c progress.c report.c
-    samples.c screen.c spectrum.c spot_check.c status.c top.c transform.c waterfall.c
+    arguments.c encoding.c main.c module.c output_file.c report.c samples.c screen.c transform.c
+    bench/bench.c bench/latency.c bench/spot_check.c
+    npy/header.c npy/read.c npy/write.c
     plot/history.c plot/scale.c plot/terminal.c
     recording/array.c recording/formats.c recording/recording.c recording/sigmf.c
-    recording/sigmf_meta.c)
+    recording/sigmf_meta.c
+    spectra/analysis.c spectra/destination.c spectra/feed.c spectra/live.c spectra/progress.c
+    spectra/spectrum.c spectra/waterfall.c
+    status/cell.c status/overview.c status/status.c status/top.c)
 target_compile_definitions(fftctl PRIVATE FFTCTL_MODULES="${FFTD_BIN_TO_LIB}/fftctl")
 target_link_libraries(fftctl PRIVATE libfftd PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 set_target_properties(fftctl PROPERTIES

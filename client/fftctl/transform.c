@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "client/fftctl/arguments.h"
-#include "client/fftctl/npy.h"
+#include "client/fftctl/npy/npy.h"
 #include "client/fftctl/output_file.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"

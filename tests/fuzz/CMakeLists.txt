@@ -35,7 +35,7 @@ target_compile_definitions(fuzzed_library PRIVATE ppoll=mock_ppoll clock_gettime
 target_compile_options(fuzzed_library PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(fuzzed_library PUBLIC protocol Threads::Threads)
 
-set(sources encoding.c npy_header.c report.c recording/recording.c recording/sigmf_meta.c
+set(sources encoding.c npy/header.c report.c recording/recording.c recording/sigmf_meta.c
     recording/sound.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/client/fftctl/)
 add_library(fuzzed_fftctl STATIC ${sources})

@@ -1,5 +1,5 @@
 /* An input is the start of a .npy file. */
-#include "client/fftctl/npy.h"
+#include "client/fftctl/npy/npy.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
 #ifndef FFTCTL_SCALE_H
 #define FFTCTL_SCALE_H
 
-#include "client/fftctl/analysis.h"
+#include "client/fftctl/spectra/analysis.h"
 
 struct range {
     double low, high;

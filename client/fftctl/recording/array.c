@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "client/fftctl/npy.h"
+#include "client/fftctl/npy/npy.h"
 #include "client/fftctl/recording/recording.h"
 #include "client/fftctl/report.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/fftctl/module.h"
-#include "client/fftctl/npy.h"
+#include "client/fftctl/npy/npy.h"
 #include "client/fftctl/recording/recording.h"
 #include "client/fftctl/report.h"
 

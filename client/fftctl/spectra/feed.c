@@ -1,4 +1,4 @@
-#include "client/fftctl/feed.h"
+#include "client/fftctl/spectra/feed.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,10 +7,10 @@
 #include <sys/param.h>
 
 #include "client/fftctl/clock.h"
-#include "client/fftctl/live.h"
-#include "client/fftctl/progress.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
+#include "client/fftctl/spectra/live.h"
+#include "client/fftctl/spectra/progress.h"
 
 #define SLOTS 4
 #define PIECE_BYTES (UINT64_C(4) << 20)

@@ -4,9 +4,9 @@
 
 #include "client/fftctl/arguments.h"
 #include "client/fftctl/clock.h"
-#include "client/fftctl/overview.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/screen.h"
+#include "client/fftctl/status/overview.h"
 
 #define MAX_INTERVAL_S 86400
 #define DEVICE_ROW "%3s %8s %10s %10s %8s %8s %10s %6s  "

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "client/fftctl/npy.h"
+#include "client/fftctl/npy/npy.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
 

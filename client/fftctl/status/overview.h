@@ -2,7 +2,7 @@
 #ifndef FFTCTL_OVERVIEW_H
 #define FFTCTL_OVERVIEW_H
 
-#include "client/fftctl/cell.h"
+#include "client/fftctl/status/cell.h"
 
 /* Asks over a connection of its own. Returns 0 or an fftd_error; the caller frees `json`. */
 int overview_fetch(const char *address, char **json);

@@ -1,4 +1,4 @@
-#include "client/fftctl/overview.h"
+#include "client/fftctl/status/overview.h"
 
 #include <fftd.h>
 

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "client/fftctl/arguments.h"
+#include "client/fftctl/bench/latency.h"
+#include "client/fftctl/bench/spot_check.h"
 #include "client/fftctl/clock.h"
-#include "client/fftctl/latency.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
-#include "client/fftctl/spot_check.h"
 
 #define DEFAULT_SPEC "fft cf32 1024x4096"
 #define MAX_DEPTH 4096

@@ -1,4 +1,4 @@
-#include "client/fftctl/live.h"
+#include "client/fftctl/spectra/live.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "client/fftctl/destination.h"
+#include "client/fftctl/spectra/destination.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "client/fftctl/module.h"
-#include "client/fftctl/npy.h"
+#include "client/fftctl/npy/npy.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
 

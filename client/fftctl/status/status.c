@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "client/fftctl/arguments.h"
-#include "client/fftctl/overview.h"
 #include "client/fftctl/report.h"
+#include "client/fftctl/status/overview.h"
 
 static struct cell bytes(const json_t *object, const char *key)
 {

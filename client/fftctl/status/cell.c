@@ -1,4 +1,4 @@
-#include "client/fftctl/cell.h"
+#include "client/fftctl/status/cell.h"
 
 #include <pwd.h>
 

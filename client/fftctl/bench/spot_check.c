@@ -1,4 +1,4 @@
-#include "client/fftctl/spot_check.h"
+#include "client/fftctl/bench/spot_check.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "client/fftctl/progress.h"
+#include "client/fftctl/spectra/progress.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -4,10 +4,10 @@
 #include <sys/param.h>
 
 #include "client/fftctl/clock.h"
-#include "client/fftctl/destination.h"
-#include "client/fftctl/feed.h"
 #include "client/fftctl/plot/terminal.h"
 #include "client/fftctl/report.h"
+#include "client/fftctl/spectra/destination.h"
+#include "client/fftctl/spectra/feed.h"
 
 /* The daemon reduces the signal in rows, so that a live plot moves and a restart loses little. */
 #define FILE_ROW_SAMPLES (1 << 22)

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "client/fftctl/destination.h"
-#include "client/fftctl/feed.h"
 #include "client/fftctl/plot/terminal.h"
 #include "client/fftctl/report.h"
+#include "client/fftctl/spectra/destination.h"
+#include "client/fftctl/spectra/feed.h"
 
 #define LIVE_LINE_SECONDS 0.1
 #define LIVE_PIXEL_SECONDS 0.002

@@ -2,7 +2,7 @@
 #ifndef FFTCTL_FEED_H
 #define FFTCTL_FEED_H
 
-#include "client/fftctl/analysis.h"
+#include "client/fftctl/spectra/analysis.h"
 
 struct row {
     const double *power; /* channels x bins */

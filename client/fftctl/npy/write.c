@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "client/fftctl/npy.h"
+#include "client/fftctl/npy/npy.h"
 #include "client/fftctl/samples.h"
 
 /* The magic, the version and the header's length. */

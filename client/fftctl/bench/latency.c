@@ -1,4 +1,4 @@
-#include "client/fftctl/latency.h"
+#include "client/fftctl/bench/latency.h"
 
 #include <math.h>
 
