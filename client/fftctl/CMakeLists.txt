@@ -6,7 +6,7 @@ add_executable(fftctl
     arguments.c encoding.c main.c module.c output_file.c report.c samples.c screen.c transform.c
     bench/bench.c bench/latency.c bench/spot_check.c
     npy/header.c npy/read.c npy/write.c
-    plot/history.c plot/scale.c plot/terminal.c
+    plot/caption.c plot/history.c plot/scale.c plot/terminal.c
     recording/array.c recording/formats.c recording/recording.c recording/sigmf.c
     recording/sigmf_meta.c
     spectra/analysis.c spectra/destination.c spectra/feed.c spectra/live.c spectra/progress.c

@@ -103,9 +103,16 @@ int arguments_integers(const struct invocation *invocation, const char *name, in
         values[used++] = value;
         next = *end ? end + 1 : NULL;
     }
-    if (text && count)
+    if (text)
         *count = used;
     return 0;
+}
+
+int arguments_integer(const struct invocation *invocation, const char *name, int64_t least,
+                      int64_t most, int64_t *value)
+{
+    uint32_t count;
+    return arguments_integers(invocation, name, least, most, value, 1, &count);
 }
 
 int arguments_positive(const struct invocation *invocation, const char *name, double *value)

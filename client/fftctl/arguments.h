@@ -21,25 +21,29 @@ struct invocation {
  * command's name; with one, options and operands may come in any order. */
 int arguments_read(struct invocation *invocation, int argc, char **argv);
 
+/* Lists the options of `command`, which may be NULL, and those that every command takes. */
+void arguments_print_help(const struct command *command);
+
 /* The value of one of the command's options: NULL if it is absent, "" if it takes none. */
 const char *arguments_option(const struct invocation *invocation, const char *name);
 
-/* Reads a list of up to `capacity` integers, such as "0,1". An absent option changes nothing.
- * `count` may be NULL. */
+/* The rest read an option's value. An absent option changes nothing. */
+
+int arguments_integer(const struct invocation *invocation, const char *name, int64_t least,
+                      int64_t most, int64_t *value);
+
+/* A list of up to `capacity`, such as "0,1". */
 int arguments_integers(const struct invocation *invocation, const char *name, int64_t least,
                        int64_t most, int64_t *values, uint32_t capacity, uint32_t *count);
 
-/* Reads a number above 0. An absent option changes nothing. */
+/* A number above 0. */
 int arguments_positive(const struct invocation *invocation, const char *name, double *value);
 
-/* Reads any number, which may end in k, M or G. An absent option changes nothing. */
+/* Any number, which may end in k, M or G. */
 int arguments_number(const struct invocation *invocation, const char *name, double *value);
 
-/* Gives the value's place among `choices`, such as "mean|max". An absent option changes nothing. */
+/* Its place among `choices`, such as "mean|max". */
 int arguments_choice(const struct invocation *invocation, const char *name, const char *choices,
                      unsigned *index);
-
-/* Lists the options of `command`, which may be NULL, and those that every command takes. */
-void arguments_print_help(const struct command *command);
 
 #endif

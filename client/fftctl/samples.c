@@ -7,31 +7,6 @@
 
 #define ALIGNMENT 256
 
-size_t samples_part_bytes(uint32_t dtype)
-{
-    return dtype == FFTD_F64 || dtype == FFTD_CF64 ? sizeof(double) : sizeof(float);
-}
-
-size_t samples_parts(uint32_t dtype)
-{
-    return dtype == FFTD_CF32 || dtype == FFTD_CF64 ? 2 : 1;
-}
-
-double samples_get(uint32_t dtype, const void *array, uint64_t part)
-{
-    if (samples_part_bytes(dtype) == sizeof(double))
-        return ((const double *)array)[part];
-    return ((const float *)array)[part];
-}
-
-void samples_set(uint32_t dtype, void *array, uint64_t part, double value)
-{
-    if (samples_part_bytes(dtype) == sizeof(double))
-        ((double *)array)[part] = value;
-    else
-        ((float *)array)[part] = (float)value;
-}
-
 int samples_allocate(struct samples *samples, fftd_client *client, const struct fftd_layout *layout,
                      uint64_t count, enum sharing sharing)
 {

@@ -1,17 +1,9 @@
-/* Samples in memory. A function that returns int returns 0, or reports and returns EXIT_FAILURE. */
+/* Memory for the samples of jobs, shared with the daemon or not. */
 #ifndef FFTCTL_SAMPLES_H
 #define FFTCTL_SAMPLES_H
 
 #include <fftd.h>
 #include <stdbool.h>
-
-/* Each takes an fftd_dtype. A complex sample has two parts. */
-size_t samples_part_bytes(uint32_t dtype);
-size_t samples_parts(uint32_t dtype);
-
-/* Read and write an array as its parts, one after another. */
-double samples_get(uint32_t dtype, const void *array, uint64_t part);
-void samples_set(uint32_t dtype, void *array, uint64_t part, double value);
 
 enum sharing {
     SHARING_NEVER,
@@ -25,6 +17,7 @@ struct samples {
     bool shared;
 };
 
+/* Returns 0, or reports and returns EXIT_FAILURE. */
 int samples_allocate(struct samples *samples, fftd_client *client, const struct fftd_layout *layout,
                      uint64_t count, enum sharing sharing);
 

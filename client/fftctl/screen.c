@@ -64,10 +64,15 @@ static void on_signal(int number)
     errno = saved_errno;
 }
 
-void screen_open(void)
+bool screen_is_terminal(void)
 {
     const char *kind = getenv("TERM");
-    is_terminal = isatty(STDOUT_FILENO) && kind && *kind && strcmp(kind, "dumb") != 0;
+    return isatty(STDOUT_FILENO) && kind && *kind && strcmp(kind, "dumb") != 0;
+}
+
+void screen_open(void)
+{
+    is_terminal = screen_is_terminal();
     if (!is_terminal)
         return;
     has_keyboard = tcgetattr(STDIN_FILENO, &original) == 0;

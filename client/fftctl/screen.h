@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* Whether it takes colours and moves its cursor. */
+bool screen_is_terminal(void);
+
 void screen_open(void);
 void screen_close(void);
 

@@ -1,12 +1,12 @@
 /* fftctl fft, ifft, rfft and irfft */
 #include <fftd.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/param.h>
 
 #include "client/fftctl/arguments.h"
 #include "client/fftctl/npy/npy.h"
 #include "client/fftctl/output_file.h"
+#include "client/fftctl/parts.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
 
@@ -14,6 +14,8 @@
 #define LEAST_SHARED_BYTES (UINT64_C(1) << 20)
 /* Input and output of one job, where the file can be taken a few rows at a time. */
 #define BATCH_BYTES (UINT64_C(64) << 20)
+/* In the order of enum fftd_norm. */
+#define NORMS "backward|ortho|forward"
 
 struct transform {
     struct fftd_spec spec;
@@ -24,27 +26,15 @@ struct transform {
     struct samples samples;
 };
 
-static int read_norm(const char *text, struct fftd_spec *spec)
-{
-    static const char *const names[] = { [FFTD_NORM_BACKWARD] = "backward",
-                                         [FFTD_NORM_ORTHO] = "ortho",
-                                         [FFTD_NORM_FORWARD] = "forward" };
-    for (spec->norm = 0; spec->norm < sizeof names / sizeof *names; spec->norm++)
-        if (strcasecmp(text, names[spec->norm]) == 0)
-            return 0;
-    return report_usage("--norm: \"%s\" is not backward, ortho or forward", text);
-}
-
 static int read_options(const struct invocation *invocation, struct fftd_spec *spec)
 {
     int64_t axes[FFTD_MAX_AXES], lengths[FFTD_MAX_AXES] = { 0 };
     uint32_t axis_count = 0, length_count = 0;
-    const char *norm = arguments_option(invocation, "norm");
     if (arguments_integers(invocation, "axes", -FFTD_MAX_RANK, FFTD_MAX_RANK - 1, axes,
                            FFTD_MAX_AXES, &axis_count) ||
         arguments_integers(invocation, "lengths", 1, INT64_MAX, lengths, FFTD_MAX_AXES,
                            &length_count) ||
-        (norm && read_norm(norm, spec)))
+        arguments_choice(invocation, "norm", NORMS, &spec->norm))
         return EXIT_USAGE;
     if (axis_count && length_count && axis_count != length_count)
         return report_usage("--lengths has %u entries, but --axes has %u", length_count,
@@ -89,7 +79,7 @@ static int run_batch(struct transform *work, const struct fftd_spec *spec)
     if (!samples->input && samples_allocate(samples, work->client, &layout, 1,
                                             large ? SHARING_IF_ALLOWED : SHARING_NEVER))
         return EXIT_FAILURE;
-    size_t sample_bytes = samples_parts(spec->dtype) * samples_part_bytes(spec->dtype);
+    size_t sample_bytes = parts_sample_bytes(spec->dtype);
     return npy_read(&work->input, layout.input_bytes / sample_bytes, samples->input) ||
            report_library(fftd_run(work->client, spec, samples->input, samples->output)) ||
            output_file_write(&work->output, samples->output, layout.output_bytes);
@@ -143,7 +133,7 @@ static int run_transform(const struct invocation *invocation, enum fftd_transfor
         .options = { { "axes", "LIST",                                                             \
                        "One to three axes, such as 0,1 or -1 (default: the last)" },               \
                      { "lengths", "LIST", "Pad or crop each axis to this length" },                \
-                     { "norm", "NAME", "backward (default), ortho or forward" } },                 \
+                     { "norm", NORMS, "As in SciPy (default: backward)" } },                       \
         .run = run_##word,                                                                         \
     }
 

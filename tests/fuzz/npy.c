@@ -9,8 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CHECK(stream);
     if (npy_read_header(stream, "input", &header) == 0) {
         CHECK(header.rank >= 1 && header.rank <= FFTD_MAX_RANK);
-        CHECK(header.item_bytes >= 1 && header.item_bytes <= 16);
-        uint64_t bytes = header.item_bytes;
+        uint64_t bytes = encoding_bytes(&header.encoding);
+        CHECK(bytes >= 1 && bytes <= 16);
         for (uint32_t i = 0; i < header.rank; i++)
             CHECK(!__builtin_mul_overflow(bytes, header.shape[i], &bytes));
         CHECK(bytes == header.data_bytes);

@@ -355,6 +355,24 @@ def test_bench(daemon, spec, options, sizes):
     assert 0 < result["latency_median_us"] <= result["latency_p99_us"]
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "fft ci8 4x1024",
+        "rfft f16 64",
+        "fft cf32 64 window=hann",
+        "fft cf32 64 norm=density",
+        "fft cf32 64 gain=2",
+        "fft cf32 64 bins=8",
+        "fft cf32 64 peak form=power",
+        "rfft f32 4096 frame=256",
+        "convolve f32 64 filter_shape=4",
+    ],
+)
+def test_bench_refuses_what_it_cannot_check(spec):
+    assert "only what it can check" in fftctl(NOBODY, "bench", spec, status=2).stderr
+
+
 def relay(listener, address, right_results):
     """Stands between one client and the daemon, and doubles the results after the first few."""
 

@@ -8,6 +8,7 @@
 #include "client/fftctl/bench/latency.h"
 #include "client/fftctl/bench/spot_check.h"
 #include "client/fftctl/clock.h"
+#include "client/fftctl/parts.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
 
@@ -45,11 +46,16 @@ static int read_options(const struct invocation *invocation, struct bench *bench
     if (fftd_spec_parse(bench->text, &bench->spec) ||
         fftd_spec_layout(&bench->spec, &bench->layout))
         return report_usage("\"%s\": %s", bench->text, fftd_last_error());
+    if (!spot_check_covers(&bench->spec))
+        return report_usage(
+            "\"%s\": bench measures only what it can check: a plain FFT of f32, f64, "
+            "cf32 or cf64, with axes, lengths and SciPy's norms",
+            bench->text);
     if (bench->layout.input_bytes == 0)
         return report_usage("\"%s\": has no samples to measure", bench->text);
     if (arguments_positive(invocation, "seconds", &bench->seconds))
         return EXIT_USAGE;
-    return arguments_integers(invocation, "depth", 1, MAX_DEPTH, &bench->depth, 1, NULL);
+    return arguments_integer(invocation, "depth", 1, MAX_DEPTH, &bench->depth);
 }
 
 static int prepare_lanes(struct bench *bench)
@@ -62,12 +68,12 @@ static int prepare_lanes(struct bench *bench)
     if (!bench->lanes)
         return report_failure("out of memory");
     unsigned short seed[3] = { 1, 2, 3 };
-    uint64_t parts = bench->layout.input_bytes / samples_part_bytes(bench->spec.dtype);
+    uint64_t parts = bench->layout.input_bytes / parts_bytes_each(bench->spec.dtype);
     for (size_t i = 0; i < depth; i++) {
         struct lane *lane = &bench->lanes[i];
         char *input = bench->samples.input + i * bench->layout.input_bytes;
         for (uint64_t part = 0; part < parts; part++)
-            samples_set(bench->spec.dtype, input, part, erand48(seed) - 0.5);
+            parts_set(bench->spec.dtype, input, part, erand48(seed) - 0.5);
         spot_check_prepare(&lane->check, &bench->spec, &bench->layout, input, seed);
         lane->job =
             (struct fftd_job){ .size = sizeof lane->job,
@@ -163,7 +169,7 @@ const struct command bench_command = {
     .name = "bench",
     .operands = "[SPEC]",
     .most_operands = 1,
-    .summary = "Measure a kind of job (default: \"" DEFAULT_SPEC "\")",
+    .summary = "Measure a plain FFT (default: \"" DEFAULT_SPEC "\")",
     .options = { { "seconds", "N", "How long to measure (default: 2)" },
                  { "depth", "N", "Jobs in flight (default: 4)" },
                  { "inline", NULL, "Send samples through the socket, not shared buffers" },

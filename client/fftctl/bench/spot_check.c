@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "client/fftctl/parts.h"
 #include "client/fftctl/report.h"
-#include "client/fftctl/samples.h"
 
 /* A phase factor drifts as it is multiplied along, so it is computed afresh this often. */
 #define STEPS_PER_PHASE 256
@@ -30,9 +31,9 @@ struct sum {
 
 static double complex element_at(uint32_t dtype, const void *array, uint64_t element)
 {
-    if (samples_parts(dtype) == 1)
-        return samples_get(dtype, array, element);
-    return samples_get(dtype, array, 2 * element) + I * samples_get(dtype, array, 2 * element + 1);
+    if (parts_per_sample(dtype) == 1)
+        return parts_get(dtype, array, element);
+    return parts_get(dtype, array, 2 * element) + I * parts_get(dtype, array, 2 * element + 1);
 }
 
 static double complex phase(const struct sum *sum, const struct axis *axis, uint64_t term)
@@ -102,16 +103,26 @@ static struct spot compute_spot(const struct fftd_spec *spec, const struct fftd_
         scale = 1 / sqrt(points);
     double complex value = scale * add_terms(&sum, depth, start);
     /* Far above rounding, and far below the size of a typical element. */
-    double precision = samples_part_bytes(spec->dtype) == sizeof(float) ? 1e-4 : 1e-10;
+    double precision = parts_bytes_each(spec->dtype) == sizeof(float) ? 1e-4 : 1e-10;
     return (struct spot){ element, spec->transform == FFTD_IRFFT ? creal(value) : value,
                           precision * scale * sqrt(sum.energy) };
+}
+
+bool spot_check_covers(const struct fftd_spec *spec)
+{
+    /* The members from here on are the other stages'. Parsing clears the padding between them. */
+    size_t stages = offsetof(struct fftd_spec, offset);
+    struct fftd_spec plain = { .size = sizeof plain };
+    return spec->transform <= FFTD_IRFFT && spec->dtype <= FFTD_CF64 &&
+           spec->norm <= FFTD_NORM_FORWARD && fftd_spec_parse("fft cf32 1", &plain) == 0 &&
+           memcmp((const char *)spec + stages, (const char *)&plain + stages,
+                  sizeof plain - stages) == 0;
 }
 
 void spot_check_prepare(struct spot_check *check, const struct fftd_spec *spec,
                         const struct fftd_layout *layout, const void *input, unsigned short seed[3])
 {
-    uint64_t last =
-        layout->output_bytes / samples_parts(layout->dtype) / samples_part_bytes(layout->dtype) - 1;
+    uint64_t last = layout->output_bytes / parts_sample_bytes(layout->dtype) - 1;
     check->dtype = layout->dtype;
     for (int i = 0; i < SPOT_COUNT; i++) {
         uint64_t element = i == 0 ? 0 : i == 1 ? last : (uint64_t)(erand48(seed) * (double)last);
@@ -122,8 +133,8 @@ void spot_check_prepare(struct spot_check *check, const struct fftd_spec *spec,
 void spot_check_poison(const struct spot_check *check, void *output)
 {
     for (int i = 0; i < SPOT_COUNT; i++)
-        samples_set(check->dtype, output, check->spots[i].element * samples_parts(check->dtype),
-                    NAN);
+        parts_set(check->dtype, output, check->spots[i].element * parts_per_sample(check->dtype),
+                  NAN);
 }
 
 int spot_check_verify(const struct spot_check *check, const void *output)

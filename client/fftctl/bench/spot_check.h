@@ -5,6 +5,7 @@
 
 #include <complex.h>
 #include <fftd.h>
+#include <stdbool.h>
 
 #define SPOT_COUNT 8
 
@@ -16,6 +17,10 @@ struct spot_check {
         double tolerance;
     } spots[SPOT_COUNT];
 };
+
+/* Whether it knows the result: a plain FFT in single or double precision, with no other stage.
+ * `spec` comes from fftd_spec_parse(). */
+bool spot_check_covers(const struct fftd_spec *spec);
 
 /* Picks the first element, the last, and others by erand48(). The output must not be empty. */
 void spot_check_prepare(struct spot_check *check, const struct fftd_spec *spec,

@@ -83,9 +83,11 @@ static int read_descr(struct scanner *scanner, struct npy_header *header)
     const char *problem = objection(*type, *end ? 0 : bytes);
     if (problem)
         return report_failure("%s: dtype '%.32s' holds %s", scanner->path, descr, problem);
-    header->kind = *type;
-    header->item_bytes = (unsigned)bytes;
-    header->big_endian = *descr == '>';
+    bool is_complex = *type == 'c';
+    header->encoding = (struct encoding){ .kind = (char)(is_complex ? 'f' : *type),
+                                          .part_bytes = (unsigned)(is_complex ? bytes / 2 : bytes),
+                                          .is_complex = is_complex,
+                                          .big_endian = *descr == '>' };
     return 0;
 }
 
@@ -141,7 +143,7 @@ static int read_dictionary(struct scanner *scanner, struct npy_header *header)
     }
     if (!take(scanner, "}"))
         return damaged(scanner, "'}'");
-    header->data_bytes = header->item_bytes;
+    header->data_bytes = encoding_bytes(&header->encoding);
     for (uint32_t i = 0; i < header->rank; i++)
         if (__builtin_mul_overflow(header->data_bytes, header->shape[i], &header->data_bytes))
             return damaged(scanner, "a shape that fits in a file");

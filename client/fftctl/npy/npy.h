@@ -13,9 +13,8 @@
 #define NPY_MAGIC_BYTES 6
 
 struct npy_header {
-    char kind;           /* as in NumPy: 'b', 'i', 'u', 'f' or 'c' */
-    unsigned item_bytes; /* of one element */
-    bool big_endian, fortran_order;
+    struct encoding encoding;
+    bool fortran_order;
     uint32_t rank;
     uint64_t shape[FFTD_MAX_RANK];
     uint64_t data_bytes;
@@ -35,8 +34,6 @@ int npy_read_header(FILE *stream, const char *path, struct npy_header *header);
 
 /* Fails if the `present` bytes after the header are too few, and warns if they are too many. */
 int npy_check_size(const char *path, const struct npy_header *header, uint64_t present);
-
-struct encoding npy_encoding(const struct npy_header *header);
 
 /* The reader keeps `path`, which may name a pipe. Close it even after a failure. */
 int npy_open(struct npy_reader *reader, const char *path);

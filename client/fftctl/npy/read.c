@@ -6,26 +6,19 @@
 #include <sys/stat.h>
 
 #include "client/fftctl/npy/npy.h"
+#include "client/fftctl/parts.h"
 #include "client/fftctl/report.h"
-#include "client/fftctl/samples.h"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "samples are little-endian");
 
 #define BLOCK_BYTES 65536
 
-static uint32_t promote(const struct npy_header *header)
+static uint32_t promote(const struct encoding *encoding)
 {
-    if (header->kind == 'c')
-        return header->item_bytes == 8 ? FFTD_CF32 : FFTD_CF64;
-    return header->kind == 'f' && header->item_bytes <= 4 ? FFTD_F32 : FFTD_F64;
-}
-
-struct encoding npy_encoding(const struct npy_header *header)
-{
-    struct encoding encoding = { header->kind, header->item_bytes, false, header->big_endian };
-    if (header->kind == 'c')
-        encoding = (struct encoding){ 'f', header->item_bytes / 2, true, header->big_endian };
-    return encoding;
+    bool is_single = encoding->kind == 'f' && encoding->part_bytes <= sizeof(float);
+    if (encoding->is_complex)
+        return is_single ? FFTD_CF32 : FFTD_CF64;
+    return is_single ? FFTD_F32 : FFTD_F64;
 }
 
 static int cut_off(const char *path, const struct npy_header *header, uint64_t present)
@@ -52,7 +45,7 @@ int npy_open(struct npy_reader *reader, const char *path)
         return report_errno(path);
     if (npy_read_header(reader->stream, path, &reader->header))
         return EXIT_FAILURE;
-    reader->dtype = promote(&reader->header);
+    reader->dtype = promote(&reader->header.encoding);
     if (!S_ISREG(file.st_mode))
         return 0;
     return npy_check_size(path, &reader->header, (uint64_t)(file.st_size - ftello(reader->stream)));
@@ -107,26 +100,25 @@ static void walk_step(struct walk *walk, const struct npy_header *header)
 int npy_read(struct npy_reader *reader, uint64_t count, void *target)
 {
     const struct npy_header *header = &reader->header;
-    assert(!header->fortran_order || count * header->item_bytes == header->data_bytes);
-    size_t parts = samples_parts(reader->dtype);
-    unsigned part_bytes = header->item_bytes / (unsigned)parts;
-    bool is_float = header->kind == 'f' || header->kind == 'c';
-    if (is_float && part_bytes == samples_part_bytes(reader->dtype) && !header->big_endian &&
-        !header->fortran_order)
-        return read_bytes(reader, target, count * header->item_bytes);
+    const struct encoding *encoding = &header->encoding;
+    uint64_t bytes = count * encoding_bytes(encoding);
+    assert(!header->fortran_order || bytes == header->data_bytes);
+    if (encoding->kind == 'f' && encoding->part_bytes == parts_bytes_each(reader->dtype) &&
+        !encoding->big_endian && !header->fortran_order)
+        return read_bytes(reader, target, bytes);
 
-    struct encoding encoding = npy_encoding(header);
+    size_t parts = parts_per_sample(reader->dtype);
     struct walk walk;
     walk_start(&walk, header);
-    for (uint64_t left = count * header->item_bytes; left;) {
+    for (uint64_t left = bytes; left;) {
         uint8_t block[BLOCK_BYTES];
         size_t size = MIN(left, sizeof block);
         if (read_bytes(reader, block, size))
             return EXIT_FAILURE;
         for (const uint8_t *next = block; next < block + size; walk_step(&walk, header))
-            for (size_t part = 0; part < parts; part++, next += part_bytes)
-                samples_set(reader->dtype, target, walk.place * parts + part,
-                            encoding_part(&encoding, next));
+            for (size_t part = 0; part < parts; part++, next += encoding->part_bytes)
+                parts_set(reader->dtype, target, walk.place * parts + part,
+                          encoding_part(encoding, next));
         left -= size;
     }
     return 0;

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "client/fftctl/npy/npy.h"
-#include "client/fftctl/samples.h"
+#include "client/fftctl/parts.h"
 
 /* The magic, the version and the header's length. */
 #define PREFIX_BYTES (NPY_MAGIC_BYTES + 4)
@@ -10,9 +10,9 @@
 void npy_write_header(FILE *stream, const struct fftd_layout *layout)
 {
     char text[80 + FFTD_MAX_RANK * sizeof "18446744073709551615, "];
-    size_t parts = samples_parts(layout->dtype);
     int used = snprintf(text, sizeof text, "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (",
-                        parts == 2 ? 'c' : 'f', parts * samples_part_bytes(layout->dtype));
+                        parts_per_sample(layout->dtype) == 2 ? 'c' : 'f',
+                        parts_sample_bytes(layout->dtype));
     for (uint32_t i = 0; i < layout->rank; i++)
         used += snprintf(text + used, sizeof text - (size_t)used, "%s%" PRIu64, i ? ", " : "",
                          layout->shape[i]);

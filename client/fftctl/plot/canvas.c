@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/fftctl/plot/caption.h"
 #include "client/fftctl/plot/picture.h"
 #include "client/fftctl/report.h"
 
@@ -63,7 +64,7 @@ cairo_t *canvas_open(const struct analysis *analysis, const char *caption, int r
     cairo_set_font_options(cairo, options);
     cairo_font_options_destroy(options);
     cairo_select_font_face(cairo, FONT, CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
-    draw_title(cairo, scale_title(analysis));
+    draw_title(cairo, caption_title(analysis));
     canvas_text(cairo, 0, -18, 0, caption);
     return cairo;
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "client/fftctl/plot/canvas.h"
+#include "client/fftctl/plot/caption.h"
 
 #define MOST_CURVES 8
 #define SHADES 128
@@ -45,8 +46,8 @@ static int paint_spectrum(struct output_file *file, const struct analysis *analy
     unsigned curves = mixes ? 1 : (unsigned)analysis->channels;
     power = mixes ? mixed : power;
     struct range range = scale_curve_range(analysis, power, curves * analysis->bins);
-    struct axis levels = scale_axis(range, scale_power_unit(analysis), 10);
-    cairo_t *cairo = canvas_open(analysis, scale_caption(analysis, frames, "", mixes).text,
+    struct axis levels = scale_axis(range, caption_power_unit(analysis), 10);
+    cairo_t *cairo = canvas_open(analysis, caption_method(analysis, frames, "", mixes).text,
                                  curves > 1 ? 130 : 48);
     canvas_frequency_axis(cairo, analysis, true);
     canvas_vertical_axis(cairo, &levels, quantity_of(analysis), 0, SIDE_LEFT, true);
@@ -112,7 +113,7 @@ static void draw_colour_bar(cairo_t *cairo, const struct analysis *analysis, str
         cairo_rectangle(cairo, x, y, BAR_WIDTH, 1);
         cairo_fill(cairo);
     }
-    struct axis levels = scale_axis(range, scale_power_unit(analysis), 10);
+    struct axis levels = scale_axis(range, caption_power_unit(analysis), 10);
     canvas_frame(cairo, x, BAR_WIDTH);
     canvas_vertical_axis(cairo, &levels, quantity_of(analysis), x + BAR_WIDTH, SIDE_RIGHT, false);
 }
@@ -126,7 +127,7 @@ static int paint_waterfall(struct output_file *file, const struct history *histo
         scale_colour_range(analysis, history->power, history->rows * history->columns);
     struct axis times = scale_time_axis(analysis, rows * history_row_time(history), 10);
     cairo_t *cairo =
-        canvas_open(analysis, scale_caption(analysis, frames, " a row", true).text, 124);
+        canvas_open(analysis, caption_method(analysis, frames, " a row", true).text, 124);
     draw_cells(cairo, history, rows, range);
     canvas_frame(cairo, 0, PICTURE_COLUMNS);
     canvas_frequency_axis(cairo, analysis, false);

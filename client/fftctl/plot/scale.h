@@ -1,4 +1,4 @@
-/* What the pictures and the terminal's plots share: ranges, ticks, units and captions. */
+/* What the pictures and the terminal's plots share: ranges, ticks and units. */
 #ifndef FFTCTL_SCALE_H
 #define FFTCTL_SCALE_H
 
@@ -38,12 +38,5 @@ double scale_column(const double *power, uint64_t bins, size_t column, size_t co
 /* The user's range of dB, else one that shows these powers as a curve, or as colours. */
 struct range scale_curve_range(const struct analysis *analysis, const double *power, size_t count);
 struct range scale_colour_range(const struct analysis *analysis, const double *power, size_t count);
-
-const char *scale_power_unit(const struct analysis *analysis);
-/* How the plot was made. `per` follows the count of frames. */
-struct label scale_caption(const struct analysis *analysis, uint64_t frames, const char *per,
-                           bool mixed);
-/* The title as UTF-8, with '?' for whatever is not printable. */
-struct label scale_title(const struct analysis *analysis);
 
 #endif

@@ -9,6 +9,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "client/fftctl/plot/caption.h"
+#include "client/fftctl/screen.h"
+
 #define MARGIN 9 /* for the labels, and the axis after them */
 #define MOST_COLUMNS 400
 #define COLUMNS_PER_TICK 11
@@ -18,16 +21,10 @@
 #define LIVE_RANGE_DB 50
 #define HOME_AND_CLEAR "\033[H\033[J"
 
-bool terminal_is_screen(void)
-{
-    const char *kind = getenv("TERM");
-    return isatty(STDOUT_FILENO) && kind && *kind && strcmp(kind, "dumb") != 0;
-}
-
 static bool has_colour(void)
 {
     const char *refusal = getenv("NO_COLOR");
-    return terminal_is_screen() && !(refusal && *refusal);
+    return screen_is_terminal() && !(refusal && *refusal);
 }
 
 static bool has_unicode(void)
@@ -109,7 +106,7 @@ static void print_peaks(const struct analysis *analysis, const double *power)
     for (size_t i = 0; i < count; i++)
         printf("%14.*f %s %8.1f %s\n", decimals,
                analysis_frequency(analysis, (double)peaks[i]) / axis.unit, axis.unit_name,
-               scale_decibels(power[peaks[i]]), scale_power_unit(analysis));
+               scale_decibels(power[peaks[i]]), caption_power_unit(analysis));
 }
 
 void terminal_spectrum(const struct analysis *analysis, const double *power, uint64_t frames,
@@ -131,8 +128,8 @@ void terminal_spectrum(const struct analysis *analysis, const double *power, uin
         setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
         fputs(HOME_AND_CLEAR, stdout);
     }
-    printf("%s\n%s, in %s\n", scale_title(analysis).text,
-           scale_caption(analysis, frames, "", true).text, scale_power_unit(analysis));
+    printf("%s\n%s, in %s\n", caption_title(analysis).text,
+           caption_method(analysis, frames, "", true).text, caption_power_unit(analysis));
     struct axis axis = scale_axis(range, "", rows / 2);
     for (int row = rows - 1; row >= 0; row--) {
         struct label label = { "" };
@@ -187,8 +184,8 @@ static void print_line(const struct terminal_waterfall *waterfall, double time, 
 
 static void print_heading(const struct analysis *analysis, uint64_t frames)
 {
-    printf("%s\n%s, time in %s\n", scale_title(analysis).text,
-           scale_caption(analysis, frames, " a line", true).text,
+    printf("%s\n%s, time in %s\n", caption_title(analysis).text,
+           caption_method(analysis, frames, " a line", true).text,
            analysis->has_rate ? "s" : "samples");
 }
 
@@ -201,7 +198,8 @@ void terminal_waterfall_end(const struct terminal_waterfall *waterfall,
     printf("%*g  ", MARGIN - 2, waterfall->range.low);
     for (size_t i = 0; i < shades; i++)
         print_shade((double)i / (double)(shades - 1), colour);
-    printf("%s %g %s\n", colour ? "\033[m" : "", waterfall->range.high, scale_power_unit(analysis));
+    printf("%s %g %s\n", colour ? "\033[m" : "", waterfall->range.high,
+           caption_power_unit(analysis));
 }
 
 void terminal_waterfall(const struct history *history)
@@ -235,7 +233,7 @@ void terminal_waterfall_line(struct terminal_waterfall *waterfall, const struct 
         waterfall->has_range = scale_column(power, analysis->bins, 0, 1) > 0;
     }
     if (waterfall->lines && waterfall->lines % terminal_waterfall_rows() == 0 &&
-        terminal_is_screen())
+        screen_is_terminal())
         terminal_waterfall_end(waterfall, analysis);
     waterfall->lines++;
     double step = (double)(analysis->spec.group * analysis->spec.hop) / analysis->rate;

@@ -5,8 +5,6 @@
 #include "client/fftctl/plot/history.h"
 #include "client/fftctl/plot/scale.h"
 
-/* Whether it takes colours and moves its cursor. */
-bool terminal_is_screen(void);
 /* The room for a plot. */
 size_t terminal_columns(void);
 size_t terminal_waterfall_rows(void);

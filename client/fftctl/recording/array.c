@@ -82,7 +82,7 @@ static int choose_reader(struct recording *recording, const struct npy_header *h
     gather->start = start;
     gather->planes = planes;
     gather->width = width;
-    gather->item_bytes = header->item_bytes;
+    gather->item_bytes = encoding_bytes(&header->encoding);
     for (uint32_t i = 0; i < recording->channels; i++)
         gather->channel_at[i] = in_order ? i : transpose(header, time_axis, i);
     recording->state = gather;
@@ -104,9 +104,9 @@ int array_open(struct recording *recording, const struct recording_hints *hints)
         return report_failure("%s: holds no samples", recording->name);
     uint32_t time_axis = (uint32_t)(axis < 0 ? axis + rank : axis);
     recording->has_axes = true;
-    recording->encoding = npy_encoding(&header);
+    recording->encoding = header.encoding;
     recording->length = header.shape[time_axis];
-    recording->channels = header.data_bytes / header.item_bytes / recording->length;
+    recording->channels = header.data_bytes / encoding_bytes(&header.encoding) / recording->length;
     if (recording->channels > RECORDING_MAX_CHANNELS)
         return report_failure("%s: with time along axis %u it has %" PRIu64
                               " channels, and the most is %d; choose another --axis",

@@ -20,17 +20,15 @@ static int read_hints(const struct invocation *invocation, struct recording_hint
                                        .capture = RECORDING_UNSET,
                                        .iq = arguments_option(invocation, "iq"),
                                        .has_frequency = arguments_option(invocation, "frequency") };
-    return arguments_integers(invocation, "channels", 1, RECORDING_MAX_CHANNELS, &hints->channels,
-                              1, NULL) ||
-           arguments_integers(invocation, "axis", -FFTD_MAX_RANK, FFTD_MAX_RANK - 1, &hints->axis,
-                              1, NULL) ||
-           arguments_integers(invocation, "capture", 0, INT32_MAX, &hints->capture, 1, NULL);
+    return arguments_integer(invocation, "channels", 1, RECORDING_MAX_CHANNELS, &hints->channels) ||
+           arguments_integer(invocation, "axis", -FFTD_MAX_RANK, FFTD_MAX_RANK - 1, &hints->axis) ||
+           arguments_integer(invocation, "capture", 0, INT32_MAX, &hints->capture);
 }
 
 static int read_framing(const struct invocation *invocation, struct fftd_spec *spec)
 {
     int64_t size = USUAL_SIZE;
-    if (arguments_integers(invocation, "frame", 2, MOST_SIZE, &size, 1, NULL))
+    if (arguments_integer(invocation, "frame", 2, MOST_SIZE, &size))
         return EXIT_USAGE;
     int64_t overlap = size / 2;
     const char *text = arguments_option(invocation, "overlap");
@@ -40,7 +38,7 @@ static int read_framing(const struct invocation *invocation, struct fftd_spec *s
         if (end == text || strcmp(end, "%") != 0 || !(percent >= 0 && percent < 100))
             return report_usage("--overlap: \"%s\" is not a percentage below 100", text);
         overlap = MIN((int64_t)((double)size * percent / 100), size - 1);
-    } else if (arguments_integers(invocation, "overlap", 0, size - 1, &overlap, 1, NULL)) {
+    } else if (arguments_integer(invocation, "overlap", 0, size - 1, &overlap)) {
         return EXIT_USAGE;
     }
     spec->frame = (uint64_t)size;
@@ -106,8 +104,7 @@ static int read_overrides(const struct invocation *invocation, struct analysis *
         arguments_number(invocation, "frequency", &recording->frequency) ||
         arguments_number(invocation, "offset", &recording->offset) ||
         arguments_positive(invocation, "gain", &recording->gain) ||
-        arguments_integers(invocation, "channel", 0, (int64_t)recording->channels - 1, &channel, 1,
-                           NULL))
+        arguments_integer(invocation, "channel", 0, (int64_t)recording->channels - 1, &channel))
         return EXIT_USAGE;
     analysis->has_rate = recording->rate > 0;
     if (!analysis->has_rate && arguments_option(invocation, "rate"))

@@ -10,8 +10,8 @@
 
 #include "client/fftctl/module.h"
 #include "client/fftctl/npy/npy.h"
+#include "client/fftctl/parts.h"
 #include "client/fftctl/report.h"
-#include "client/fftctl/samples.h"
 
 #define BLOCK_VALUES 4096
 
@@ -86,9 +86,9 @@ int destination_npy_row(struct destination *destination, const double *power)
     for (uint64_t left = analysis->channels * analysis->bins; left;) {
         uint64_t count = MIN(left, BLOCK_VALUES);
         for (uint64_t i = 0; i < count; i++)
-            samples_set(analysis->dtype, &block, i, value_of(analysis, *power++));
+            parts_set(analysis->dtype, &block, i, value_of(analysis, *power++));
         if (output_file_write(&destination->file, &block,
-                              count * samples_part_bytes(analysis->dtype)))
+                              count * parts_bytes_each(analysis->dtype)))
             return EXIT_FAILURE;
         left -= count;
     }

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "client/fftctl/clock.h"
+#include "client/fftctl/parts.h"
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
 #include "client/fftctl/spectra/live.h"
@@ -69,7 +70,7 @@ static int deliver(struct feed *feed, const void *output, const struct fftd_outc
         for (uint64_t channel = 0; channel < analysis->channels; channel++) {
             uint64_t place = i * analysis->bins * stride + analysis->first_channel + channel;
             for (uint64_t bin = 0; bin < analysis->bins; bin++, place += stride, next++) {
-                *next = samples_get(analysis->dtype, output, place);
+                *next = parts_get(analysis->dtype, output, place);
                 row.finite &= isfinite(*next) != 0;
             }
         }

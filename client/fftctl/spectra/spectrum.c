@@ -6,6 +6,7 @@
 #include "client/fftctl/clock.h"
 #include "client/fftctl/plot/terminal.h"
 #include "client/fftctl/report.h"
+#include "client/fftctl/screen.h"
 #include "client/fftctl/spectra/destination.h"
 #include "client/fftctl/spectra/feed.h"
 
@@ -81,7 +82,7 @@ static int compute(struct spectrum *work, const char *address)
     if (!work->power)
         return report_errno(analysis->recording.name);
     work->mixed = work->power + analysis->channels * analysis->bins;
-    work->animated = live && work->destination.kind == TO_TERMINAL && terminal_is_screen();
+    work->animated = live && work->destination.kind == TO_TERMINAL && screen_is_terminal();
     analysis->spec.group = live ? analysis_frames_in(analysis, LIVE_ROW_SECONDS)
                                 : MAX(FILE_ROW_SAMPLES / analysis->spec.hop, 1);
     enum feed_result fed =

@@ -141,7 +141,7 @@ static int run_waterfall(const struct invocation *invocation)
 {
     struct waterfall work = { 0 };
     int64_t group = 0;
-    int status = arguments_integers(invocation, "group", 1, INT32_MAX, &group, 1, NULL);
+    int status = arguments_integer(invocation, "group", 1, INT32_MAX, &group);
     if (!status)
         status = analysis_open(&work.analysis, invocation);
     if (!status)

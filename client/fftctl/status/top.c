@@ -143,7 +143,7 @@ static int run_top(const struct invocation *invocation)
     double seconds = 1;
     int64_t count = INT64_MAX;
     if (arguments_positive(invocation, "interval", &seconds) ||
-        arguments_integers(invocation, "count", 1, INT64_MAX, &count, 1, NULL))
+        arguments_integer(invocation, "count", 1, INT64_MAX, &count))
         return EXIT_USAGE;
     if (seconds > MAX_INTERVAL_S)
         return report_usage("--interval: the most is %d", MAX_INTERVAL_S);
