@@ -119,6 +119,8 @@ def test_refusals():
     for x, transform, keys, error, words in [
         (ONES, "dct", {}, invalid, "transform.*rfft"),
         (ONES, "fft", {"axis": 0}, TypeError, "unknown key 'axis'"),
+        (ONES, "fft", {"axis": None}, TypeError, "has axes, bins, fftshift, filter, first_bin"),
+        (ONES, "fft", {"filter_shape": 4}, TypeError, "taken from `filter`"),
         (ONES, "fft", {"axes": 3}, invalid, "axes"),
         (ONES, "fft", {"axes": ()}, invalid, "axes"),
         (ONES, "fft", {"lengths": 0}, invalid, "lengths"),
@@ -146,4 +148,4 @@ def test_refusals():
     ]:
         with pytest.raises(error, match=words):
             fftd.run(x, transform, **keys)
-    assert_array_equal(fftd.run(ONES, "rfft"), [8, 0, 0, 0, 0])
+    assert_array_equal(fftd.run(ONES, "rfft", fftshift=False, peak=0), [8, 0, 0, 0, 0])

@@ -200,7 +200,7 @@ class Client:
 
         If the daemon restarts, GapError is raised, or is passed to `on_gap` and the stream goes on.
         """
-        _spec.key_words({key: keys[key] for key in keys.keys() - {"filter", "window"}})
+        _spec.check_keys(keys)  # now, and not at the first piece
         dispatcher = self._connected()
         number = priority_number(priority)
         return _stream.results(

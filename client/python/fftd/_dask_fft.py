@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from . import _fft_arguments, _fft_jobs
 from ._dask_arrays import read_array, unshared
 from ._fft_arguments import Lengths
-from ._fft_jobs import FROM_REAL, TO_REAL, result_dtype, result_sizes
+from ._fft_jobs import FROM_REAL, TO_REAL, result_dtype, result_shape
 from ._spec import Array
 
 # What each transform does along all its axes but the last.
@@ -25,8 +25,7 @@ def check_samples(x: ArrayLike, *, real: bool) -> da.Array:
 
 def transform(kind: str, x: da.Array, lengths: Lengths, norm: str) -> da.Array:
     if x.size == 0:
-        sizes = result_sizes(kind, lengths)
-        shape = tuple(sizes.get(axis, size) for axis, size in enumerate(x.shape))
+        shape = result_shape(kind, x.shape, lengths)
         return da.zeros(shape, dtype=result_dtype(kind, x.dtype), chunks=-1)
     pending = list(lengths)
     last = pending[-1]
@@ -63,8 +62,8 @@ def _made_whole(x: da.Array, axis: int) -> da.Array:
 
 
 def _run_pass(kind: str, x: da.Array, lengths: Lengths, norm: str) -> da.Array:
-    sizes = result_sizes(kind, lengths)
-    chunks = tuple((sizes[axis],) if axis in sizes else old for axis, old in enumerate(x.chunks))
+    shape = result_shape(kind, x.shape, lengths)
+    chunks = tuple((shape[axis],) if axis in lengths else old for axis, old in enumerate(x.chunks))
     dtype = result_dtype(kind, x.dtype)
     # Pairs, since Dask takes dicts that differ only in order for the same work.
     task = partial(_transform_chunk, kind, tuple(lengths.items()), norm)

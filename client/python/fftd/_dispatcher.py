@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _fork, _native, _spec, _threads
-from ._errors import Error, InvalidError, check
+from ._errors import Error, InvalidError
 from ._jobs import Job, Jobs
 from ._link import Link, WeakLink
 from ._native import lib, libc
@@ -86,12 +86,10 @@ class Dispatcher:
     def status(self) -> dict[str, Any]:
         def ask() -> bytes:
             text = ctypes.c_void_p()
-            link = self.link.get()
             try:
-                check(lib.fftd_status(link.pointer, text))
+                self.link.call(lib.fftd_status, text)
                 return ctypes.string_at(text)
             finally:
-                del link  # a traceback must not keep it open
                 libc.free(text)
 
         status: dict[str, Any] = json.loads(_threads.interruptibly(ask))

@@ -24,8 +24,8 @@ class InvalidError(Error, ValueError):
 
     __module__ = "fftd"
 
-    def __init__(self, message: str, code: str = "invalid") -> None:
-        super().__init__(message, code)
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "invalid")
 
 
 class UnreachableError(Error, ConnectionError):
@@ -33,8 +33,8 @@ class UnreachableError(Error, ConnectionError):
 
     __module__ = "fftd"
 
-    def __init__(self, message: str, code: str = "unreachable") -> None:
-        super().__init__(message, code)
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "unreachable")
 
 
 class GapError(Error):

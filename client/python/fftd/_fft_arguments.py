@@ -72,7 +72,7 @@ def many_lengths(
 ) -> Lengths:
     sizes = None if s is None else _integers(s, "shape")
     if axes is not None:
-        chosen = _distinct_axes(_integers(axes, "axes"), len(shape))
+        chosen = distinct_axes(axes, len(shape))
     elif sizes is None:
         chosen = list(range(len(shape)))
     elif len(sizes) <= len(shape):
@@ -105,7 +105,9 @@ def _integers(values: Any, name: str) -> list[int]:
         raise ValueError(f"{name} must be a scalar or iterable of integers") from error
 
 
-def _distinct_axes(axes: list[int], rank: int) -> list[int]:
+def distinct_axes(given: Integers, rank: int) -> list[int]:
+    """Counted from 0, in the order given."""
+    axes = _integers(given, "axes")
     if not all(-rank <= axis < rank for axis in axes):
         raise ValueError(f"axes exceeds dimensionality of input: {axes}, and x has {rank}")
     positive = [axis % rank for axis in axes]

@@ -5,25 +5,24 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import fftd
 
 from ._default import default_pool
 from ._fft_arguments import Lengths
+from ._native import MAX_AXES, MAX_RANK
+from ._spec import Array, Shape
 
 FROM_REAL = ("rfft", "ihfft")
 TO_REAL = ("irfft", "hfft")
 
-_AXES_PER_JOB = 3
-_MAX_RANK = 8
 _OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
-def transform(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
+def transform(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
     """`kind` is the name of a one-axis function of scipy.fft."""
-    if x.size == 0:
-        return _zeros(kind, x, lengths)
+    if x.size == 0:  # an empty batch, or all padding
+        return np.zeros(result_shape(kind, x.shape, lengths), result_dtype(kind, x.dtype))
     x = _without_unused(kind, x, lengths)
     # A Hermitian transform is the opposite real one, with its complex side conjugated.
     if kind == "hfft":
@@ -40,8 +39,9 @@ def _with_last_halved(lengths: Lengths) -> Lengths:
     return lengths | {last: lengths[last] // 2 + 1}
 
 
-def result_sizes(kind: str, lengths: Lengths) -> Lengths:
-    return _with_last_halved(lengths) if kind in FROM_REAL else lengths
+def result_shape(kind: str, shape: Shape, lengths: Lengths) -> Shape:
+    sizes = _with_last_halved(lengths) if kind in FROM_REAL else lengths
+    return tuple(sizes.get(axis, size) for axis, size in enumerate(shape))
 
 
 def result_dtype(kind: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -50,14 +50,7 @@ def result_dtype(kind: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
     return real if kind in TO_REAL else np.result_type(real, np.complex64)
 
 
-def _zeros(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any]:
-    """An empty array is either an empty batch or all padding."""
-    sizes = result_sizes(kind, lengths)
-    shape = [sizes.get(axis, size) for axis, size in enumerate(x.shape)]
-    return np.zeros(shape, result_dtype(kind, x.dtype))
-
-
-def _without_unused(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any]:
+def _without_unused(kind: str, x: Array, lengths: Lengths) -> Array:
     """Crops as a view, so that what the transform ignores is neither copied nor uploaded."""
     used = _with_last_halved(lengths) if kind in TO_REAL else lengths
     if all(x.shape[axis] <= size for axis, size in used.items()):
@@ -67,7 +60,7 @@ def _without_unused(kind: str, x: NDArray[Any], lengths: Lengths) -> NDArray[Any
     return x[tuple(slice(used.get(axis)) for axis in range(x.ndim))]
 
 
-def _conjugated(x: NDArray[Any]) -> NDArray[Any]:
+def _conjugated(x: Array) -> Array:
     if x.dtype.kind != "c":
         return x
     # This pass takes the place of the copy into shared memory.
@@ -76,15 +69,15 @@ def _conjugated(x: NDArray[Any]) -> NDArray[Any]:
     return conjugate
 
 
-def _run_all(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
+def _run_all(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
     """Transforms and their norms are separable, so each job takes some of the axes."""
     *leading, last = lengths
     # A transform of one point changes nothing.
     axes = [axis for axis in leading if lengths[axis] > 1] + [last]
     complex_kind = "ifft" if kind in ("ifft", "irfft") else "fft"
     jobs = [
-        (kind if end == len(axes) else complex_kind, axes[max(end - _AXES_PER_JOB, 0) : end])
-        for end in range(len(axes), 0, -_AXES_PER_JOB)
+        (kind if end == len(axes) else complex_kind, axes[max(end - MAX_AXES, 0) : end])
+        for end in range(len(axes), 0, -MAX_AXES)
     ]
     # Only the first job can take real samples, and only the last can give them.
     for job_kind, job_axes in reversed(jobs) if kind == "irfft" else jobs:
@@ -92,8 +85,8 @@ def _run_all(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray
     return x
 
 
-def _run(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
-    if x.ndim > _MAX_RANK:
+def _run(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
+    if x.ndim > MAX_RANK:
         return _run_folded(kind, x, lengths, norm)
     # The daemon would give small integers single precision, where SciPy gives double.
     as_dtype = None if x.dtype.kind in "fc" else np.float64
@@ -102,7 +95,7 @@ def _run(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any
     )
 
 
-def _run_folded(kind: str, x: NDArray[Any], lengths: Lengths, norm: str) -> NDArray[Any]:
+def _run_folded(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
     """Joins neighbouring dimensions that are not transformed, which leaves at most seven."""
     runs = itertools.groupby(range(x.ndim), lambda axis: axis if axis in lengths else None)
     groups = [list(axes) for _, axes in runs]

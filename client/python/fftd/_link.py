@@ -49,6 +49,14 @@ class WeakLink:
             raise InvalidError("the client is closed")
         return link
 
+    def call(self, function: Callable[..., int], *arguments: object) -> None:
+        """Calls a function of libfftd's that takes the client first, and raises its error."""
+        link = self.get()
+        try:
+            check(function(link.pointer, *arguments))
+        finally:
+            del link  # a traceback must not keep it open
+
 
 class Handle:
     """A plan, array or stream, destroyed with its last reference unless the link went first."""

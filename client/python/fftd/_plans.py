@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native, _spec, _threads
-from ._errors import Error, InvalidError, check
+from ._errors import Error, InvalidError
 from ._link import Handle, WeakLink
 from ._native import lib
 from ._spec import Array, Shape
@@ -141,12 +141,7 @@ class Plans:
 
     def create(self, handle: Handle, function: Callable[..., int], *arguments: object) -> None:
         def call() -> None:
-            link = self._link.get()
-            code = function(link.pointer, *arguments, handle.pointer)
-            try:
-                check(code)
-            finally:
-                del link  # a traceback must not keep it open
+            self._link.call(function, *arguments, handle.pointer)
 
         try:
             _threads.interruptibly(call)
@@ -159,10 +154,8 @@ class Plans:
     def spec(
         self, transform: str, name: str, shape: Shape, keys: Mapping[str, Any]
     ) -> _native.Spec:
+        _spec.check_keys(keys)
         keys = dict(keys)
-        for derived in ("filter_shape", "filter_dtype"):
-            if derived in keys:
-                raise TypeError(f"{derived} is taken from `filter`, and cannot be given")
         arrays = {"filter": keys.pop("filter", None), "weights": None}
         if keys.get("window") is not None and not isinstance(keys["window"], str):
             arrays["weights"], keys["window"] = keys["window"], "own"

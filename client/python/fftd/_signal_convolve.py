@@ -1,17 +1,15 @@
 """Convolution with SciPy's broadcasting, as jobs of the daemon's `convolve`."""
 
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ._signal_samples import Array, Samples, float_type
-
-MOST_AXES = 3
-
-Shape = tuple[int, ...]
+from ._fft_arguments import distinct_axes
+from ._native import MAX_AXES
+from ._signal_samples import Samples, float_type
+from ._spec import Array, Shape
 
 
 def check_mode(mode: str) -> None:
@@ -30,17 +28,10 @@ def check_one_covers_other(first: Shape, second: Shape, axes: Sequence[int]) -> 
 def read_axes(axes: Any, rank: int) -> list[int]:
     if axes is None:
         return list(range(rank))
-    try:
-        listed = [operator.index(axis) for axis in (axes if np.iterable(axes) else [axes])]
-    except TypeError as error:
-        raise ValueError("axes must be a scalar or iterable of integers") from error
+    listed = distinct_axes(axes, rank)
     if not listed:
         raise ValueError("when provided, axes cannot be empty")
-    if not all(-rank <= axis < rank for axis in listed):
-        raise ValueError(f"axes exceeds dimensionality of input: {listed} for {rank} dimensions")
-    if len(unique := {axis % rank for axis in listed}) < len(listed):
-        raise ValueError(f"all axes must be unique, not {listed}")
-    return sorted(unique)
+    return sorted(listed)
 
 
 def _apply_bank(
@@ -93,8 +84,8 @@ def convolve(first: Samples, second: Array, mode: str, axes: list[int], is_doubl
         raise ValueError(f"incompatible shapes for in1 and in2: {shape} and {second.shape}")
     if mode == "valid":
         check_one_covers_other(shape, second.shape, axes)
-    if len(axes) > MOST_AXES:
-        raise NotImplementedError(f"fftd convolves along at most 3 axes, not {len(axes)}")
+    if len(axes) > MAX_AXES:
+        raise NotImplementedError(f"fftd convolves along at most {MAX_AXES} axes, not {len(axes)}")
     if mode == "same":
         for a in others:
             if shape[a] < second.shape[a]:

@@ -4,17 +4,18 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 import fftd
 
-Array = NDArray[Any]
+from ._fft_arguments import is_long_double
+from ._spec import Array
 
 
 def check_supported(name: str, dtype: np.dtype[Any]) -> None:
     if dtype.kind not in "biufc":
         raise TypeError(f"{name} must hold numbers, not {dtype}")
-    if dtype.char in "gG":
+    if is_long_double(dtype):
         raise NotImplementedError(f"{name}: fftd has no long double; convert it, or use SciPy")
 
 

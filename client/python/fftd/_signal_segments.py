@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ._signal_samples import Array, Samples
+from ._native import MAX_RANK
+from ._signal_samples import Samples
 from ._signal_window import Name, Window, read_window, window_keys
+from ._spec import Array
 
 DEFAULT_SEGMENT = 256
-MOST_DIMENSIONS = 7  # the daemon's 8, less that of the segments
+MOST_DIMENSIONS = MAX_RANK - 1  # the segments take one
 TRENDS = {"constant": "constant", "c": "constant", "linear": "linear", "l": "linear"}
 AxisError: Any = getattr(np, "exceptions", np).AxisError
 

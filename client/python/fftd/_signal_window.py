@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._signal_samples import Array, check_supported, float_type
+from ._signal_samples import check_supported, float_type
+from ._spec import Array
 
 Window = str | tuple[Any, ...] | ArrayLike
 Name = tuple[Any, ...]  # a name, then its parameters

@@ -75,6 +75,10 @@ def _counts(value: Any) -> str:
     return ",".join(items)
 
 
+def _sizes(value: Shape) -> str:
+    return "x".join(map(str, value))
+
+
 def _number(value: Any) -> str:
     if not isinstance(np.asarray(value)[()], numbers.Real):
         raise TypeError("must be a real number")
@@ -90,10 +94,12 @@ def _flag(value: Any) -> str:
 KEYS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(("norm", "window", "mode", "form", "reduce", "filter_dtype"), _word),
     **dict.fromkeys(("frame", "hop", "taps", "group"), _count),
-    **dict.fromkeys(("axes", "lengths", "pad", "first_bin", "bins", "filter_shape"), _counts),
+    **dict.fromkeys(("axes", "lengths", "pad", "first_bin", "bins"), _counts),
     **dict.fromkeys(("offset", "gain", "window_parameter", "scale"), _number),
     **dict.fromkeys(("remove_mean", "ifftshift", "whiten", "one_sided", "fftshift", "peak"), _flag),
+    "filter_shape": _sizes,
 }
+_FROM_FILTER = {"filter_shape", "filter_dtype"}
 
 
 def _written(key: str, value: Any, write: Callable[[Any], str]) -> str:
@@ -105,26 +111,27 @@ def _written(key: str, value: Any, write: Callable[[Any], str]) -> str:
         raise InvalidError(f"{key}: {value!r} {cause}") from None
 
 
-def key_words(keys: Mapping[str, Any]) -> list[str]:
-    """The keys as text. One that is None keeps its default."""
-    words = []
-    for key, value in keys.items():
-        if key not in KEYS:
-            raise TypeError(f"unknown key {key!r}; the spec has filter, {', '.join(sorted(KEYS))}")
-        if value is None:
-            continue
-        text = _written(key, value, KEYS[key])
-        if KEYS[key] is not _flag:
-            words.append(f"{key}={text.replace(',', 'x') if key == 'filter_shape' else text}")
-        elif value:
-            words.append(key)
-    return words
+def _words(keys: Mapping[str, Any]) -> list[str]:
+    """A key that is None keeps its default."""
+    given = {key: value for key, value in keys.items() if value is not None}
+    return [f"{key}={_written(key, value, KEYS[key])}" for key, value in given.items()]
+
+
+def check_keys(keys: Mapping[str, Any]) -> None:
+    """Refuses what a caller may not give. A filter and a window are judged when they are used."""
+    for key in keys:
+        if key in _FROM_FILTER:
+            raise TypeError(f"{key} is taken from `filter`, and cannot be given")
+        if key not in KEYS and key != "filter":
+            known = ", ".join(sorted({"filter", *KEYS} - _FROM_FILTER))
+            raise TypeError(f"unknown key {key!r}; the spec has {known}")
+    _words({key: value for key, value in keys.items() if key not in ("filter", "window")})
 
 
 def parse(transform: str, name: str, shape: Shape, keys: Mapping[str, Any]) -> _native.Spec:
-    words = [_written("transform", transform, _word), name, "x".join(map(str, shape))]
+    words = [_written("transform", transform, _word), name, _sizes(shape), *_words(keys)]
     spec = _native.Spec(sizeof(_native.Spec))
-    check(lib.fftd_spec_parse(" ".join(words + key_words(keys)).encode(), spec))
+    check(lib.fftd_spec_parse(" ".join(words).encode(), spec))
     return spec
 
 

@@ -18,9 +18,9 @@ from ._dask_fft import check_samples, transform
 from ._dask_recording import open_recording
 from ._dask_rows import count_frames, mean_rows, read_signal
 from ._fft_family import family
-from ._signal_samples import Array
 from ._signal_segments import read_segments
 from ._signal_window import Window
+from ._spec import Array
 
 __all__ = [
     "fft",

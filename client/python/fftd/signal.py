@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._signal_convolve import check_mode, check_one_covers_other, convolve, read_axes
-from ._signal_samples import Array, Samples, needs_double, read_samples
+from ._signal_samples import Samples, needs_double, read_samples
 from ._signal_segments import read_segments
 from ._signal_window import Window
+from ._spec import Array
 
 __all__ = ["correlate", "fftconvolve", "spectrogram", "stft", "welch"]
 
