@@ -14,6 +14,7 @@ import traceback
 from pathlib import Path
 
 from cases import CASES
+from runner.arguments import positive
 from runner.bench import Bench, Record
 from runner.process import BenchError
 from runner.report import Report, describe_hardware
@@ -26,12 +27,6 @@ def case_names(text: str) -> list[str]:
         if name not in CASES:
             raise argparse.ArgumentTypeError(f"no case '{name}'; there are {', '.join(CASES)}")
     return list(dict.fromkeys(names))
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not above 0")
-    return int(text)
 
 
 def read_arguments() -> argparse.Namespace:

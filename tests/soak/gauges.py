@@ -1,7 +1,6 @@
 """What the daemon holds as time passes, and whether that levels off."""
 
 import os
-import re
 import statistics
 import subprocess
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.daemon import Daemon
+from runner.usage import memory_kib
 
 MIB = 1 << 20
 LEAST_READINGS = 20
@@ -28,18 +28,6 @@ DESCRIPTORS = Gauge("descriptors", 4)
 PINNED = Gauge("pinned MiB", 2)
 DEVICE = Gauge("device MiB", 2)
 CARD = Gauge("nvidia-smi MiB", 8)
-
-
-def process_mib(pid: int, key: str) -> float:
-    found = re.search(rf"^{key}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text(), re.M)
-    if not found:
-        raise OSError(f"/proc/{pid}/status has no {key}")
-    return int(found[1]) / 1024
-
-
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def sockets_and_memfds(pid: int) -> int:
@@ -89,7 +77,7 @@ class Recorder:
             return
         self._due = now + INTERVAL_S
         status = self._daemon.status()
-        self.readings[RESIDENT].append(process_mib(status["pid"], "VmRSS"))
+        self.readings[RESIDENT].append(memory_kib(status["pid"]) / 1024)
         self.readings[DESCRIPTORS].append(len(os.listdir(f"/proc/{status['pid']}/fd")))
         self.readings[PINNED].append(status["usage"]["pinned_bytes"] / MIB)
         self.readings[DEVICE].append(sum(d["memory"]["used"] for d in status["devices"]) / MIB)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from runner.daemon import Daemon, private_daemon
 from runner.process import BenchError, as_flags, run_program
+from runner.usage import cpu_seconds, memory_kib
 
 from soak import gauges
 from soak.crowd import Load, run_crowd
@@ -61,7 +62,7 @@ def soak(target: Target, load: Load, jobs: int | None, seconds: int | None) -> N
         counts = run_crowd(daemon, load, limit, recorder.read)
         print(
             f"{load.clients} clients on {target.backend}, seed {load.seed}: "
-            f"{time.monotonic() - start:.0f} s, and {gauges.cpu_seconds(pid):.0f} CPU-s in fftd"
+            f"{time.monotonic() - start:.0f} s, and {cpu_seconds(pid):.0f} CPU-s in fftd"
         )
         print(", ".join(f"{count} {name}" for name, count in counts.items()))
         faults = recorder.report() + leftovers(daemon, idle_descriptors)
@@ -76,15 +77,15 @@ def soak(target: Target, load: Load, jobs: int | None, seconds: int | None) -> N
 def measure(target: Target, load: Load, jobs: int) -> dict[str, float]:
     with target.start() as daemon:
         pid = daemon.status()["pid"]
-        idle_mib = gauges.process_mib(pid, "VmRSS")
+        idle_kib = memory_kib(pid)
         if target.backend == "cuda":
             run_crowd(daemon, replace(load, clients=16), {"jobs": 2000})  # builds the plans
-        start, cpu_start = time.monotonic(), gauges.cpu_seconds(pid)
+        start, cpu_start = time.monotonic(), cpu_seconds(pid)
         run_crowd(daemon, load, {"jobs": jobs})
         return {
             "wall s": time.monotonic() - start,
-            "fftd CPU-s": max(gauges.cpu_seconds(pid) - cpu_start, 0.01),
-            "peak MiB over idle": max(gauges.process_mib(pid, "VmHWM") - idle_mib, 1),
+            "fftd CPU-s": max(cpu_seconds(pid) - cpu_start, 0.01),
+            "peak MiB over idle": max((memory_kib(pid, "VmHWM") - idle_kib) / 1024, 1),
         }
 
 

@@ -8,15 +8,10 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[:1] = [str(TESTS), str(TESTS / "bench")]
 
+from runner.arguments import positive  # noqa: E402
 from runner.process import BenchError  # noqa: E402
 
 from soak import modes  # noqa: E402
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not above 0")
-    return int(text)
 
 
 def read_arguments() -> argparse.Namespace:

@@ -1,7 +1,6 @@
 """Several clients with large jobs, and many with none."""
 
 import contextlib
-import re
 import resource
 import socket
 import struct
@@ -15,6 +14,7 @@ from runner.bench import Bench
 from runner.daemon import Daemon
 from runner.process import BenchError, Json
 from runner.row import Row, Target
+from runner.usage import cpu_seconds, memory_kib
 
 from cases.parts import client, input_rate, link_copies, link_rate, rows_spec
 
@@ -57,17 +57,6 @@ def shares(bench: Bench) -> Iterator[Row]:
     yield Row("shares: the farthest from an equal share", worst, "%", target=Target("at most", 10))
 
 
-def _resident_kib(pid: int) -> int:
-    found = re.search(r"^VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)
-    assert found
-    return int(found[1])
-
-
-def _cpu_seconds(pid: int) -> float:
-    """From the clock that clock_getcpuclockid() would give: the ticks in /proc are too coarse."""
-    return time.clock_gettime(~pid << 3 | 2)
-
-
 def _thread_ns(pid: int) -> Counter[str]:
     spent: Counter[str] = Counter()
     for task in Path(f"/proc/{pid}/task").iterdir():
@@ -91,16 +80,16 @@ def idle(bench: Bench) -> Iterator[Row]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(2 * count, hard)), hard))
     with bench.daemon() as daemon, contextlib.ExitStack() as stack:
         pid = daemon.status()["pid"]
-        before_kib = _resident_kib(pid)
+        before_kib = memory_kib(pid)
         for _ in range(count):
             _connect(daemon, stack)
         time.sleep(seconds / 10)
         threads = _thread_ns(pid)
-        start, start_cpu = time.monotonic(), _cpu_seconds(pid)
+        start, start_cpu = time.monotonic(), cpu_seconds(pid)
         time.sleep(seconds)
-        load = (_cpu_seconds(pid) - start_cpu) / (time.monotonic() - start)
+        load = (cpu_seconds(pid) - start_cpu) / (time.monotonic() - start)
         bench.record.details["thread_ns"] = dict(_thread_ns(pid) - threads)
-        each_kib = (_resident_kib(pid) - before_kib) / count
+        each_kib = (memory_kib(pid) - before_kib) / count
         if (held := daemon.status()["usage"]["connections"]) < count:
             raise BenchError(f"fftd kept only {held} of {count} connections")
     work = f"idle: {count:,} connections"
