@@ -13,7 +13,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parent / "integration"))
 pytest.register_assert_rewrite("harness")
 
-from harness import tree  # noqa: E402
+from harness import remote, tree  # noqa: E402
 from harness.daemon import Daemon  # noqa: E402
 
 
@@ -100,6 +100,13 @@ def data():
 def rng(request):
     """Seeded by the test's name, so that a test has the same data however it is selected."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture(scope="session")
+def token_file(tmp_path_factory):
+    """Has remote.TOKEN on line 1, which is the one that a client takes, and another on line 3."""
+    path = tmp_path_factory.mktemp("tokens") / "tokens"
+    return remote.write_tokens(path, f"{remote.TOKEN}\n\n{remote.OTHER_TOKEN}\n")
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-import re
 import socket
 import struct
 import sys
@@ -26,10 +25,6 @@ ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 2, "small": 2, "beside-b
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
 ROW_COUNTS |= {"peers": 4, "sweep": 2}
 PYTHON_ROW_COUNTS = {"python-rfft2": 3, "python-welch": 2}
-
-
-def is_sanitized():
-    return bool(re.search(rb"__[at]san_init", JOBS.read_bytes()))
 
 
 @pytest.fixture
@@ -91,7 +86,7 @@ def test_quick_run_reports_every_case(bench):
     assert done.returncode == 0, done.stderr
     row_counts = {name: len(case["rows"]) for name, case in cases.items()}
     assert row_counts == ROW_COUNTS | {
-        name: 0 if is_sanitized() else count for name, count in PYTHON_ROW_COUNTS.items()
+        name: 0 if tree.is_sanitized() else count for name, count in PYTHON_ROW_COUNTS.items()
     }
     assert cases["link"]["skipped"]
     assert "| link |  |  |  |  | skipped" in done.stdout
@@ -122,7 +117,7 @@ def test_quick_run_reports_every_case(bench):
     curves = cases["sweep"]["details"]["median_us"]
     assert [all(times) for times in curves.values()] == [True, True, False, True]
 
-    for name in () if is_sanitized() else PYTHON_ROW_COUNTS:
+    for name in () if tree.is_sanitized() else PYTHON_ROW_COUNTS:
         # Two warm-ups and three turns, from ordinary and from shared memory, reached the daemon.
         assert cases[name]["daemons"][0]["jobs"]["completed"] == 10
         assert cases[name]["details"]["fftd_ms"].keys() == {"copy_in", "job"}

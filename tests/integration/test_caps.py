@@ -26,8 +26,7 @@ def capped(start_daemon, monkeypatch):
     """With the default limits, unless flags change them."""
 
     def start(cap, *flags):
-        is_sanitized = re.search(rb"__[at]san_init", (tree.PREFIX / "bin/fftd").read_bytes())
-        if is_sanitized and not cap.startswith("--nofile"):
+        if tree.is_sanitized() and not cap.startswith("--nofile"):
             pytest.skip("a sanitizer cannot run under a memory cap")
         monkeypatch.setenv("FFTD_TEST_WRAPPER", f"prlimit {cap}")
         return start_daemon("--config", os.devnull, "--cpu-threads", 2, *SMALL_SLOTS, *flags)

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import tree
+from harness import manual, tree
 from harness.chain_jobs import roomy_slots, run_chain
 from harness.chain_specs import KINDS, random_chain
 from harness.reference import make_spec
@@ -52,16 +52,16 @@ def test_configured_chains_need_no_planning(start_daemon, backend, rng):
 
 
 def test_the_specs_in_the_manual_are_valid():
-    manual = (tree.SOURCE / "docs/signals.md").read_text()
-    specs = re.findall(r"^(?:.*`)?((?:i?r?fft|convolve|correlate) c?[fiu]\d[^`\n]*)", manual, re.M)
+    page = manual.text("docs/signals.md")
+    specs = re.findall(r"^(?:.*`)?((?:i?r?fft|convolve|correlate) c?[fiu]\d[^`\n]*)", page, re.M)
     flags = [word for spec in specs for word in ("--plan", spec)]
     printed = tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", "/dev/null", *flags)
     assert printed.stdout.count("plan = ") == len(specs) > 10
 
 
 def test_the_shapes_in_the_manual_are_right(client):
-    manual = (tree.SOURCE / "docs/signals.md").read_text()
-    rows = re.findall(r"^\| `(\w+) (\w+) ([\dx]+) (.*)` \| ([\dx]+) \|$", manual, re.M)
+    page = manual.text("docs/signals.md")
+    rows = re.findall(r"^\| `(\w+) (\w+) ([\dx]+) (.*)` \| ([\dx]+) \|$", page, re.M)
     assert rows
 
     def sizes(text):

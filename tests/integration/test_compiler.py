@@ -8,9 +8,9 @@ import pytest
 
 from harness.daemon import paused, wait_until
 from harness.jobs import SMALL, Job, assert_serves, run_checked
+from harness.marks import as_root, faulty_only
 from harness.reference import rows_spec
 
-faulty = pytest.mark.backends("faulty")
 NOBODY = 65534
 COMPILES = {"compile_above": 2000}
 NEW, OTHER = rows_spec("fft", 32, 1, 3000), rows_spec("fft", 32, 1, 4099)
@@ -43,7 +43,7 @@ def test_one_helper_compiles_each_length_once_and_ends_when_idle(start_daemon, r
     assert client.status()["compiler"] == {"starts": 2, "plans": 3}
 
 
-@faulty
+@faulty_only
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [("hang_length", "compile_timeout"), ("crash_length", "died"), ("refuse_length", "refused")],
@@ -60,8 +60,8 @@ def test_a_helper_that_fails_fails_only_that_job(start_daemon, rng, fault, cause
     waiting.check()
 
 
-@faulty
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+@faulty_only
+@as_root
 def test_the_helper_serves_users_in_turn(start_daemon, rng):
     """In order of arrival, or by connection, a plan that never ends would precede the last."""
     daemon = start_daemon(faulty={**COMPILES, "hang_length": 2400})
@@ -82,7 +82,7 @@ def test_the_helper_serves_users_in_turn(start_daemon, rng):
     daemon.kill()
 
 
-@faulty
+@faulty_only
 def test_a_helper_that_died_while_idle_is_replaced(start_daemon, rng):
     daemon = start_daemon(faulty=COMPILES)
     client = daemon.connect()
@@ -93,7 +93,7 @@ def test_a_helper_that_died_while_idle_is_replaced(start_daemon, rng):
     assert client.status()["compiler"] == {"starts": 2, "plans": 2}
 
 
-@faulty
+@faulty_only
 def test_the_helper_ends_with_the_daemon(start_daemon, rng):
     daemon = start_daemon(faulty={**COMPILES, "hang_length": 3000})
     client = daemon.connect()
@@ -111,7 +111,7 @@ def test_the_helper_ends_with_the_daemon(start_daemon, rng):
     wait_until(is_running, False)
 
 
-@faulty
+@faulty_only
 @pytest.mark.parametrize("flags", [("--compile-timeout", "0s"), ("--plan", "fft cf32 3000")])
 def test_no_helper_when_turned_off_or_before_the_start(start_daemon, rng, flags):
     client = start_daemon(*flags, faulty=COMPILES).connect()

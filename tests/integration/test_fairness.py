@@ -1,6 +1,5 @@
 """Whose turn it is on a device: users, connections, priorities and deadlines."""
 
-import os
 import select
 
 import numpy as np
@@ -8,10 +7,10 @@ import pytest
 
 from harness.daemon import paused, wait_until
 from harness.jobs import SMALL, Job, send_at_once
+from harness.marks import as_root
 from harness.reference import rows_spec
 
 pytestmark = pytest.mark.backends("faulty")
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 CHUNK_ROWS = 32  # of 256 points, in a slot of 64K
 RACE_CHUNKS = 200
 NOBODY = 65534

@@ -1,6 +1,5 @@
 """How requests may be cut into frames, and what happens when the framing is broken."""
 
-import re
 import socket
 import struct
 
@@ -8,7 +7,7 @@ import msgpack
 import numpy as np
 import pytest
 
-from harness import reference, tree
+from harness import manual, reference
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves
 from harness.reference import rows_spec
 from harness.wire import frame, framed
@@ -144,9 +143,8 @@ def test_a_request_that_can_never_be_completed_ends_the_connection(daemon, clien
 
 
 def test_the_example_in_the_protocol_manual(daemon, rng):
-    manual = (tree.SOURCE / "docs/protocol.md").read_text()
     example = {}
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], example)
+    exec(manual.blocks("docs/protocol.md", "python")[0], example)
     spec = rows_spec("rfft", 32, 3001, 256)
     samples = reference.random_samples(rng, spec)
     result = example["rfft"](str(daemon.socket), samples)

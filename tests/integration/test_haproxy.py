@@ -13,7 +13,7 @@ import pytest
 from harness import haproxy, tree
 from harness.daemon import wait_until
 from harness.jobs import SMALL, Job, assert_serves
-from harness.remote import TOKEN, greeted, http_port, tcp_address, tcp_flags, write_tokens
+from harness.remote import TOKEN, greeted, http_port, tcp_address, tcp_flags
 from harness.wire import Client, frame
 
 pytestmark = [
@@ -22,11 +22,6 @@ pytestmark = [
 ]
 JOBS = 10000
 CERTIFICATES = "/etc/haproxy/fftd"
-
-
-@pytest.fixture
-def token_file(tmp_path):
-    return write_tokens(tmp_path / "tokens", TOKEN)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from harness import chain_reference as chain
 from harness.chain_jobs import SMALL_SLOTS, ChainJob, draw_arrays, free, upload
 from harness.chain_specs import KINDS, random_chain
 from harness.daemon import paused, wait_until
-from harness.jobs import Region
+from harness.jobs import Region, until_merged
 from harness.memory import POISON
 from harness.reference import make_spec, rows_spec
 from harness.streams import Piece, Stream, stream_axis
@@ -231,11 +231,7 @@ def test_merged_batches(daemon, name):
     """Strangers and victims alternate within a batch, and swap places in the next."""
     spec, clients = JOBS[name], [daemon.connect() for _ in range(12)]
 
-    def merged_jobs():
-        return clients[0].status()["devices"][0]["merged_jobs"]
-
-    def merges(mark, parity):
-        before = merged_jobs()
+    def one_round(mark, parity):
         values = [mark if index % 2 == parity else 0 for index in range(len(clients) - parity)]
         with paused(daemon.pid):
             requests = [
@@ -246,7 +242,6 @@ def test_merged_batches(daemon, name):
             samples = client.wait(request).ok().samples
             if value == 0:
                 assert_blank(samples)
-        return merged_jobs() > before
 
     for mark, parity in itertools.product(MARKS, (0, 1)):
-        wait_until(functools.partial(merges, mark, parity))
+        until_merged(clients[0], functools.partial(one_round, mark, parity))

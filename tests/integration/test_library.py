@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 
 from harness import tree
-from harness.daemon import SANITIZER_REPORT
 from harness.wire import frame, framed
 
 EXAMPLE = tree.PREFIX / "libexec/fftd/example_one_call"
@@ -23,10 +22,9 @@ RESULT_BYTES = 24001 * 8
 def run_scenario(name, daemon):
     program = tree.PREFIX / f"libexec/fftd/scenario_library_{name}"
     try:
-        done = tree.run(program, env={**daemon.client_env, "FFTD_TEST_PID": str(daemon.pid)})
+        tree.run(program, env={**daemon.client_env, "FFTD_TEST_PID": str(daemon.pid)})
     finally:
         daemon.signal(signal.SIGCONT)
-    assert not SANITIZER_REPORT.search(done.stderr)
 
 
 def test_a_stalled_daemon(start_daemon):
@@ -98,7 +96,6 @@ def run_example_against(answer, hello=None):
         finally:
             listener.shutdown(socket.SHUT_RDWR)
         server.result()
-    assert not SANITIZER_REPORT.search(done.stderr)
     return done
 
 

@@ -10,9 +10,9 @@ import pytest
 from harness import tree
 from harness.daemon import wait_until
 from harness.jobs import PLACEMENTS, SMALL, SMALL_BYTES, Job, assert_serves, run_checked
+from harness.marks import cpu_only
 from harness.reference import rows_spec
 
-once = pytest.mark.backends("cpu")
 without_gpu = pytest.mark.skipif(tree.has_nvidia_gpu(), reason="needs a machine with no NVIDIA GPU")
 
 
@@ -22,7 +22,7 @@ def assert_fails_to_start(daemon, *words):
         assert word in daemon.log()
 
 
-@once
+@cpu_only
 @without_gpu
 def test_auto_says_that_it_chose_the_cpu(start_daemon):
     daemon = start_daemon(backend="auto")
@@ -30,7 +30,7 @@ def test_auto_says_that_it_chose_the_cpu(start_daemon):
     assert "no nvidia gpu" in daemon.log().lower()
 
 
-@once
+@cpu_only
 @without_gpu
 def test_cuda_without_a_gpu_fails_with_the_cause(start_daemon):
     daemon = start_daemon(backend="cuda", ready=False)
@@ -49,7 +49,7 @@ def test_a_device_that_does_not_exist(start_daemon):
     assert_fails_to_start(start_daemon("--devices", "15", ready=False), "device", "15")
 
 
-@once
+@cpu_only
 def test_a_backend_module_that_does_not_exist(start_daemon, tmp_path):
     assert_fails_to_start(start_daemon(backend=tmp_path / "absent.so", ready=False), "absent.so")
 
@@ -69,7 +69,7 @@ def test_a_configured_plan_that_fails_stops_the_start(start_daemon):
     assert_fails_to_start(daemon, "plan")
 
 
-@once
+@cpu_only
 def test_a_stale_socket_is_replaced(start_daemon, rng):
     first = start_daemon()
     first.kill()
@@ -77,14 +77,14 @@ def test_a_stale_socket_is_replaced(start_daemon, rng):
     assert_serves(start_daemon(socket=first.socket).connect(), rng)
 
 
-@once
+@cpu_only
 def test_a_live_socket_is_not_stolen(start_daemon):
     first = start_daemon()
     assert_fails_to_start(start_daemon(socket=first.socket, ready=False), str(first.socket))
     assert first.status()["pid"] == first.pid
 
 
-@once
+@cpu_only
 def test_a_file_in_the_sockets_place_is_left_alone(start_daemon):
     path = start_daemon().directory / "notes"
     path.write_text("precious")
@@ -92,7 +92,7 @@ def test_a_file_in_the_sockets_place_is_left_alone(start_daemon):
     assert path.read_text() == "precious"
 
 
-@once
+@cpu_only
 def test_a_long_socket_path_is_refused_and_not_shortened(start_daemon):
     folder = start_daemon().directory
     assert_fails_to_start(start_daemon(socket=folder / ("x" * 120), ready=False), "socket", "107")

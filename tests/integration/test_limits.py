@@ -1,4 +1,4 @@
-"""Quotas and back-pressure."""
+"""Quotas, timeouts and back-pressure."""
 
 import contextlib
 import select
@@ -7,6 +7,7 @@ import pytest
 
 from harness.daemon import wait_until
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked
+from harness.marks import cpu_only
 from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
 from harness.tree import PATIENCE_S
@@ -150,3 +151,25 @@ def test_a_client_that_only_writes_is_closed(start_daemon, rng):
         write_until_blocked(daemon.connect())
     daemon.wait_unused()
     assert_serves(daemon.connect(), rng)
+
+
+@cpu_only
+def test_the_size_of_a_job_is_limited(start_daemon, rng):
+    client = start_daemon("--max-job-bytes", 2 * SMALL_BYTES).connect()
+    assert_serves(client, rng)
+    client.call("run", spec=SMALL, rows=3).refused("too_large", "max_job_bytes")
+
+
+@cpu_only
+@pytest.mark.parametrize("part", ["prefix", "samples", "frames"])
+def test_a_half_sent_request_times_out_and_an_idle_client_does_not(start_daemon, rng, part):
+    daemon = start_daemon("--read-timeout", "100ms")
+    idle, halting = daemon.connect(), daemon.connect()
+    if part == "prefix":
+        halting.send(b"\x10\x00")
+    else:
+        keys = {"more": True} if part == "frames" else {"bytes": SMALL_BYTES}
+        halting.submit("run", bytes(8), spec=SMALL, **keys)
+    halting.read_to_end()
+    assert "read_timeout" in daemon.log()
+    assert_serves(idle, rng)

@@ -1,6 +1,5 @@
 """The HTTP listener, its pages, and the example alerts."""
 
-import http.client
 import json
 import re
 import shutil
@@ -9,33 +8,18 @@ import socket
 
 import pytest
 
-from harness import tree
+from harness import manual, tree
 from harness.daemon import wait_until
 from harness.jobs import SMALL, SMALL_BYTES, assert_serves
+from harness.marks import cpu_only, faulty_only, needs_ipv6
+from harness.remote import http_get, http_port
 
 ANY_PORT = ("--http", "127.0.0.1:0")
 ALERTS = tree.SOURCE / "packaging/prometheus/alerts.yml"
-cpu_only = pytest.mark.backends("cpu")
-faulty_only = pytest.mark.backends("faulty")
-
-
-def port_of(daemon):
-    wait_until(lambda: "serving http://" in daemon.log())
-    return int(re.search(r"serving http://\S+:(\d+)/", daemon.log())[1])
-
-
-def get(daemon, path, host="127.0.0.1"):
-    connection = http.client.HTTPConnection(host, port_of(daemon), timeout=tree.PATIENCE_S)
-    try:
-        connection.request("GET", path)
-        response = connection.getresponse()
-        return response.status, response.read().decode()
-    finally:
-        connection.close()
 
 
 def connect(daemon):
-    return socket.create_connection(("127.0.0.1", port_of(daemon)), tree.PATIENCE_S)
+    return socket.create_connection(("127.0.0.1", http_port(daemon)), tree.PATIENCE_S)
 
 
 def read_to_end(peer):
@@ -44,7 +28,7 @@ def read_to_end(peer):
 
 
 def scrape(daemon):
-    lines = get(daemon, "/metrics")[1].splitlines()
+    lines = http_get(daemon, "/metrics")[1].splitlines()
     samples = [line.rsplit(" ", 1) for line in lines if not line.startswith("#")]
     return {name: float(value) for name, value in samples}
 
@@ -100,16 +84,15 @@ def test_metrics_agree_with_the_status_and_name_no_client(start_daemon, rng):
 def test_promtool_accepts_the_metrics(start_daemon, promtool, rng):
     daemon = start_daemon(*ANY_PORT, "--devices", "0,0,1", faulty={"devices": 2})
     assert_serves(daemon.connect(), rng)
-    tree.run(promtool, "check", "metrics", input=get(daemon, "/metrics")[1])
+    tree.run(promtool, "check", "metrics", input=http_get(daemon, "/metrics")[1])
 
 
 @cpu_only
 def test_alerts_and_the_manual_name_the_real_metrics(web):
-    served = set(re.findall(r"(?m)^# TYPE (\w+)", get(web, "/metrics")[1]))
+    served = set(re.findall(r"(?m)^# TYPE (\w+)", http_get(web, "/metrics")[1]))
     used = {name.removesuffix("_bucket") for name in re.findall(r"fftd_\w+", ALERTS.read_text())}
     assert used <= served
-    manual = (tree.SOURCE / "docs/monitoring.md").read_text()
-    assert set(re.findall(r"`(fftd_\w+)`", manual)) == served
+    assert set(re.findall(r"`(fftd_\w+)`", manual.text("docs/monitoring.md"))) == served
 
 
 def test_alerts_are_valid_and_fire(promtool, tmp_path):
@@ -145,19 +128,19 @@ def test_alerts_are_valid_and_fire(promtool, tmp_path):
 def test_not_ready_while_starting(start_daemon):
     flags = (*ANY_PORT, "--plan", "fft cf32 100")
     daemon = start_daemon(*flags, faulty={"hang_length": 100}, ready=False)
-    assert get(daemon, "/ready") == (503, "starting\n")
+    assert http_get(daemon, "/ready") == (503, "starting\n")
     assert scrape(daemon)["fftd_ready"] == 0
 
 
 @cpu_only
 def test_not_ready_while_stopping(start_daemon):
     daemon = start_daemon(*ANY_PORT)
-    assert get(daemon, "/ready") == (200, "ready\n")
+    assert http_get(daemon, "/ready") == (200, "ready\n")
     client = daemon.connect()
     client.submit("run", bytes(SMALL_BYTES // 2), spec=SMALL, more=True)
     client.status()
     daemon.signal(signal.SIGTERM)
-    wait_until(lambda: get(daemon, "/ready"), (503, "stopping\n"))
+    wait_until(lambda: http_get(daemon, "/ready"), (503, "stopping\n"))
     assert scrape(daemon)["fftd_ready"] == 0
     with connect(daemon):
         client.close()
@@ -173,28 +156,25 @@ def test_a_reload_says_that_these_keys_need_a_restart(start_daemon, tmp_path):
     daemon.signal(signal.SIGHUP)
     wait_until(lambda: "reloaded" in daemon.log())
     assert re.findall(r"(\w+) needs a restart", daemon.log()) == ["http", "admin_group"]
-    assert get(daemon, "/ready")[0] == 200
+    assert http_get(daemon, "/ready")[0] == 200
 
 
 @cpu_only
+@needs_ipv6
 def test_ipv6(start_daemon):
-    try:
-        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
-    except OSError:
-        pytest.skip("no IPv6 loopback")
-    assert get(start_daemon("--http", "[::1]:0"), "/ready", "::1") == (200, "ready\n")
+    assert http_get(start_daemon("--http", "[::1]:0"), "/ready", "::1") == (200, "ready\n")
 
 
 @cpu_only
 def test_a_port_is_refused_while_taken_and_free_after_a_restart(start_daemon):
     first = start_daemon(*ANY_PORT)
-    get(first, "/ready")
-    flags = ("--http", f"127.0.0.1:{port_of(first)}")
+    http_get(first, "/ready")
+    flags = ("--http", f"127.0.0.1:{http_port(first)}")
     second = start_daemon(*flags, ready=False)
     assert second.wait_exit() == 1
     assert f"{flags[1]}: Address already in use" in second.log()
     first.kill()
-    assert get(start_daemon(*flags), "/ready")[0] == 200
+    assert http_get(start_daemon(*flags), "/ready")[0] == 200
 
 
 @cpu_only
@@ -216,7 +196,7 @@ def test_a_port_is_refused_while_taken_and_free_after_a_restart(start_daemon):
 def test_requests(web, sent, status):
     with connect(web) as peer:
         peer.sendall(sent[:3])
-        get(web, "/ready")  # the first piece is read by itself
+        http_get(web, "/ready")  # the first piece is read by itself
         peer.sendall(sent[3:])
         peer.shutdown(socket.SHUT_WR)
         head, body = read_to_end(peer).split(b"\r\n\r\n")
@@ -240,7 +220,7 @@ def test_idle_connections_are_bounded_and_keep_nobody_out(start_daemon):
 
     before = sockets()
     idle = [connect(daemon) for _ in range(200)]
-    assert get(daemon, "/ready")[0] == 200
+    assert http_get(daemon, "/ready")[0] == 200
     assert sockets() <= before + 64
     for peer in idle:
         peer.close()

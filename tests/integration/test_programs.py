@@ -3,16 +3,11 @@
 import pytest
 
 from harness import tree
-from harness.daemon import SANITIZER_REPORT
 
 
 def each_program(pattern):
     found = tree.programs(pattern)
     return pytest.mark.parametrize("program", found, ids=[path.name for path in found])
-
-
-def run_program(program, env=None):
-    assert not SANITIZER_REPORT.search(tree.run(program, env=env).stderr)
 
 
 @pytest.mark.parametrize("pattern", ["test_unit_*", "test_library_*", "example_*"])
@@ -22,14 +17,14 @@ def test_the_programs_are_there(pattern):
 
 @each_program("test_unit_*")
 def test_unit(program):
-    run_program(program)
+    tree.run(program)
 
 
 @each_program("test_library_*")
 def test_library(daemon, program):
-    run_program(program, daemon.client_env)
+    tree.run(program, env=daemon.client_env)
 
 
 @each_program("example_*")
 def test_example(daemon, program):
-    run_program(program, daemon.client_env)
+    tree.run(program, env=daemon.client_env)

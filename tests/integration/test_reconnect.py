@@ -1,6 +1,5 @@
 """libfftd across restarts. The C programs end the daemon, and a supervisor here starts the next."""
 
-import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import tree
-from harness.daemon import SANITIZER_REPORT
+from harness.daemon import UNJOINED
 
 POISON_LENGTH = 100
 LOSSES_TO_FAIL = 5
-# A daemon that loses its device exits without joining its threads, which may be stuck.
-TSAN = {"TSAN_OPTIONS": f"{os.getenv('TSAN_OPTIONS', '')} report_thread_leaks=0 atexit_sleep_ms=0"}
+TSAN = {"TSAN_OPTIONS": UNJOINED["TSAN_OPTIONS"] + " atexit_sleep_ms=0"}
 
 
 @pytest.fixture
@@ -45,12 +43,11 @@ def supervised(start_daemon):
             supervisor = pool.submit(supervise, daemon)
             try:
                 env = {**daemon.client_env, "FFTD_TEST_HOLD": str(hold)}
-                done = tree.run(program, *arguments, env=env)
+                tree.run(program, *arguments, env=env)
             finally:
                 is_over.set()
                 if last := supervisor.result():
                     last.signal(signal.SIGCONT)
-        assert not SANITIZER_REPORT.search(done.stderr)
         last.wait_unused()
         return endings
 

@@ -12,11 +12,9 @@ import pytest
 from harness import tree
 from harness.daemon import wait_until
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves
+from harness.marks import cpu_only, faulty_only
 from harness.reference import rows_spec
 from harness.wire import Client
-
-once = pytest.mark.backends("cpu")
-faulty = pytest.mark.backends("faulty")
 
 
 class Manager:
@@ -50,7 +48,7 @@ def manager():
         yield made
 
 
-@once
+@cpu_only
 def test_an_activated_socket_is_served_and_outlives_the_daemon(prefix, tmp_path, rng):
     path = f"\0fftd-test-{os.getpid()}"
     script = 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0 </dev/null'
@@ -80,14 +78,14 @@ def test_the_states_of_a_service(start_daemon, manager):
     assert daemon.wait_exit() == 0
 
 
-@faulty
+@faulty_only
 def test_a_watchdog_tick_that_is_due_while_the_devices_close(start_daemon):
     """With a tick each millisecond. It takes a sanitized build to see a use of freed memory."""
     daemon = start_daemon(env={"WATCHDOG_USEC": "4000"}, faulty={"devices": 8})
     assert daemon.stop() == 0
 
 
-@faulty
+@faulty_only
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
@@ -108,7 +106,7 @@ def test_a_broken_device_is_never_ready(start_daemon, manager, script, cause):
     assert cause in daemon.log()
 
 
-@faulty
+@faulty_only
 @pytest.mark.parametrize("fault", ["hang_length", "stall_length"])
 def test_a_hang_ends_the_daemon_while_other_jobs_flow(start_daemon, rng, fault):
     daemon = start_daemon("--hang-timeout", "500ms", faulty={fault: 100})
@@ -122,14 +120,14 @@ def test_a_hang_ends_the_daemon_while_other_jobs_flow(start_daemon, rng, fault):
     assert daemon.wait_exit() == 1
 
 
-@faulty
+@faulty_only
 def test_a_long_job_that_makes_progress_is_no_hang(start_daemon, rng):
     flags = ("--hang-timeout", "500ms", "--slot-size", "64K")
     client = start_daemon(*flags, faulty={"delay_us": 10_000}).connect()
     Job(client, rng, rows_spec("fft", 32, 3200, 256), "shared").submit().check()
 
 
-@faulty
+@faulty_only
 @pytest.mark.parametrize(("timeout", "rows"), [("1min", 640), ("100ms", 32000)])
 def test_a_stop_finishes_accepted_jobs_within_its_deadline(start_daemon, rng, timeout, rows):
     flags = ("--stop-timeout", timeout, "--slot-size", "64K")
@@ -183,7 +181,7 @@ def test_a_reload_applies_limits_plans_and_the_log_level(reloading, rng):
     assert_serves(client, rng)
 
 
-@faulty
+@faulty_only
 @pytest.mark.parametrize(
     ("line", "cause"),
     [("slot_size = large", "fftd.conf:3"), ("plan = fft cf32 100", "refused on command")],
@@ -196,29 +194,7 @@ def test_a_bad_reload_leaves_the_old_settings(reloading, line, cause):
     wait_until(lambda: kept_plans(daemon), kept)
 
 
-@once
-def test_the_size_of_a_job_is_limited(start_daemon, rng):
-    client = start_daemon("--max-job-bytes", 2 * SMALL_BYTES).connect()
-    assert_serves(client, rng)
-    client.call("run", spec=SMALL, rows=3).refused("too_large", "max_job_bytes")
-
-
-@once
-@pytest.mark.parametrize("part", ["prefix", "samples", "frames"])
-def test_a_half_sent_request_times_out_and_an_idle_client_does_not(start_daemon, rng, part):
-    daemon = start_daemon("--read-timeout", "100ms")
-    idle, halting = daemon.connect(), daemon.connect()
-    if part == "prefix":
-        halting.send(b"\x10\x00")
-    else:
-        keys = {"more": True} if part == "frames" else {"bytes": SMALL_BYTES}
-        halting.submit("run", bytes(8), spec=SMALL, **keys)
-    halting.read_to_end()
-    assert "read_timeout" in daemon.log()
-    assert_serves(idle, rng)
-
-
-@once
+@cpu_only
 def test_clients_cannot_flood_or_forge_the_log(start_daemon):
     daemon = start_daemon()
     for _ in range(60):
@@ -231,7 +207,7 @@ def test_clients_cannot_flood_or_forge_the_log(start_daemon):
     assert all(line.startswith("fftd: warning: ") for line in lines)
 
 
-@once
+@cpu_only
 def test_the_journal_gets_priorities(prefix, tmp_path):
     with (tmp_path / "journal").open("w+") as journal:
         stream = os.fstat(journal.fileno())

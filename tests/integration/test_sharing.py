@@ -9,29 +9,22 @@ import pytest
 
 from harness import reference
 from harness.daemon import paused, wait_until
-from harness.jobs import PLACEMENTS, SMALL, Job, assert_serves, send_at_once
+from harness.jobs import (
+    PLACEMENTS,
+    SMALL,
+    Job,
+    assert_serves,
+    merged_jobs,
+    send_at_once,
+    until_merged,
+)
+from harness.marks import faulty_only
 from harness.reference import make_spec, rows_spec
 from harness.specs import runs_in_place
 from harness.wire import frame
 
 merging = pytest.mark.backends("faulty", "cuda")
-faulty = pytest.mark.backends("faulty")
 CHUNK_ROWS = 32  # of 256 points, in a slot of 64K
-
-
-def merged_jobs(client):
-    return sum(device["merged_jobs"] for device in client.status()["devices"])
-
-
-def until_merged(client, one_round):
-    """The first rounds run unmerged, while the batch's plan is built."""
-
-    def merges():
-        before = merged_jobs(client)
-        one_round()
-        return merged_jobs(client) > before
-
-    wait_until(merges)
 
 
 @merging
@@ -108,7 +101,7 @@ def test_jobs_of_a_signal_chain_merge(client, rng):
     until_merged(client, one_round)
 
 
-@faulty
+@faulty_only
 def test_a_tiny_plan_cache_is_not_spent_on_batches(start_daemon, rng):
     client = start_daemon("--plan-cache-count", 1).connect()
     jobs = [Job(client, rng, SMALL, "shared") for _ in range(20)]

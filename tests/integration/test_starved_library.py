@@ -3,16 +3,10 @@
 import pytest
 
 from harness import injection, remote, tree
-from harness.daemon import SANITIZER_REPORT
 
 SCENES = ("connect", "calls", "jobs", "stream", "release", "reconnect", "reconnect_stream")
 # A client that can never allocate again may try for all of its patience.
 SHORT_PATIENCE_MS = 300
-
-
-@pytest.fixture(scope="module")
-def token_file(tmp_path_factory):
-    return remote.write_tokens(tmp_path_factory.mktemp("starved") / "tokens", remote.TOKEN)
 
 
 @pytest.mark.backends("cpu")
@@ -30,7 +24,6 @@ def test_each_allocation_fails(shared_daemon, token_file, scene, transport, tmp_
         program = tree.PREFIX / "libexec/fftd/starved_client"
         done = tree.run(program, scene, patience, env=env | trigger.preload("libfftd"), check=False)
         assert done.returncode == 0, done.stdout[-600:] + done.stderr
-        assert not SANITIZER_REPORT.search(done.stderr), done.stderr
         trigger.assert_all_given_back()
         daemon.wait_unused()
         return bool(done.stdout)

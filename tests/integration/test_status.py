@@ -7,13 +7,11 @@ import pytest
 
 from harness.daemon import wait_until
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked
+from harness.marks import as_root, cpu_only, faulty_only
 from harness.memory import Memory
 from harness.reference import make_spec
 
 ALICE, BOB, ADMINS = 61001, 61002, 61100
-cpu_only = pytest.mark.backends("cpu")
-faulty_only = pytest.mark.backends("faulty")
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 
 
 def named(client, name):

@@ -160,7 +160,7 @@ def test_memory_is_constant(client, rng, spec):
 
 
 def test_leaving_with_a_watch_is_not_invalid(client, rng):
-    stream = Stream(client, rng, next(iter(SPECS.values())))
+    stream = Stream(client, rng, SPECTRA)
     watch = client.submit("watch", stream=stream.handle)
     client.socket.shutdown(socket.SHUT_WR)
     client.wait(watch).refused("cancelled")

@@ -5,7 +5,6 @@ import resource
 import signal
 import socket
 import struct
-import urllib.request
 from pathlib import Path
 
 import msgpack
@@ -14,26 +13,20 @@ import pytest
 from harness import tree
 from harness.daemon import wait_until
 from harness.jobs import SMALL, Job, assert_serves, run_checked
+from harness.marks import cpu_only, needs_ipv6
 from harness.reference import make_spec
 from harness.remote import (
     OTHER_TOKEN,
     TOKEN,
     greeted,
-    http_port,
+    http_get,
     tcp_address,
     tcp_flags,
-    write_tokens,
 )
 from harness.wire import Client, frame, framed
 
-cpu_only = pytest.mark.backends("cpu")
 HELLO = {"id": 7, "op": "hello", "token": TOKEN}
 LARGE = make_spec("fft", "cf32", [256, 4096])
-
-
-@pytest.fixture(scope="session")
-def token_file(tmp_path_factory):
-    return write_tokens(tmp_path_factory.mktemp("tcp") / "tokens", f"{TOKEN}\n\n{OTHER_TOKEN}\n")
 
 
 @pytest.fixture
@@ -48,11 +41,8 @@ def test_jobs_run(daemon, rng, spec):
 
 
 @cpu_only
+@needs_ipv6
 def test_ipv6(start_daemon, token_file, rng):
-    try:
-        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
-    except OSError:
-        pytest.skip("no IPv6 loopback")
     with greeted(tcp_address(start_daemon(*tcp_flags(token_file, "[::1]")))) as client:
         assert_serves(client, rng)
         assert client.status()["clients"][0]["address"].startswith("[::1]:")
@@ -156,10 +146,8 @@ def test_no_token_is_ever_shown(start_daemon, token_file):
             shown.append(client.wait(7).refused("denied"))
     with greeted(tcp_address(daemon)) as client:
         shown += [client.call("status", token=TOKEN).refused("invalid"), daemon.status()]
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"http://127.0.0.1:{http_port(daemon)}/metrics") as page:
-        shown.append(page.read())
-    assert b'fftd_errors_total{code="denied"} 3' in shown[-1]
+    shown.append(http_get(daemon, "/metrics")[1])
+    assert 'fftd_errors_total{code="denied"} 3' in shown[-1]
     shown += [daemon.log(), Path(f"/proc/{daemon.pid}/cmdline").read_text()]
     assert TOKEN[:10] not in repr(shown)
 

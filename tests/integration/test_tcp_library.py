@@ -8,15 +8,10 @@ import pytest
 import scipy.fft
 
 from harness import tree
+from harness.marks import cpu_only, needs_ipv6
 from harness.remote import TOKEN, tcp_address, tcp_flags, write_tokens
 
-cpu_only = pytest.mark.backends("cpu")
 FFTCTL = tree.PREFIX / "bin/fftctl"
-
-
-@pytest.fixture(scope="module")
-def token_file(tmp_path_factory):
-    return write_tokens(tmp_path_factory.mktemp("tokens") / "tokens", f"{TOKEN}\n")
 
 
 @pytest.fixture
@@ -50,11 +45,8 @@ def test_a_file_is_transformed(remote, rng, tmp_path):
 
 
 @cpu_only
+@needs_ipv6
 def test_ipv6(start_daemon, token_file):
-    try:
-        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
-    except OSError:
-        pytest.skip("no IPv6 on loopback")
     daemon = start_daemon(*tcp_flags(token_file, "[::1]"))
     address, env = f"tcp://[::1]:{tcp_address(daemon)[1]}/", {"FFTD_TOKEN_FILE": str(token_file)}
     status = tree.run(FFTCTL, "--address", address, "status", "--json", env=env).stdout

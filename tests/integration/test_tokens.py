@@ -8,10 +8,9 @@ import pytest
 from harness import tree
 from harness.daemon import wait_until
 from harness.jobs import SMALL, assert_serves
+from harness.marks import cpu_only
 from harness.remote import OTHER_TOKEN, TOKEN, greeted, tcp_address, tcp_flags, write_tokens
 from harness.wire import Client
-
-cpu_only = pytest.mark.backends("cpu")
 
 
 def check(*flags, credentials="", **env):

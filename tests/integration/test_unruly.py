@@ -16,6 +16,7 @@ from harness.bystander import FILTER, FRAMES, Bystander
 from harness.chain_jobs import SMALL_SLOTS, ChainJob
 from harness.daemon import wait_until
 from harness.jobs import PLACEMENTS, SMALL, Job, send_at_once
+from harness.marks import as_root
 from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
 from harness.streams import Stream
@@ -104,7 +105,7 @@ def test_killing_programs_that_use_the_library(daemon, rng):
                 program.kill()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to act as a second user")
+@as_root
 def test_never_reading_fills_only_ones_own_quota(daemon, bystander):
     deaf, watcher = daemon.connect_as(4242), daemon.connect()
     refused = watcher.status()["errors"]["busy"]

@@ -3,10 +3,9 @@
 import importlib
 import inspect
 import re
-import urllib.request
 
 from harness import tree
-from harness.remote import http_port
+from harness.remote import http_get
 
 MODULES = ["fftd", "fftd.fft", "fftd.signal", "fftd.dask"]
 
@@ -26,9 +25,7 @@ def of_commands():
 
 
 def of_metrics(daemon):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    text = opener.open(f"http://127.0.0.1:{http_port(daemon)}/metrics").read().decode()
-    return set(re.findall(r"^# TYPE (.*)", text, re.MULTILINE))
+    return set(re.findall(r"^# TYPE (.*)", http_get(daemon, "/metrics")[1], re.MULTILINE))
 
 
 def of_object(name, value):

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -12,9 +11,9 @@ import time
 from pathlib import Path
 
 from harness import memory, tree
+from harness.tree import SANITIZER_REPORT
 from harness.wire import Client
 
-SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error:|SUMMARY: [1-9]")
 # A daemon that loses its device exits without joining its threads, which may be stuck.
 UNJOINED = {"TSAN_OPTIONS": f"{os.getenv('TSAN_OPTIONS', '')} report_thread_leaks=0"}
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness import reference
+from harness.daemon import wait_until
 from harness.memory import POISON, Memory
 
 # Where the input and the output are. A fifth placement is "in_place".
@@ -111,6 +112,21 @@ def send_at_once(client, jobs, **keys):
         job.send(**keys)
     del client.send
     client.send(b"".join(written))
+
+
+def merged_jobs(client):
+    return sum(device["merged_jobs"] for device in client.status()["devices"])
+
+
+def until_merged(client, one_round):
+    """The first rounds run unmerged, while the batch's plan is built."""
+
+    def merges():
+        before = merged_jobs(client)
+        one_round()
+        return merged_jobs(client) > before
+
+    wait_until(merges)
 
 
 SMALL = reference.make_spec("fft", "cf32", [2, 64])

@@ -1,7 +1,10 @@
-"""Daemons that listen on loopback TCP, and their clients."""
+"""Daemons that listen on loopback, for TCP or HTTP, and their clients."""
 
+import http.client
 import re
 
+from harness import tree
+from harness.daemon import wait_until
 from harness.wire import Client
 
 TOKEN = "first-Zq7vK2mXw9LpR4tY"
@@ -24,7 +27,18 @@ def tcp_address(daemon):
 
 
 def http_port(daemon):
+    wait_until(lambda: "serving http://" in daemon.log())
     return int(re.search(r"serving http://\S+:(\d+)/", daemon.log())[1])
+
+
+def http_get(daemon, path, host="127.0.0.1"):
+    connection = http.client.HTTPConnection(host, http_port(daemon), timeout=tree.PATIENCE_S)
+    try:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+    finally:
+        connection.close()
 
 
 def greeted(address, token=TOKEN, **keys):

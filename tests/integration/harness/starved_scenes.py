@@ -10,7 +10,7 @@ import numpy as np
 from harness import remote
 from harness.chain_jobs import ChainJob
 from harness.daemon import wait_until
-from harness.jobs import SMALL, Job, send_at_once
+from harness.jobs import SMALL, Job, merged_jobs, send_at_once
 from harness.reference import make_spec
 from harness.streams import Piece, Stream
 from harness.wire import Client
@@ -140,9 +140,9 @@ def merging(stage):
     def work(client, rng):
         def is_over():
             run_jobs(client, rng, Job, SMALL, *["inline"] * 6)
-            return bool(stage.errors or client.status()["devices"][0]["merged_jobs"] > before)
+            return bool(stage.errors or merged_jobs(client) > before)
 
-        before = client.status()["devices"][0]["merged_jobs"]
+        before = merged_jobs(client)
         wait_until(is_over)
 
     stage.visit(work)

@@ -10,6 +10,7 @@ PREFIX = Path(os.environ.get("FFTD_PREFIX") or SOURCE / "build").resolve()
 BACKENDS = ("cpu", "faulty", "cuda")
 # Only ends a test that hangs; nothing is expected to come near it.
 PATIENCE_S = 300 if os.environ.get("FFTD_TEST_WRAPPER") else 90
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error:|SUMMARY: [1-9]")
 
 
 def module(backend):
@@ -34,7 +35,10 @@ def has_nvidia_gpu():
 
 
 def run(*command, env=None, check=True, **options):
-    """Runs a program to its end, with `env` added to the environment and its output captured."""
+    """Runs a program to its end, with `env` added to the environment and its output captured.
+
+    A sanitizer's report fails it even without `check`, since it exits as a refusal does.
+    """
     options.setdefault("text", True)
     done = subprocess.run(
         [str(word) for word in command],
@@ -47,4 +51,5 @@ def run(*command, env=None, check=True, **options):
     assert not check or done.returncode == 0, (
         f"{command} exited with {done.returncode}\n{done.stdout}\n{done.stderr}"
     )
+    assert not SANITIZER_REPORT.search(str(done.stderr)), done.stderr
     return done
