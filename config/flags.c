@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/file.h"
-#include "protocol/fields.h"
+#include "protocol/macros.h"
 #include "protocol/text.h"
 
 static const struct {

@@ -3,11 +3,10 @@
 #include <assert.h>
 #include <ctype.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "config/quantity.h"
 #include "config/values.h"
-#include "protocol/fields.h"
+#include "protocol/macros.h"
 
 static const char *const backends[] = { "auto", "cuda", "cpu", NULL };
 static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };
@@ -115,7 +114,7 @@ static size_t distance(const char *name, size_t length, const struct key *key)
             int letter = name[i] == '-' ? '_' : tolower((unsigned char)name[i]);
             size_t replaced = diagonal + (letter != *wanted);
             diagonal = row[i + 1];
-            row[i + 1] = MIN(replaced, MIN(row[i], diagonal) + 1);
+            row[i + 1] = smaller(replaced, smaller(row[i], diagonal) + 1);
         }
     }
     return row[length];

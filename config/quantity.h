@@ -5,10 +5,8 @@
 #include <stdint.h>
 
 #include "protocol/fault.h"
+#include "protocol/sizes.h"
 
-#define KIB (UINT64_C(1) << 10)
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
 #define MINUTE_MS UINT64_C(60000)
 
 struct quantity;

@@ -39,7 +39,7 @@ static uint64_t automatic_number(const struct key *key)
         return 0;
     uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t share = ram / key->ram_share / MIB * MIB;
-    return key->ram_cap && key->ram_cap < share ? key->ram_cap : share;
+    return key->ram_cap ? smaller(key->ram_cap, share) : share;
 }
 
 static int parse_number(const struct key *key, const char *text, struct settings *settings,

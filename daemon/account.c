@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "gpu/scheduler.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 const char *const resource_names[RESOURCE_COUNT] = {

@@ -4,6 +4,7 @@
 
 #include "daemon/reply.h"
 #include "daemon/server.h"
+#include "protocol/macros.h"
 
 static void release(struct array *array)
 {

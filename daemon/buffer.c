@@ -6,6 +6,7 @@
 #include "daemon/memfd.h"
 #include "daemon/reply.h"
 #include "daemon/server.h"
+#include "protocol/macros.h"
 
 struct buffer {
     struct handle handle;

@@ -9,6 +9,7 @@
 #include "daemon/log.h"
 #include "daemon/request.h"
 #include "daemon/server.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 #define MOST_STRANGERS 1024

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/reply.h"
+#include "protocol/macros.h"
 
 int handle_add(struct handle *handle, const struct handle_kind *kind, const struct request *request,
                struct fault *fault)

@@ -7,7 +7,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 #include "protocol/text.h"
 
 #define BURST_LINES 20

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "daemon/server.h"
-#include "gpu/clock.h"
-#include "protocol/fields.h"
+#include "protocol/clock.h"
+#include "protocol/macros.h"
 #include "protocol/text.h"
 
 /* The histogram's bounds are these powers of two, in nanoseconds: 8 us to 69 s. */

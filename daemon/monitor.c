@@ -6,7 +6,7 @@
 #include "daemon/log.h"
 #include "daemon/metrics.h"
 #include "daemon/server.h"
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 
 #define HTTP_TIMEOUT_MS 10000

@@ -3,6 +3,7 @@
 #include "daemon/planning.h"
 #include "daemon/reply.h"
 #include "daemon/server.h"
+#include "protocol/macros.h"
 #include "protocol/spec_codec.h"
 
 struct plan_handle {

@@ -3,6 +3,7 @@
 #include "daemon/rehearsal.h"
 #include "daemon/reply.h"
 #include "daemon/server.h"
+#include "protocol/macros.h"
 
 struct planning {
     struct task task;

@@ -1,6 +1,6 @@
 #include "daemon/pulse.h"
 
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 
 static void take_news(struct pulse *pulse)
 {

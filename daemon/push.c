@@ -6,6 +6,7 @@
 #include "daemon/reply.h"
 #include "daemon/server.h"
 #include "daemon/stream.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 struct push {

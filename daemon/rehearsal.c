@@ -1,6 +1,6 @@
 #include "daemon/rehearsal.h"
 
-#include "protocol/id_table.h"
+#include "protocol/macros.h"
 
 /* More planes or steps than any chunk has. */
 #define PLENTY (UINT64_C(1) << 30)

@@ -3,6 +3,7 @@
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/systemd.h"
+#include "protocol/macros.h"
 
 static void report_refusal(const struct fault *fault)
 {

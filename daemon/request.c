@@ -10,6 +10,7 @@
 #include "daemon/server.h"
 #include "daemon/status.h"
 #include "daemon/stream.h"
+#include "protocol/macros.h"
 #include "protocol/text.h"
 
 enum op {

@@ -6,7 +6,8 @@
 #include "daemon/plan.h"
 #include "daemon/reply.h"
 #include "daemon/server.h"
-#include "gpu/clock.h"
+#include "protocol/clock.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 /* An inline result goes out in pieces once this much of it is ready. */

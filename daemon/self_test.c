@@ -5,14 +5,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "protocol/id_table.h"
+#include "protocol/macros.h"
 
 #define POINTS 1024
 #define TONE_BIN 37
 #define TOLERANCE 1e-5
 
 static const enum line lanes[] = { LINE_BULK, LINE_EXPRESS };
-#define LANE_COUNT (sizeof lanes / sizeof *lanes)
+#define LANE_COUNT COUNT_OF(lanes)
 
 struct arrays {
     float complex input[POINTS], output[POINTS];

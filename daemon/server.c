@@ -1,6 +1,5 @@
 #include "daemon/server.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,10 +7,11 @@
 #include "daemon/run.h"
 #include "daemon/stop.h"
 #include "daemon/systemd.h"
-#include "gpu/clock.h"
 #include "gpu/module.h"
+#include "protocol/clock.h"
+#include "protocol/cores.h"
+#include "protocol/macros.h"
 
-#define LEAST_CORES_TO_POLL 4
 #define TRIM_MS 5000
 #define ZONE_BYTES 8192
 
@@ -115,24 +115,16 @@ static void begin_start(struct server *server)
         stop_for_fault(server, &fault);
 }
 
-/* With few cores, a thread that spins takes one from the thread that it waits for. */
-static uint64_t poll_ns(const struct settings *settings)
-{
-    cpu_set_t allowed;
-    bool has_cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-                     CPU_COUNT(&allowed) >= LEAST_CORES_TO_POLL;
-    return has_cores ? settings->poll_us * NS_PER_US : 0;
-}
-
 static int start_engine(struct server *server, struct fault *fault)
 {
     const struct settings *settings = &server->settings;
+    server->pulse.poll_ns = cores_allow_polling() ? settings->poll_us * NS_PER_US : 0;
     struct engine_options options = {
         .backend = settings->backend,
         .devices = settings->devices,
         .device_count = settings->device_count,
         .cpu_threads = (unsigned)settings->cpu_threads,
-        .poll_ns = server->pulse.poll_ns = poll_ns(settings),
+        .poll_ns = server->pulse.poll_ns,
         .slot_size = settings->slot_size,
         .worker = { .memory_budget = settings->memory_budget,
                     .pin_slice = settings->pin_slice,

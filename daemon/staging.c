@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 #define SEGMENT_BYTES (16 * MIB)

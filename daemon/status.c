@@ -5,7 +5,7 @@
 #include "daemon/reply.h"
 #include "daemon/roster.h"
 #include "daemon/server.h"
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 #include "protocol/text.h"
 
 static struct writer *begin_with_identity(const struct request *request)

@@ -7,7 +7,7 @@
 #include "daemon/log.h"
 #include "daemon/reply.h"
 #include "daemon/systemd.h"
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 
 /* How long cancelled chunks get to finish, and clients to take their last replies. */
 #define GRACE_MS 2000

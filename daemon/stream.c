@@ -6,6 +6,7 @@
 #include "daemon/push.h"
 #include "daemon/reply.h"
 #include "daemon/server.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 #include "protocol/spec_codec.h"
 

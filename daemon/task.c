@@ -5,6 +5,7 @@
 
 #include "daemon/connection.h"
 #include "protocol/fields.h"
+#include "protocol/macros.h"
 
 #define MOST_REFUSED 1024
 

@@ -1,6 +1,6 @@
 #include "daemon/warmup.h"
 
-#include "protocol/id_table.h"
+#include "protocol/macros.h"
 
 static void end(struct warmup *warmup, const struct fault *cause)
 {

@@ -1,6 +1,6 @@
 #include "daemon/work.h"
 
-#include "protocol/id_table.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 #define NEWS_AT_ONCE 256

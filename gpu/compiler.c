@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "gpu/clock.h"
 #include "gpu/compiler_wire.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 
 void compiler_init(struct compiler *compiler, const struct backend *backend)

@@ -1,6 +1,6 @@
 #include "gpu/lane.h"
 
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 
 int lane_open(struct lane *lane, enum line line, const struct target *target, struct fault *fault)

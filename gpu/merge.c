@@ -1,6 +1,6 @@
 #include "gpu/merge.h"
 
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 
 /* One plan serves batches of every size, so a small one pays for the spare rows of this much. */

@@ -1,7 +1,7 @@
 #include "gpu/planner.h"
 
-#include "gpu/clock.h"
 #include "gpu/thread.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 
 void planner_clear(const struct planner *planner, struct plan *plan)

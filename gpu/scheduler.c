@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "gpu/clock.h"
-#include "protocol/id_table.h"
+#include "protocol/clock.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 /* A chunk's launches take about as long as moving this many bytes. */

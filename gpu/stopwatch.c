@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 
 #define RUNS 7

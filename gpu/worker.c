@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <sys/prctl.h>
 
-#include "gpu/clock.h"
 #include "gpu/merge.h"
 #include "gpu/room.h"
 #include "gpu/thread.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 
 #define MOST_EXPRESS_BYTES (32 * MIB)

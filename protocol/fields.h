@@ -34,7 +34,6 @@ struct field_table {
     unsigned count; /* at most 64: sets of fields are bit masks */
 };
 
-#define COUNT_OF(array) (sizeof(array) / sizeof(array)[0])
 #define FIELD_BIT(index) (UINT64_C(1) << (index))
 #define FIELDS_ALL UINT64_MAX
 

@@ -9,8 +9,6 @@
 
 #define ID_TABLE_OWN_SLOTS 4
 
-#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
-
 struct id_table {
     struct id_slot {
         uint64_t id, *entry;

@@ -6,6 +6,7 @@
 
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
 
 static inline uint64_t smaller(uint64_t a, uint64_t b)
 {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "protocol/fields.h"
+#include "protocol/macros.h"
 #include "protocol/text.h"
 
 static const char *const transform_names[TRANSFORM_COUNT] = { NULL,       "fft",   "ifft",

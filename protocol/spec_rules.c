@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "protocol/fields.h"
+#include "protocol/macros.h"
 
 #define MOST_KAISER_BETA 700
 

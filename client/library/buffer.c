@@ -11,9 +11,10 @@
 
 #include "client/library/client.h"
 #include "client/library/error.h"
+#include "protocol/sizes.h"
 
 /* A signal undoes a whole fallocate(), so one large call might never end under a timer. */
-#define ALLOCATION_STEP ((size_t)2 << 20)
+#define ALLOCATION_STEP (2 * MIB)
 
 struct buffer {
     struct handle handle;
@@ -101,7 +102,7 @@ static int check_size(size_t bytes, size_t page)
 static bool fill_and_seal(int memfd, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {
-        size_t step = bytes - done < ALLOCATION_STEP ? bytes - done : ALLOCATION_STEP;
+        size_t step = smaller(bytes - done, ALLOCATION_STEP);
         if (fallocate(memfd, 0, (off_t)done, (off_t)step) == 0)
             done += step;
         else if (errno != EINTR)
@@ -116,7 +117,7 @@ static struct buffer *map_buffer(size_t bytes)
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     if (check_size(bytes, page))
         return NULL;
-    size_t mapped_bytes = (bytes + page - 1) / page * page;
+    size_t mapped_bytes = round_up(bytes, page);
     struct buffer *buffer = malloc(sizeof *buffer);
     int memfd = buffer ? memfd_create("fftd", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
     void *memory = MAP_FAILED;

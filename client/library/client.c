@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/library/clock.h"
 #include "client/library/error.h"
 #include "client/library/fork.h"
 #include "client/library/sized.h"
+#include "protocol/clock.h"
 #include "protocol/text.h"
 
 #define USUAL_TCP_CONNECTIONS 4

@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include "client/library/client.h"
-#include "client/library/clock.h"
 #include "client/library/error.h"
+#include "protocol/clock.h"
+#include "protocol/sizes.h"
 
 /* How long a peer that is given up, and may never close, can hold up the outcomes. */
-#define CLOSING_NS (5 * CLOCK_SECOND)
+#define CLOSING_NS (5 * NS_PER_S)
 
 int connection_init(struct connection *connection, int64_t reconnect_ms)
 {
@@ -77,7 +78,7 @@ static void end(struct connection *connection, bool daemon_closed)
         return;
     }
     connection->state = CONNECTION_CLOSING;
-    connection->close_at = clock_now() + CLOSING_NS;
+    connection->close_at = clock_ns() + CLOSING_NS;
     shutdown(connection->socket, SHUT_WR);
 }
 
@@ -130,9 +131,9 @@ void connection_send(struct connection *connection)
 
 static void close_if_due(struct connection *connection)
 {
-    if (connection->state == CONNECTION_CLOSING && clock_now() >= connection->close_at) {
+    if (connection->state == CONNECTION_CLOSING && clock_ns() >= connection->close_at) {
         end(connection, true);
-    } else if (connection->state == CONNECTION_GREETING && clock_now() >= connection->close_at) {
+    } else if (connection->state == CONNECTION_GREETING && clock_ns() >= connection->close_at) {
         fault_set(&connection->cause, FAULT_UNREACHABLE,
                   connection->client->address.is_tcp
                       ? "the host is silent, or its daemon is not ready"
@@ -171,6 +172,6 @@ struct interest connection_interest(const struct connection *connection)
         interest.deadline = connection->close_at;
     if (is_talking(connection) && connection->pacer.resume_at &&
         queues_are_queued(&connection->queues))
-        interest.deadline = clock_least(interest.deadline, connection->pacer.resume_at);
+        interest.deadline = smaller(interest.deadline, connection->pacer.resume_at);
     return interest;
 }

@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include "client/library/client.h"
-#include "client/library/clock.h"
 #include "client/library/error.h"
+#include "protocol/clock.h"
+#include "protocol/macros.h"
+#include "protocol/sizes.h"
 
-#define WATCH_AGAIN_NS (10 * CLOCK_MILLISECOND)
+#define WATCH_AGAIN_NS (10 * NS_PER_MS)
 
 void descriptor_init(struct descriptor *descriptor)
 {
@@ -20,7 +22,7 @@ void descriptor_init(struct descriptor *descriptor)
 void descriptor_close(struct descriptor *descriptor)
 {
     const int parts[] = { descriptor->epoll, descriptor->outcomes, descriptor->timer };
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i] >= 0)
             close(parts[i]);
     descriptor_init(descriptor);
@@ -72,9 +74,9 @@ void descriptor_update(fftd_client *client)
         struct interest interest = connection_interest(connection);
         /* Only adding a socket allocates, and so can fail. The timer then stands in for it. */
         if (!watch_socket(connection, interest))
-            interest = (struct interest){ .deadline = clock_now() + WATCH_AGAIN_NS };
+            interest = (struct interest){ .deadline = clock_ns() + WATCH_AGAIN_NS };
         connection->shown = interest;
-        deadline = clock_least(deadline, interest.deadline);
+        deadline = smaller(deadline, interest.deadline);
     }
     if (deadline != descriptor->deadline) {
         /* Setting a timer also forgets that it has expired. */

@@ -4,10 +4,10 @@
 
 #include "client/library/buffer.h"
 #include "client/library/client.h"
-#include "client/library/clock.h"
 #include "client/library/error.h"
 #include "client/library/plan.h"
 #include "client/library/sized.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 #include "protocol/spec_codec.h"
 
@@ -48,8 +48,7 @@ static void write_run(const struct request *request, struct writer *writer)
     if (job->rows)
         writer_u64(writer, "rows", job->rows);
     if (job->deadline)
-        writer_u64(writer, "deadline_us",
-                   larger(excess(job->deadline, clock_now()) / CLOCK_MICROSECOND, 1));
+        writer_u64(writer, "deadline_us", larger(excess(job->deadline, clock_ns()) / NS_PER_US, 1));
     arrays_write(request, writer);
     job_write(request, writer);
 }
@@ -186,8 +185,7 @@ static int submit(fftd_plan *plan, const struct spec *spec, const struct layout 
         job->rows = order->rows;
         job->priority = order->priority;
         if (order->deadline_us)
-            job->deadline =
-                clock_now() + smaller(order->deadline_us, MOST_DEADLINE_US) * CLOCK_MICROSECOND;
+            job->deadline = clock_ns() + smaller(order->deadline_us, MOST_DEADLINE_US) * NS_PER_US;
         job_submit(client, job, order->flags, order->context, id);
     }
     if (job && (order->flags & FFTD_MORE) && ++client->jobs_held < MOST_JOBS_HELD)

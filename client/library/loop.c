@@ -2,16 +2,16 @@
 
 #include <inttypes.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 
 #include "client/library/client.h"
-#include "client/library/clock.h"
 #include "client/library/error.h"
+#include "protocol/clock.h"
+#include "protocol/cores.h"
+#include "protocol/sizes.h"
 
 #define USUAL_POLL_US 100
 #define MOST_POLL_US 10000
-#define LEAST_CORES_TO_SPIN 4
 
 struct sleeper {
     LIST_ENTRY(sleeper) link;
@@ -21,23 +21,15 @@ struct sleeper {
     bool woken;
 };
 
-/* With few cores, a thread that spins takes one from the daemon that it waits for. */
-static int64_t usual_poll_us(void)
-{
-    cpu_set_t allowed;
-    bool has_cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-                     CPU_COUNT(&allowed) >= LEAST_CORES_TO_SPIN;
-    return has_cores ? USUAL_POLL_US : 0;
-}
-
 int loop_open(struct loop *loop, int64_t poll_us)
 {
     if (poll_us < FFTD_NO_POLL || poll_us > MOST_POLL_US)
         return fault_set(error_latest(), FAULT_INVALID,
                          "poll_us: %" PRId64 " is neither 0 to %d nor FFTD_NO_POLL", poll_us,
                          MOST_POLL_US);
-    if (poll_us != FFTD_NO_POLL)
-        loop->spin_ns = (uint64_t)(poll_us ? poll_us : usual_poll_us()) * CLOCK_MICROSECOND;
+    if (poll_us == 0 && cores_allow_polling())
+        poll_us = USUAL_POLL_US;
+    loop->spin_ns = poll_us > 0 ? (uint64_t)poll_us * NS_PER_US : 0;
     loop->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return loop->alarm < 0 ? error_from_errno("make an eventfd") : 0;
 }
@@ -87,10 +79,10 @@ void loop_publish(fftd_client *client)
 static void poll_until(struct pollfd *watched, nfds_t count, uint64_t spin_until, uint64_t deadline)
 {
     uint64_t now;
-    while ((now = clock_now()) < clock_least(spin_until, deadline))
+    while ((now = clock_ns()) < smaller(spin_until, deadline))
         if (poll(watched, count, 0) != 0)
             return;
-    struct timespec span = clock_timespec(deadline > now ? deadline - now : 0);
+    struct timespec span = clock_timespec(excess(deadline, now));
     ppoll(watched, count, deadline == CLOCK_NEVER ? NULL : &span, NULL);
 }
 
@@ -106,9 +98,9 @@ static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t de
         watched[count++] =
             (struct pollfd){ .fd = connection->socket,
                              .events = connection->polled.write ? POLLIN | POLLOUT : POLLIN };
-        deadline = clock_least(deadline, connection->polled.deadline);
+        deadline = smaller(deadline, connection->polled.deadline);
     }
-    uint64_t soon = clock_now() + loop->spin_ns, spin_until = loop->should_spin ? soon : 0;
+    uint64_t soon = clock_ns() + loop->spin_ns, spin_until = loop->should_spin ? soon : 0;
     loop_publish(client);
 
     pthread_mutex_unlock(&client->lock);
@@ -116,7 +108,7 @@ static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t de
     pthread_mutex_lock(&client->lock);
 
     /* Slow jobs and a crowded machine both end the spinning. */
-    loop->should_spin = clock_now() < soon;
+    loop->should_spin = clock_ns() < soon;
     loop->poller = NULL;
     eventfd_t rings;
     if (self->woken)
@@ -146,7 +138,7 @@ bool loop_wait(fftd_client *client, loop_condition *condition, const void *argum
     struct loop *loop = &client->loop;
     client_send(client);
     while (!condition(client, argument)) {
-        bool late = deadline != CLOCK_NEVER && clock_now() >= deadline;
+        bool late = deadline != CLOCK_NEVER && clock_ns() >= deadline;
         /* A thread out of time reads even beside a poller, so that it leaves nothing readable. */
         if ((!loop->poller || late) && (client_exchange(client) || condition(client, argument)))
             continue;

@@ -3,10 +3,10 @@
 #include <sys/random.h>
 
 #include "client/library/client.h"
-#include "client/library/clock.h"
+#include "protocol/clock.h"
 
 /* Doubles with each further loss. */
-#define FIRST_STAGGER_NS (250 * CLOCK_MILLISECOND)
+#define FIRST_STAGGER_NS (250 * NS_PER_MS)
 
 /* Whether the daemon refused it for good while it was being sent. */
 static bool is_refused(const struct request *request)
@@ -129,7 +129,7 @@ void loss_stagger(struct connection *connection)
     unsigned losses = most_losses(connection);
     if (losses < LOSSES_TO_SUSPECT)
         return;
-    uint64_t now = clock_now(), draw;
+    uint64_t now = clock_ns(), draw;
     if (getrandom(&draw, sizeof draw, GRND_NONBLOCK) != sizeof draw)
         draw = now * now;
     pacer_pause_until(&connection->pacer,

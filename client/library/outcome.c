@@ -2,10 +2,10 @@
 #include <inttypes.h>
 
 #include "client/library/client.h"
-#include "client/library/clock.h"
 #include "client/library/error.h"
 #include "client/library/job.h"
 #include "client/library/sized.h"
+#include "protocol/clock.h"
 
 static bool has_outcome(const fftd_client *client, const void *unused)
 {
@@ -62,7 +62,7 @@ int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outc
         sized_write(outcome, &none, sizeof none);
     }
     uint64_t deadline =
-        timeout_ms < 0 ? CLOCK_NEVER : clock_now() + (uint64_t)timeout_ms * CLOCK_MILLISECOND;
+        timeout_ms < 0 ? CLOCK_NEVER : clock_ns() + (uint64_t)timeout_ms * NS_PER_MS;
     int code = client_enter(client);
     if (code)
         return code;

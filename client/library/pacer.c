@@ -1,9 +1,9 @@
 #include "client/library/pacer.h"
 
-#include "client/library/clock.h"
+#include "protocol/clock.h"
 
-#define FIRST_PAUSE_NS (CLOCK_MILLISECOND / 8)
-#define LONGEST_PAUSE_NS (32 * CLOCK_MILLISECOND)
+#define FIRST_PAUSE_NS (NS_PER_MS / 8)
+#define LONGEST_PAUSE_NS (32 * NS_PER_MS)
 
 void pacer_set_limits(struct pacer *pacer, uint64_t jobs, uint64_t inline_bytes)
 {
@@ -52,7 +52,7 @@ void pacer_pause(struct pacer *pacer)
         return;
     if (pacer->pause_ns < LONGEST_PAUSE_NS)
         pacer->pause_ns = pacer->pause_ns ? 2 * pacer->pause_ns : FIRST_PAUSE_NS;
-    pacer->resume_at = clock_now() + pacer->pause_ns;
+    pacer->resume_at = clock_ns() + pacer->pause_ns;
 }
 
 void pacer_pause_until(struct pacer *pacer, uint64_t moment)
@@ -62,6 +62,6 @@ void pacer_pause_until(struct pacer *pacer, uint64_t moment)
 
 void pacer_resume_if_due(struct pacer *pacer)
 {
-    if (pacer->resume_at && clock_now() >= pacer->resume_at)
+    if (pacer->resume_at && clock_ns() >= pacer->resume_at)
         pacer->resume_at = 0;
 }

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "client/library/client.h"
+#include "protocol/sizes.h"
 
 /* Some codes are the library's own. As a job's outcome, FFTD_TIMEOUT would pass for no outcome. */
 static int read_error(const struct frame *frame, struct fault *fault)
@@ -85,11 +86,6 @@ static char *samples_target(const struct receiver *receiver)
     return receiver->request->output + receiver->request->output_received;
 }
 
-static size_t samples_among(const struct receiver *receiver, size_t available)
-{
-    return available < receiver->samples_left ? available : (size_t)receiver->samples_left;
-}
-
 /* Counts samples that are in place, and ends the frame with its last. */
 static void advance(struct connection *connection, size_t bytes)
 {
@@ -120,7 +116,7 @@ static int parse_held(struct connection *connection, struct fault *fault)
         if (frame_decode(next + FRAME_PREFIX_BYTES, length, receiver->zone, &frame, fault) ||
             !begin_frame(connection, &frame, fault))
             return fault->code;
-        size_t samples = samples_among(receiver, left - used);
+        size_t samples = smaller(receiver->samples_left, left - used);
         if (samples > 0)
             memcpy(samples_target(receiver), next + used, samples);
         advance(connection, samples);
@@ -164,7 +160,7 @@ enum reception receiver_read(struct connection *connection, struct fault *fault)
     enum reception reception = receive(connection->socket, parts, &received, fault);
     if (received == 0)
         return reception;
-    size_t samples = receiver->request ? samples_among(receiver, received) : 0;
+    size_t samples = receiver->request ? smaller(receiver->samples_left, received) : 0;
     if (samples > 0)
         advance(connection, samples);
     receiver->held += received - samples;

@@ -3,21 +3,22 @@
 #include <inttypes.h>
 
 #include "client/library/client.h"
-#include "client/library/clock.h"
 #include "client/library/error.h"
 #include "client/library/hello.h"
 #include "client/library/loss.h"
+#include "protocol/clock.h"
+#include "protocol/sizes.h"
 
 #define DEFAULT_PATIENCE_MS 30000
 /* Over a century, and far from overflowing a moment. */
 #define ENDLESS_NS (UINT64_C(1) << 62)
-#define FIRST_RETRY_NS CLOCK_MILLISECOND
-#define LONGEST_RETRY_NS (100 * CLOCK_MILLISECOND)
+#define FIRST_RETRY_NS NS_PER_MS
+#define LONGEST_RETRY_NS (100 * NS_PER_MS)
 /* What a daemon that is found at the last moment still gets, to answer the hello. */
-#define LAST_ANSWER_NS CLOCK_SECOND
-#define TCP_ANSWER_NS (10 * CLOCK_SECOND)
+#define LAST_ANSWER_NS NS_PER_S
+#define TCP_ANSWER_NS (10 * NS_PER_S)
 /* A proxy may need a few tries to find a live daemon, but a wrong address should fail soon. */
-#define FIRST_TCP_PATIENCE_NS (CLOCK_SECOND / 2)
+#define FIRST_TCP_PATIENCE_NS (NS_PER_S / 2)
 
 int recovery_init(struct recovery *recovery, int64_t reconnect_ms)
 {
@@ -27,10 +28,9 @@ int recovery_init(struct recovery *recovery, int64_t reconnect_ms)
                          "FFTD_NO_RECONNECT",
                          reconnect_ms);
     uint64_t ms = reconnect_ms > 0 ? (uint64_t)reconnect_ms : DEFAULT_PATIENCE_MS;
-    bool is_endless = reconnect_ms == FFTD_FOREVER || ms > ENDLESS_NS / CLOCK_MILLISECOND;
-    *recovery =
-        (struct recovery){ .reconnects = reconnect_ms != FFTD_NO_RECONNECT,
-                           .patience_ns = is_endless ? ENDLESS_NS : ms * CLOCK_MILLISECOND };
+    bool is_endless = reconnect_ms == FFTD_FOREVER || ms > ENDLESS_NS / NS_PER_MS;
+    *recovery = (struct recovery){ .reconnects = reconnect_ms != FFTD_NO_RECONNECT,
+                                   .patience_ns = is_endless ? ENDLESS_NS : ms * NS_PER_MS };
     return 0;
 }
 
@@ -53,15 +53,15 @@ static bool is_first_tcp(const fftd_client *client)
 
 static uint64_t patience_of(const struct connection *connection)
 {
-    return clock_least(connection->recovery.patience_ns,
-                       is_first_tcp(connection->client) ? FIRST_TCP_PATIENCE_NS : ENDLESS_NS);
+    return smaller(connection->recovery.patience_ns,
+                   is_first_tcp(connection->client) ? FIRST_TCP_PATIENCE_NS : ENDLESS_NS);
 }
 
 static void give_up(struct connection *connection)
 {
     fault_set(&connection->cause, FAULT_UNREACHABLE,
               "no daemon answered at %s within %" PRIu64 " ms: %s",
-              connection->client->address.text, patience_of(connection) / CLOCK_MILLISECOND,
+              connection->client->address.text, patience_of(connection) / NS_PER_MS,
               connection->cause.message);
     connection->recovery.give_up_at = 0;
     if (connection->client->has_connected)
@@ -78,8 +78,8 @@ static void try_later(struct connection *connection)
         give_up(connection);
         return;
     }
-    recovery->retry_at = clock_least(clock_now() + recovery->retry_pause_ns, recovery->give_up_at);
-    recovery->retry_pause_ns = clock_least(2 * recovery->retry_pause_ns, LONGEST_RETRY_NS);
+    recovery->retry_at = smaller(clock_ns() + recovery->retry_pause_ns, recovery->give_up_at);
+    recovery->retry_pause_ns = smaller(2 * recovery->retry_pause_ns, LONGEST_RETRY_NS);
 }
 
 static void try_now(struct connection *connection, uint64_t now)
@@ -88,11 +88,11 @@ static void try_now(struct connection *connection, uint64_t now)
     const struct address *address = &connection->client->address;
     recovery->is_last_try =
         now >= recovery->give_up_at && connection->dials + 1 >= address->host_count;
-    uint64_t answer_by = now + clock_least(recovery->patience_ns, LAST_ANSWER_NS);
+    uint64_t answer_by = now + smaller(recovery->patience_ns, LAST_ANSWER_NS);
     if (answer_by < recovery->give_up_at)
         answer_by = recovery->give_up_at;
     if (address->is_tcp)
-        answer_by = now + clock_least(recovery->patience_ns, TCP_ANSWER_NS);
+        answer_by = now + smaller(recovery->patience_ns, TCP_ANSWER_NS);
 
     int code = connection_dial(connection, answer_by);
     if (code && code != FAULT_BUSY && !address->is_tcp && !connection->client->has_connected)
@@ -110,7 +110,7 @@ static void seek(struct connection *connection)
         recovery->give_up_at = 0;
         return;
     }
-    uint64_t now = clock_now();
+    uint64_t now = clock_ns();
     if (!recovery->give_up_at) {
         recovery->give_up_at = now + patience_of(connection);
         recovery->retry_at = now;
@@ -163,7 +163,7 @@ void recovery_unanswered(struct connection *connection)
         return;
     }
     /* Another of the host's addresses, or another daemon behind it, may answer. */
-    connection->recovery.is_last_try |= clock_now() >= connection->recovery.give_up_at &&
+    connection->recovery.is_last_try |= clock_ns() >= connection->recovery.give_up_at &&
                                         connection->dials >= connection->client->address.host_count;
     loss_salvage(connection, &connection->cause);
     try_later(connection);

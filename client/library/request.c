@@ -5,6 +5,7 @@
 #include "client/library/client.h"
 #include "client/library/error.h"
 #include "client/library/loss.h"
+#include "protocol/macros.h"
 
 void request_move(struct request *request, struct request_list *list)
 {

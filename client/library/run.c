@@ -5,6 +5,7 @@
 #include "client/library/error.h"
 #include "client/library/job.h"
 #include "client/library/public_spec.h"
+#include "protocol/sizes.h"
 
 /* Suits every type of sample, and a device's widest loads. */
 #define OUTPUT_ALIGNMENT 256
@@ -20,11 +21,11 @@ struct unshared {
     uint64_t input, output;
 };
 
-/* Runs the job, unless its ordinary memory is too much for the socket: `excess` then says so. */
+/* Runs the job, unless its ordinary memory is too much for the socket: `surplus` then says so. */
 static int run_where_it_lies(fftd_client *client, const struct order *order, const void *input,
-                             void *output, struct unshared *excess)
+                             void *output, struct unshared *surplus)
 {
-    *excess = (struct unshared){ 0 };
+    *surplus = (struct unshared){ 0 };
     int code = client_enter(client);
     if (code)
         return code;
@@ -35,7 +36,7 @@ static int run_where_it_lies(fftd_client *client, const struct order *order, con
         job->spec = &order->spec;
         if (!client->address.is_tcp &&
             request_inline_bytes(request) > request->connection->pacer.inline_limit)
-            *excess = (struct unshared){ request->input_bytes, request->output_bytes };
+            *surplus = (struct unshared){ request->input_bytes, request->output_bytes };
         else
             code = loop_call(client, request);
         request_destroy(client, request);
@@ -47,9 +48,7 @@ static int run_where_it_lies(fftd_client *client, const struct order *order, con
 static int run_through_buffer(fftd_client *client, const struct order *order, const void *input,
                               void *output, struct unshared copied)
 {
-    uint64_t output_offset = 0;
-    if (input != output)
-        output_offset = (copied.input + OUTPUT_ALIGNMENT - 1) / OUTPUT_ALIGNMENT * OUTPUT_ALIGNMENT;
+    uint64_t output_offset = input == output ? 0 : round_up(copied.input, OUTPUT_ALIGNMENT);
     void *memory;
     int code = fftd_alloc(client, output_offset + copied.output, &memory);
     if (code)
@@ -71,12 +70,12 @@ static int run_through_buffer(fftd_client *client, const struct order *order, co
 int fftd_run(fftd_client *client, const struct fftd_spec *spec, const void *input, void *output)
 {
     struct order order;
-    struct unshared excess;
+    struct unshared surplus;
     int code = public_spec_read(spec, &order.spec, &order.layout, &order.arrays);
     if (code)
         return code;
-    code = run_where_it_lies(client, &order, input, output, &excess);
-    if (excess.input || excess.output)
-        code = run_through_buffer(client, &order, input, output, excess);
+    code = run_where_it_lies(client, &order, input, output, &surplus);
+    if (surplus.input || surplus.output)
+        code = run_through_buffer(client, &order, input, output, surplus);
     return code;
 }

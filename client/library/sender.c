@@ -5,9 +5,10 @@
 #include <sys/socket.h>
 
 #include "client/library/client.h"
+#include "protocol/sizes.h"
 
 /* Between pieces other requests can pass, and a refused or cancelled job can stop. */
-#define PIECE_BYTES (UINT64_C(1) << 20)
+#define PIECE_BYTES MIB
 #define BATCH_BYTES 8192
 
 static const struct fault withdrawn = { FAULT_CANCELLED, "withdrawn by the client" };
@@ -27,7 +28,7 @@ static bool prepare_frame(struct sender *sender, const struct request *request)
         left = 0;
     }
     sender->is_last_frame = left <= PIECE_BYTES;
-    sender->samples_left = sender->is_last_frame ? left : PIECE_BYTES;
+    sender->samples_left = smaller(left, PIECE_BYTES);
     if (left > 0)
         writer_u64(map, "bytes", sender->samples_left);
     if (!sender->is_last_frame)
@@ -65,7 +66,7 @@ static ssize_t send_frame(int peer, const struct sender *sender, const struct re
 static bool advance(struct sender *sender, struct request *request, size_t sent)
 {
     size_t map_left = sender->map.size - sender->map_sent;
-    size_t of_map = sent < map_left ? sent : map_left;
+    size_t of_map = smaller(sent, map_left);
     sender->map_sent += of_map;
     sender->samples_left -= sent - of_map;
     request->input_sent += sent - of_map;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/macros.h"
+
 #define SCHEME "tcp://"
 
 /* A silent host is given up after 30 s, whether or not anything is being sent to it. */
@@ -74,7 +76,7 @@ int tcp_resolve(struct address *address, const char *url, struct fault *fault)
 
 int tcp_connect(int peer, const union host *host, struct fault *fault)
 {
-    for (size_t i = 0; i < sizeof socket_options / sizeof *socket_options; i++)
+    for (size_t i = 0; i < COUNT_OF(socket_options); i++)
         setsockopt(peer, socket_options[i].level, socket_options[i].name, &socket_options[i].value,
                    sizeof(int));
     socklen_t size = host->any.sa_family == AF_INET ? sizeof host->v4 : sizeof host->v6;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "client/library/client.h"
-#include "client/library/clock.h"
 #include "client/library/error.h"
 #include "client/library/sized.h"
+#include "protocol/clock.h"
 
 /* It holds no reference to its stream, which could then never be freed. */
 struct watch {
@@ -113,7 +113,7 @@ int fftd_stream_rest(fftd_stream *stream, void *output, struct fftd_outcome *out
     int code = client_enter(client);
     if (code)
         return code;
-    if (loop_wait(client, has_rest, stream, clock_now())) {
+    if (loop_wait(client, has_rest, stream, clock_ns())) {
         const struct watch *rest = (struct watch *)request_find(client, stream->rest_id);
         memcpy(output, rest->request.output, rest->outcome.output_bytes);
         sized_write(outcome, &rest->outcome, sizeof rest->outcome);

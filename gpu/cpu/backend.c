@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gpu/clock.h"
 #include "gpu/cpu/compute.h"
 #include "gpu/cpu/fft.h"
 #include "gpu/cpu/team.h"
+#include "protocol/clock.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

@@ -1,10 +1,10 @@
 #include "gpu/cpu/team.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 #include "gpu/thread.h"
+#include "protocol/cores.h"
 #include "protocol/sizes.h"
 
 #define MOST_THREADS 64
@@ -55,9 +55,8 @@ static void *help(void *unused)
 
 int team_start(unsigned size, struct fault *fault)
 {
-    cpu_set_t allowed;
     if (size == 0)
-        size = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (unsigned)CPU_COUNT(&allowed);
+        size = cores_usable();
     for (; team_size() < smaller(size, MOST_THREADS); team.helpers++) {
         if (thread_start(&team.threads[team.helpers], "fftd-cpu", help, NULL, fault)) {
             team_stop();

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-#include "gpu/clock.h"
 #include "gpu/cuda/move.h"
 #include "gpu/cuda/stages.h"
+#include "protocol/clock.h"
 
 #define EVENT_THREAD_SLACK_NS (400 * NS_PER_MS)
 

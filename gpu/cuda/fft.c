@@ -6,6 +6,7 @@
 
 #include "gpu/cuda/device.h"
 #include "gpu/factors.h"
+#include "protocol/macros.h"
 #include "protocol/sizes.h"
 
 struct device_fft {
@@ -30,7 +31,7 @@ static int fft_result(const struct device *device, cufftResult result, const cha
     if (result == CUFFT_SUCCESS)
         return 0;
     char cause[100];
-    bool is_known = result < sizeof causes / sizeof *causes && causes[result];
+    bool is_known = result < COUNT_OF(causes) && causes[result];
     snprintf(cause, sizeof cause, "cuFFT error %d: %s", (int)result,
              is_known ? causes[result] : "see cufftResult");
     return cuda_failure(device, result == CUFFT_ALLOC_FAILED ? FAULT_NO_MEMORY : FAULT_FAILED, call,

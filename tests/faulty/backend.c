@@ -10,9 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gpu/clock.h"
 #include "gpu/cpu/compute.h"
 #include "gpu/cpu/fft.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 #include "tests/faulty/queues.h"
 #include "tests/faulty/script.h"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "protocol/cursor.h"
-#include "protocol/fields.h"
+#include "protocol/macros.h"
 #include "protocol/spec_codec.h"
 #include "tests/fuzz/own_daemon.h"
 #include "tests/fuzz/specs.h"

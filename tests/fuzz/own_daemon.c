@@ -8,8 +8,8 @@
 
 #include "daemon/log.h"
 #include "daemon/server.h"
-#include "gpu/clock.h"
-#include "protocol/fields.h"
+#include "protocol/clock.h"
+#include "protocol/macros.h"
 #include "tests/fuzz/support.h"
 #include "tests/fuzz/talk.h"
 

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "gpu/clock.h"
+#include "protocol/clock.h"
 #include "protocol/sizes.h"
 #include "tests/fuzz/support.h"
 

@@ -1,4 +1,4 @@
-#include "protocol/fields.h"
+#include "protocol/macros.h"
 #include "protocol/text.h"
 #include "tests/unit/unit.h"
 

@@ -1,9 +1,11 @@
-#ifndef GPU_CLOCK_H
-#define GPU_CLOCK_H
+/* Moments, in nanoseconds of the monotonic clock. */
+#ifndef PROTOCOL_CLOCK_H
+#define PROTOCOL_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
 
+#define CLOCK_NEVER UINT64_MAX
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
