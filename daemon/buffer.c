@@ -136,7 +136,7 @@ static int read_place(const char *key, const msgpack_object *map, struct place *
     };
     const struct field_table table = { fields, COUNT_OF(fields) };
     uint64_t present;
-    if (fields_read(table, FIELDS_ALL, map, place, &present, fault) ||
+    if (fields_read(table, map, place, &present, fault) ||
         fields_require(table, FIELD_BIT(0), present, fault))
         return fault_set(fault, fault->code, "%s: %s", key, fault->message);
     return 0;
@@ -153,15 +153,13 @@ int range_open(struct range *range, const struct connection *connection, const c
         return fault->code;
     struct buffer *buffer = CONTAINER_OF(handle, struct buffer, handle);
     uint64_t size = buffer->region.bytes;
-    uint32_t alignment = dtype_bytes(dtype) / (dtype_is_complex(dtype) ? 2 : 1);
     if (place.offset > size || bytes > size - place.offset)
         return fault_set(fault, FAULT_INVALID,
                          "%s: %" PRIu64 " bytes at offset %" PRIu64
                          " do not fit in a buffer of %" PRIu64,
                          key, bytes, place.offset, size);
-    if (place.offset % alignment != 0)
-        return fault_set(fault, FAULT_INVALID, "%s: offset %" PRIu64 " is not a multiple of %u",
-                         key, place.offset, alignment);
+    if (spec_check_offset(key, place.offset, dtype, fault))
+        return fault->code;
     buffer->references++;
     *range = (struct range){ buffer, buffer->region.memory + place.offset };
     return 0;

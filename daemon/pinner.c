@@ -111,7 +111,7 @@ void pinner_stop(struct pinner *pinner)
     pthread_join(pinner->thread, NULL);
 }
 
-void pinner_pin(struct pinner *pinner, struct region *region)
+static void order(struct pinner *pinner, struct region *region)
 {
     pinner->unfinished++;
     pthread_mutex_lock(&pinner->lock);
@@ -120,10 +120,16 @@ void pinner_pin(struct pinner *pinner, struct region *region)
     pthread_mutex_unlock(&pinner->lock);
 }
 
+void pinner_pin(struct pinner *pinner, struct region *region)
+{
+    region->is_leaving = false;
+    order(pinner, region);
+}
+
 void pinner_release(struct pinner *pinner, struct region *region)
 {
     region->is_leaving = true;
-    pinner_pin(pinner, region);
+    order(pinner, region);
 }
 
 void pinner_collect(struct pinner *pinner)

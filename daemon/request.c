@@ -135,7 +135,7 @@ static const struct {
 
 static int read_keys(struct request *request, struct fault *fault)
 {
-    if (fields_read(table, FIELDS_ALL, &request->frame->map, request, &request->present, fault) ||
+    if (fields_read(table, &request->frame->map, request, &request->present, fault) ||
         fields_require(table, KEY(ID) | KEY(OP), request->present, fault))
         return fault->code;
     uint64_t required = operations[request->op].required;

@@ -14,13 +14,13 @@
 static const enum line lanes[] = { LINE_BULK, LINE_EXPRESS };
 #define LANE_COUNT COUNT_OF(lanes)
 
-struct arrays {
+struct tone {
     float complex input[POINTS], output[POINTS];
 };
 
-static struct arrays *arrays_of(const struct self_test *test)
+static struct tone *tone_of(const struct self_test *test)
 {
-    return (struct arrays *)test->region.memory;
+    return (struct tone *)test->region.memory;
 }
 
 /* Each round has a tone of its own, so that it cannot pass on what the last one left behind. */
@@ -31,7 +31,7 @@ static int tone_bin(const struct self_test *test)
 
 static bool is_right(const struct self_test *test)
 {
-    const float complex *spectrum = arrays_of(test)->output;
+    const float complex *spectrum = tone_of(test)->output;
     bool is_close = true;
     for (int bin = 0; bin < POINTS; bin++)
         is_close &= cabs(spectrum[bin] / POINTS - (bin == tone_bin(test))) < TOLERANCE;
@@ -42,10 +42,10 @@ static void on_news(struct work *work, const struct job_news *news);
 
 static int submit(struct self_test *test)
 {
-    struct arrays *arrays = arrays_of(test);
+    struct tone *tone = tone_of(test);
     for (int i = 0; i < POINTS; i++)
-        arrays->input[i] = (float complex)cexp(2 * M_PI * I * (tone_bin(test) * i) / POINTS);
-    memset(arrays->output, 0, sizeof arrays->output);
+        tone->input[i] = (float complex)cexp(2 * M_PI * I * (tone_bin(test) * i) / POINTS);
+    memset(tone->output, 0, sizeof tone->output);
 
     struct spec spec = {
         .transform = TRANSFORM_FFT, .dtype = DTYPE_CF32, .rank = 1, .shape = { POINTS }
@@ -61,8 +61,8 @@ static int submit(struct self_test *test)
     test->work.on_news = on_news;
     job->only_worker = (int)(test->round / LANE_COUNT);
     job->share = test->share;
-    job->input = (char *)arrays->input;
-    job->output = (char *)arrays->output;
+    job->input = (char *)tone->input;
+    job->output = (char *)tone->output;
     scheduler_submit(&test->engine->scheduler, job, lanes[test->round % LANE_COUNT]);
     return 0;
 }
@@ -99,14 +99,13 @@ static void on_region_done(struct region *region)
 
 int self_test_start(struct self_test *test, struct fault *fault)
 {
-    void *memory = mmap(NULL, sizeof(struct arrays), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *memory =
+        mmap(NULL, sizeof(struct tone), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return fault_no_memory(fault);
-    test->region = (struct region){ .descriptor = -1,
-                                    .memory = memory,
-                                    .bytes = sizeof(struct arrays),
-                                    .on_done = on_region_done };
+    test->region = (struct region){
+        .descriptor = -1, .memory = memory, .bytes = sizeof(struct tone), .on_done = on_region_done
+    };
     test->is_running = true;
     pinner_pin(test->pinner, &test->region);
     return 0;

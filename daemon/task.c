@@ -73,8 +73,8 @@ static int check_continuation(const struct task *task, const struct frame *frame
     uint64_t present;
     if (frame_find(&frame->map, "error"))
         return fault_set(fault, FAULT_CANCELLED, "the client withdrew the request");
-    if (fields_read((struct field_table){ fields, COUNT_OF(fields) }, FIELDS_ALL, &frame->map,
-                    &keys, &present, fault))
+    if (fields_read((struct field_table){ fields, COUNT_OF(fields) }, &frame->map, &keys, &present,
+                    fault))
         return fault->code;
     return task_check_frame(task->expected - task->received, frame, fault);
 }

@@ -8,7 +8,8 @@
 #define LAST_AXIS (STAGE_AXES - 1)
 #define ENDLESS_GROUP (UINT64_C(1) << 62)
 
-struct compiler {
+/* A chain while it is being compiled. */
+struct draft {
     struct chain *chain;
     const struct spec *spec;
     int roles[SPEC_MAX_AXES];     /* of the spec's axes */
@@ -42,31 +43,31 @@ static void add_steps(struct chain *chain, uint64_t steps)
     add_dim(chain, CHAIN_BATCH, steps, steps);
 }
 
-static void add_axis(const struct compiler *compiler, uint32_t position)
+static void add_axis(const struct draft *draft, uint32_t position)
 {
-    struct chain *chain = compiler->chain;
-    const struct spec *spec = compiler->spec;
+    struct chain *chain = draft->chain;
+    const struct spec *spec = draft->spec;
     const struct slide *slide = &chain->input.slide;
     uint64_t kept = geometry_kept(spec, position);
     if (chain->slides)
         add_steps(chain, spec->frame ? geometry_frames(spec) : divide_up(kept, slide->hop));
-    if (compiler->has_blocks)
+    if (draft->has_blocks)
         add_dim(chain, LAST_AXIS, slide->span, slide->hop);
     else
-        add_dim(chain, compiler->roles[position], geometry_taken(spec, position),
+        add_dim(chain, draft->roles[position], geometry_taken(spec, position),
                 spec->peak ? 1 : kept);
 }
 
-static void merge_dims(const struct compiler *compiler)
+static void merge_dims(const struct draft *draft)
 {
-    struct chain *chain = compiler->chain;
-    const struct spec *spec = compiler->spec;
+    struct chain *chain = draft->chain;
+    const struct spec *spec = draft->spec;
     add_dim(chain, CHAIN_BATCH, 1, 1);
     for (uint32_t dim = 0; dim < spec->rank; dim++) {
         uint32_t last = chain->rank - 1;
         int position = spec_axis_position(spec, dim);
         if (position >= 0)
-            add_axis(compiler, (uint32_t)position);
+            add_axis(draft, (uint32_t)position);
         else if (dim == 0 && spec->reduce && !spec->frame)
             add_steps(chain, spec->shape[0]);
         else if (chain->role[last] == CHAIN_BATCH && (last == 0 || last != chain->step_dim))
@@ -105,13 +106,13 @@ static uint64_t fast_length(uint64_t least)
     return power;
 }
 
-static uint64_t fft_length(const struct compiler *compiler, uint32_t position)
+static uint64_t fft_length(const struct draft *draft, uint32_t position)
 {
-    const struct spec *spec = compiler->spec;
+    const struct spec *spec = draft->spec;
     if (spec->length_count)
         return spec->lengths[position];
-    if (compiler->has_blocks)
-        return compiler->chain->input.slide.span;
+    if (draft->has_blocks)
+        return draft->chain->input.slide.span;
     /* The circle may wrap what the mode leaves out. */
     uint64_t filter = geometry_filter_size(spec, position);
     uint64_t full = geometry_taken(spec, position) + filter - 1;
@@ -130,18 +131,18 @@ static enum fft_kind choose_kind(const struct spec *spec, bool may_be_real)
     return is_real && may_be_real ? FFT_FROM_REAL : FFT_FORWARD;
 }
 
-static void compile_fft(struct compiler *compiler, bool is_all_complex)
+static void compile_fft(struct draft *draft, bool is_all_complex)
 {
-    const struct spec *spec = compiler->spec;
-    struct chain *chain = compiler->chain;
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
     for (uint32_t i = 0; i < spec->axis_count; i++)
-        compiler->lengths[compiler->roles[i]] = fft_length(compiler, i);
-    chain->real_length = compiler->lengths[LAST_AXIS];
+        draft->lengths[draft->roles[i]] = fft_length(draft, i);
+    chain->real_length = draft->lengths[LAST_AXIS];
     chain->fft.kind = (uint16_t)choose_kind(spec, chain->real_length % 2 == 0 && !is_all_complex);
     chain->fft.is_double = dtype_is_double(spec->dtype);
     for (int axis = 0; axis < STAGE_AXES; axis++)
-        if (compiler->lengths[axis] > 1)
-            chain->fft.length[chain->fft.rank++] = compiler->lengths[axis];
+        if (draft->lengths[axis] > 1)
+            chain->fft.length[chain->fft.rank++] = draft->lengths[axis];
 }
 
 static bool is_halved(const struct spec *spec, enum transform transform, uint32_t position)
@@ -149,10 +150,10 @@ static bool is_halved(const struct spec *spec, enum transform transform, uint32_
     return spec->transform == transform && position + 1 == spec->axis_count;
 }
 
-static void compile_load(const struct compiler *compiler)
+static void compile_load(const struct draft *draft)
 {
-    const struct spec *spec = compiler->spec;
-    struct chain *chain = compiler->chain;
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
     struct stage_load *load = &chain->load;
     load->offset = spec->offset;
     load->gain = spec->gain != 0 ? spec->gain : 1;
@@ -169,8 +170,8 @@ static void compile_load(const struct compiler *compiler)
                                              { 1, 1, 1 } };
     uint64_t stride = 1;
     for (uint32_t i = spec->axis_count; i-- > 0;) {
-        int role = compiler->roles[i];
-        uint64_t taken = geometry_taken(spec, i), half = compiler->lengths[role] / 2;
+        int role = draft->roles[i];
+        uint64_t taken = geometry_taken(spec, i), half = draft->lengths[role] / 2;
         load->window_stride[role] = load->is_separable ? 1 : stride;
         stride *= taken;
         if (load->is_separable)
@@ -186,10 +187,10 @@ static void compile_load(const struct compiler *compiler)
                                load->gain != 1 || spec_has_filter(spec);
 }
 
-static void compile_filter(const struct compiler *compiler)
+static void compile_filter(const struct draft *draft)
 {
-    const struct spec *spec = compiler->spec;
-    struct chain_filter *filter = &compiler->chain->filter;
+    const struct spec *spec = draft->spec;
+    struct chain_filter *filter = &draft->chain->filter;
     filter->templates = geometry_templates(spec);
     filter->dtype = spec->filter_dtype;
     filter->conjugates = spec->transform == TRANSFORM_CORRELATE;
@@ -198,15 +199,15 @@ static void compile_filter(const struct compiler *compiler)
         filter->extent[axis] = 1;
     uint64_t stride = 1;
     for (uint32_t i = spec->axis_count; i-- > 0;) {
-        filter->stride[compiler->roles[i]] = stride;
-        stride *= filter->extent[compiler->roles[i]] = geometry_filter_size(spec, i);
+        filter->stride[draft->roles[i]] = stride;
+        stride *= filter->extent[draft->roles[i]] = geometry_filter_size(spec, i);
     }
 }
 
-static double amplitude_of(const struct compiler *compiler)
+static double amplitude_of(const struct draft *draft)
 {
-    const struct spec *spec = compiler->spec;
-    double points = (double)fft_points(&compiler->chain->fft), taken = 1;
+    const struct spec *spec = draft->spec;
+    double points = (double)fft_points(&draft->chain->fft), taken = 1;
     if (spec->norm == NORM_ORTHO)
         return 1 / sqrt(points);
     if (spec->norm < NORM_DENSITY) {
@@ -214,37 +215,37 @@ static double amplitude_of(const struct compiler *compiler)
         return is_forward == (spec->norm == NORM_FORWARD) ? 1 / points : 1;
     }
     /* A window's own weights carry these two norms. */
-    for (uint32_t i = 0; i < spec->axis_count && !compiler->chain->load.is_separable; i++)
+    for (uint32_t i = 0; i < spec->axis_count && !draft->chain->load.is_separable; i++)
         taken *= (double)geometry_taken(spec, i);
     return 1 / (spec->norm == NORM_DENSITY ? sqrt(taken) : taken);
 }
 
 /* The point of the FFT's result that comes first in the job's. */
-static uint64_t first_point(const struct compiler *compiler, uint32_t position)
+static uint64_t first_point(const struct draft *draft, uint32_t position)
 {
-    const struct spec *spec = compiler->spec;
-    uint64_t length = compiler->lengths[compiler->roles[position]];
+    const struct spec *spec = draft->spec;
+    uint64_t length = draft->lengths[draft->roles[position]];
     uint64_t first = spec->first_bin[position];
     if (spec->fftshift && !is_halved(spec, TRANSFORM_RFFT, position))
         first += (length + 1) / 2;
     if (!spec->length_count) {
         uint64_t overlap = geometry_filter_size(spec, position) - 1;
-        first = compiler->has_blocks ? overlap : first + geometry_mode_start(spec, position);
+        first = draft->has_blocks ? overlap : first + geometry_mode_start(spec, position);
         if (spec->transform == TRANSFORM_CORRELATE)
             first += length - overlap;
     }
     return first % length;
 }
 
-static void compile_store(const struct compiler *compiler)
+static void compile_store(const struct draft *draft)
 {
     static const uint32_t values[FORM_COUNT] = { VALUE_COMPLEX, VALUE_MAGNITUDE, VALUE_POWER,
                                                  VALUE_POWER };
-    const struct spec *spec = compiler->spec;
-    struct chain *chain = compiler->chain;
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
     struct stage_store *store = &chain->store;
     chain->value = !spec->form && spec_gives_real(spec) ? VALUE_REAL : values[spec->form];
-    chain->amplitude = amplitude_of(compiler);
+    chain->amplitude = amplitude_of(draft);
     chain->finds_peak = spec->peak;
     chain->reduce.kind = spec->reduce;
     chain->reduce.group = spec->group ? spec->group : ENDLESS_GROUP;
@@ -256,10 +257,10 @@ static void compile_store(const struct compiler *compiler)
     for (int axis = 0; axis < STAGE_AXES; axis++)
         chain->kept[axis] = 1;
     for (uint32_t i = 0; i < spec->axis_count; i++) {
-        int role = compiler->roles[i];
-        chain->kept[role] = compiler->has_blocks ? chain->input.slide.hop : geometry_kept(spec, i);
+        int role = draft->roles[i];
+        chain->kept[role] = draft->has_blocks ? chain->input.slide.hop : geometry_kept(spec, i);
         store->axes[i] = (uint8_t)role;
-        store->first[role] = first_point(compiler, i);
+        store->first[role] = first_point(draft, i);
         store->wraps[role] =
             chain->kept[role] == spec->lengths[i] && !is_halved(spec, TRANSFORM_RFFT, i);
     }
@@ -268,26 +269,26 @@ static void compile_store(const struct compiler *compiler)
                                 spec_has_filter(spec) || chain->fft.rank == 0;
 }
 
-static void describe_fft_array(const struct compiler *compiler, struct chain_side *side)
+static void describe_fft_array(const struct draft *draft, struct chain_side *side)
 {
-    const struct chain *chain = compiler->chain;
+    const struct chain *chain = draft->chain;
     bool is_output = side == &chain->output && !chain->filter.templates;
     bool is_real = chain->fft.kind == (is_output ? FFT_TO_REAL : FFT_FROM_REAL);
     bool is_half = chain->fft.kind == (is_output ? FFT_FROM_REAL : FFT_TO_REAL);
     side->fft_dtype = dtype_of(!is_real, chain->fft.is_double);
     side->fft_bytes = fft_array_bytes(&chain->fft, is_output);
-    memcpy(side->fft_size, compiler->lengths, sizeof side->fft_size);
+    memcpy(side->fft_size, draft->lengths, sizeof side->fft_size);
     if (is_half)
-        side->fft_size[LAST_AXIS] = compiler->lengths[LAST_AXIS] / 2 + 1;
+        side->fft_size[LAST_AXIS] = draft->lengths[LAST_AXIS] / 2 + 1;
     side->needs_stage |= side->dtype != side->fft_dtype;
 }
 
-static void describe_side(const struct compiler *compiler, struct chain_side *side)
+static void describe_side(const struct draft *draft, struct chain_side *side)
 {
-    const struct chain *chain = compiler->chain;
+    const struct chain *chain = draft->chain;
     bool is_output = side == &chain->output;
-    bool slides = is_output ? compiler->has_blocks : chain->slides;
-    describe_fft_array(compiler, side);
+    bool slides = is_output ? draft->has_blocks : chain->slides;
+    describe_fft_array(draft, side);
     side->bands = is_output ? chain_layers(chain) : 1;
     side->unit_bytes = side->element_bytes;
     for (uint32_t dim = 1; dim < chain->rank; dim++) {
@@ -309,34 +310,34 @@ static void describe_side(const struct compiler *compiler, struct chain_side *si
         side->length = is_output ? chain_rows(chain, all).steps : chain->steps;
     } else if (is_output) {
         side->slide = (struct slide){ chain->input.slide.hop, chain->input.slide.hop, 0 };
-        side->length = geometry_kept(compiler->spec, 0);
+        side->length = geometry_kept(draft->spec, 0);
     } else {
-        side->length = compiler->spec->shape[compiler->spec->axes[0]];
+        side->length = draft->spec->shape[draft->spec->axes[0]];
     }
 }
 
 void chain_compile(struct chain *chain, const struct spec *spec, const struct layout *layout,
                    bool is_all_complex)
 {
-    struct compiler compiler = { .chain = chain, .spec = spec, .lengths = { 1, 1, 1 } };
+    struct draft draft = { .chain = chain, .spec = spec, .lengths = { 1, 1, 1 } };
     memset(chain, 0, sizeof *chain);
     for (uint32_t i = 0; i < spec->axis_count; i++)
-        compiler.roles[i] = axis_role(spec, spec->axes[i]);
+        draft.roles[i] = axis_role(spec, spec->axes[i]);
     chain->slides = geometry_slides(spec, &chain->input.slide);
-    compiler.has_blocks = chain->slides && !spec->frame;
-    merge_dims(&compiler);
+    draft.has_blocks = chain->slides && !spec->frame;
+    merge_dims(&draft);
     choose_steps(chain);
-    compile_fft(&compiler, is_all_complex);
-    compile_load(&compiler);
+    compile_fft(&draft, is_all_complex);
+    compile_load(&draft);
     if (spec_has_filter(spec))
-        compile_filter(&compiler);
-    compile_store(&compiler);
+        compile_filter(&draft);
+    compile_store(&draft);
 
     chain->input.dtype = spec->dtype;
     chain->input.element_bytes = dtype_bytes(spec->dtype);
     chain->output.dtype = layout->dtype;
     chain->output.element_bytes =
         dtype_bytes(layout->dtype) * (spec->peak ? layout->shape[layout->rank - 1] : 1);
-    describe_side(&compiler, &chain->input);
-    describe_side(&compiler, &chain->output);
+    describe_side(&draft, &chain->input);
+    describe_side(&draft, &chain->output);
 }

@@ -19,8 +19,7 @@ struct worker {
     struct scheduler *scheduler;
     struct compiler *compiler;
     struct worker_options options;
-    uint64_t
-        bulk_budget; /* what the express lane leaves for the bulk lane, the plans and the tables */
+    uint64_t bulk_budget; /* for all but the express lane: the bulk lane, plans and tables */
     pthread_t thread;
     bool has_planner, has_thread;
 

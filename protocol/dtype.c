@@ -22,6 +22,11 @@ uint32_t dtype_bytes(uint32_t dtype)
     return (uint32_t)layouts[dtype].part_bytes * layouts[dtype].parts;
 }
 
+uint32_t dtype_alignment(uint32_t dtype)
+{
+    return layouts[dtype].part_bytes;
+}
+
 bool dtype_is_complex(uint32_t dtype)
 {
     return layouts[dtype].parts == 2;

@@ -29,6 +29,7 @@ extern const char *const dtype_names[DTYPE_COUNT];
 
 /* Each takes a valid dtype. */
 uint32_t dtype_bytes(uint32_t dtype);
+uint32_t dtype_alignment(uint32_t dtype); /* that of one part */
 bool dtype_is_complex(uint32_t dtype);
 bool dtype_is_double(uint32_t dtype);
 

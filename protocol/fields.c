@@ -137,7 +137,7 @@ const struct field *fields_find(struct field_table table, const char *key, size_
     return NULL;
 }
 
-int fields_read(struct field_table table, uint64_t allowed, const msgpack_object *map, void *target,
+int fields_read(struct field_table table, const msgpack_object *map, void *target,
                 uint64_t *present, struct fault *fault)
 {
     *present = 0;
@@ -147,10 +147,10 @@ int fields_read(struct field_table table, uint64_t allowed, const msgpack_object
             return fault_set(fault, FAULT_INVALID, "every key must be a string, and not empty");
         msgpack_object_str key = pair->key.via.str;
         const struct field *field = fields_find(table, key.ptr, key.size);
-        uint64_t bit = field ? FIELD_BIT(field - table.fields) : 0;
-        if (!(bit & allowed))
+        if (!field)
             return fault_set(fault, FAULT_INVALID, "%.*s: unknown key", quoted_length(key),
                              key.ptr);
+        uint64_t bit = FIELD_BIT(field - table.fields);
         if (bit & *present)
             return fault_set(fault, FAULT_INVALID, "%s: repeated key", field->key);
         *present |= bit;

@@ -35,11 +35,10 @@ struct field_table {
 };
 
 #define FIELD_BIT(index) (UINT64_C(1) << (index))
-#define FIELDS_ALL UINT64_MAX
 
-/* Fills `target` from `map` and reports which fields it had. A key that is unknown, repeated or not
- * in `allowed` is FAULT_INVALID, as is a value of the wrong type. */
-int fields_read(struct field_table table, uint64_t allowed, const msgpack_object *map, void *target,
+/* Fills `target` from `map` and reports which fields it had. A key that is unknown or repeated is
+ * FAULT_INVALID, as is a value of the wrong type. */
+int fields_read(struct field_table table, const msgpack_object *map, void *target,
                 uint64_t *present, struct fault *fault);
 
 /* FAULT_INVALID, naming the first field of `required` that is not `present`. */

@@ -174,6 +174,14 @@ int spec_check_overlap(const struct spec *spec, const struct layout *layout, uin
     return 0;
 }
 
+int spec_check_offset(const char *field, uint64_t offset, uint32_t dtype, struct fault *fault)
+{
+    if (offset % dtype_alignment(dtype) == 0)
+        return 0;
+    return fault_set(fault, FAULT_INVALID, "%s: offset %" PRIu64 " is not a multiple of %u", field,
+                     offset, dtype_alignment(dtype));
+}
+
 int spec_axis_position(const struct spec *spec, uint32_t axis)
 {
     for (uint32_t i = 0; i < spec->axis_count; i++)

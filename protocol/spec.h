@@ -95,6 +95,9 @@ int spec_set_rows(struct spec *spec, uint64_t rows, struct layout *layout, struc
 int spec_check_overlap(const struct spec *spec, const struct layout *layout, uintptr_t input,
                        uintptr_t output, struct fault *fault);
 
+/* Refuses an offset in a shared buffer at which samples cannot start, naming `field`. */
+int spec_check_offset(const char *field, uint64_t offset, uint32_t dtype, struct fault *fault);
+
 /* Where `axis` stands in a resolved spec's axes, or -1. */
 int spec_axis_position(const struct spec *spec, uint32_t axis);
 

@@ -77,7 +77,7 @@ int spec_read_map(const msgpack_object *map, struct spec *spec, struct fault *fa
 {
     uint64_t present;
     *spec = (struct spec){ 0 };
-    if (fields_read(table, FIELDS_ALL, map, spec, &present, fault))
+    if (fields_read(table, map, spec, &present, fault))
         return fault->code;
     return fields_require(table, FIELD_BIT(REQUIRED_FIELDS) - 1, present, fault);
 }

@@ -4,9 +4,10 @@
  * Threads: any threads may share a client, but none may be using a handle while it is destroyed.
  *          The library starts no threads and installs no signal handlers.
  * Loss:    when the daemon restarts, the library reconnects, restores what the client made, and
- *          sends again each job whose input is intact. A stream reports its gap. See
- * fftd_options.reconnect_ms. fork:    a child connects anew. On an inherited handle only
- * fftd_close() works, and leaves the parent's connection alone; other calls return FFTD_FORKED.
+ *          sends again each job whose input is intact. A stream reports its gap. The option
+ *          reconnect_ms bounds the wait.
+ * Fork:    a child connects anew. On an inherited handle only fftd_close() works, and leaves the
+ *          parent's connection alone; other calls return FFTD_FORKED.
  * Structs: set `size` to the struct's sizeof. A zero field means its default.
  */
 #ifndef FFTD_H

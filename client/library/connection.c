@@ -116,7 +116,6 @@ static bool is_between_steps(const struct connection *connection)
 
 void connection_send(struct connection *connection)
 {
-
     do {
         if (connection->state == CONNECTION_DRAINING && is_between_steps(connection))
             end(connection, false);

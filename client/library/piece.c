@@ -170,15 +170,6 @@ static int measure(const fftd_stream *stream, const struct fftd_piece *given, st
     return 0;
 }
 
-static int check_alignment(const char *field, uint64_t offset, uint32_t dtype)
-{
-    uint32_t unit = dtype_bytes(dtype) / (dtype_is_complex(dtype) ? 2 : 1);
-    if (offset % unit == 0)
-        return 0;
-    return fault_set(error_latest(), FAULT_INVALID,
-                     "%s: offset %" PRIu64 " is not a multiple of %u", field, offset, unit);
-}
-
 /* The daemon would refuse these too, but that would break the stream. */
 static int check_acceptable(const fftd_stream *stream, const struct job *job)
 {
@@ -189,8 +180,10 @@ static int check_acceptable(const fftd_stream *stream, const struct job *job)
             "count: the piece has %" PRIu64
             " bytes for the socket, which is over the daemon's max_inline_bytes; cut it%s",
             bytes, stream->client->address.is_tcp ? "" : ", or use fftd_alloc()");
-    int code = check_alignment("input", job->input_offset, stream->spec.dtype);
-    return code ? code : check_alignment("output", job->output_offset, stream->blank.layout.dtype);
+    if (spec_check_offset("input", job->input_offset, stream->spec.dtype, error_latest()))
+        return FAULT_INVALID;
+    return spec_check_offset("output", job->output_offset, stream->blank.layout.dtype,
+                             error_latest());
 }
 
 static struct job *create_push(fftd_stream *stream, const struct fftd_piece *given,

@@ -82,19 +82,23 @@ static void try_later(struct connection *connection)
     recovery->retry_pause_ns = smaller(2 * recovery->retry_pause_ns, LONGEST_RETRY_NS);
 }
 
+/* A Unix socket has one daemon behind it, which gets all the time that is left. Over TCP another
+ * try may reach another. */
+static uint64_t answer_deadline(const struct connection *connection, uint64_t now)
+{
+    const struct recovery *recovery = &connection->recovery;
+    if (connection->client->address.is_tcp)
+        return now + smaller(recovery->patience_ns, TCP_ANSWER_NS);
+    return larger(now + smaller(recovery->patience_ns, LAST_ANSWER_NS), recovery->give_up_at);
+}
+
 static void try_now(struct connection *connection, uint64_t now)
 {
     struct recovery *recovery = &connection->recovery;
     const struct address *address = &connection->client->address;
     recovery->is_last_try =
         now >= recovery->give_up_at && connection->dials + 1 >= address->host_count;
-    uint64_t answer_by = now + smaller(recovery->patience_ns, LAST_ANSWER_NS);
-    if (answer_by < recovery->give_up_at)
-        answer_by = recovery->give_up_at;
-    if (address->is_tcp)
-        answer_by = now + smaller(recovery->patience_ns, TCP_ANSWER_NS);
-
-    int code = connection_dial(connection, answer_by);
+    int code = connection_dial(connection, answer_deadline(connection, now));
     if (code && code != FAULT_BUSY && !address->is_tcp && !connection->client->has_connected)
         close_for_good(connection);
     else if (code)

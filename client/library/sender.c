@@ -13,6 +13,13 @@
 
 static const struct fault withdrawn = { FAULT_CANCELLED, "withdrawn by the client" };
 
+static void write_operation(const struct request *request, struct writer *writer)
+{
+    writer_text(writer, "op", request->kind->op);
+    if (request->kind->write)
+        request->kind->write(request, writer);
+}
+
 static bool prepare_frame(struct sender *sender, const struct request *request)
 {
     struct writer *map = &sender->map;
@@ -20,9 +27,7 @@ static bool prepare_frame(struct sender *sender, const struct request *request)
     writer_begin_frame(map, &request->id);
     uint64_t left = request->input_bytes - request->input_sent;
     if (request->state == REQUEST_UNSENT) {
-        writer_text(map, "op", request->kind->op);
-        if (request->kind->write)
-            request->kind->write(request, map);
+        write_operation(request, map);
     } else if (request->answered || request->cancelled) {
         writer_error(map, &withdrawn);
         left = 0;
@@ -101,8 +106,7 @@ static bool add_to_batch(struct connection *connection, struct request *request)
         batch->size >= BATCH_BYTES)
         return false;
     writer_begin_frame(batch, &request->id);
-    writer_text(batch, "op", request->kind->op);
-    request->kind->write(request, batch);
+    write_operation(request, batch);
     if (!writer_end_frame(batch))
         return false;
     request_frame_begun(request);
