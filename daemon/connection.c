@@ -117,33 +117,21 @@ static void watch(struct connection *connection)
     if (!outbox_is_empty(&connection->outbox))
         events |= UV_WRITABLE;
     if (events != connection->events)
-        uv_poll_start(&connection->poll, connection->events = events, on_ready);
+        uv_poll_start(&connection->watched.poll, connection->events = events, on_ready);
 
     const char *cause;
     uint64_t left = patience_ms(connection, &cause);
-    uv_timer_t *timer = &connection->timer;
+    uv_timer_t *timer = &connection->watched.timer;
     if (left != UINT64_MAX &&
         (!uv_is_active((uv_handle_t *)timer) || left < uv_timer_get_due_in(timer)))
         uv_timer_start(timer, on_timer, left + 1, 0);
-}
-
-static void free_closed(uv_handle_t *handle)
-{
-    free(handle->data);
-}
-
-static void close_timer(uv_handle_t *poll)
-{
-    struct connection *connection = poll->data;
-    uv_close((uv_handle_t *)&connection->timer, free_closed);
 }
 
 static void close_connection(struct connection *connection)
 {
     struct server *server = connection->server;
     TAILQ_REMOVE(&server->connections, connection, link);
-    uv_timer_stop(&connection->timer);
-    uv_close((uv_handle_t *)&connection->poll, close_timer);
+    watched_close(&connection->watched);
     handles_free_all(connection);
     tasks_release(&connection->tasks);
     inbox_release(&connection->inbox, &server->loop);
@@ -210,14 +198,12 @@ static void admit(struct connection *connection)
 struct connection *connection_open(struct server *server, int socket, const struct peer *peer)
 {
     struct connection *connection = calloc(1, sizeof *connection);
-    if (!connection || uv_poll_init(&server->loop, &connection->poll, socket) != 0) {
+    if (!connection || !watched_open(&connection->watched, &server->loop, socket, connection)) {
         log_limited(LOG_LEVEL_WARNING, "out of memory for a new connection");
         free(connection);
         descriptor_hang_up(&server->loop, socket);
         return NULL;
     }
-    uv_timer_init(&server->loop, &connection->timer);
-    connection->poll.data = connection->timer.data = connection;
     connection->server = server;
     connection->number = ++server->tally.connections;
     connection->socket = socket;

@@ -7,6 +7,7 @@
 #include "daemon/outbox.h"
 #include "daemon/peer.h"
 #include "daemon/task.h"
+#include "daemon/watched.h"
 
 struct connection {
     struct server *server;
@@ -16,8 +17,7 @@ struct connection {
     struct account *account;
 
     int socket, events;
-    uv_poll_t poll;
-    uv_timer_t timer;
+    struct watched watched;
     uint64_t read_at, written_at; /* the last progress, in the loop's time */
     struct inbox inbox;
     struct outbox outbox;

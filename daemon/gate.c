@@ -9,6 +9,7 @@
 #include "daemon/log.h"
 #include "daemon/request.h"
 #include "daemon/server.h"
+#include "daemon/watched.h"
 #include "protocol/macros.h"
 #include "protocol/sizes.h"
 
@@ -27,23 +28,10 @@ struct stranger {
     struct peer peer;
     unsigned origin;
     int socket;
-    uv_poll_t poll;
-    uv_timer_t deadline;
+    struct watched watched;
     size_t received;
     char input[FRAME_PREFIX_BYTES + HELLO_BYTES];
 };
-
-static void free_closed(uv_handle_t *deadline)
-{
-    explicit_bzero(((struct stranger *)deadline->data)->input, FRAME_PREFIX_BYTES + HELLO_BYTES);
-    free(deadline->data);
-}
-
-static void close_deadline(uv_handle_t *poll)
-{
-    struct stranger *stranger = poll->data;
-    uv_close((uv_handle_t *)&stranger->deadline, free_closed);
-}
 
 /* Returns its socket. Its memory lasts until the end of the loop's turn. */
 static int let_go(struct stranger *stranger)
@@ -52,9 +40,14 @@ static int let_go(struct stranger *stranger)
     TAILQ_REMOVE(&gate->strangers, stranger, link);
     gate->count--;
     gate->from_origin[stranger->origin]--;
-    uv_timer_stop(&stranger->deadline);
-    uv_close((uv_handle_t *)&stranger->poll, close_deadline);
+    watched_close(&stranger->watched);
     return stranger->socket;
+}
+
+static void drop(struct stranger *stranger)
+{
+    explicit_bzero(stranger->input, sizeof stranger->input);
+    close(let_go(stranger));
 }
 
 /* `id` is NULL if the frame had none. Nothing that the peer sent is logged: it may be a token. */
@@ -134,13 +127,14 @@ static void read_hello(struct stranger *stranger)
         size_t due = FRAME_PREFIX_BYTES + map_bytes - stranger->received;
         if (due == 0) {
             judge(stranger);
+            explicit_bzero(stranger->input, sizeof stranger->input);
             return;
         }
         ssize_t count = recv(stranger->socket, stranger->input + stranger->received, due, 0);
         if (count <= 0) {
             /* Not logged, since health checks connect and leave. */
             if (count == 0 || (errno != EAGAIN && errno != EINTR))
-                close(let_go(stranger));
+                drop(stranger);
             return;
         }
         stranger->received += (size_t)count;
@@ -151,7 +145,7 @@ static void on_input(uv_poll_t *poll, int status, int events)
 {
     (void)events;
     if (status < 0)
-        close(let_go(poll->data));
+        drop(poll->data);
     else
         read_hello(poll->data);
 }
@@ -160,11 +154,11 @@ static void on_input(uv_poll_t *poll, int status, int events)
 static void dismiss(struct stranger *stranger, const char *cause)
 {
     read_hello(stranger);
-    if (uv_is_closing((uv_handle_t *)&stranger->poll))
+    if (uv_is_closing((uv_handle_t *)&stranger->watched.poll))
         return;
     log_stranger(stranger->received ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, "dropped %s: %s",
                  stranger->peer.address, cause);
-    close(let_go(stranger));
+    drop(stranger);
 }
 
 static void on_deadline(uv_timer_t *deadline)
@@ -198,7 +192,7 @@ static void on_peer(void *context, int socket)
     if (gate->count == gate->capacity)
         make_room(gate);
     struct stranger *stranger = calloc(1, sizeof *stranger);
-    if (!stranger || uv_poll_init(&server->loop, &stranger->poll, socket) != 0) {
+    if (!stranger || !watched_open(&stranger->watched, &server->loop, socket, stranger)) {
         log_limited(LOG_LEVEL_WARNING, "out of memory for a new connection");
         free(stranger);
         close(socket);
@@ -207,16 +201,14 @@ static void on_peer(void *context, int socket)
     struct endpoint from = listener_peer_endpoint(socket);
     snprintf(stranger->peer.address, sizeof stranger->peer.address, "%.*s", PEER_ADDRESS_BYTES - 1,
              *from.host ? endpoint_format(&from).text : "a lost peer");
-    uv_timer_init(&server->loop, &stranger->deadline);
-    stranger->poll.data = stranger->deadline.data = stranger;
     stranger->server = server;
     stranger->socket = socket;
     stranger->origin = origin_of(from.host);
     TAILQ_INSERT_TAIL(&gate->strangers, stranger, link);
     gate->count++;
     gate->from_origin[stranger->origin]++;
-    uv_poll_start(&stranger->poll, UV_READABLE, on_input);
-    uv_timer_start(&stranger->deadline, on_deadline,
+    uv_poll_start(&stranger->watched.poll, UV_READABLE, on_input);
+    uv_timer_start(&stranger->watched.timer, on_deadline,
                    smaller(HELLO_MS, server->settings.read_timeout_ms), 0);
 }
 
@@ -273,6 +265,6 @@ void gate_close(struct gate *gate)
 {
     listener_close(&gate->listener);
     while (!TAILQ_EMPTY(&gate->strangers))
-        close(let_go(TAILQ_FIRST(&gate->strangers)));
+        drop(TAILQ_FIRST(&gate->strangers));
     lingering_close_all(&gate->denied);
 }

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/watched.h"
+
 #define CHECK_MS 250
 #define SETTLED_MS 1000
 
@@ -14,8 +16,7 @@ struct lingerer {
     struct lingering *owner;
     TAILQ_ENTRY(lingerer) link;
     int socket, undelivered;
-    uv_poll_t poll;
-    uv_timer_t timer;
+    struct watched watched;
     uint64_t discarded, progress_at, patience_ms;
 };
 
@@ -34,23 +35,11 @@ bool linger_discard(int socket)
     return discard(socket) < 0;
 }
 
-static void free_closed(uv_handle_t *timer)
-{
-    free(timer->data);
-}
-
-static void close_timer(uv_handle_t *poll)
-{
-    struct lingerer *lingerer = poll->data;
-    uv_close((uv_handle_t *)&lingerer->timer, free_closed);
-}
-
 static void end(struct lingerer *lingerer)
 {
     TAILQ_REMOVE(&lingerer->owner->sockets, lingerer, link);
     lingerer->owner->count--;
-    uv_timer_stop(&lingerer->timer);
-    uv_close((uv_handle_t *)&lingerer->poll, close_timer);
+    watched_close(&lingerer->watched);
     close(lingerer->socket);
 }
 
@@ -91,21 +80,19 @@ void lingering_add(struct lingering *lingering, int socket, uint64_t patience_ms
         end(TAILQ_FIRST(&lingering->sockets));
     struct lingerer *lingerer = calloc(1, sizeof *lingerer);
     if (!lingerer || shutdown(socket, SHUT_WR) != 0 ||
-        uv_poll_init(lingering->loop, &lingerer->poll, socket) != 0) {
+        !watched_open(&lingerer->watched, lingering->loop, socket, lingerer)) {
         free(lingerer);
         close(socket);
         return;
     }
-    uv_timer_init(lingering->loop, &lingerer->timer);
-    lingerer->poll.data = lingerer->timer.data = lingerer;
     lingerer->owner = lingering;
     lingerer->socket = socket;
     lingerer->patience_ms = patience_ms;
     lingerer->progress_at = uv_now(lingering->loop);
     TAILQ_INSERT_TAIL(&lingering->sockets, lingerer, link);
     lingering->count++;
-    uv_poll_start(&lingerer->poll, UV_READABLE, on_input);
-    uv_timer_start(&lingerer->timer, on_check, CHECK_MS, CHECK_MS);
+    uv_poll_start(&lingerer->watched.poll, UV_READABLE, on_input);
+    uv_timer_start(&lingerer->watched.timer, on_check, CHECK_MS, CHECK_MS);
 }
 
 void lingering_close_all(struct lingering *lingering)
