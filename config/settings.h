@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "config/endpoint.h"
 #include "config/group.h"
+#include "protocol/endpoint.h"
 #include "protocol/spec.h"
 
 #define SETTINGS_MAX_DEVICES 16

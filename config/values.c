@@ -173,6 +173,28 @@ const struct value_type value_file = { "FILE", .is_path = true, .parse = parse_f
 const struct value_type value_module = { "PATH", .is_path = true, .parse = parse_module,
                                          .print = print_path, .release = release_path };
 
+static int parse_endpoint(const struct key *key, const char *text, struct settings *settings,
+                          struct fault *fault)
+{
+    struct endpoint endpoint = { 0 };
+    const char *flaw = strcasecmp(text, "off") == 0 ? NULL : endpoint_parse(text, &endpoint);
+    if (flaw)
+        return fault_set(fault, FAULT_INVALID,
+                         "\"%.80s\" %s; expected off, or HOST:PORT such as 127.0.0.1:9750 or "
+                         "[::1]:9750 (0.0.0.0 or [::] is every interface)",
+                         text, flaw);
+    memcpy(member(key, settings), &endpoint, sizeof endpoint);
+    return 0;
+}
+
+static void print_endpoint(const struct key *key, const struct settings *settings, FILE *stream)
+{
+    fprintf(stream, "%s = %s\n", key->name, endpoint_format(const_member(key, settings)).text);
+}
+
+const struct value_type value_endpoint = { "HOST:PORT", .parse = parse_endpoint,
+                                           .print = print_endpoint };
+
 static int parse_devices(const struct key *key, const char *text, struct settings *settings,
                          struct fault *fault)
 {

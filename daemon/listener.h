@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <uv.h>
 
-#include "config/endpoint.h"
+#include "protocol/endpoint.h"
 #include "protocol/fault.h"
 
 struct listener {

@@ -15,7 +15,6 @@
 #define MOST_FILE_BYTES (2 * MIB)
 #define SHORT_BYTES 16
 #define FIRST_USER_ID ((uint64_t)UINT32_MAX + 1)
-#define BOM "\xef\xbb\xbf"
 
 static const struct token *find_text(const struct tokens *tokens, const char *text, size_t length)
 {
@@ -25,45 +24,19 @@ static const struct token *find_text(const struct tokens *tokens, const char *te
     return NULL;
 }
 
-static bool is_space(char letter)
-{
-    return letter == ' ' || letter == '\t';
-}
-
-static int add_line(struct tokens *tokens, const char *text, size_t length, unsigned line,
-                    struct fault *fault)
-{
-    for (; length > 0 && is_space(*text); length--)
-        text++;
-    while (length > 0 && is_space(text[length - 1]))
-        length--;
-    if (length == 0 || *text == '#' || find_text(tokens, text, length))
-        return 0;
-    for (size_t i = 0; i < length; i++)
-        if (text[i] < ' ' || text[i] > '~')
-            return fault_set(fault, FAULT_INVALID, "line %u is not printable ASCII", line);
-    if (length > TOKEN_MAX_BYTES)
-        return fault_set(fault, FAULT_INVALID, "line %u is longer than %d bytes", line,
-                         TOKEN_MAX_BYTES);
-    if (tokens->count == MOST_TOKENS)
-        return fault_set(fault, FAULT_INVALID, "it has more than %d tokens", MOST_TOKENS);
-    struct token *token = &tokens->all[tokens->count++];
-    memcpy(token->text, text, length);
-    token->length = length;
-    token->line = line;
-    return 0;
-}
-
 static int add_lines(struct tokens *tokens, const char *text, size_t length, struct fault *fault)
 {
-    size_t at = length >= strlen(BOM) && memcmp(text, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
-    for (unsigned line = 1; at < length; line++) {
-        size_t end = at;
-        while (end < length && text[end] != '\r' && text[end] != '\n')
-            end++;
-        if (add_line(tokens, text + at, end - at, line, fault))
+    for (struct token_file file = token_file_open(text, length); token_file_next(&file);) {
+        if (token_file_check(&file, fault))
             return fault->code;
-        at = end + (length - end >= 2 && memcmp(text + end, "\r\n", 2) == 0 ? 2 : 1);
+        if (find_text(tokens, file.token, file.length))
+            continue;
+        if (tokens->count == MOST_TOKENS)
+            return fault_set(fault, FAULT_INVALID, "it has more than %d tokens", MOST_TOKENS);
+        struct token *token = &tokens->all[tokens->count++];
+        memcpy(token->text, file.token, file.length);
+        token->length = file.length;
+        token->line = file.line;
     }
     return 0;
 }

@@ -3,8 +3,7 @@
 #define DAEMON_TOKENS_H
 
 #include "config/settings.h"
-
-#define TOKEN_MAX_BYTES 1024
+#include "protocol/token_file.h"
 
 struct token {
     uint64_t length;

@@ -6,12 +6,13 @@
 
 #include "protocol/fault.h"
 
+#define ADDRESS_TEXT_BYTES 280
 #define ADDRESS_MOST_HOSTS 8
 
 /* Once a daemon's Unix socket is found it names that for good, so that a client never reconnects to
  * another. */
 struct address {
-    char text[280]; /* a path or a URL; empty: search the default places */
+    char text[ADDRESS_TEXT_BYTES]; /* a path or a URL; empty: search the default places */
     bool is_tcp;
     unsigned host_count;
     union host {

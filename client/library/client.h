@@ -35,7 +35,7 @@ struct fftd_client {
     pthread_mutex_t lock;
     bool inherited; /* this process is a forked child of the client's */
     LIST_ENTRY(fftd_client) in_process;
-    char name[CLIENT_NAME_BYTES], token[TOKEN_MOST_BYTES + 1];
+    char name[CLIENT_NAME_BYTES], token[TOKEN_MAX_BYTES + 1];
     struct address address;
     bool has_connected;
 

@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "protocol/endpoint.h"
 #include "protocol/macros.h"
 
 #define SCHEME "tcp://"
@@ -19,50 +20,40 @@ static const struct {
     { IPPROTO_TCP, TCP_USER_TIMEOUT, 30000 },
 };
 
-/* Cuts `text` in two. NULL, or what is wrong with it. */
-static const char *split(char *text, char **host, char **port)
+/* NULL, or what is wrong with the URL. */
+static const char *parse_url(const char *url, struct endpoint *endpoint)
 {
-    size_t length = strlen(text);
+    char text[ADDRESS_TEXT_BYTES];
+    if (strlen(url) >= sizeof text)
+        return "is too long";
+    if (strncasecmp(url, SCHEME, strlen(SCHEME)) != 0)
+        return "is neither a path nor tcp://HOST:PORT";
+    size_t length = (size_t)snprintf(text, sizeof text, "%s", url + strlen(SCHEME));
     if (length > 0 && text[length - 1] == '/')
         text[length - 1] = 0;
-    char *colon = strrchr(text, ':');
-    if (!colon || !colon[1] || strchr(colon, ']'))
-        return "has no port";
-    *colon = 0;
-    *port = colon + 1;
-    unsigned long number = strtoul(*port, NULL, 10);
-    if ((*port)[strspn(*port, "0123456789")] || number == 0 || number > UINT16_MAX)
-        return "has a port that is not a number from 1 to 65535";
-    bool has_brackets = *text == '[' && colon[-1] == ']';
-    if (has_brackets)
-        colon[-1] = 0;
-    *host = text + has_brackets;
-    if (!has_brackets && strchr(*host, ':'))
-        return "needs brackets around an IPv6 address";
-    return **host ? NULL : "has no host";
+    if (strchr(text, '/'))
+        return "has a path";
+    const char *flaw = endpoint_parse(text, endpoint);
+    return flaw || endpoint->port ? flaw : "has port 0";
 }
 
 int tcp_resolve(struct address *address, const char *url, struct fault *fault)
 {
-    char text[sizeof address->text], *host = NULL, *port = NULL;
-    const char *flaw = "is neither a path nor tcp://HOST:PORT";
     /* It may be a token, which must not reach a log. */
     if (strchr(url, '@'))
         return fault_set(fault, FAULT_INVALID,
                          "address: takes no user or token; set FFTD_TOKEN_FILE");
-    if (strlen(url) >= sizeof text) {
-        flaw = "is too long";
-    } else if (strncasecmp(url, SCHEME, strlen(SCHEME)) == 0) {
-        memcpy(text, url, strlen(url) + 1);
-        memcpy(address->text, url, strlen(url) + 1);
-        flaw = split(text + strlen(SCHEME), &host, &port);
-    }
+    struct endpoint endpoint;
+    const char *flaw = parse_url(url, &endpoint);
     if (flaw)
         return fault_set(fault, FAULT_INVALID, "address: %.280s %s", url, flaw);
+    memcpy(address->text, url, strlen(url) + 1);
 
+    char port[NI_MAXSERV];
+    snprintf(port, sizeof port, "%u", endpoint.port);
     const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
     struct addrinfo *found;
-    int error = getaddrinfo(host, port, &hints, &found);
+    int error = getaddrinfo(endpoint.host, port, &hints, &found);
     if (error)
         return fault_set(fault, error == EAI_MEMORY ? FAULT_NO_MEMORY : FAULT_UNREACHABLE,
                          "cannot find the host of %s: %s", url, gai_strerror(error));

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct settings settings = { .token_file = (char *)file_with(data, size) };
     struct tokens tokens;
     struct fault fault;
-    char token[TOKEN_MOST_BYTES + 1];
+    char token[TOKEN_MAX_BYTES + 1];
     bool has_token = !token_read(settings.token_file, token, &fault);
     if (has_token)
         CHECK(*token && memmem(data, size, token, strlen(token)));

@@ -1,6 +1,6 @@
 /* A network address as people write it: HOST:PORT, or [IPV6]:PORT. */
-#ifndef CONFIG_ENDPOINT_H
-#define CONFIG_ENDPOINT_H
+#ifndef PROTOCOL_ENDPOINT_H
+#define PROTOCOL_ENDPOINT_H
 
 #include <stdint.h>
 
@@ -14,6 +14,9 @@ struct endpoint {
 struct endpoint_text {
     char text[ENDPOINT_HOST_BYTES + sizeof "[]:65535"];
 };
+
+/* NULL, or what is wrong with the text, such as "has no port". */
+const char *endpoint_parse(const char *text, struct endpoint *endpoint);
 
 struct endpoint_text endpoint_format(const struct endpoint *endpoint);
 

@@ -1,12 +1,11 @@
-#include "config/endpoint.h"
+#include "protocol/endpoint.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-#include "config/values.h"
 
 #define DIGITS "0123456789"
 
@@ -45,14 +44,14 @@ static bool is_name_or_ipv4(const char *host)
     return is_numeric ? inet_pton(AF_INET, host, &address) == 1 : is_name(host);
 }
 
-/* NULL, or what is wrong with the text. */
-static const char *split(const char *text, struct endpoint *endpoint)
+const char *endpoint_parse(const char *text, struct endpoint *endpoint)
 {
+    *endpoint = (struct endpoint){ 0 };
     const char *colon = strrchr(text, ':');
     if (strchr(text, '/'))
         return "is a URL or a path";
     if (colon == text || *text == '*' || !text[strspn(text, DIGITS)])
-        return "has no host (0.0.0.0 or [::] is every interface)";
+        return "has no host";
     if (!colon || !colon[1] || strchr(colon, ']'))
         return "has no port";
     size_t brackets = *text == '[' && colon[-1] == ']';
@@ -68,30 +67,7 @@ static const char *split(const char *text, struct endpoint *endpoint)
     if (colon[1 + strspn(colon + 1, DIGITS)] || port > UINT16_MAX)
         return "has a port that is not a number up to 65535";
     endpoint->port = (uint16_t)port;
+    for (char *letter = endpoint->host; *letter && *letter != '%'; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     return NULL;
 }
-
-static int parse_endpoint(const struct key *key, const char *text, struct settings *settings,
-                          struct fault *fault)
-{
-    struct endpoint endpoint = { 0 };
-    const char *flaw = strcasecmp(text, "off") == 0 ? NULL : split(text, &endpoint);
-    if (flaw)
-        return fault_set(fault, FAULT_INVALID,
-                         "\"%.80s\" %s; expected off, or HOST:PORT such as 127.0.0.1:9750 or "
-                         "[::1]:9750",
-                         text, flaw);
-    for (char *letter = endpoint.host; *letter && *letter != '%'; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    memcpy((char *)settings + key->offset, &endpoint, sizeof endpoint);
-    return 0;
-}
-
-static void print_endpoint(const struct key *key, const struct settings *settings, FILE *stream)
-{
-    const void *endpoint = (const char *)settings + key->offset;
-    fprintf(stream, "%s = %s\n", key->name, endpoint_format(endpoint).text);
-}
-
-const struct value_type value_endpoint = { "HOST:PORT", .parse = parse_endpoint,
-                                           .print = print_endpoint };
