@@ -3,5 +3,5 @@ add_library(fault STATIC fault.c text.c)
 
 add_library(protocol STATIC
     cursor.c dtype.c endpoint.c fields.c frame.c geometry.c id_table.c plain_map.c spec.c spec_codec.c
-    spec_rules.c token_file.c writer.c)
+    spec_rules.c spec_text.c token_file.c writer.c)
 target_link_libraries(protocol PUBLIC fault msgpack_static)

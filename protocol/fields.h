@@ -31,9 +31,10 @@ struct field {
 
 struct field_table {
     const struct field *fields;
-    unsigned count; /* at most 64: sets of fields are bit masks */
+    unsigned count;
 };
 
+#define FIELDS_MOST 64 /* sets of fields are bit masks */
 #define FIELD_BIT(index) (UINT64_C(1) << (index))
 
 /* Fills `target` from `map` and reports which fields it had. A key that is unknown or repeated is

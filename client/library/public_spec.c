@@ -5,7 +5,7 @@
 #include "client/library/error.h"
 #include "client/library/sized.h"
 #include "protocol/cursor.h"
-#include "protocol/spec_codec.h"
+#include "protocol/spec_text.h"
 
 /* The members that both structs have, under one name. */
 /* clang-format off */

@@ -5,6 +5,7 @@
 #include "protocol/frame.h"
 #include "protocol/plain_map.h"
 #include "protocol/spec_codec.h"
+#include "protocol/spec_text.h"
 #include "tests/fuzz/support.h"
 
 #define MOST_CHUNKS 8

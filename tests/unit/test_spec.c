@@ -1,5 +1,5 @@
 #include "protocol/macros.h"
-#include "protocol/spec_codec.h"
+#include "protocol/spec_text.h"
 #include "tests/unit/unit.h"
 
 static struct spec spec;

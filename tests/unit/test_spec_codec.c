@@ -1,6 +1,7 @@
 #include "protocol/frame.h"
 #include "protocol/macros.h"
 #include "protocol/spec_codec.h"
+#include "protocol/spec_text.h"
 #include "tests/unit/unit.h"
 
 static const struct spec example = {

@@ -5,7 +5,7 @@
 
 #include "gpu/chain_stages.h"
 #include "gpu/module.h"
-#include "protocol/spec_codec.h"
+#include "protocol/spec_text.h"
 #include "tests/bench/programs/program.h"
 
 struct trial {
