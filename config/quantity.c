@@ -32,6 +32,10 @@ const struct quantity quantity_milliseconds = {
     "a duration with a unit: ms, s or min",
     { { 1, { "ms" } }, { 1000, { "s", "sec", "seconds" } }, { MINUTE_MS, { "min", "minutes" } } },
 };
+const struct quantity quantity_microseconds = {
+    "a duration with a unit: us, ms or s",
+    { { 1, { "us", "\u00b5s", "\u03bcs" } }, { 1000, { "ms" } }, { 1000000, { "s" } } },
+};
 
 /* 0 if there is no such unit. */
 static uint64_t factor_of(const struct quantity *quantity, const char *name)

@@ -10,7 +10,8 @@
 #define MINUTE_MS UINT64_C(60000)
 
 struct quantity;
-extern const struct quantity quantity_count, quantity_bytes, quantity_milliseconds;
+extern const struct quantity quantity_count, quantity_bytes, quantity_milliseconds,
+    quantity_microseconds;
 
 struct quantity_text {
     char text[32];

@@ -25,6 +25,8 @@ static const struct quantity *quantity_of(const struct key *key)
 {
     if (key->type == &value_count)
         return &quantity_count;
+    if (key->type == &value_moment)
+        return &quantity_microseconds;
     return key->type == &value_size ? &quantity_bytes : &quantity_milliseconds;
 }
 
@@ -75,6 +77,7 @@ static void print_number(const struct key *key, const struct settings *settings,
 const struct value_type value_count = { "N", .parse = parse_number, .print = print_number };
 const struct value_type value_size = { "SIZE", .parse = parse_number, .print = print_number };
 const struct value_type value_duration = { "TIME", .parse = parse_number, .print = print_number };
+const struct value_type value_moment = { "TIME", .parse = parse_number, .print = print_number };
 
 static int find_choice(const struct key *key, const char *text, uint32_t *index,
                        struct fault *fault)

@@ -7,6 +7,7 @@
 extern const struct value_type value_count;    /* uint64_t */
 extern const struct value_type value_size;     /* uint64_t, in bytes */
 extern const struct value_type value_duration; /* uint64_t, in milliseconds */
+extern const struct value_type value_moment;   /* uint64_t, in microseconds */
 extern const struct value_type value_choice;   /* uint32_t: an index into the key's choices */
 extern const struct value_type value_socket;   /* char *: a path that fits a socket address */
 extern const struct value_type value_file;     /* char *: a path, or NULL for none */

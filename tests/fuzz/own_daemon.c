@@ -74,7 +74,7 @@ void own_daemon_start(void)
                      "--tcp=127.0.0.1:0",
                      "--backend=cpu",
                      "--cpu-threads=1",
-                     "--poll-us=0",
+                     "--poll-time=0us",
                      "--compile-timeout=0s",
                      "--memory-budget=1M",
                      "--slot-size=4K",
