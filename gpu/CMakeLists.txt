@@ -1,5 +1,5 @@
 add_library(gpu STATIC
-    chain.c chain_stages.c compile.c compiler.c compiler_helper.c
+    building.c dispatch.c lines.c chain.c chain_stages.c compile.c compiler.c compiler_helper.c
     compute.c cut.c engine.c lane.c
     merge.c module.c pipeline.c plan_cache.c planner.c probe.c room.c route.c scheduler.c
     stopwatch.c table_cache.c transfer.c turn.c window.c worker.c)

@@ -1,6 +1,7 @@
 #include "gpu/merge.h"
 
-#include "protocol/clock.h"
+#include "gpu/building.h"
+#include "gpu/dispatch.h"
 #include "protocol/sizes.h"
 
 /* One plan serves batches of every size, so a small one pays for the spare rows of this much. */
@@ -22,18 +23,6 @@ void merge_prepare(struct recipe *recipe, struct recipe *batch, const struct cut
         recipe->batch = batch;
 }
 
-/* Only where that takes nothing from the plans that jobs cannot do without. */
-static void order_plan(struct worker *worker, const struct plan_key *key)
-{
-    const struct plan_cache *plans = &worker->plans;
-    uint64_t bytes = plan_bytes(worker->target.backend, key);
-    bool has_just_failed = plan_key_equals(key, &worker->failed) && clock_ns() < worker->retry_at;
-    if (!plans->is_building && !plan_is_needed(&worker->wanted) && !has_just_failed &&
-        worker->options.plan_cache_count >= 8 && bytes <= worker->options.plan_cache_bytes / 8 &&
-        bytes <= worker->bulk_budget / 8)
-        worker->wanted = *key;
-}
-
 void merge_company(struct worker *worker, struct slot *slot)
 {
     const struct recipe *batch = slot->recipe->batch;
@@ -41,15 +30,15 @@ void merge_company(struct worker *worker, struct slot *slot)
         return;
     struct plan *plan = plan_cache_find(&worker->plans, &batch->cut.plan);
     if (!plan && plan_is_needed(&batch->cut.plan)) {
-        if (scheduler_has_company(worker->scheduler, slot->job))
-            order_plan(worker, &batch->cut.plan);
+        if (dispatch_has_company(worker->scheduler, slot->job))
+            building_suggest(worker, &batch->cut.plan);
         return;
     }
     struct route route = route_copied(&batch->chain, &batch->cut);
     if (lane_shape_for(&route, plan, worker->express.capacity).depth == 0)
         return;
     slot->chunk_count =
-        scheduler_take_company(worker->scheduler, worker->number, slot->chunks, SLOT_MOST_CHUNKS);
+        dispatch_take_company(worker->scheduler, worker->number, slot->chunks, SLOT_MOST_CHUNKS);
     if (slot->chunk_count == 1)
         return;
     if (slot->plan)

@@ -13,7 +13,7 @@
 struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    bool has_changed;
+    bool has_changed, had_news; /* since, and at, the taking of the lock */
     struct share root;
     TAILQ_HEAD(, job) news;
     _Atomic uint64_t unfinished;
@@ -50,34 +50,7 @@ struct job_news {
 };
 size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity);
 
-/* For the workers. */
-
-enum verdict { VERDICT_TAKE, VERDICT_NEEDS_PLAN, VERDICT_NEEDS_BULK };
-typedef enum verdict judge_job(void *context, const struct job *job);
-
-/* Takes the next chunk that `judge`, which runs under the lock, accepts. Jobs that it turns down
- * move to the line that it names. */
-bool scheduler_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
-                    void *context, struct chunk *chunk);
-
-/* Whether an express job waits that could merge with this one. */
-bool scheduler_has_company(struct scheduler *scheduler, const struct job *job);
-
-/* Takes, in their turn, as many jobs as fit into one batch with that of chunks[0]. Returns how many
- * chunks there are then. */
-size_t scheduler_take_company(struct scheduler *scheduler, int worker, struct chunk *chunks,
-                              size_t capacity);
-
-/* Ends chunks, after which their jobs may be gone. `fault` is NULL on success. */
-void scheduler_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
-                      const struct job_times *times, const struct fault *fault);
-
-/* The next plan for this worker to build, with users taking turns. */
-bool scheduler_wanted_plan(struct scheduler *scheduler, int worker, struct plan_key *key);
-
-/* Puts the jobs that wait for this plan back in their lanes, or fails them with `fault`. */
-void scheduler_plan_built(struct scheduler *scheduler, int worker, const struct plan_key *key,
-                          const struct fault *fault);
+/* For the workers, who take their chunks through dispatch.h. */
 
 /* Sleeps until `changes` is no longer `seen`, or for `timeout_ns` unless that is 0. */
 void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout_ns);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sys/prctl.h>
 
+#include "gpu/building.h"
+#include "gpu/dispatch.h"
 #include "gpu/merge.h"
 #include "gpu/room.h"
 #include "gpu/thread.h"
@@ -12,11 +14,8 @@
 #define MOST_EXPRESS_BYTES (32 * MIB)
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS NS_PER_MS
-#define FIRST_RETRY_NS (100 * NS_PER_MS)
-#define LONGEST_RETRY_NS (3600 * NS_PER_S)
 
-/* Only a new process recovers from this, so the worker just tells the loop and ends. */
-static void lose(struct worker *worker, const struct fault *fault)
+void worker_lose(struct worker *worker, const struct fault *fault)
 {
     if (worker->is_lost)
         return;
@@ -28,13 +27,13 @@ static void lose(struct worker *worker, const struct fault *fault)
 static void end_chunk(struct worker *worker, struct slot *slot, const struct job_times *times)
 {
     if (slot->fault.code == FAULT_DEVICE_LOST) {
-        lose(worker, &slot->fault);
+        worker_lose(worker, &slot->fault);
         return;
     }
     if (slot->plan)
         plan_cache_unuse(slot->plan);
-    scheduler_finish(worker->scheduler, slot->chunks, slot->chunk_count, times,
-                     slot->fault.code ? &slot->fault : NULL);
+    dispatch_finish(worker->scheduler, slot->chunks, slot->chunk_count, times,
+                    slot->fault.code ? &slot->fault : NULL);
 }
 
 static void count_chunk(struct worker *worker, const struct slot *slot,
@@ -95,7 +94,7 @@ static enum verdict judge(void *context, const struct job *job)
 static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
 {
     struct offer offer = { worker, lane, slot };
-    if (!scheduler_take(worker->scheduler, worker->number, lane->line, judge, &offer, slot->chunks))
+    if (!dispatch_take(worker->scheduler, worker->number, lane->line, judge, &offer, slot->chunks))
         return false;
     slot->chunk_count = 1;
     slot->job = slot->chunks[0].job;
@@ -123,60 +122,6 @@ static bool fill(struct worker *worker, struct lane *lane, bool may_take)
     return code != FAULT_BUSY;
 }
 
-static void note_failed_plan(struct worker *worker, const struct plan_key *key)
-{
-    worker->retry_pause_ns = plan_key_equals(key, &worker->failed)
-                                 ? smaller(2 * worker->retry_pause_ns, LONGEST_RETRY_NS)
-                                 : FIRST_RETRY_NS;
-    worker->retry_at = clock_ns() + worker->retry_pause_ns;
-    worker->failed = *key;
-}
-
-static void end_build(struct worker *worker, const struct plan_key *key,
-                      const struct fault *outcome)
-{
-    if (outcome->code)
-        note_failed_plan(worker, key);
-    worker->plan_was_short = outcome->code == FAULT_NO_MEMORY && !worker->plan_was_short;
-    if (worker->plan_was_short)
-        worker->wanted = *key;
-    else if (outcome->code == FAULT_DEVICE_LOST)
-        lose(worker, outcome);
-    else
-        scheduler_plan_built(worker->scheduler, worker->number, key,
-                             outcome->code ? outcome : NULL);
-}
-
-static bool collect_plan(struct worker *worker)
-{
-    struct plan_key key;
-    struct fault outcome;
-    unsigned keep = worker->keep;
-    if (keep != worker->applied_keep)
-        plan_cache_keep_only(&worker->plans, worker->applied_keep = keep);
-    if (!plan_cache_collect(&worker->plans, &key, &outcome))
-        return false;
-    end_build(worker, &key, &outcome);
-    return true;
-}
-
-static bool order_plan(struct worker *worker)
-{
-    struct fault fault;
-    if (worker->plans.is_building ||
-        !(plan_is_needed(&worker->wanted) ||
-          scheduler_wanted_plan(worker->scheduler, worker->number, &worker->wanted)))
-        return false;
-    struct plan_key key = worker->wanted;
-    int code = room_for_plan(worker, &key, &fault);
-    if (code == FAULT_BUSY)
-        return false;
-    worker->wanted = (struct plan_key){ 0 };
-    if (code || plan_cache_build(&worker->plans, &key, &fault))
-        end_build(worker, &key, &fault);
-    return true;
-}
-
 /* One round of everything that can be done without waiting. */
 static bool step(struct worker *worker)
 {
@@ -185,13 +130,13 @@ static bool step(struct worker *worker)
     bool progress = retire(worker, &worker->express);
     progress |= retire(worker, &worker->bulk);
     /* A new plan gets a chance to be used before the next one can evict it. */
-    bool has_new_plan = collect_plan(worker);
+    bool has_new_plan = building_collect(worker);
     progress |= fill(worker, &worker->express, may_take && !merge_is_gathering(&worker->express));
     /* On the host a bulk chunk runs inside its launch, so finished small jobs must leave first. */
     if (worker->target.info.is_host)
         progress |= retire(worker, &worker->express);
     progress |= fill(worker, &worker->bulk, may_take);
-    progress |= has_new_plan || order_plan(worker);
+    progress |= has_new_plan || building_order(worker);
     return progress || (!may_take && !worker->is_draining);
 }
 

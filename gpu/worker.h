@@ -46,4 +46,7 @@ struct worker {
 int worker_start(struct worker *worker, struct fault *fault);
 void worker_stop(struct worker *worker);
 
+/* On its own thread. Only a new process recovers a lost device, so it tells the loop and ends. */
+void worker_lose(struct worker *worker, const struct fault *fault);
+
 #endif
