@@ -132,3 +132,12 @@ def test_sixteen_workers_keep_all_their_results(served, rng):
     for worker in workers:
         worker.join(tree.PATIENCE_S)
     assert [worker.exitcode for worker in workers] == [0] * 16
+
+
+@pytest.mark.backends("cpu")
+def test_a_relative_address_outlasts_a_change_of_folder(daemon, monkeypatch):
+    folder, name = os.path.split(daemon.socket)
+    monkeypatch.chdir(folder)
+    with fftd.Client(name) as client:
+        monkeypatch.chdir("/")
+        Child(lambda: assert_allclose(client.run(np.ones(4), "rfft"), [4, 0, 0])).finish()

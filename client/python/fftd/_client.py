@@ -23,6 +23,7 @@ from ._spec import Array
 from ._stream import Lost, StreamResult
 
 _LONGEST_RECONNECT_S = 1e9
+_LONGEST_SOCKET_PATH = 107
 
 
 def _text(what: str, value: str | os.PathLike[str] | None) -> bytes | None:
@@ -30,6 +31,16 @@ def _text(what: str, value: str | os.PathLike[str] | None) -> bytes | None:
     if text and b"\0" in text:
         raise InvalidError(f"{what}: holds a NUL character")
     return text
+
+
+def _lasting(address: bytes | None) -> bytes | None:
+    """A socket's path is made absolute where that fits, for a child that connects later."""
+    if not address or b"://" in address:
+        return address
+    with contextlib.suppress(OSError):
+        if len(path := os.path.join(os.getcwdb(), address)) <= _LONGEST_SOCKET_PATH:
+            return path
+    return address
 
 
 def _program_name() -> str:
@@ -81,7 +92,7 @@ class Client:
         token_path = _text("token_file", token_file)
         self._options = _native.Options(
             size=sizeof(_native.Options),
-            address=_text("address", address),
+            address=_lasting(_text("address", address)),
             name=_text("name", _program_name() if name is None else name),
             reconnect_ms=_reconnect_ms(reconnect),
             # A forked child reads it again, perhaps from another folder.
