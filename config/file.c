@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "protocol/macros.h"
+#include "protocol/common/macros.h"
 
 #define MAX_FILE_BYTES (1 << 20)
 #define MAX_LINE_BYTES 8192

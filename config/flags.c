@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "config/file.h"
-#include "protocol/macros.h"
-#include "protocol/text.h"
+#include "protocol/common/macros.h"
+#include "protocol/common/text.h"
 
 static const struct {
     const char *flag;

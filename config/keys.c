@@ -6,7 +6,7 @@
 
 #include "config/quantity.h"
 #include "config/values.h"
-#include "protocol/macros.h"
+#include "protocol/common/macros.h"
 
 static const char *const backends[] = { "auto", "cuda", "cpu", NULL };
 static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
+#include "protocol/common/sizes.h"
 #include "protocol/fault.h"
-#include "protocol/sizes.h"
 
 #define MINUTE_MS UINT64_C(60000)
 

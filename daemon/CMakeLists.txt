@@ -2,11 +2,15 @@ pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 
 add_executable(fftd
-    account.c array.c buffer.c connection.c descriptors.c gate.c handle.c http.c inbox.c latency.c
-    linger.c listener.c log.c main.c memfd.c metrics.c monitor.c outbox.c peer.c pinner.c plan.c
-    planning.c prepared.c probe_report.c pulse.c push.c rehearsal.c reload.c reply.c request.c
-    roster.c run.c self_test.c server.c staging.c status.c stop.c stream.c systemd.c task.c tokens.c
-    warmup.c watchdog.c watched.c work.c)
+    log.c main.c pulse.c server.c
+    life/reload.c life/self_test.c life/stop.c life/systemd.c life/warmup.c life/watchdog.c
+    memory/account.c memory/memfd.c memory/pinner.c memory/staging.c
+    net/connection.c net/descriptors.c net/gate.c net/inbox.c net/linger.c net/listener.c
+    net/outbox.c net/peer.c net/reply.c net/tokens.c net/watched.c
+    ops/array.c ops/buffer.c ops/handle.c ops/plan.c ops/planning.c ops/prepared.c ops/push.c
+    ops/rehearsal.c ops/request.c ops/run.c ops/stream.c ops/task.c ops/work.c
+    report/http.c report/latency.c report/metrics.c report/monitor.c report/probe_report.c
+    report/roster.c report/status.c)
 find_library(HTTP_PARSER http_parser REQUIRED)
 target_link_libraries(fftd PRIVATE ${HTTP_PARSER} config gpu PkgConfig::LIBUV PkgConfig::SYSTEMD)
 install(TARGETS fftd COMPONENT daemon)

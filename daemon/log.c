@@ -7,8 +7,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "protocol/clock.h"
-#include "protocol/text.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/text.h"
 
 #define BURST_LINES 20
 #define BURST_NS (10 * NS_PER_S)

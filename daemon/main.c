@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "daemon/life/stop.h"
+#include "daemon/life/systemd.h"
 #include "daemon/log.h"
-#include "daemon/probe_report.h"
-#include "daemon/stop.h"
-#include "daemon/systemd.h"
+#include "daemon/report/probe_report.h"
 
 #define EXIT_USAGE 2
 

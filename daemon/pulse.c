@@ -1,6 +1,6 @@
 #include "daemon/pulse.h"
 
-#include "protocol/clock.h"
+#include "protocol/common/clock.h"
 
 static void take_news(struct pulse *pulse)
 {

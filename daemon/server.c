@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/life/stop.h"
+#include "daemon/life/systemd.h"
 #include "daemon/log.h"
-#include "daemon/run.h"
-#include "daemon/stop.h"
-#include "daemon/systemd.h"
+#include "daemon/ops/run.h"
 #include "gpu/module.h"
-#include "protocol/clock.h"
-#include "protocol/cores.h"
-#include "protocol/macros.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/cores.h"
+#include "protocol/common/macros.h"
 
 #define TRIM_MS 5000
 #define ZONE_BYTES 8192

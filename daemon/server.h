@@ -2,15 +2,15 @@
 #ifndef DAEMON_SERVER_H
 #define DAEMON_SERVER_H
 
-#include "daemon/connection.h"
-#include "daemon/gate.h"
-#include "daemon/listener.h"
-#include "daemon/monitor.h"
+#include "daemon/life/reload.h"
+#include "daemon/life/self_test.h"
+#include "daemon/life/warmup.h"
+#include "daemon/life/watchdog.h"
+#include "daemon/net/connection.h"
+#include "daemon/net/gate.h"
+#include "daemon/net/listener.h"
 #include "daemon/pulse.h"
-#include "daemon/reload.h"
-#include "daemon/self_test.h"
-#include "daemon/warmup.h"
-#include "daemon/watchdog.h"
+#include "daemon/report/monitor.h"
 
 enum phase { PHASE_STARTING, PHASE_SERVING, PHASE_DRAINING, PHASE_ABORTING };
 

@@ -1,8 +1,11 @@
 add_library(gpu STATIC
-    building.c dispatch.c lines.c chain.c chain_stages.c compile.c compiler.c compiler_helper.c
-    compute.c cut.c engine.c lane.c
-    merge.c module.c pipeline.c plan_cache.c planner.c probe.c room.c route.c scheduler.c
-    stopwatch.c table_cache.c transfer.c turn.c window.c worker.c)
+    engine.c module.c
+    chain/chain.c chain/chain_stages.c chain/compile.c chain/cut.c chain/route.c chain/window.c
+    plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
+    probe/probe.c probe/stopwatch.c
+    queue/dispatch.c queue/lines.c queue/scheduler.c queue/turn.c
+    worker/building.c worker/compute.c worker/lane.c worker/merge.c worker/pipeline.c worker/room.c
+    worker/table_cache.c worker/transfer.c worker/worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")
 target_link_libraries(gpu PUBLIC protocol Threads::Threads ${CMAKE_DL_LIBS} m)
 

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "gpu/merge.h"
 #include "gpu/module.h"
-#include "gpu/room.h"
-#include "protocol/sizes.h"
+#include "gpu/worker/merge.h"
+#include "gpu/worker/room.h"
+#include "protocol/common/sizes.h"
 
 static int start_worker(struct engine *engine, const struct engine_options *options,
                         unsigned available, struct fault *fault)

@@ -2,7 +2,7 @@
 #ifndef GPU_ENGINE_H
 #define GPU_ENGINE_H
 
-#include "gpu/worker.h"
+#include "gpu/worker/worker.h"
 
 struct engine_options {
     const char *backend;

@@ -1,7 +1,8 @@
 # Apart, so that backend modules can report errors without linking msgpack-c.
-add_library(fault STATIC fault.c text.c)
+add_library(fault STATIC fault.c common/text.c)
 
 add_library(protocol STATIC
-    cursor.c dtype.c endpoint.c fields.c frame.c geometry.c id_table.c plain_map.c spec.c spec_codec.c
-    spec_rules.c spec_text.c token_file.c writer.c)
+    cursor.c dtype.c endpoint.c fields.c frame.c geometry.c plain_map.c spec.c spec_codec.c
+    spec_rules.c spec_text.c token_file.c writer.c
+    common/id_table.c)
 target_link_libraries(protocol PUBLIC fault msgpack_static)

@@ -1,6 +1,6 @@
 #include "protocol/cursor.h"
 
-#include "protocol/sizes.h"
+#include "protocol/common/sizes.h"
 #include "protocol/spec_rules.h"
 
 /* Leaves room for signed sums of indices. */

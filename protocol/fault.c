@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "protocol/text.h"
+#include "protocol/common/text.h"
 
 static const char *const names[FAULT_CODE_COUNT] = {
     [FAULT_NONE] = "ok",

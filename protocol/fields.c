@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "protocol/text.h"
+#include "protocol/common/text.h"
 
 #define MAX_QUOTED_BYTES 40
 

@@ -1,7 +1,7 @@
 #include "protocol/frame.h"
 
+#include "protocol/common/text.h"
 #include "protocol/plain_map.h"
-#include "protocol/text.h"
 
 int frame_map_length(const void *prefix, size_t *length, struct fault *fault)
 {

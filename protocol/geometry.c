@@ -1,6 +1,6 @@
 #include "protocol/geometry.h"
 
-#include "protocol/sizes.h"
+#include "protocol/common/sizes.h"
 
 #define LEAST_BLOCK_LENGTH 1024
 #define LONG_FILTER (128 * KIB)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "protocol/common/sizes.h"
 #include "protocol/geometry.h"
-#include "protocol/sizes.h"
 #include "protocol/spec_rules.h"
 
 static int resolve_axes(struct spec *spec, struct fault *fault)

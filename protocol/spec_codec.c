@@ -1,6 +1,6 @@
 #include "protocol/spec_codec.h"
 
-#include "protocol/macros.h"
+#include "protocol/common/macros.h"
 
 static const char *const transform_names[TRANSFORM_COUNT] = { NULL,       "fft",   "ifft",
                                                               "rfft",     "irfft", "convolve",

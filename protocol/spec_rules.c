@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "protocol/macros.h"
+#include "protocol/common/macros.h"
 
 #define MOST_KAISER_BETA 700
 

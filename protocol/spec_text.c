@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/common/macros.h"
 #include "protocol/frame.h"
-#include "protocol/macros.h"
 #include "protocol/spec_codec.h"
 
 /* The text form becomes a map, so that both forms are checked by the same code. */

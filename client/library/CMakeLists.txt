@@ -1,8 +1,11 @@
 add_library(libfftd SHARED
-    address.c array.c buffer.c client.c connection.c descriptor.c error.c fork.c handle.c hello.c
-    job.c json.c loop.c loss.c outcome.c pacer.c piece.c plan.c public_enums.c public_spec.c
-    queues.c receiver.c recovery.c request.c run.c sender.c sized.c status.c stream.c tcp.c token.c
-    watch.c)
+    client.c error.c fork.c
+    calls/array.c calls/buffer.c calls/descriptor.c calls/job.c calls/json.c calls/outcome.c
+    calls/piece.c calls/plan.c calls/public_enums.c calls/public_spec.c calls/run.c calls/sized.c
+    calls/status.c calls/stream.c calls/watch.c
+    net/address.c net/connection.c net/hello.c net/loss.c net/recovery.c net/tcp.c net/token.c
+    wire/handle.c wire/loop.c wire/pacer.c wire/queues.c wire/receiver.c wire/request.c
+    wire/sender.c)
 add_library(fftd::fftd ALIAS libfftd)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libfftd.map)

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/library/calls/sized.h"
 #include "client/library/error.h"
 #include "client/library/fork.h"
-#include "client/library/sized.h"
-#include "protocol/clock.h"
-#include "protocol/text.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/text.h"
 
 #define USUAL_TCP_CONNECTIONS 4
 

@@ -14,13 +14,13 @@
 #include <sys/queue.h>
 
 #include "client/include/fftd.h"
-#include "client/library/address.h"
-#include "client/library/connection.h"
-#include "client/library/descriptor.h"
-#include "client/library/handle.h"
-#include "client/library/loop.h"
-#include "client/library/request.h"
-#include "client/library/token.h"
+#include "client/library/calls/descriptor.h"
+#include "client/library/net/address.h"
+#include "client/library/net/connection.h"
+#include "client/library/net/token.h"
+#include "client/library/wire/handle.h"
+#include "client/library/wire/loop.h"
+#include "client/library/wire/request.h"
 
 #define CLIENT_NAME_BYTES 64
 #define CLIENT_MOST_CONNECTIONS 64

@@ -7,7 +7,7 @@
 #include "gpu/cpu/compute.h"
 #include "gpu/cpu/fft.h"
 #include "gpu/cpu/team.h"
-#include "protocol/clock.h"
+#include "protocol/common/clock.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

@@ -7,7 +7,7 @@
 
 #include "gpu/cpu/fft.h"
 #include "gpu/cpu/team.h"
-#include "protocol/sizes.h"
+#include "protocol/common/sizes.h"
 
 #define PAGE_BYTES (4 * KIB)
 

@@ -9,7 +9,7 @@
 
 #include "gpu/cpu/team.h"
 #include "gpu/factors.h"
-#include "protocol/sizes.h"
+#include "protocol/common/sizes.h"
 
 /* From here on FFTW's threads share one transform; below, the team shares the batch. */
 #define THREADED_BYTES (4 * MIB)

@@ -4,7 +4,7 @@
 #include "gpu/cpu/compute.h"
 #include "gpu/cpu/team.h"
 #include "gpu/stages/all.h"
-#include "protocol/sizes.h"
+#include "protocol/common/sizes.h"
 
 /* Long lines are cut into tiles, so that threads can share even one. */
 #define TILE_LENGTH 8192

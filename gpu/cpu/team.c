@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 #include "gpu/thread.h"
-#include "protocol/cores.h"
-#include "protocol/sizes.h"
+#include "protocol/common/cores.h"
+#include "protocol/common/sizes.h"
 
 #define MOST_THREADS 64
 /* Less than this does not repay waking a thread. */

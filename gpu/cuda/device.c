@@ -6,7 +6,7 @@
 
 #include "gpu/cuda/move.h"
 #include "gpu/cuda/stages.h"
-#include "protocol/clock.h"
+#include "protocol/common/clock.h"
 
 #define EVENT_THREAD_SLACK_NS (400 * NS_PER_MS)
 

@@ -6,8 +6,8 @@
 
 #include "gpu/cuda/device.h"
 #include "gpu/factors.h"
-#include "protocol/macros.h"
-#include "protocol/sizes.h"
+#include "protocol/common/macros.h"
+#include "protocol/common/sizes.h"
 
 struct device_fft {
     cufftHandle handle;

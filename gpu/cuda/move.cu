@@ -1,5 +1,5 @@
 #include "gpu/cuda/move.h"
-#include "protocol/sizes.h"
+#include "protocol/common/sizes.h"
 
 namespace
 {

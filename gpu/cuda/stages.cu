@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "gpu/cuda/stages.h"
-#include "protocol/sizes.h"
+#include "protocol/common/sizes.h"
 #include "protocol/spec.h"
 
 /* The two precisions give the same names different types. */

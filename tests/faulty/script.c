@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "protocol/text.h"
+#include "protocol/common/text.h"
 
 #define KEY(name)                                                                                  \
     {                                                                                              \

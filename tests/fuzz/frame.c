@@ -1,7 +1,7 @@
 /* An input is a frame's map, and also a spec as text. Each valid spec is compiled and cut. */
 #include <stdlib.h>
 
-#include "gpu/route.h"
+#include "gpu/chain/route.h"
 #include "protocol/frame.h"
 #include "protocol/plain_map.h"
 #include "protocol/spec_codec.h"

@@ -5,9 +5,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "protocol/common/text.h"
 #include "protocol/fields.h"
 #include "protocol/frame.h"
-#include "protocol/text.h"
 
 #define MOST_OPEN 64
 #define NS_PER_S 1000000000

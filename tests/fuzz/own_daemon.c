@@ -8,8 +8,8 @@
 
 #include "daemon/log.h"
 #include "daemon/server.h"
-#include "protocol/clock.h"
-#include "protocol/macros.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/macros.h"
 #include "tests/fuzz/support.h"
 #include "tests/fuzz/talk.h"
 

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <math.h>
 
+#include "protocol/common/macros.h"
 #include "protocol/geometry.h"
-#include "protocol/macros.h"
 
 #define HEAVY_ELEMENTS 1e5
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/text.h"
+#include "protocol/common/text.h"
 
 void fail(const char *file, int line, const char *condition)
 {

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "protocol/clock.h"
-#include "protocol/sizes.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/sizes.h"
 #include "tests/fuzz/support.h"
 
 #define UNRULY_PATIENCE_MS 10

@@ -1,8 +1,8 @@
 /* An input is a token file. Where the daemon accepts it, libfftd must take its first token. */
 #include <string.h>
 
-#include "client/library/token.h"
-#include "daemon/tokens.h"
+#include "client/library/net/token.h"
+#include "daemon/net/tokens.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

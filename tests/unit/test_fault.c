@@ -1,5 +1,5 @@
-#include "protocol/macros.h"
-#include "protocol/text.h"
+#include "protocol/common/macros.h"
+#include "protocol/common/text.h"
 #include "tests/unit/unit.h"
 
 UNIT_TEST(every_code_has_a_name_that_reads_back)

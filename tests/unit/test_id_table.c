@@ -1,5 +1,5 @@
-#include "protocol/id_table.h"
-#include "protocol/macros.h"
+#include "protocol/common/id_table.h"
+#include "protocol/common/macros.h"
 #include "tests/unit/unit.h"
 
 UNIT_TEST(ids_that_differ_in_any_bit_are_distinct)

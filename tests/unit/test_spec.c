@@ -1,4 +1,4 @@
-#include "protocol/macros.h"
+#include "protocol/common/macros.h"
 #include "protocol/spec_text.h"
 #include "tests/unit/unit.h"
 

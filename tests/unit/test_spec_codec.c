@@ -1,5 +1,5 @@
+#include "protocol/common/macros.h"
 #include "protocol/frame.h"
-#include "protocol/macros.h"
 #include "protocol/spec_codec.h"
 #include "protocol/spec_text.h"
 #include "tests/unit/unit.h"

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <sched.h>
 
-#include "gpu/chain_stages.h"
+#include "gpu/chain/chain_stages.h"
 #include "gpu/module.h"
 #include "protocol/spec_text.h"
 #include "tests/bench/programs/program.h"

@@ -2,8 +2,8 @@
 #ifndef BENCH_RIG_H
 #define BENCH_RIG_H
 
-#include "gpu/chain.h"
-#include "gpu/stopwatch.h"
+#include "gpu/chain/chain.h"
+#include "gpu/probe/stopwatch.h"
 #include "protocol/spec.h"
 
 #define RIG_MOST_ARRAYS 8

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "gpu/chain_stages.h"
+#include "gpu/chain/chain_stages.h"
 #include "tests/bench/programs/framing.h"
 #include "tests/bench/programs/parallel.h"
 #include "tests/bench/programs/program.h"

@@ -1,0 +1,108 @@
+#include "client/library/calls/array.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/library/error.h"
+
+static void write_array(const struct request *request, struct writer *writer)
+{
+    const fftd_array *array = (const fftd_array *)request->held[HELD_SUBJECT];
+    writer_u64(writer, "handle", array->handle.number);
+    writer_text(writer, "dtype", dtype_names[array->dtype]);
+    writer_u64s(writer, "shape", array->shape, array->rank);
+}
+
+static void attach_samples(fftd_client *client, struct request *request)
+{
+    (void)client;
+    const fftd_array *array = (const fftd_array *)request->held[HELD_SUBJECT];
+    request->input = array->samples;
+    request->input_bytes = array->bytes;
+}
+
+static const struct handle_kind array_kind = {
+    .create = { .op = "array", .size = sizeof(struct request), .write = write_array },
+    .destroy = handle_free_memory,
+    .prepare = attach_samples,
+};
+
+static int measure(uint32_t dtype, uint32_t rank, const uint64_t *shape, uint64_t *bytes)
+{
+    struct fault *fault = error_latest();
+    if (dtype < 1 || dtype >= DTYPE_COUNT)
+        return fault_set(fault, FAULT_INVALID, "dtype: %u is outside 1 to %d", dtype,
+                         DTYPE_COUNT - 1);
+    if (rank < 1 || rank > ARRAY_MAX_RANK)
+        return fault_set(fault, FAULT_INVALID, "rank: %u is outside 1 to %d", rank, ARRAY_MAX_RANK);
+    if (spec_array_bytes("shape", dtype, shape, rank, bytes, fault))
+        return fault->code;
+    return *bytes > 0 ? 0 : fault_set(fault, FAULT_INVALID, "shape: the array is empty");
+}
+
+int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
+                      const void *samples, fftd_array **array)
+{
+    if (!array)
+        return error_null("array");
+    *array = NULL;
+    if (!shape || !samples)
+        return error_null(shape ? "samples" : "shape");
+    uint64_t bytes = 0;
+    if (measure(dtype, rank, shape, &bytes))
+        return error_latest()->code;
+    fftd_array *made = malloc(sizeof *made + bytes);
+    if (!made)
+        return fault_no_memory(error_latest());
+    *made = (fftd_array){ .handle = { .kind = &array_kind, .descriptor = -1 },
+                          .client = client,
+                          .dtype = dtype,
+                          .rank = rank,
+                          .bytes = bytes };
+    memcpy(made->shape, shape, rank * sizeof *shape);
+    memcpy(made->samples, samples, bytes);
+    int code = handle_offer(client, &made->handle);
+    *array = code ? NULL : made;
+    return code;
+}
+
+void fftd_array_destroy(fftd_array *array)
+{
+    if (array)
+        handle_give_up(array->client, &array->handle);
+}
+
+static int check_owner(const fftd_array *array, const char *field, const fftd_client *client)
+{
+    if (array && array->client != client)
+        return fault_set(error_latest(), FAULT_INVALID, "%s: belongs to another client", field);
+    return 0;
+}
+
+int arrays_check(struct arrays arrays, const fftd_client *client)
+{
+    int code = check_owner(arrays.filter, "filter", client);
+    return code ? code : check_owner(arrays.window, "weights", client);
+}
+
+void arrays_keep_alive(struct arrays arrays, struct handle *user)
+{
+    user->uses[0] = (struct handle *)arrays.filter;
+    user->uses[1] = (struct handle *)arrays.window;
+}
+
+void arrays_hold(struct arrays arrays, struct request *request)
+{
+    if (arrays.filter)
+        request_hold(request, HELD_FILTER, &arrays.filter->handle);
+    if (arrays.window)
+        request_hold(request, HELD_WINDOW, &arrays.window->handle);
+}
+
+void arrays_write(const struct request *request, struct writer *writer)
+{
+    if (request->held[HELD_FILTER])
+        writer_u64(writer, "filter", request->held[HELD_FILTER]->number);
+    if (request->held[HELD_WINDOW])
+        writer_u64(writer, "window", request->held[HELD_WINDOW]->number);
+}

@@ -1,0 +1,35 @@
+/* A filter or a window that the daemon keeps, with a copy from which to restore it. */
+#ifndef CLIENT_LIBRARY_CALLS_ARRAY_H
+#define CLIENT_LIBRARY_CALLS_ARRAY_H
+
+#include "client/library/wire/handle.h"
+#include "protocol/spec.h"
+
+#define ARRAY_MAX_RANK (SPEC_MAX_AXES + 1)
+
+/* Only the handle changes after it is made, so the rest needs no lock. */
+struct fftd_array {
+    struct handle handle;
+    fftd_client *client;
+    uint32_t dtype, rank;
+    uint64_t shape[ARRAY_MAX_RANK];
+    uint64_t bytes;
+    char samples[];
+};
+
+/* Those that a spec names. Either may be NULL. */
+struct arrays {
+    fftd_array *filter, *window;
+};
+
+/* Refuses an array of another client. It needs no lock. */
+int arrays_check(struct arrays arrays, const fftd_client *client);
+
+/* Makes them the uses of a handle that is yet to be created. */
+void arrays_keep_alive(struct arrays arrays, struct handle *user);
+
+/* One makes a request hold them, and the other adds the keys that name those that it holds. */
+void arrays_hold(struct arrays arrays, struct request *request);
+void arrays_write(const struct request *request, struct writer *writer);
+
+#endif

@@ -1,0 +1,206 @@
+#include "client/library/calls/buffer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "client/library/client.h"
+#include "client/library/error.h"
+#include "protocol/common/sizes.h"
+
+/* A signal undoes a whole fallocate(), so one large call might never end under a timer. */
+#define ALLOCATION_STEP (2 * MIB)
+
+struct buffer {
+    struct handle handle;
+    char *memory;
+    size_t bytes, mapped_bytes;
+    bool freed; /* by the caller, while jobs still use it */
+    bool kept;  /* mapped after the client is closed */
+};
+
+/* Mappings never overlap, so a key of one byte equals the buffer that holds it. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct buffer *a = left, *b = right;
+    uintptr_t a_start = (uintptr_t)a->memory, b_start = (uintptr_t)b->memory;
+    if (a_start < b_start)
+        return b_start - a_start >= a->mapped_bytes ? -1 : 0;
+    return a_start - b_start >= b->mapped_bytes ? 1 : 0;
+}
+
+static struct buffer *find_buffer(const fftd_client *client, const void *address)
+{
+    struct buffer key = { .memory = (char *)address, .mapped_bytes = 1 };
+    struct buffer **node = tfind(&key, &client->buffers, compare_ranges);
+    return node ? *node : NULL;
+}
+
+int buffer_locate(const fftd_client *client, const char *field, const void *start, uint64_t bytes,
+                  struct buffer_place *place)
+{
+    *place = (struct buffer_place){ 0 };
+    struct buffer *buffer = bytes > 0 ? find_buffer(client, start) : NULL;
+    if (!buffer)
+        return 0;
+    uint64_t offset = (uint64_t)((const char *)start - buffer->memory);
+    if (buffer->freed)
+        return fault_set(error_latest(), FAULT_INVALID, "%s: is in memory that was freed", field);
+    if (offset + bytes > buffer->bytes)
+        return fault_set(error_latest(), FAULT_INVALID,
+                         "%s: %" PRIu64 " bytes at offset %" PRIu64
+                         " run past the end of a buffer of %zu",
+                         field, bytes, offset, buffer->bytes);
+    *place = (struct buffer_place){ &buffer->handle, offset };
+    return 0;
+}
+
+static void write_buffer(const struct request *request, struct writer *writer)
+{
+    writer_u64(writer, "handle", request->held[HELD_SUBJECT]->number);
+}
+
+static void destroy_buffer(fftd_client *client, struct handle *handle)
+{
+    struct buffer *buffer = (struct buffer *)handle;
+    tdelete(buffer, &client->buffers, compare_ranges);
+    if (buffer->freed || !buffer->kept)
+        munmap(buffer->memory, buffer->mapped_bytes);
+    free(buffer);
+}
+
+static const struct handle_kind buffer_kind = {
+    .create = { .op = "buffer",
+                .size = sizeof(struct request),
+                .sends_descriptor = true,
+                .write = write_buffer },
+    .destroy = destroy_buffer,
+};
+
+/* Past these the kernel does not fail the call: it kills a process. */
+static int check_size(size_t bytes, size_t page)
+{
+    size_t most = (size_t)sysconf(_SC_PHYS_PAGES) * page;
+    const char *bound = "this machine's memory";
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < most) {
+        most = file_size.rlim_cur / page * page;
+        bound = "the file size limit (ulimit -f)";
+    }
+    if (bytes > most)
+        return fault_set(error_latest(), FAULT_TOO_LARGE, "bytes: %zu is more than %s, %zu", bytes,
+                         bound, most);
+    return bytes > 0 ? 0 : fault_set(error_latest(), FAULT_INVALID, "bytes: must be 1 or more");
+}
+
+/* The pages are allocated here so that they are charged to this process, not to the daemon. */
+static bool fill_and_seal(int memfd, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        size_t step = smaller(bytes - done, ALLOCATION_STEP);
+        if (fallocate(memfd, 0, (off_t)done, (off_t)step) == 0)
+            done += step;
+        else if (errno != EINTR)
+            return false;
+    }
+    return fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
+}
+
+/* Slow, so it runs without the lock. NULL on failure. */
+static struct buffer *map_buffer(size_t bytes)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    if (check_size(bytes, page))
+        return NULL;
+    size_t mapped_bytes = round_up(bytes, page);
+    struct buffer *buffer = malloc(sizeof *buffer);
+    int memfd = buffer ? memfd_create("fftd", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
+    void *memory = MAP_FAILED;
+    if (memfd >= 0 && fill_and_seal(memfd, mapped_bytes))
+        memory =
+            mmap(NULL, mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memfd, 0);
+    if (memory == MAP_FAILED) {
+        error_from_errno("make shared memory");
+        if (memfd >= 0)
+            close(memfd);
+        free(buffer);
+        return NULL;
+    }
+    *buffer = (struct buffer){ .handle = { .kind = &buffer_kind, .descriptor = memfd },
+                               .memory = memory,
+                               .bytes = bytes,
+                               .mapped_bytes = mapped_bytes };
+    return buffer;
+}
+
+int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
+{
+    if (!memory)
+        return error_null("memory");
+    *memory = NULL;
+    int code = client_enter(client);
+    if (code)
+        return code;
+    pthread_mutex_unlock(&client->lock);
+    struct buffer *buffer = map_buffer(bytes);
+    pthread_mutex_lock(&client->lock);
+
+    if (!buffer)
+        code = error_latest()->code;
+    else
+        code =
+            (client->address.is_tcp ? handle_create_local : handle_create)(client, &buffer->handle);
+    if (buffer && !code) {
+        if (tsearch(buffer, &client->buffers, compare_ranges)) {
+            *memory = buffer->memory;
+        } else {
+            handle_release(client, &buffer->handle);
+            code = fault_no_memory(error_latest());
+        }
+    }
+    client_leave(client);
+    return code;
+}
+
+static struct buffer *find_allocation(const fftd_client *client, const void *memory)
+{
+    struct buffer *buffer = find_buffer(client, memory);
+    if (buffer && buffer->memory == memory && !buffer->freed)
+        return buffer;
+    fault_set(error_latest(), FAULT_INVALID,
+              "memory: is not from this client's fftd_alloc(), or was freed already");
+    return NULL;
+}
+
+int fftd_free(fftd_client *client, void *memory)
+{
+    if (!memory)
+        return 0;
+    int code = client_enter(client);
+    if (code)
+        return code;
+    struct buffer *buffer = find_allocation(client, memory);
+    if (buffer) {
+        buffer->freed = true;
+        handle_release(client, &buffer->handle);
+    }
+    client_leave(client);
+    return buffer ? 0 : FAULT_INVALID;
+}
+
+int fftd_keep(fftd_client *client, void *memory)
+{
+    int code = client_enter(client);
+    if (code)
+        return code;
+    struct buffer *buffer = find_allocation(client, memory);
+    if (buffer)
+        buffer->kept = true;
+    client_leave(client);
+    return buffer ? 0 : FAULT_INVALID;
+}

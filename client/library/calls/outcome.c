@@ -1,0 +1,127 @@
+/* How a submitted job ends: fftd_wait() and fftd_cancel(). */
+#include <inttypes.h>
+
+#include "client/library/calls/job.h"
+#include "client/library/calls/sized.h"
+#include "client/library/client.h"
+#include "client/library/error.h"
+#include "protocol/common/clock.h"
+
+static bool has_outcome(const fftd_client *client, const void *unused)
+{
+    (void)unused;
+    return !TAILQ_EMPTY(&client->requests.finished);
+}
+
+static bool has_outcome_or_no_job(const fftd_client *client, const void *unused)
+{
+    return has_outcome(client, unused) || client->outcomes_due == 0;
+}
+
+static struct job *time_out(void)
+{
+    fault_set(error_latest(), FAULT_TIMEOUT, "no job finished in time");
+    return NULL;
+}
+
+/* Each of the two gives a finished job, or NULL and the thread's latest failure. */
+static struct job *await_any(fftd_client *client, uint64_t deadline)
+{
+    loop_condition *over = deadline == CLOCK_NEVER ? has_outcome_or_no_job : has_outcome;
+    if (!has_outcome(client, NULL) && !loop_wait(client, over, NULL, deadline))
+        return time_out();
+    struct request *first = TAILQ_FIRST(&client->requests.finished);
+    if (!first)
+        fault_set(error_latest(), FAULT_INVALID, "there is no job to wait for");
+    return (struct job *)first;
+}
+
+static struct job *await_one(fftd_client *client, uint64_t id, uint64_t deadline)
+{
+    struct job *job = job_find(client, id);
+    if (!job)
+        return NULL;
+    if (job->request.owner == OWNER_CALL) {
+        fault_set(error_latest(), FAULT_INVALID, "id: another thread waits for job %" PRIu64, id);
+        return NULL;
+    }
+    request_set_owner(client, &job->request, OWNER_CALL);
+    if (job->request.state == REQUEST_FINISHED ||
+        loop_wait(client, loop_request_finished, &job->request, deadline))
+        return job;
+    request_set_owner(client, &job->request, OWNER_ANY_WAIT);
+    return time_out();
+}
+
+int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outcome *outcome)
+{
+    static const struct fftd_outcome none;
+    if (outcome) {
+        if (sized_check(outcome, "outcome"))
+            return FAULT_INVALID;
+        sized_write(outcome, &none, sizeof none);
+    }
+    uint64_t deadline =
+        timeout_ms < 0 ? CLOCK_NEVER : clock_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+    int code = client_enter(client);
+    if (code)
+        return code;
+    struct job *job =
+        id == FFTD_ANY_JOB ? await_any(client, deadline) : await_one(client, id, deadline);
+    code = job ? error_report(&job->request.fault) : error_latest()->code;
+    if (job) {
+        if (code)
+            job->outcome.output_bytes = 0;
+        if (outcome)
+            sized_write(outcome, &job->outcome, sizeof job->outcome);
+        client->outcomes_due--;
+        request_destroy(client, &job->request);
+    }
+    (job && client->jobs_held ? client_leave_holding : client_leave)(client);
+    return code;
+}
+
+static void write_cancel(const struct request *request, struct writer *writer)
+{
+    writer_u64(writer, "job", request->target);
+}
+
+static const struct request_kind cancel_kind = {
+    .op = "cancel",
+    .size = sizeof(struct request),
+    .write = write_cancel,
+};
+
+static int cancel(fftd_client *client, struct request *job)
+{
+    if (job->kind->is_sent_once)
+        return fault_set(error_latest(), FAULT_INVALID, "id: a stream's piece cannot be cancelled");
+    if (job->cancelled || job->state == REQUEST_FINISHED)
+        return 0;
+    if (job->state == REQUEST_UNSENT) {
+        fault_set(&job->fault, FAULT_CANCELLED, "cancelled before it was sent");
+        request_finish(client, job);
+        return 0;
+    }
+    if (!sender_can_void(&job->connection->sender, job)) {
+        struct request *request = request_create(job->connection, &cancel_kind);
+        if (!request)
+            return FAULT_NO_MEMORY;
+        request->target = job->id;
+        request_set_owner(client, request, OWNER_NOBODY);
+        request_queue(client, request);
+    }
+    job->cancelled = true;
+    return 0;
+}
+
+int fftd_cancel(fftd_client *client, uint64_t id)
+{
+    int code = client_enter(client);
+    if (code)
+        return code;
+    struct job *job = job_find(client, id);
+    code = job ? cancel(client, &job->request) : FAULT_INVALID;
+    client_leave(client);
+    return code;
+}

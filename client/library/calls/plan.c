@@ -1,0 +1,44 @@
+#include "client/library/calls/plan.h"
+
+#include <stdlib.h>
+
+#include "client/library/calls/public_spec.h"
+#include "client/library/error.h"
+#include "protocol/spec_codec.h"
+
+static void write_plan(const struct request *request, struct writer *writer)
+{
+    const fftd_plan *plan = (const fftd_plan *)request->held[HELD_SUBJECT];
+    writer_u64(writer, "handle", plan->handle.number);
+    spec_encode(&plan->spec, writer);
+}
+
+static const struct handle_kind plan_kind = {
+    .create = { .op = "plan", .size = sizeof(struct request), .write = write_plan },
+    .destroy = handle_free_memory,
+};
+
+int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_plan **plan)
+{
+    if (!plan)
+        return error_null("plan");
+    *plan = NULL;
+    fftd_plan draft = { .handle = { .kind = &plan_kind, .descriptor = -1 }, .client = client };
+    if (public_spec_read(spec, &draft.spec, &draft.layout, &draft.arrays) ||
+        arrays_check(draft.arrays, client))
+        return error_latest()->code;
+    arrays_keep_alive(draft.arrays, &draft.handle);
+    fftd_plan *made = malloc(sizeof *made);
+    if (!made)
+        return fault_no_memory(error_latest());
+    *made = draft;
+    int code = handle_offer(client, &made->handle);
+    *plan = code ? NULL : made;
+    return code;
+}
+
+void fftd_plan_destroy(fftd_plan *plan)
+{
+    if (plan)
+        handle_give_up(plan->client, &plan->handle);
+}

@@ -1,0 +1,82 @@
+#include "client/library/calls/stream.h"
+
+#include <stdlib.h>
+
+#include "client/library/calls/piece.h"
+#include "client/library/calls/public_spec.h"
+#include "client/library/calls/watch.h"
+#include "client/library/error.h"
+#include "protocol/spec_codec.h"
+
+static void write_stream(const struct request *request, struct writer *writer)
+{
+    const fftd_stream *stream = (const fftd_stream *)request->held[HELD_SUBJECT];
+    writer_u64(writer, "handle", stream->handle.number);
+    spec_encode(&stream->spec, writer);
+    writer_u64(writer, "first", stream->first);
+    arrays_write(request, writer);
+}
+
+static void prepare_stream(fftd_client *client, struct request *request)
+{
+    (void)client;
+    fftd_stream *stream = (fftd_stream *)request->held[HELD_SUBJECT];
+    arrays_hold(stream->arrays, request);
+    if (handle_copy_at(&stream->handle, request->connection)->state == HANDLE_MISSING)
+        pieces_start_afresh(stream);
+}
+
+static void on_kept(fftd_client *client, struct request *request)
+{
+    watch_open(client, (fftd_stream *)request->held[HELD_SUBJECT]);
+}
+
+static void destroy_stream(fftd_client *client, struct handle *handle)
+{
+    watch_abandon(client, (fftd_stream *)handle);
+    free(handle);
+}
+
+static const struct handle_kind stream_kind = {
+    .create = { .op = "stream", .size = sizeof(struct request), .write = write_stream },
+    .stays = true,
+    .destroy = destroy_stream,
+    .prepare = prepare_stream,
+    .on_kept = on_kept,
+};
+
+int fftd_stream_open(fftd_client *client, const struct fftd_spec *spec, fftd_stream **stream)
+{
+    if (!stream)
+        return error_null("stream");
+    *stream = NULL;
+    fftd_stream draft = { .handle = { .kind = &stream_kind, .descriptor = -1 }, .client = client };
+    if (public_spec_copy(spec, &draft.spec, &draft.arrays) || arrays_check(draft.arrays, client) ||
+        cursor_open(&draft.blank, &draft.spec, 0, error_latest()))
+        return error_latest()->code;
+    draft.cursor = draft.blank;
+    arrays_keep_alive(draft.arrays, &draft.handle);
+    fftd_stream *made = malloc(sizeof *made);
+    if (!made)
+        return fault_no_memory(error_latest());
+    *made = draft;
+    TAILQ_INIT(&made->pushes);
+    int code = handle_offer(client, &made->handle);
+    *stream = code ? NULL : made;
+    return code;
+}
+
+void fftd_stream_close(fftd_stream *stream)
+{
+    if (stream)
+        handle_give_up(stream->client, &stream->handle);
+}
+
+int fftd_stream_bytes(const fftd_stream *stream, uint64_t count, uint64_t *bytes)
+{
+    if (!bytes)
+        return error_null("bytes");
+    *bytes = 0;
+    return stream ? cursor_most_bytes(&stream->blank, count, bytes, error_latest())
+                  : error_null("stream");
+}

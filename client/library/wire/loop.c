@@ -1,0 +1,166 @@
+#include "client/library/wire/loop.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "client/library/client.h"
+#include "client/library/error.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/cores.h"
+#include "protocol/common/sizes.h"
+
+#define USUAL_POLL_US 100
+#define MOST_POLL_US 10000
+
+struct sleeper {
+    LIST_ENTRY(sleeper) link;
+    loop_condition *condition;
+    const void *argument;
+    pthread_cond_t bell; /* unused by the poller */
+    bool woken;
+};
+
+int loop_open(struct loop *loop, int64_t poll_us)
+{
+    if (poll_us < FFTD_NO_POLL || poll_us > MOST_POLL_US)
+        return fault_set(error_latest(), FAULT_INVALID,
+                         "poll_us: %" PRId64 " is neither 0 to %d nor FFTD_NO_POLL", poll_us,
+                         MOST_POLL_US);
+    if (poll_us == 0 && cores_allow_polling())
+        poll_us = USUAL_POLL_US;
+    loop->spin_ns = poll_us > 0 ? (uint64_t)poll_us * NS_PER_US : 0;
+    loop->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return loop->alarm < 0 ? error_from_errno("make an eventfd") : 0;
+}
+
+static void wake(struct loop *loop, struct sleeper *sleeper)
+{
+    if (sleeper->woken)
+        return;
+    sleeper->woken = true;
+    if (sleeper == loop->poller)
+        eventfd_write(loop->alarm, 1);
+    else
+        pthread_cond_signal(&sleeper->bell);
+}
+
+static bool poll_is_outdated(fftd_client *client)
+{
+    CLIENT_FOR_EACH_CONNECTION (connection, client) {
+        struct interest now = connection_interest(connection), polled = connection->polled;
+        if (now.serial != polled.serial || (now.write && !polled.write) ||
+            now.deadline < polled.deadline)
+            return true;
+    }
+    return false;
+}
+
+void loop_publish(fftd_client *client)
+{
+    struct loop *loop = &client->loop;
+    descriptor_update(client);
+
+    /* A thread that wakes will poll, or pass here again as it leaves. */
+    bool attended = loop->poller != NULL;
+    struct sleeper *sleeper;
+    LIST_FOREACH (sleeper, &loop->sleepers, link) {
+        if (sleeper->condition(client, sleeper->argument))
+            wake(loop, sleeper);
+        attended |= sleeper->woken;
+    }
+    if (!attended && !LIST_EMPTY(&loop->sleepers))
+        wake(loop, LIST_FIRST(&loop->sleepers));
+    if (loop->poller && poll_is_outdated(client))
+        wake(loop, loop->poller);
+}
+
+/* Whatever ends it, a signal included, the caller looks at everything again. */
+static void poll_until(struct pollfd *watched, nfds_t count, uint64_t spin_until, uint64_t deadline)
+{
+    uint64_t now;
+    while ((now = clock_ns()) < smaller(spin_until, deadline))
+        if (poll(watched, count, 0) != 0)
+            return;
+    struct timespec span = clock_timespec(excess(deadline, now));
+    ppoll(watched, count, deadline == CLOCK_NEVER ? NULL : &span, NULL);
+}
+
+static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t deadline)
+{
+    struct loop *loop = &client->loop;
+    loop->poller = self;
+    struct pollfd watched[1 + CLIENT_MOST_CONNECTIONS];
+    nfds_t count = 0;
+    watched[count++] = (struct pollfd){ .fd = loop->alarm, .events = POLLIN };
+    CLIENT_FOR_EACH_CONNECTION (connection, client) {
+        connection->polled = connection_interest(connection);
+        watched[count++] =
+            (struct pollfd){ .fd = connection->socket,
+                             .events = connection->polled.write ? POLLIN | POLLOUT : POLLIN };
+        deadline = smaller(deadline, connection->polled.deadline);
+    }
+    uint64_t soon = clock_ns() + loop->spin_ns, spin_until = loop->should_spin ? soon : 0;
+    loop_publish(client);
+
+    pthread_mutex_unlock(&client->lock);
+    poll_until(watched, count, spin_until, deadline);
+    pthread_mutex_lock(&client->lock);
+
+    /* Slow jobs and a crowded machine both end the spinning. */
+    loop->should_spin = clock_ns() < soon;
+    loop->poller = NULL;
+    eventfd_t rings;
+    if (self->woken)
+        eventfd_read(loop->alarm, &rings);
+}
+
+static void sleep_aside(fftd_client *client, struct sleeper *self, uint64_t deadline)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&self->bell, &attributes);
+    pthread_condattr_destroy(&attributes);
+    loop_publish(client);
+
+    struct timespec moment = clock_timespec(deadline);
+    if (deadline == CLOCK_NEVER)
+        pthread_cond_wait(&self->bell, &client->lock);
+    else
+        pthread_cond_timedwait(&self->bell, &client->lock, &moment);
+    pthread_cond_destroy(&self->bell);
+}
+
+bool loop_wait(fftd_client *client, loop_condition *condition, const void *argument,
+               uint64_t deadline)
+{
+    struct loop *loop = &client->loop;
+    client_send(client);
+    while (!condition(client, argument)) {
+        bool late = deadline != CLOCK_NEVER && clock_ns() >= deadline;
+        /* A thread out of time reads even beside a poller, so that it leaves nothing readable. */
+        if ((!loop->poller || late) && (client_exchange(client) || condition(client, argument)))
+            continue;
+        if (late)
+            return false;
+        struct sleeper self = { .condition = condition, .argument = argument };
+        LIST_INSERT_HEAD(&loop->sleepers, &self, link);
+        (loop->poller ? sleep_aside : sleep_polling)(client, &self, deadline);
+        LIST_REMOVE(&self, link);
+    }
+    return true;
+}
+
+bool loop_request_finished(const fftd_client *client, const void *argument)
+{
+    (void)client;
+    return ((const struct request *)argument)->state == REQUEST_FINISHED;
+}
+
+int loop_call(fftd_client *client, struct request *request)
+{
+    request_queue(client, request);
+    loop_wait(client, loop_request_finished, request, CLOCK_NEVER);
+    return error_report(&request->fault);
+}

@@ -1,0 +1,95 @@
+#include "daemon/life/reload.h"
+
+#include "daemon/life/systemd.h"
+#include "daemon/log.h"
+#include "daemon/server.h"
+#include "protocol/common/macros.h"
+
+static void report_refusal(const struct fault *fault)
+{
+    struct fault status;
+    fault_set(&status, fault->code, "the old settings stay in force: %s", fault->message);
+    log_line(LOG_LEVEL_ERROR, "%s", status.message);
+    systemd_tell("READY=1", status.message);
+}
+
+static void warn_of_restart(const char *key)
+{
+    log_line(LOG_LEVEL_WARNING, "the new value of %s needs a restart", key);
+}
+
+static void discard_next(struct reload *reload)
+{
+    settings_release(&reload->next);
+    tokens_release(&reload->next_tokens);
+}
+
+static int load_next(struct server *server, struct fault *fault)
+{
+    struct reload *reload = &server->reload;
+    if (settings_load(&reload->next, reload->argc, reload->argv, fault))
+        return fault->code;
+    if (!server->gate.listener.is_open ||
+        !tokens_load(&reload->next_tokens, &reload->next, &server->gate.tokens, fault))
+        return 0;
+    discard_next(reload);
+    return fault->code;
+}
+
+static void apply(struct server *server)
+{
+    settings_each_unreloadable(&server->settings, &server->reload.next, warn_of_restart);
+    settings_release(&server->settings);
+    server->settings = server->reload.next;
+    gate_replace_tokens(server, &server->reload.next_tokens);
+    server->engine.compiler.timeout_ms = server->settings.compile_timeout_ms;
+    log_set_level(server->settings.log_level);
+    log_line(LOG_LEVEL_INFO, "reloaded the settings");
+    systemd_tell("READY=1", "Serving");
+    /* Their timeouts may have changed. */
+    for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
+         connection = TAILQ_NEXT(connection, link))
+        connection_touch(connection);
+}
+
+static void on_restored(struct warmup *warmup, const struct fault *fault)
+{
+    (void)fault;
+    reload_resume(CONTAINER_OF(warmup, struct server, warmup));
+}
+
+static void on_built(struct warmup *warmup, const struct fault *fault)
+{
+    struct server *server = CONTAINER_OF(warmup, struct server, warmup);
+    if (server->phase != PHASE_SERVING) {
+        discard_next(&server->reload);
+    } else if (fault) {
+        discard_next(&server->reload);
+        report_refusal(fault);
+        /* Lets go of the plans that only the refused settings named. */
+        warmup_start(warmup, &server->settings, on_restored);
+    } else {
+        apply(server);
+        reload_resume(server);
+    }
+}
+
+void reload_resume(struct server *server)
+{
+    struct reload *reload = &server->reload;
+    struct fault fault;
+    if (!reload->is_wanted || server->phase != PHASE_SERVING || server->warmup.is_running)
+        return;
+    reload->is_wanted = false;
+    systemd_tell("RELOADING=1", "Reloading");
+    if (load_next(server, &fault))
+        report_refusal(&fault);
+    else
+        warmup_start(&server->warmup, &reload->next, on_built);
+}
+
+void reload_request(struct server *server)
+{
+    server->reload.is_wanted = true;
+    reload_resume(server);
+}

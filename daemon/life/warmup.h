@@ -1,0 +1,26 @@
+/* Builds the plans that the settings name, one after another, and keeps them. */
+#ifndef DAEMON_LIFE_WARMUP_H
+#define DAEMON_LIFE_WARMUP_H
+
+#include "config/settings.h"
+#include "daemon/ops/rehearsal.h"
+
+struct warmup {
+    struct rehearsal rehearsal;
+    struct share user, share;
+    const struct settings *settings;
+    size_t next;
+    unsigned mark;
+    bool is_running;
+    void (*on_done)(struct warmup *warmup, const struct fault *fault); /* NULL: success */
+};
+
+void warmup_init(struct warmup *warmup, struct engine *engine);
+
+/* The settings must last until on_done, which may come before this returns. After a success, plans
+ * that only earlier settings named can be evicted. */
+void warmup_start(struct warmup *warmup, const struct settings *settings,
+                  void (*on_done)(struct warmup *warmup, const struct fault *fault));
+void warmup_abort(struct warmup *warmup, const struct fault *reason);
+
+#endif

@@ -1,0 +1,20 @@
+/* Ends the daemon when a worker or a planner hangs, and otherwise tells systemd that it lives. */
+#ifndef DAEMON_LIFE_WATCHDOG_H
+#define DAEMON_LIFE_WATCHDOG_H
+
+#include <stdint.h>
+#include <uv.h>
+
+struct server;
+
+struct watchdog {
+    uv_timer_t timer;
+    uint64_t systemd_ms;
+    uint64_t oldest_wait; /* as the engine last gave it */
+    uint64_t stalled_ms;  /* counted in ticks, so that time spent suspended is not */
+};
+
+/* The server's loop closes its timer. */
+void watchdog_start(struct server *server);
+
+#endif

@@ -1,0 +1,149 @@
+#include "daemon/memory/pinner.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "gpu/thread.h"
+#include "protocol/common/sizes.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+static uint64_t slice_at(const struct pinner *pinner, const struct region *region, uint64_t offset)
+{
+    uint64_t whole_pages = round_up(region->bytes, (uint64_t)getpagesize());
+    return smaller(whole_pages - offset,
+                   pinner->slice - (uintptr_t)(region->memory + offset) % pinner->slice);
+}
+
+static int map(struct region *region)
+{
+    void *memory =
+        mmap(NULL, region->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, region->descriptor, 0);
+    if (memory == MAP_FAILED)
+        fault_set(&region->fault, errno == ENOMEM ? FAULT_NO_MEMORY : FAULT_INVALID,
+                  "descriptor: cannot map its %" PRIu64 " bytes: %s", region->bytes,
+                  strerror(errno));
+    else
+        region->memory = memory;
+    close(region->descriptor);
+    region->descriptor = -1;
+    return region->fault.code;
+}
+
+/* Both return true when the region is finished. */
+static bool pin_slice(const struct pinner *pinner, struct region *region)
+{
+    if (!region->memory && map(region))
+        return true;
+    char *start = region->memory + region->pinned_bytes;
+    uint64_t bytes = slice_at(pinner, region, region->pinned_bytes);
+    if (region->pinned_bytes == 0)
+        madvise(region->memory, region->bytes, MADV_DONTDUMP);
+    /* Otherwise the driver takes the page faults while it holds its lock. */
+    madvise(start, bytes, MADV_POPULATE_WRITE);
+    if (engine_pin(pinner->engine, start, bytes, &region->fault))
+        return true;
+    region->pinned_bytes += bytes;
+    return region->pinned_bytes >= region->bytes;
+}
+
+static bool release_slice(const struct pinner *pinner, struct region *region)
+{
+    if (region->unpinned_bytes < region->pinned_bytes) {
+        engine_unpin(pinner->engine, region->memory + region->unpinned_bytes);
+        region->unpinned_bytes += slice_at(pinner, region, region->unpinned_bytes);
+        return false;
+    }
+    if (region->memory)
+        munmap(region->memory, region->bytes);
+    return true;
+}
+
+static void *run(void *context)
+{
+    struct pinner *pinner = context;
+    const struct scheduler *scheduler = &pinner->engine->scheduler;
+    pthread_mutex_lock(&pinner->lock);
+    while (!pinner->is_stopping) {
+        struct region *region = TAILQ_FIRST(&pinner->orders);
+        if (!region) {
+            pthread_cond_wait(&pinner->has_orders, &pinner->lock);
+            continue;
+        }
+        TAILQ_REMOVE(&pinner->orders, region, link);
+        pthread_mutex_unlock(&pinner->lock);
+        bool is_done = (region->is_leaving ? release_slice : pin_slice)(pinner, region);
+        pthread_mutex_lock(&pinner->lock);
+        TAILQ_INSERT_TAIL(is_done ? &pinner->done : &pinner->orders, region, link);
+        if (is_done) {
+            pinner->has_done = true;
+            scheduler->notify(scheduler->context);
+        }
+    }
+    pthread_mutex_unlock(&pinner->lock);
+    return NULL;
+}
+
+int pinner_start(struct pinner *pinner, const struct engine *engine, uint64_t slice,
+                 struct fault *fault)
+{
+    *pinner = (struct pinner){
+        .engine = engine,
+        .slice = slice,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .has_orders = PTHREAD_COND_INITIALIZER,
+    };
+    TAILQ_INIT(&pinner->orders);
+    TAILQ_INIT(&pinner->done);
+    return thread_start(&pinner->thread, "fftd-pinner", run, pinner, fault);
+}
+
+void pinner_stop(struct pinner *pinner)
+{
+    pthread_mutex_lock(&pinner->lock);
+    pinner->is_stopping = true;
+    pthread_cond_signal(&pinner->has_orders);
+    pthread_mutex_unlock(&pinner->lock);
+    pthread_join(pinner->thread, NULL);
+}
+
+static void order(struct pinner *pinner, struct region *region)
+{
+    pinner->unfinished++;
+    pthread_mutex_lock(&pinner->lock);
+    TAILQ_INSERT_TAIL(&pinner->orders, region, link);
+    pthread_cond_signal(&pinner->has_orders);
+    pthread_mutex_unlock(&pinner->lock);
+}
+
+void pinner_pin(struct pinner *pinner, struct region *region)
+{
+    region->is_leaving = false;
+    order(pinner, region);
+}
+
+void pinner_release(struct pinner *pinner, struct region *region)
+{
+    region->is_leaving = true;
+    order(pinner, region);
+}
+
+void pinner_collect(struct pinner *pinner)
+{
+    while (pinner->has_done) {
+        pthread_mutex_lock(&pinner->lock);
+        struct region *region = TAILQ_FIRST(&pinner->done);
+        TAILQ_REMOVE(&pinner->done, region, link);
+        pinner->has_done = !TAILQ_EMPTY(&pinner->done);
+        pthread_mutex_unlock(&pinner->lock);
+        pinner->unfinished--;
+        if (region->fault.code == FAULT_DEVICE_LOST)
+            fault_set(&pinner->loss, FAULT_DEVICE_LOST, "a device is lost: %s",
+                      region->fault.message);
+        region->on_done(region);
+    }
+}

@@ -1,0 +1,47 @@
+/* A thread that maps, pins, unpins and unmaps host memory. It works a slice at a time, taking the
+ * regions in turn, so that a large one holds up neither a small one nor the devices. */
+#ifndef DAEMON_MEMORY_PINNER_H
+#define DAEMON_MEMORY_PINNER_H
+
+#include "gpu/engine.h"
+
+struct region {
+    TAILQ_ENTRY(region) link;
+    int descriptor; /* a memfd that the pinner maps and closes, or -1 if `memory` is mapped */
+    char *memory;
+    uint64_t bytes;
+    /* On the loop, once it is pinned or has failed to be, and again once it is released. */
+    void (*on_done)(struct region *region);
+    struct fault fault;
+
+    bool is_leaving;
+    uint64_t pinned_bytes, unpinned_bytes;
+};
+TAILQ_HEAD(region_list, region);
+
+struct pinner {
+    const struct engine *engine;
+    uint64_t slice;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t has_orders;
+    struct region_list orders, done;
+    atomic_bool has_done;
+    bool is_stopping;
+    uint64_t unfinished; /* the loop's */
+    struct fault loss;   /* the loop's: set once pinning has found the device lost */
+};
+
+/* It reports through the engine's `notify`. Stop it only when nothing is unfinished. */
+int pinner_start(struct pinner *pinner, const struct engine *engine, uint64_t slice,
+                 struct fault *fault);
+void pinner_stop(struct pinner *pinner);
+
+/* The region is the pinner's until its on_done. One that failed must be released too. */
+void pinner_pin(struct pinner *pinner, struct region *region);
+void pinner_release(struct pinner *pinner, struct region *region);
+
+/* Calls on_done for the regions that are due. */
+void pinner_collect(struct pinner *pinner);
+
+#endif

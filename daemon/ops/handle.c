@@ -1,0 +1,52 @@
+#include "daemon/ops/handle.h"
+
+#include <inttypes.h>
+
+#include "daemon/net/reply.h"
+#include "protocol/common/macros.h"
+
+int handle_add(struct handle *handle, const struct handle_kind *kind, const struct request *request,
+               struct fault *fault)
+{
+    struct id_table *handles = &request->connection->handles;
+    *handle = (struct handle){ .number = request->handle, .kind = kind };
+    if (id_table_find(handles, handle->number))
+        return fault_set(fault, FAULT_INVALID, "handle: %" PRIu64 " is in use", handle->number);
+    return id_table_add(handles, &handle->number) ? 0 : fault_no_memory(fault);
+}
+
+void handle_free(struct connection *connection, struct handle *handle)
+{
+    id_table_remove(&connection->handles, &handle->number);
+    handle->kind->release(handle);
+}
+
+void handles_free_all(struct connection *connection)
+{
+    for (uint64_t *entry; (entry = id_table_any(&connection->handles));)
+        handle_free(connection, CONTAINER_OF(entry, struct handle, number));
+}
+
+struct handle *handle_find(const struct connection *connection, const struct handle_kind *kind,
+                           const char *key, uint64_t number, struct fault *fault)
+{
+    uint64_t *entry = id_table_find(&connection->handles, number);
+    struct handle *handle = entry ? CONTAINER_OF(entry, struct handle, number) : NULL;
+    if (handle && handle->is_ready && (!kind || handle->kind == kind))
+        return handle;
+    fault_set(fault, FAULT_INVALID, "%s: this connection has no %s %" PRIu64 "%s", key,
+              kind ? kind->name : "handle", number, handle && !handle->is_ready ? " yet" : "");
+    return NULL;
+}
+
+int handle_serve_free(struct request *request, struct fault *fault)
+{
+    struct connection *connection = request->connection;
+    struct handle *handle = handle_find(connection, NULL, "handle", request->handle, fault);
+    if (!handle)
+        return fault->code;
+    handle_free(connection, handle);
+    reply_begin(connection, request->id);
+    reply_end(connection);
+    return 0;
+}

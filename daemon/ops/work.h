@@ -1,0 +1,15 @@
+/* A job of the engine, with what the daemon does about its news. */
+#ifndef DAEMON_OPS_WORK_H
+#define DAEMON_OPS_WORK_H
+
+#include "gpu/engine.h"
+
+struct work {
+    struct job job;
+    void (*on_news)(struct work *work, const struct job_news *news);
+};
+
+/* Passes on all the news that the engine has. */
+void work_collect(struct engine *engine);
+
+#endif

@@ -1,0 +1,11 @@
+/* The daemon's figures in Prometheus's text format. They tell nothing about any one user. */
+#ifndef DAEMON_REPORT_METRICS_H
+#define DAEMON_REPORT_METRICS_H
+
+#include <stdio.h>
+
+struct server;
+
+void metrics_write(const struct server *server, FILE *stream);
+
+#endif

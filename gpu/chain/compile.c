@@ -1,0 +1,343 @@
+/* From a spec to a chain. */
+#include <math.h>
+#include <string.h>
+
+#include "gpu/chain/chain.h"
+#include "protocol/common/sizes.h"
+
+#define LAST_AXIS (STAGE_AXES - 1)
+#define ENDLESS_GROUP (UINT64_C(1) << 62)
+
+/* A chain while it is being compiled. */
+struct draft {
+    struct chain *chain;
+    const struct spec *spec;
+    int roles[SPEC_MAX_AXES];     /* of the spec's axes */
+    uint64_t lengths[STAGE_AXES]; /* of the FFT, by role */
+    bool has_blocks;              /* a long convolution, by overlap-save */
+};
+
+/* Gives each transformed axis its place in the FFT's array: the order of memory, except that the
+ * axis which a real transform halves comes last. */
+static int axis_role(const struct spec *spec, int32_t axis)
+{
+    bool is_real = spec->transform == TRANSFORM_RFFT || spec->transform == TRANSFORM_IRFFT;
+    int32_t halved = is_real ? spec->axes[spec->axis_count - 1] : -1;
+    int role = LAST_AXIS;
+    for (uint32_t i = 0; i < spec->axis_count && axis != halved; i++)
+        if (spec->axes[i] > axis || spec->axes[i] == halved)
+            role--;
+    return role;
+}
+
+static void add_dim(struct chain *chain, int role, uint64_t input, uint64_t output)
+{
+    chain->role[chain->rank] = (int8_t)role;
+    chain->input.shape[chain->rank] = input;
+    chain->output.shape[chain->rank++] = output;
+}
+
+static void add_steps(struct chain *chain, uint64_t steps)
+{
+    chain->step_dim = chain->rank;
+    add_dim(chain, CHAIN_BATCH, steps, steps);
+}
+
+static void add_axis(const struct draft *draft, uint32_t position)
+{
+    struct chain *chain = draft->chain;
+    const struct spec *spec = draft->spec;
+    const struct slide *slide = &chain->input.slide;
+    uint64_t kept = geometry_kept(spec, position);
+    if (chain->slides)
+        add_steps(chain, spec->frame ? geometry_frames(spec) : divide_up(kept, slide->hop));
+    if (draft->has_blocks)
+        add_dim(chain, LAST_AXIS, slide->span, slide->hop);
+    else
+        add_dim(chain, draft->roles[position], geometry_taken(spec, position),
+                spec->peak ? 1 : kept);
+}
+
+static void merge_dims(const struct draft *draft)
+{
+    struct chain *chain = draft->chain;
+    const struct spec *spec = draft->spec;
+    add_dim(chain, CHAIN_BATCH, 1, 1);
+    for (uint32_t dim = 0; dim < spec->rank; dim++) {
+        uint32_t last = chain->rank - 1;
+        int position = spec_axis_position(spec, dim);
+        if (position >= 0)
+            add_axis(draft, (uint32_t)position);
+        else if (dim == 0 && spec->reduce && !spec->frame)
+            add_steps(chain, spec->shape[0]);
+        else if (chain->role[last] == CHAIN_BATCH && (last == 0 || last != chain->step_dim))
+            chain->output.shape[last] = chain->input.shape[last] *= spec->shape[dim];
+        else if (spec->shape[dim] != 1)
+            add_dim(chain, CHAIN_BATCH, spec->shape[dim], spec->shape[dim]);
+    }
+}
+
+static void choose_steps(struct chain *chain)
+{
+    const uint64_t *shape = chain->input.shape;
+    bool is_given = chain->step_dim != 0;
+    uint64_t transforms = 1;
+    chain->planes = shape[0];
+    for (uint32_t dim = 1; dim < chain->rank; dim++) {
+        if (chain->role[dim] != CHAIN_BATCH)
+            continue;
+        if (shape[dim] == 0)
+            chain->planes = 0;
+        else if (!is_given && (chain->step_dim == 0 || shape[dim] > shape[chain->step_dim]))
+            chain->step_dim = dim;
+        transforms *= larger(shape[dim], 1);
+    }
+    chain->steps = chain->step_dim ? shape[chain->step_dim] : 1;
+    chain->transforms_per_step = transforms / chain->steps;
+}
+
+/* Few different ones, since a GPU compiles kernels for each; and even, for a real FFT. */
+static uint64_t fast_length(uint64_t least)
+{
+    uint64_t power = power_of_two_above(least);
+    for (uint64_t eighths = 5; eighths <= 6 && power >= 16; eighths++)
+        if (power / 8 * eighths >= least)
+            return power / 8 * eighths;
+    return power;
+}
+
+static uint64_t fft_length(const struct draft *draft, uint32_t position)
+{
+    const struct spec *spec = draft->spec;
+    if (spec->length_count)
+        return spec->lengths[position];
+    if (draft->has_blocks)
+        return draft->chain->input.slide.span;
+    /* The circle may wrap what the mode leaves out. */
+    uint64_t filter = geometry_filter_size(spec, position);
+    uint64_t full = geometry_taken(spec, position) + filter - 1;
+    return fast_length(larger(full - geometry_mode_start(spec, position), filter));
+}
+
+/* cuFFT lets the rows of a real batch of odd length leak into each other, so those run as
+ * complex. */
+static enum fft_kind choose_kind(const struct spec *spec, bool may_be_real)
+{
+    if (spec->transform == TRANSFORM_IRFFT)
+        return may_be_real ? FFT_TO_REAL : FFT_INVERSE;
+    if (spec->transform == TRANSFORM_IFFT)
+        return FFT_INVERSE;
+    bool is_real = spec->transform == TRANSFORM_RFFT || spec_gives_real(spec);
+    return is_real && may_be_real ? FFT_FROM_REAL : FFT_FORWARD;
+}
+
+static void compile_fft(struct draft *draft, bool is_all_complex)
+{
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
+    for (uint32_t i = 0; i < spec->axis_count; i++)
+        draft->lengths[draft->roles[i]] = fft_length(draft, i);
+    chain->real_length = draft->lengths[LAST_AXIS];
+    chain->fft.kind = (uint16_t)choose_kind(spec, chain->real_length % 2 == 0 && !is_all_complex);
+    chain->fft.is_double = dtype_is_double(spec->dtype);
+    for (int axis = 0; axis < STAGE_AXES; axis++)
+        if (draft->lengths[axis] > 1)
+            chain->fft.length[chain->fft.rank++] = draft->lengths[axis];
+}
+
+static bool is_halved(const struct spec *spec, enum transform transform, uint32_t position)
+{
+    return spec->transform == transform && position + 1 == spec->axis_count;
+}
+
+static void compile_load(const struct draft *draft)
+{
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
+    struct stage_load *load = &chain->load;
+    load->offset = spec->offset;
+    load->gain = spec->gain != 0 ? spec->gain : 1;
+    load->taps = larger(spec->taps, 1);
+    chain->unfolds = spec->transform == TRANSFORM_IRFFT;
+    chain->removes_mean = spec->remove_mean;
+    chain->has_own_window = spec->window == WINDOW_OWN;
+    load->is_separable = !chain->has_own_window && (spec->window || load->taps > 1);
+    if (load->is_separable)
+        chain->window = (struct window_key){ spec->window,
+                                             spec->norm >= NORM_DENSITY ? spec->norm : 0,
+                                             spec->window_parameter,
+                                             load->taps,
+                                             { 1, 1, 1 } };
+    uint64_t stride = 1;
+    for (uint32_t i = spec->axis_count; i-- > 0;) {
+        int role = draft->roles[i];
+        uint64_t taken = geometry_taken(spec, i), half = draft->lengths[role] / 2;
+        load->window_stride[role] = load->is_separable ? 1 : stride;
+        stride *= taken;
+        if (load->is_separable)
+            chain->window.extent[role] = taken;
+        /* The middle sample goes to point 0, and any padding or cropping is to both ends. */
+        if (spec->ifftshift && !is_halved(spec, TRANSFORM_IRFFT, i)) {
+            load->turn[role] = half;
+            load->skip[role] = taken / load->taps / 2 - half;
+        }
+    }
+    chain->input.needs_stage = chain->unfolds || chain->slides || spec->remove_mean ||
+                               spec->window || spec->ifftshift || load->offset != 0 ||
+                               load->gain != 1 || spec_has_filter(spec);
+}
+
+static void compile_filter(const struct draft *draft)
+{
+    const struct spec *spec = draft->spec;
+    struct chain_filter *filter = &draft->chain->filter;
+    filter->templates = geometry_templates(spec);
+    filter->dtype = spec->filter_dtype;
+    filter->conjugates = spec->transform == TRANSFORM_CORRELATE;
+    filter->whitens = spec->whiten;
+    for (int axis = 0; axis < STAGE_AXES; axis++)
+        filter->extent[axis] = 1;
+    uint64_t stride = 1;
+    for (uint32_t i = spec->axis_count; i-- > 0;) {
+        filter->stride[draft->roles[i]] = stride;
+        stride *= filter->extent[draft->roles[i]] = geometry_filter_size(spec, i);
+    }
+}
+
+static double amplitude_of(const struct draft *draft)
+{
+    const struct spec *spec = draft->spec;
+    double points = (double)fft_points(&draft->chain->fft), taken = 1;
+    if (spec->norm == NORM_ORTHO)
+        return 1 / sqrt(points);
+    if (spec->norm < NORM_DENSITY) {
+        bool is_forward = spec->transform == TRANSFORM_FFT || spec->transform == TRANSFORM_RFFT;
+        return is_forward == (spec->norm == NORM_FORWARD) ? 1 / points : 1;
+    }
+    /* A window's own weights carry these two norms. */
+    for (uint32_t i = 0; i < spec->axis_count && !draft->chain->load.is_separable; i++)
+        taken *= (double)geometry_taken(spec, i);
+    return 1 / (spec->norm == NORM_DENSITY ? sqrt(taken) : taken);
+}
+
+/* The point of the FFT's result that comes first in the job's. */
+static uint64_t first_point(const struct draft *draft, uint32_t position)
+{
+    const struct spec *spec = draft->spec;
+    uint64_t length = draft->lengths[draft->roles[position]];
+    uint64_t first = spec->first_bin[position];
+    if (spec->fftshift && !is_halved(spec, TRANSFORM_RFFT, position))
+        first += (length + 1) / 2;
+    if (!spec->length_count) {
+        uint64_t overlap = geometry_filter_size(spec, position) - 1;
+        first = draft->has_blocks ? overlap : first + geometry_mode_start(spec, position);
+        if (spec->transform == TRANSFORM_CORRELATE)
+            first += length - overlap;
+    }
+    return first % length;
+}
+
+static void compile_store(const struct draft *draft)
+{
+    static const uint32_t values[FORM_COUNT] = { VALUE_COMPLEX, VALUE_MAGNITUDE, VALUE_POWER,
+                                                 VALUE_POWER };
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
+    struct stage_store *store = &chain->store;
+    chain->value = !spec->form && spec_gives_real(spec) ? VALUE_REAL : values[spec->form];
+    chain->amplitude = amplitude_of(draft);
+    chain->finds_peak = spec->peak;
+    chain->reduce.kind = spec->reduce;
+    chain->reduce.group = spec->group ? spec->group : ENDLESS_GROUP;
+    chain->reduce.ends_row = true;
+    store->scale = spec->scale != 0 ? spec->scale : 1;
+    store->is_one_sided = spec->one_sided;
+    store->takes_db = spec->form == FORM_DB;
+    store->axis_count = spec->axis_count;
+    for (int axis = 0; axis < STAGE_AXES; axis++)
+        chain->kept[axis] = 1;
+    for (uint32_t i = 0; i < spec->axis_count; i++) {
+        int role = draft->roles[i];
+        chain->kept[role] = draft->has_blocks ? chain->input.slide.hop : geometry_kept(spec, i);
+        store->axes[i] = (uint8_t)role;
+        store->first[role] = first_point(draft, i);
+        store->wraps[role] =
+            chain->kept[role] == spec->lengths[i] && !is_halved(spec, TRANSFORM_RFFT, i);
+    }
+    chain->output.needs_stage = chain->amplitude != 1 || store->scale != 1 || spec->form ||
+                                spec->fftshift || spec->reduce || spec->peak ||
+                                spec_has_filter(spec) || chain->fft.rank == 0;
+}
+
+static void describe_fft_array(const struct draft *draft, struct chain_side *side)
+{
+    const struct chain *chain = draft->chain;
+    bool is_output = side == &chain->output && !chain->filter.templates;
+    bool is_real = chain->fft.kind == (is_output ? FFT_TO_REAL : FFT_FROM_REAL);
+    bool is_half = chain->fft.kind == (is_output ? FFT_FROM_REAL : FFT_TO_REAL);
+    side->fft_dtype = dtype_of(!is_real, chain->fft.is_double);
+    side->fft_bytes = fft_array_bytes(&chain->fft, is_output);
+    memcpy(side->fft_size, draft->lengths, sizeof side->fft_size);
+    if (is_half)
+        side->fft_size[LAST_AXIS] = draft->lengths[LAST_AXIS] / 2 + 1;
+    side->needs_stage |= side->dtype != side->fft_dtype;
+}
+
+static void describe_side(const struct draft *draft, struct chain_side *side)
+{
+    const struct chain *chain = draft->chain;
+    bool is_output = side == &chain->output;
+    bool slides = is_output ? draft->has_blocks : chain->slides;
+    describe_fft_array(draft, side);
+    side->bands = is_output ? chain_layers(chain) : 1;
+    side->unit_bytes = side->element_bytes;
+    for (uint32_t dim = 1; dim < chain->rank; dim++) {
+        int role = (int)chain->role[dim];
+        if (dim < chain->step_dim)
+            side->bands *= side->shape[dim];
+        else if (dim > chain->step_dim && !(slides && role == LAST_AXIS))
+            side->unit_bytes *= side->shape[dim];
+        if (role == CHAIN_BATCH)
+            continue;
+        if (role != STAGE_AXES - (int)(chain->rank - dim))
+            side->is_reordered = side->needs_stage = true;
+        else if (side->shape[dim] != side->fft_size[role])
+            side->needs_stage = true;
+    }
+    if (!slides) {
+        struct part all = { .steps = chain->steps };
+        side->slide = (struct slide){ 1, 1, 0 };
+        side->length = is_output ? chain_rows(chain, all).steps : chain->steps;
+    } else if (is_output) {
+        side->slide = (struct slide){ chain->input.slide.hop, chain->input.slide.hop, 0 };
+        side->length = geometry_kept(draft->spec, 0);
+    } else {
+        side->length = draft->spec->shape[draft->spec->axes[0]];
+    }
+}
+
+void chain_compile(struct chain *chain, const struct spec *spec, const struct layout *layout,
+                   bool is_all_complex)
+{
+    struct draft draft = { .chain = chain, .spec = spec, .lengths = { 1, 1, 1 } };
+    memset(chain, 0, sizeof *chain);
+    for (uint32_t i = 0; i < spec->axis_count; i++)
+        draft.roles[i] = axis_role(spec, spec->axes[i]);
+    chain->slides = geometry_slides(spec, &chain->input.slide);
+    draft.has_blocks = chain->slides && !spec->frame;
+    merge_dims(&draft);
+    choose_steps(chain);
+    compile_fft(&draft, is_all_complex);
+    compile_load(&draft);
+    if (spec_has_filter(spec))
+        compile_filter(&draft);
+    compile_store(&draft);
+
+    chain->input.dtype = spec->dtype;
+    chain->input.element_bytes = dtype_bytes(spec->dtype);
+    chain->output.dtype = layout->dtype;
+    chain->output.element_bytes =
+        dtype_bytes(layout->dtype) * (spec->peak ? layout->shape[layout->rank - 1] : 1);
+    describe_side(&draft, &chain->input);
+    describe_side(&draft, &chain->output);
+}

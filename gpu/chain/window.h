@@ -1,0 +1,24 @@
+/* The weights of the named windows. Like SciPy's for spectra, they are periodic. */
+#ifndef GPU_CHAIN_WINDOW_H
+#define GPU_CHAIN_WINDOW_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "gpu/stages/stage.h"
+
+/* All zero for no window. It has no padding, so keys compare with memcmp. */
+struct window_key {
+    uint32_t name;
+    uint32_t norm; /* NORM_DENSITY or NORM_SPECTRUM, which the weights then carry; else 0 */
+    double parameter;
+    uint64_t taps; /* more than 1 multiplies the last axis's weights by a filter bank's sinc */
+    uint64_t extent[STAGE_AXES];
+};
+
+uint64_t window_bytes(const struct window_key *key, bool is_double);
+
+/* Writes one axis's weights after another's. */
+void window_fill(const struct window_key *key, bool is_double, void *weights);
+
+#endif

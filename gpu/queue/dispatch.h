@@ -1,0 +1,34 @@
+/* The workers' end of the scheduler: taking chunks and plans to build, and ending them. */
+#ifndef GPU_QUEUE_DISPATCH_H
+#define GPU_QUEUE_DISPATCH_H
+
+#include "gpu/queue/scheduler.h"
+
+enum verdict { VERDICT_TAKE, VERDICT_NEEDS_PLAN, VERDICT_NEEDS_BULK };
+typedef enum verdict judge_job(void *context, const struct job *job);
+
+/* Takes the next chunk that `judge`, which runs under the lock, accepts. Jobs that it turns down
+ * move to the line that it names. */
+bool dispatch_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
+                   void *context, struct chunk *chunk);
+
+/* Whether an express job waits that could merge with this one. */
+bool dispatch_has_company(struct scheduler *scheduler, const struct job *job);
+
+/* Takes, in their turn, as many jobs as fit into one batch with that of chunks[0]. Returns how many
+ * chunks there are then. */
+size_t dispatch_take_company(struct scheduler *scheduler, int worker, struct chunk *chunks,
+                             size_t capacity);
+
+/* Ends chunks, after which their jobs may be gone. `fault` is NULL on success. */
+void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
+                     const struct job_times *times, const struct fault *fault);
+
+/* The next plan for this worker to build, with users taking turns. */
+bool dispatch_wanted_plan(struct scheduler *scheduler, int worker, struct plan_key *key);
+
+/* Puts the jobs that wait for this plan back in their lanes, or fails them with `fault`. */
+void dispatch_plan_built(struct scheduler *scheduler, int worker, const struct plan_key *key,
+                         const struct fault *fault);
+
+#endif

@@ -1,0 +1,88 @@
+/* A job, as the daemon hands it to the scheduler. */
+#ifndef GPU_QUEUE_JOB_H
+#define GPU_QUEUE_JOB_H
+
+#include "gpu/chain/route.h"
+#include "gpu/queue/resident.h"
+#include "gpu/queue/turn.h"
+
+#define ANY_WORKER (-1)
+
+/* Where a job waits: for one of a worker's two lanes, or aside for its plan. */
+enum line { LINE_BULK, LINE_EXPRESS, LINE_PLANNING, LINE_COUNT };
+
+enum priority { PRIORITY_NORMAL, PRIORITY_HIGH, PRIORITY_LOW, PRIORITY_COUNT };
+
+/* A user or a connection: what the devices are shared among. It must outlive its jobs. */
+struct share {
+    struct turn turns[LINE_COUNT];
+};
+
+struct job_times {
+    uint64_t queue_ns, plan_ns, upload_ns, compute_ns, download_ns;
+};
+
+/* A part of a job that a worker has taken. */
+struct chunk {
+    TAILQ_ENTRY(chunk) link;
+    struct job *job;
+    struct part part;
+};
+
+/* What jobs of one spec and size have in common. */
+struct recipe {
+    struct chain chain;
+    /* Set by engine_prepare(). */
+    struct cut cut;
+    uint64_t step_cost, open_row_bytes;
+    bool suits_express;
+    const struct recipe *batch; /* by which several such jobs run as one; NULL if they cannot */
+};
+
+/* Jobs that run on one worker, in the order of their submission. It must outlive them. */
+struct sequence {
+    TAILQ_HEAD(, job) waiting; /* only the first is in a line */
+    int worker;
+};
+
+struct job {
+    /* Set by the caller, after job_init(). All memory is pinned, and like the recipe it stays until
+     * the job is collected as done. */
+    const struct recipe *recipe;
+    int only_worker; /* that may run it, or ANY_WORKER */
+    struct share *share;
+    struct sequence *sequence; /* or NULL */
+    char *input, *output;
+    char *carry;    /* the chain's carried units, for each plane in a place as long as a step */
+    char *open_row; /* the recipe's open_row_bytes, or NULL for none */
+    struct resident *filter, *window;
+    uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
+    enum priority priority;
+    bool is_timed;
+    bool reports_progress;
+    bool is_rehearsal; /* builds the plan and reserves the memory, but touches no samples */
+    unsigned keep;     /* not 0: the plan is never evicted while this is the worker's mark */
+
+    /* The outcome, valid once the job is collected as done. */
+    struct fault fault;
+    struct job_times times;
+    int worker; /* the last to take a chunk of it, or ANY_WORKER */
+
+    /* The scheduler's, under its lock. */
+    enum line lane;
+    struct turn turn;
+    struct part next;
+    TAILQ_HEAD(, chunk) running;               /* in the order of the output */
+    TAILQ_ENTRY(job) news_link, sequence_link; /* the first also while it is staged */
+    bool is_pending;                           /* it has chunks that nobody has taken */
+    bool has_news, has_started, is_done;
+    int parked_by; /* the worker that lacks its plan, or ANY_WORKER */
+    uint64_t submitted_at, parked_at;
+};
+
+static inline void job_init(struct job *job, const struct recipe *recipe)
+{
+    *job = (struct job){ .recipe = recipe, .only_worker = ANY_WORKER };
+}
+
+#endif

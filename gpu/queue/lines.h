@@ -1,0 +1,34 @@
+/* The scheduler's inside, for its two ends: the lock, and the lines in which jobs wait. */
+#ifndef GPU_QUEUE_LINES_H
+#define GPU_QUEUE_LINES_H
+
+#include "gpu/queue/scheduler.h"
+
+/* Unlocking wakes the workers for announced work, and tells the loop if it had no news before. */
+void lines_lock(struct scheduler *scheduler);
+void lines_unlock(struct scheduler *scheduler);
+
+/* The rest need the lock. */
+
+void lines_announce_work(struct scheduler *scheduler);
+
+/* A line's jobs in the order of service; NULL at the end. */
+struct job *lines_first(struct scheduler *scheduler, enum line line);
+struct job *lines_next(struct job *job);
+
+/* Takes the job out of any other line. */
+void lines_enqueue(struct job *job, enum line line);
+
+/* Counts a part of a waiting job against its connection and its user. */
+void lines_charge(struct job *job, struct part part);
+
+/* No more of the job will be taken. */
+void lines_withdraw(struct scheduler *scheduler, struct job *job);
+
+/* For after a change to the job's chunks: the loop hears of its end, or of progress if it asked. */
+void lines_post_news(struct scheduler *scheduler, struct job *job);
+
+/* Withdraws the job, which keeps its first fault, and posts the news. */
+void lines_fail(struct scheduler *scheduler, struct job *job, const struct fault *fault);
+
+#endif

@@ -1,0 +1,123 @@
+#include "gpu/queue/scheduler.h"
+
+#include "gpu/queue/lines.h"
+#include "protocol/common/clock.h"
+
+void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context)
+{
+    *scheduler = (struct scheduler){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .notify = notify,
+        .context = context,
+    };
+    share_init(&scheduler->root, NULL);
+    TAILQ_INIT(&scheduler->news);
+    TAILQ_INIT(&scheduler->staged);
+}
+
+void scheduler_release(struct scheduler *scheduler)
+{
+    pthread_cond_destroy(&scheduler->changed);
+    pthread_mutex_destroy(&scheduler->lock);
+}
+
+void share_init(struct share *share, struct share *parent)
+{
+    for (int line = 0; line < LINE_COUNT; line++)
+        turn_init(&share->turns[line], parent ? &parent->turns[line] : NULL);
+}
+
+void sequence_init(struct sequence *sequence)
+{
+    TAILQ_INIT(&sequence->waiting);
+    sequence->worker = ANY_WORKER;
+}
+
+void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane)
+{
+    job->lane = lane;
+    job->parked_by = job->worker = ANY_WORKER;
+    job->next = cut_next(&job->recipe->chain, &job->recipe->cut, (struct part){ 0 });
+    job->submitted_at = clock_ns();
+    turn_init(&job->turn, NULL);
+    TAILQ_INIT(&job->running);
+    job->is_pending = job->next.planes > 0;
+    TAILQ_INSERT_TAIL(&scheduler->staged, job, news_link);
+}
+
+static void admit(struct scheduler *scheduler, struct job *job)
+{
+    scheduler->unfinished++;
+    if (job->is_pending && job->sequence)
+        TAILQ_INSERT_TAIL(&job->sequence->waiting, job, sequence_link);
+    if (!job->is_pending) {
+        lines_post_news(scheduler, job);
+    } else if (!job->sequence || TAILQ_FIRST(&job->sequence->waiting) == job) {
+        lines_enqueue(job, job->lane);
+        lines_announce_work(scheduler);
+    }
+}
+
+void scheduler_flush(struct scheduler *scheduler)
+{
+    if (TAILQ_EMPTY(&scheduler->staged))
+        return;
+    lines_lock(scheduler);
+    for (struct job *job; (job = TAILQ_FIRST(&scheduler->staged));) {
+        TAILQ_REMOVE(&scheduler->staged, job, news_link);
+        admit(scheduler, job);
+    }
+    lines_unlock(scheduler);
+}
+
+void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason)
+{
+    scheduler_flush(scheduler);
+    lines_lock(scheduler);
+    if (job->is_pending)
+        lines_fail(scheduler, job, reason);
+    lines_unlock(scheduler);
+}
+
+static uint64_t output_ready(const struct job *job)
+{
+    const struct chunk *oldest = TAILQ_FIRST(&job->running);
+    if (job->fault.code)
+        return 0;
+    return chain_extent(&job->recipe->chain, &job->recipe->chain.output,
+                        oldest ? oldest->part : job->next)
+        .offset;
+}
+
+size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity)
+{
+    size_t count = 0;
+    lines_lock(scheduler);
+    for (struct job *job; count < capacity && (job = TAILQ_FIRST(&scheduler->news));) {
+        TAILQ_REMOVE(&scheduler->news, job, news_link);
+        job->has_news = false;
+        news[count++] =
+            (struct job_news){ job, job->is_done ? 0 : output_ready(job), job->is_done };
+    }
+    lines_unlock(scheduler);
+    return count;
+}
+
+void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout_ns)
+{
+    struct timespec deadline = clock_timespec(clock_ns() + timeout_ns);
+    pthread_mutex_lock(&scheduler->lock);
+    if (scheduler->changes == seen && timeout_ns)
+        pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC, &deadline);
+    else if (scheduler->changes == seen)
+        pthread_cond_wait(&scheduler->changed, &scheduler->lock);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+void scheduler_wake(struct scheduler *scheduler)
+{
+    lines_lock(scheduler);
+    lines_announce_work(scheduler);
+    lines_unlock(scheduler);
+}

@@ -1,0 +1,59 @@
+/* The one queue between the daemon's loop and the workers. */
+#ifndef GPU_QUEUE_SCHEDULER_H
+#define GPU_QUEUE_SCHEDULER_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "gpu/queue/job.h"
+
+#define CACHE_LINE_BYTES 64
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): threads keep to their cache lines */
+struct scheduler {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool has_changed, had_news; /* since, and at, the taking of the lock */
+    struct share root;
+    TAILQ_HEAD(, job) news;
+    _Atomic uint64_t unfinished;
+    void (*notify)(void *context);
+    void *context;
+    uint64_t poll_ns; /* how long a thread may spin rather than sleep */
+    _Alignas(CACHE_LINE_BYTES) TAILQ_HEAD(, job) staged; /* the loop's */
+    /* Apart, because idle workers poll them. */
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t changes;
+    atomic_bool has_work[LINE_COUNT];
+};
+
+/* `notify` is called, from any thread, when there is news to collect. */
+void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context);
+void scheduler_release(struct scheduler *scheduler);
+
+/* `parent` is the scheduler's root for a user, and a user's share for a connection. */
+void share_init(struct share *share, struct share *parent);
+void sequence_init(struct sequence *sequence);
+
+/* For the loop. A submitted job is the scheduler's until it is collected as done, exactly once. */
+
+/* Workers see submitted jobs after the next flush, which takes the lock once for all of them. */
+void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane);
+void scheduler_flush(struct scheduler *scheduler);
+
+/* Fails the job with `reason`, unless all of it has already been taken. */
+void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason);
+
+struct job_news {
+    struct job *job;
+    uint64_t output_ready; /* bytes, from the start; only for a job that reports progress */
+    bool is_done;
+};
+size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity);
+
+/* For the workers, who take their chunks through dispatch.h. */
+
+/* Sleeps until `changes` is no longer `seen`, or for `timeout_ns` unless that is 0. */
+void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout_ns);
+void scheduler_wake(struct scheduler *scheduler);
+
+#endif

@@ -1,0 +1,35 @@
+/* A fair queue in the shape of a tree: users, their connections, their jobs. At each level the
+ * branch that has been served least goes first. Not thread-safe. */
+#ifndef GPU_QUEUE_TURN_H
+#define GPU_QUEUE_TURN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+struct turn {
+    struct turn *parent;
+    TAILQ_ENTRY(turn) link;
+    TAILQ_HEAD(turn_list, turn) waiting; /* the children with work, by position */
+    uint64_t position;                   /* for a branch, the cost that it has been served */
+    uint64_t present;                    /* where a child that was idle joins */
+    bool is_queued;
+};
+
+/* `parent` is NULL for a root. */
+void turn_init(struct turn *turn, struct turn *parent);
+
+/* Queues a leaf as if it were to finish after its branch is served `cost` more. So equal leaves go
+ * in order, a cheap one passes a costly one, and none waits for ever. */
+void turn_enqueue(struct turn *leaf, struct turn *branch, uint64_t cost);
+void turn_dequeue(struct turn *leaf);
+
+/* Counts service given to a queued leaf against each branch above it: as `own_cost` against its own
+ * branch, so that it can be favoured among that one's siblings and no further. */
+void turn_charge(struct turn *leaf, uint64_t own_cost, uint64_t cost);
+
+/* The leaves in order of service; NULL at the end. */
+struct turn *turn_first(struct turn *root);
+struct turn *turn_next(struct turn *leaf);
+
+#endif

@@ -1,0 +1,65 @@
+#include "gpu/worker/merge.h"
+
+#include "gpu/queue/dispatch.h"
+#include "gpu/worker/building.h"
+#include "protocol/common/sizes.h"
+
+/* One plan serves batches of every size, so a small one pays for the spare rows of this much. */
+#define BATCH_BYTES (2 * MIB)
+#define SMALL_BATCH_JOBS 16
+#define PLENTY_OF_PLANES (UINT64_C(1) << 30)
+
+void merge_prepare(struct recipe *recipe, struct recipe *batch, const struct cut_rules *rules)
+{
+    const struct chain *chain = &recipe->chain;
+    const struct cut_rules batch_rules = { BATCH_BYTES, rules->express_bytes * 4, true, 0 };
+    /* Jobs with other numbers of rows have the same batch. */
+    batch->chain.input.shape[0] = batch->chain.output.shape[0] = 0;
+    batch->chain.planes = PLENTY_OF_PLANES;
+    batch->cut = cut_choose(&batch->chain, &batch_rules);
+    batch->chain.planes = batch->cut.planes;
+    bool is_one_chunk = recipe->cut.planes == chain->planes && recipe->cut.steps == chain->steps;
+    if (is_one_chunk && batch->cut.planes >= 2 * chain->planes)
+        recipe->batch = batch;
+}
+
+void merge_company(struct worker *worker, struct slot *slot)
+{
+    const struct recipe *batch = slot->recipe->batch;
+    if (!batch || !worker->scheduler->has_work[LINE_EXPRESS])
+        return;
+    struct plan *plan = plan_cache_find(&worker->plans, &batch->cut.plan);
+    if (!plan && plan_is_needed(&batch->cut.plan)) {
+        if (dispatch_has_company(worker->scheduler, slot->job))
+            building_suggest(worker, &batch->cut.plan);
+        return;
+    }
+    struct route route = route_copied(&batch->chain, &batch->cut);
+    if (lane_shape_for(&route, plan, worker->express.capacity).depth == 0)
+        return;
+    slot->chunk_count =
+        dispatch_take_company(worker->scheduler, worker->number, slot->chunks, SLOT_MOST_CHUNKS);
+    if (slot->chunk_count == 1)
+        return;
+    if (slot->plan)
+        plan_cache_unuse(slot->plan);
+    if (plan)
+        plan_cache_use(&worker->plans, plan, 0);
+    slot->plan = plan;
+    slot->recipe = batch;
+    slot->route = route;
+    slot->route.is_merged = true;
+    for (size_t i = 1; i < slot->chunk_count; i++) {
+        slot->part.planes += slot->chunks[i].part.planes;
+        slot->is_timed |= slot->chunks[i].job->is_timed;
+    }
+    worker->plans.hits += slot->chunk_count - 1;
+    worker->merged_jobs += slot->chunk_count;
+}
+
+bool merge_is_gathering(const struct lane *lane)
+{
+    const struct slot *newest =
+        &lane->slots[(lane->oldest + lane->running + LANE_SLOTS - 1) % LANE_SLOTS];
+    return lane->running && newest->route.is_merged && newest->chunk_count < SMALL_BATCH_JOBS;
+}

@@ -1,0 +1,237 @@
+#include "gpu/worker/pipeline.h"
+
+#include <sys/mman.h>
+
+#include "gpu/worker/compute.h"
+#include "gpu/worker/transfer.h"
+#include "protocol/common/sizes.h"
+
+/* Up to here, reading mapped memory beats starting two copies. */
+#define EXPRESS_BYTES (256 * KIB)
+
+#define MOVES_BYTES (sizeof(struct move) * 2 * SLOT_MOST_CHUNKS)
+
+static int open_moves(struct slot *slot, const struct target *target, struct fault *fault)
+{
+    void *moves =
+        mmap(NULL, MOVES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (moves == MAP_FAILED)
+        return fault_no_memory(fault);
+    if (target->backend->pin(target->device, moves, MOVES_BYTES, fault)) {
+        munmap(moves, MOVES_BYTES);
+        return fault->code;
+    }
+    slot->moves = moves;
+    return 0;
+}
+
+int slot_open(struct slot *slot, enum line lane, const struct target *target, struct fault *fault)
+{
+    for (int mark = 0; mark < MARK_COUNT; mark++)
+        if (target->backend->event_create(target->device, mark != MARK_UNTIMED_END,
+                                          &slot->marks[mark], fault))
+            return fault->code;
+    return lane == LINE_EXPRESS ? open_moves(slot, target, fault) : 0;
+}
+
+void slot_close(struct slot *slot, const struct target *target)
+{
+    if (slot->moves) {
+        target->backend->unpin(target->device, slot->moves);
+        munmap(slot->moves, MOVES_BYTES);
+    }
+    for (int mark = 0; mark < MARK_COUNT; mark++)
+        if (slot->marks[mark])
+            target->backend->event_destroy(target->device, slot->marks[mark]);
+}
+
+static bool is_aligned(const char *array, uint64_t offset, uint64_t alignment)
+{
+    return ((uintptr_t)array + offset) % alignment == 0;
+}
+
+bool pipeline_can_address(const struct job *job)
+{
+    const struct chain *chain = &job->recipe->chain;
+    /* A stream's piece is cut where a reduction's row ends, however small it is. */
+    bool is_contiguous =
+        (chain->input.bands == 1 && chain->output.bands == 1) ||
+        cut_next(chain, &job->recipe->cut, (struct part){ 0 }).steps == chain->steps;
+    return !job->is_rehearsal && is_contiguous && !chain->carried &&
+           is_aligned(job->input, 0, dtype_bytes(chain->input.dtype)) &&
+           is_aligned(job->output, 0, dtype_bytes(chain->output.dtype));
+}
+
+bool pipeline_suits_express(const struct recipe *recipe)
+{
+    const struct chain *chain = &recipe->chain;
+    struct part all = { .planes = chain->planes, .steps = chain->steps };
+    return !chain->input.is_reordered && !chain->output.is_reordered && !chain->is_stream &&
+           !recipe->open_row_bytes && tables_bytes(chain) == 0 &&
+           saturated_product(all.planes * all.steps, recipe->step_cost) <= EXPRESS_BYTES &&
+           chain_extent(chain, &chain->input, all).width <= EXPRESS_BYTES;
+}
+
+struct route pipeline_route(const struct target *target, enum line lane, const struct job *job,
+                            struct part part, const struct plan *plan)
+{
+    const struct chain *chain = &job->recipe->chain;
+    bool is_host = target->info.is_host;
+    if (lane != LINE_EXPRESS && !(is_host && (job->is_rehearsal || pipeline_can_address(job))))
+        return route_copied(chain, &job->recipe->cut);
+
+    /* An FFT on host memory must stay within the job's rows, and cross the link only once. */
+    bool is_padded = job->recipe->cut.plan.fft.count > chain_transforms(chain, part);
+    bool has_passes = !is_host && plan && (plan->work_bytes > 0 || plan->key.fft.rank > 1);
+    uint64_t input_offset = chain_extent(chain, &chain->input, part).offset;
+    uint64_t output_offset = chain_extent(chain, &chain->output, part).offset;
+    struct route route = {
+        .is_direct = true,
+        .loads = chain->input.needs_stage || is_padded || has_passes ||
+                 !is_aligned(job->input, input_offset, FFT_ALIGNMENT),
+        .stores = chain->output.needs_stage || is_padded || has_passes ||
+                  !is_aligned(job->output, output_offset, FFT_ALIGNMENT),
+    };
+    if (!job->is_rehearsal && job->input == job->output && !route.loads)
+        route.stores = true;
+    route_size(&route, chain, &job->recipe->cut);
+    return route;
+}
+
+static void mark(const struct target *target, enum queue queue, struct slot *slot, enum mark which)
+{
+    target->backend->event_record(target->device, queue, slot->marks[which]);
+    slot->last_mark = which;
+}
+
+static void compute_in_place(const struct target *target, enum queue queue, struct slot *slot,
+                             char *scratch)
+{
+    const struct job *job = slot->job;
+    const struct chain *chain = &slot->recipe->chain;
+    /* A job may take or give no samples, and C forbids adding even 0 to NULL. */
+    static char nothing;
+    char *input = job->input ? job->input : &nothing;
+    char *output = job->output ? job->output : &nothing;
+    compute_chunk(target, queue, slot,
+                  input + chain_extent(chain, &chain->input, slot->part).offset,
+                  output + chain_extent(chain, &chain->output, slot->part).offset, scratch);
+}
+
+/* The express queue runs in order, so its batches can share one place after the scratch arrays. */
+static void compute_merged(const struct target *target, struct slot *slot, char *scratch)
+{
+    const struct chain *chain = &slot->recipe->chain;
+    const struct part plane = { .planes = 1, .steps = chain->steps };
+    uint64_t input_bytes = chain->input.bands * chain->input.length * chain->input.unit_bytes;
+    uint64_t output_bytes = chain_extent(chain, &chain->output, plane).width;
+    char *input = scratch + route_scratch_bytes(&slot->route) +
+                  round_up(slot->plan ? slot->plan->work_bytes : 0, DEVICE_ALIGNMENT);
+    char *output = input + slot->route.slot_input;
+    struct move *gather = slot->moves, *scatter = gather + SLOT_MOST_CHUNKS;
+    uint32_t count = (uint32_t)slot->chunk_count;
+    for (uint64_t i = 0, first = 0; i < count; i++) {
+        const struct job *job = slot->chunks[i].job;
+        uint64_t planes = slot->chunks[i].part.planes;
+        gather[i] = (struct move){ input + first * input_bytes, job->input, planes * input_bytes };
+        scatter[i] =
+            (struct move){ job->output, output + first * output_bytes, planes * output_bytes };
+        first += planes;
+    }
+    target->backend->move(target->device, QUEUE_EXPRESS, gather, count);
+    compute_chunk(target, QUEUE_EXPRESS, slot, input, output, scratch);
+    if (!compute_has_failed(target, slot))
+        target->backend->move(target->device, QUEUE_EXPRESS, scatter, count);
+}
+
+static void launch_without_copies(const struct target *target, enum line lane, struct slot *slot,
+                                  char *scratch)
+{
+    enum queue queue = lane == LINE_EXPRESS ? QUEUE_EXPRESS : QUEUE_COMPUTE;
+    if (slot->is_timed)
+        mark(target, queue, slot, MARK_COMPUTE_START);
+    if (slot->route.is_merged)
+        compute_merged(target, slot, scratch);
+    else if (!slot->job->is_rehearsal)
+        compute_in_place(target, queue, slot, scratch);
+    mark(target, queue, slot, slot->is_timed ? MARK_COMPUTE_END : MARK_UNTIMED_END);
+}
+
+/* A stream's signal starts with what its earlier pieces left, and a chunk has one plane of it. */
+static void upload(const struct target *target, const struct slot *slot, char *memory)
+{
+    const struct job *job = slot->job;
+    const struct chain *chain = &slot->recipe->chain;
+    const struct chain_side *side = &chain->input;
+    if (!chain->carried) {
+        transfer(target, QUEUE_UPLOAD, job->input, chain_extent(chain, side, slot->part), memory);
+        return;
+    }
+    struct reach reach = chain_reach(side, slot->part);
+    uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
+    uint64_t old_at = slot->part.plane * side->slide.span + reach.first;
+    uint64_t new_at =
+        slot->part.plane * (side->length - chain->carried) + excess(reach.first, chain->carried);
+    uint64_t unit = side->unit_bytes;
+    transfer(target, QUEUE_UPLOAD, job->carry, (struct extent){ old_at * unit, old * unit, 1, 0 },
+             memory);
+    transfer(target, QUEUE_UPLOAD, job->input,
+             (struct extent){ new_at * unit, (reach.count - old) * unit, 1, 0 },
+             memory + old * unit);
+}
+
+/* A rehearsal computes on whatever the slot holds, which makes the driver load the kernels. */
+static void launch_copied(const struct target *target, struct slot *slot, char *memory,
+                          char *scratch)
+{
+    const struct job *job = slot->job;
+    const struct chain *chain = &job->recipe->chain;
+    char *output = memory + slot->route.slot_input;
+
+    mark(target, QUEUE_UPLOAD, slot, MARK_UPLOAD_START);
+    if (!job->is_rehearsal)
+        upload(target, slot, memory);
+    mark(target, QUEUE_UPLOAD, slot, MARK_UPLOAD_END);
+
+    target->backend->event_await(target->device, QUEUE_COMPUTE, slot->marks[MARK_UPLOAD_END]);
+    mark(target, QUEUE_COMPUTE, slot, MARK_COMPUTE_START);
+    compute_chunk(target, QUEUE_COMPUTE, slot, memory, output, scratch);
+    mark(target, QUEUE_COMPUTE, slot, MARK_COMPUTE_END);
+
+    target->backend->event_await(target->device, QUEUE_DOWNLOAD, slot->marks[MARK_COMPUTE_END]);
+    mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_START);
+    if (!job->is_rehearsal && !compute_has_failed(target, slot))
+        transfer(target, QUEUE_DOWNLOAD, job->output,
+                 chain_extent(chain, &chain->output, slot->part), output);
+    mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_END);
+}
+
+void pipeline_launch(const struct target *target, enum line lane, struct slot *slot, char *memory,
+                     char *scratch)
+{
+    slot->fault.code = 0;
+    if (!route_is_copied(&slot->route))
+        launch_without_copies(target, lane, slot, scratch);
+    else
+        launch_copied(target, slot, memory, scratch);
+    target->backend->check(target->device, &slot->fault);
+}
+
+static uint64_t elapsed(const struct target *target, const struct slot *slot, enum mark start)
+{
+    return target->backend->event_elapsed_ns(target->device, slot->marks[start],
+                                             slot->marks[start + 1]);
+}
+
+struct job_times pipeline_times(const struct target *target, const struct slot *slot)
+{
+    struct job_times times = { 0 };
+    if (slot->fault.code || slot->last_mark == MARK_UNTIMED_END)
+        return times;
+    times.compute_ns = elapsed(target, slot, MARK_COMPUTE_START);
+    if (route_is_copied(&slot->route)) {
+        times.upload_ns = elapsed(target, slot, MARK_UPLOAD_START);
+        times.download_ns = elapsed(target, slot, MARK_DOWNLOAD_START);
+    }
+    return times;
+}

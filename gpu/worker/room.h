@@ -1,0 +1,16 @@
+/* Keeps a worker's plans, tables and bulk lane within its memory budget. Nothing here waits: where
+ * room is on its way, the worker asks again later. */
+#ifndef GPU_WORKER_ROOM_H
+#define GPU_WORKER_ROOM_H
+
+#include "gpu/worker/worker.h"
+
+/* Each returns 0 when the room is there, FAULT_BUSY to be asked again, or
+ * why it never will be. */
+int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault);
+int room_for_plan(struct worker *worker, const struct plan_key *key, struct fault *fault);
+
+/* Sets and returns FAULT_TOO_LARGE. */
+int room_refuse(uint64_t bytes, uint64_t available, uint64_t budget, struct fault *fault);
+
+#endif

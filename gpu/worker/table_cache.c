@@ -1,0 +1,130 @@
+#include "gpu/worker/table_cache.h"
+
+#include <string.h>
+
+/* They are found by going through the list. */
+#define MOST_TABLES 1024
+
+static uint64_t table_bytes(const struct chain *chain, enum table_use use)
+{
+    if (use == TABLE_FILTER)
+        return chain->filter.templates * fft_array_bytes(&chain->fft, true);
+    uint64_t bytes = dtype_bytes(dtype_of(false, chain->fft.is_double));
+    for (uint32_t dim = 0; dim < chain->rank; dim++)
+        if (chain->role[dim] != CHAIN_BATCH)
+            bytes *= chain->input.shape[dim];
+    return chain->has_own_window ? bytes : 0;
+}
+
+uint64_t tables_bytes(const struct chain *chain)
+{
+    return table_bytes(chain, TABLE_WINDOW) + table_bytes(chain, TABLE_FILTER);
+}
+
+static struct table_key key_of(const struct job *job, enum table_use use)
+{
+    const struct chain *chain = &job->recipe->chain;
+    struct table_key key = { .resident = use == TABLE_FILTER ? job->filter : job->window };
+    if (key.resident)
+        key.bytes = table_bytes(chain, use);
+    if (key.resident && use == TABLE_FILTER) {
+        key.fft = chain->fft;
+        memcpy(key.size, chain->input.fft_size, sizeof key.size);
+        memcpy(key.stride, chain->filter.stride, sizeof key.stride);
+        memcpy(key.extent, chain->filter.extent, sizeof key.extent);
+    }
+    return key;
+}
+
+static void assign(struct table_cache *cache, struct table *table, const struct table_key *key)
+{
+    key->resident->references++;
+    table->key = *key;
+    table->is_filled = false;
+    cache->uploads++;
+}
+
+static struct table *find(struct table_cache *cache, const struct table_key *key)
+{
+    struct table *table = TAILQ_FIRST(&cache->recent), *unwanted = NULL;
+    for (; table && memcmp(&table->key, key, sizeof *key) != 0; table = TAILQ_NEXT(table, link))
+        if (table->key.bytes == key->bytes && table->key.resident->is_gone)
+            unwanted = table;
+    if (!table && unwanted) {
+        table = unwanted;
+        resident_release(table->key.resident);
+        assign(cache, table, key);
+    }
+    if (table) {
+        TAILQ_REMOVE(&cache->recent, table, link);
+        TAILQ_INSERT_HEAD(&cache->recent, table, link);
+    }
+    return table;
+}
+
+uint64_t table_cache_find(struct table_cache *cache, const struct job *job,
+                          struct table *tables[TABLE_USE_COUNT])
+{
+    uint64_t missing = 0;
+    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++) {
+        struct table_key key = key_of(job, use);
+        tables[use] = key.resident ? find(cache, &key) : NULL;
+        missing += tables[use] ? 0 : key.bytes;
+    }
+    return missing;
+}
+
+int table_cache_add(struct table_cache *cache, const struct target *target, const struct job *job,
+                    struct table *tables[TABLE_USE_COUNT], struct fault *fault)
+{
+    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++) {
+        struct table_key key = key_of(job, use);
+        if (tables[use] || !key.resident)
+            continue;
+        struct table *table = malloc(sizeof *table);
+        void *memory;
+        if (table ? target->backend->allocate(target->device, key.bytes, &memory, fault)
+                  : fault_no_memory(fault)) {
+            free(table);
+            return fault->code;
+        }
+        table->memory = memory;
+        assign(cache, table, &key);
+        TAILQ_INSERT_HEAD(&cache->recent, table, link);
+        cache->count++;
+        cache->bytes += key.bytes;
+        tables[use] = table;
+    }
+    return 0;
+}
+
+bool table_cache_is_full(const struct table_cache *cache)
+{
+    return cache->count >= MOST_TABLES;
+}
+
+static void evict(struct table_cache *cache, const struct target *target, struct table *table)
+{
+    TAILQ_REMOVE(&cache->recent, table, link);
+    target->backend->release(target->device, table->memory);
+    resident_release(table->key.resident);
+    cache->count--;
+    cache->bytes -= table->key.bytes;
+    free(table);
+}
+
+void table_cache_trim(struct table_cache *cache, const struct target *target, uint64_t bytes,
+                      struct table *const spared[TABLE_USE_COUNT])
+{
+    for (int round = 0; round < 2; round++) {
+        for (struct table *table = TAILQ_LAST(&cache->recent, table_list), *newer; table;
+             table = newer) {
+            newer = TAILQ_PREV(table, table_list, link);
+            bool is_spared =
+                spared && (table == spared[TABLE_WINDOW] || table == spared[TABLE_FILTER]);
+            bool is_too_much = cache->bytes > bytes || table_cache_is_full(cache);
+            if (round == 0 ? table->key.resident->is_gone : is_too_much && !is_spared)
+                evict(cache, target, table);
+        }
+    }
+}

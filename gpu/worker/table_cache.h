@@ -1,0 +1,50 @@
+/* One device's copies of residents: windows as they are, and filters as spectra. They stay until
+ * the resident is gone or their memory is needed. Only the worker calls these. */
+#ifndef GPU_WORKER_TABLE_CACHE_H
+#define GPU_WORKER_TABLE_CACHE_H
+
+#include "gpu/queue/job.h"
+#include "gpu/worker/target.h"
+
+enum table_use { TABLE_WINDOW, TABLE_FILTER, TABLE_USE_COUNT };
+
+/* It has no padding, so keys compare with memcmp. */
+struct table_key {
+    struct resident *resident;
+    uint64_t bytes;
+    struct fft_key fft;
+    uint64_t size[STAGE_AXES], extent[STAGE_AXES], stride[STAGE_AXES];
+};
+
+struct table {
+    struct table_key key;
+    TAILQ_ENTRY(table) link;
+    char *memory;
+    bool is_filled;
+};
+
+struct table_cache {
+    TAILQ_HEAD(table_list, table) recent; /* newest first */
+    _Atomic uint64_t count, bytes, uploads;
+};
+
+/* The device memory for a chain's tables. */
+uint64_t tables_bytes(const struct chain *chain);
+
+/* Gives the tables that are there, taking over one that is no longer wanted where it has the right
+ * size. Returns the bytes of those that are missing. */
+uint64_t table_cache_find(struct table_cache *cache, const struct job *job,
+                          struct table *tables[TABLE_USE_COUNT]);
+
+/* Allocates those that are missing. */
+int table_cache_add(struct table_cache *cache, const struct target *target, const struct job *job,
+                    struct table *tables[TABLE_USE_COUNT], struct fault *fault);
+
+bool table_cache_is_full(const struct table_cache *cache);
+
+/* Frees the tables of residents that are gone, then the oldest until at most `bytes` are left, but
+ * none of `spared`, which may be NULL. No chunk may be running that uses any. */
+void table_cache_trim(struct table_cache *cache, const struct target *target, uint64_t bytes,
+                      struct table *const spared[TABLE_USE_COUNT]);
+
+#endif

@@ -1,0 +1,237 @@
+#include "gpu/worker/worker.h"
+
+#include <inttypes.h>
+#include <sys/prctl.h>
+
+#include "gpu/queue/dispatch.h"
+#include "gpu/thread.h"
+#include "gpu/worker/building.h"
+#include "gpu/worker/merge.h"
+#include "gpu/worker/room.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/sizes.h"
+
+#define MOST_EXPRESS_BYTES (32 * MIB)
+#define SHORTEST_NAP_NS (20 * NS_PER_US)
+#define LONGEST_NAP_NS NS_PER_MS
+
+void worker_lose(struct worker *worker, const struct fault *fault)
+{
+    if (worker->is_lost)
+        return;
+    worker->loss = *fault;
+    worker->is_lost = true;
+    worker->scheduler->notify(worker->scheduler->context);
+}
+
+static void end_chunk(struct worker *worker, struct slot *slot, const struct job_times *times)
+{
+    if (slot->fault.code == FAULT_DEVICE_LOST) {
+        worker_lose(worker, &slot->fault);
+        return;
+    }
+    if (slot->plan)
+        plan_cache_unuse(slot->plan);
+    dispatch_finish(worker->scheduler, slot->chunks, slot->chunk_count, times,
+                    slot->fault.code ? &slot->fault : NULL);
+}
+
+static void count_chunk(struct worker *worker, const struct slot *slot,
+                        const struct job_times *times)
+{
+    const struct job *job = slot->job;
+    if (job->is_rehearsal || slot->fault.code)
+        return;
+    worker->chunks++;
+    if (!route_is_copied(&slot->route))
+        return;
+    struct extent input = chain_extent(&job->recipe->chain, &job->recipe->chain.input, slot->part);
+    struct extent output =
+        chain_extent(&job->recipe->chain, &job->recipe->chain.output, slot->part);
+    worker->uploaded_bytes += input.width * input.height;
+    worker->downloaded_bytes += output.width * output.height;
+    worker->upload_ns += times->upload_ns;
+    worker->download_ns += times->download_ns;
+}
+
+static bool retire(struct worker *worker, struct lane *lane)
+{
+    const struct target *target = &worker->target;
+    struct slot *slot = lane_oldest_slot(lane);
+    if (!slot || target->backend->event_query(target->device, slot->marks[slot->last_mark],
+                                              &slot->fault) == FAULT_BUSY)
+        return false;
+    struct job_times times = pipeline_times(target, slot);
+    count_chunk(worker, slot, &times);
+    end_chunk(worker, slot, &times);
+    lane_retire(lane);
+    return true;
+}
+
+struct offer {
+    struct worker *worker;
+    struct lane *lane;
+    struct slot *slot;
+};
+
+static enum verdict judge(void *context, const struct job *job)
+{
+    struct offer *offer = context;
+    struct worker *worker = offer->worker;
+    struct slot *slot = offer->slot;
+    slot->plan = plan_cache_find(&worker->plans, &job->recipe->cut.plan);
+    if (!slot->plan && plan_is_needed(&job->recipe->cut.plan))
+        return VERDICT_NEEDS_PLAN;
+    slot->route = pipeline_route(&worker->target, offer->lane->line, job, job->next, slot->plan);
+    if (offer->lane == &worker->express &&
+        lane_shape_for(&slot->route, slot->plan, worker->express.capacity).depth == 0)
+        return VERDICT_NEEDS_BULK;
+    if (slot->plan && !job->has_started && job->parked_by == ANY_WORKER)
+        worker->plans.hits++;
+    return VERDICT_TAKE;
+}
+
+static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
+{
+    struct offer offer = { worker, lane, slot };
+    if (!dispatch_take(worker->scheduler, worker->number, lane->line, judge, &offer, slot->chunks))
+        return false;
+    slot->chunk_count = 1;
+    slot->job = slot->chunks[0].job;
+    slot->recipe = slot->job->recipe;
+    slot->part = slot->chunks[0].part;
+    slot->is_timed = slot->job->is_timed;
+    if (slot->plan)
+        plan_cache_use(&worker->plans, slot->plan, slot->job->keep);
+    if (lane == &worker->express)
+        merge_company(worker, slot);
+    return true;
+}
+
+static bool fill(struct worker *worker, struct lane *lane, bool may_take)
+{
+    struct slot *slot = lane_free_slot(lane);
+    if (!slot || !(lane->is_holding || (may_take && take(worker, lane, slot))))
+        return false;
+    int code = lane == &worker->bulk ? room_for_chunk(worker, slot, &slot->fault) : 0;
+    lane->is_holding = code == FAULT_BUSY;
+    if (code == 0)
+        lane_launch(lane, &worker->target);
+    else if (code != FAULT_BUSY)
+        end_chunk(worker, slot, &(struct job_times){ 0 });
+    return code != FAULT_BUSY;
+}
+
+/* One round of everything that can be done without waiting. */
+static bool step(struct worker *worker)
+{
+    bool may_take = !worker->is_draining;
+    worker->is_draining = false;
+    bool progress = retire(worker, &worker->express);
+    progress |= retire(worker, &worker->bulk);
+    /* A new plan gets a chance to be used before the next one can evict it. */
+    bool has_new_plan = building_collect(worker);
+    progress |= fill(worker, &worker->express, may_take && !merge_is_gathering(&worker->express));
+    /* On the host a bulk chunk runs inside its launch, so finished small jobs must leave first. */
+    if (worker->target.info.is_host)
+        progress |= retire(worker, &worker->express);
+    progress |= fill(worker, &worker->bulk, may_take);
+    progress |= has_new_plan || building_order(worker);
+    return progress || (!may_take && !worker->is_draining);
+}
+
+/* A blocking event would hide new jobs, so the worker polls: briefly without rest, then with naps
+ * that grow with the wait. Three slots hide a nap from the link. */
+static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
+{
+    if (waited_ns < worker->scheduler->poll_ns)
+        return;
+    if (!worker->bulk.running && !worker->express.running) {
+        worker->waiting_since = 0;
+        /* A plan that exceeds the cache by itself stays only while there is work. */
+        if (!worker->plans.is_building)
+            plan_cache_trim(&worker->plans, worker->options.plan_cache_count,
+                            worker->options.plan_cache_bytes);
+        if (!worker->bulk.is_holding)
+            table_cache_trim(&worker->tables, &worker->target, UINT64_MAX, NULL);
+        scheduler_wait(worker->scheduler, seen, 0);
+    } else {
+        scheduler_wait(worker->scheduler, seen,
+                       smaller(larger(waited_ns / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS));
+    }
+}
+
+static void *run(void *context)
+{
+    struct worker *worker = context;
+    prctl(PR_SET_TIMERSLACK, NS_PER_US);
+    worker->target.backend->attach(worker->target.device);
+    for (;;) {
+        uint64_t seen = worker->scheduler->changes;
+        if (worker->is_stopping || worker->is_lost)
+            return NULL;
+        if (!worker->waiting_since)
+            worker->waiting_since = clock_ns();
+        if (step(worker))
+            worker->waiting_since = clock_ns();
+        else
+            rest(worker, seen, clock_ns() - worker->waiting_since);
+    }
+}
+
+static int settle_budget(struct worker *worker, struct fault *fault)
+{
+    uint64_t *budget = &worker->options.memory_budget, total = worker->target.info.memory_bytes;
+    if (*budget == 0)
+        *budget = total / 2;
+    if (*budget > total)
+        return fault_set(fault, FAULT_INVALID,
+                         "memory_budget: %" PRIu64 " is more than the %" PRIu64
+                         " bytes of device %u",
+                         *budget, total, worker->device_index);
+    uint64_t express = power_of_two_below(smaller(*budget / 32, MOST_EXPRESS_BYTES));
+    worker->bulk_budget = *budget - express;
+    return lane_reshape(&worker->express, &worker->target,
+                        (struct lane_shape){ .scratch_bytes = express, .depth = LANE_SLOTS },
+                        fault);
+}
+
+int worker_start(struct worker *worker, struct fault *fault)
+{
+    struct target *target = &worker->target;
+    TAILQ_INIT(&worker->tables.recent);
+    target->pin_slice = worker->options.pin_slice;
+    if (target->backend->open(worker->device_index, &target->device, &target->info, fault) ||
+        lane_open(&worker->bulk, LINE_BULK, target, fault) ||
+        lane_open(&worker->express, LINE_EXPRESS, target, fault) || settle_budget(worker, fault))
+        return fault->code;
+    worker->plans.planner = (struct planner){ .backend = target->backend,
+                                              .device = target->device,
+                                              .device_index = worker->device_index,
+                                              .scheduler = worker->scheduler,
+                                              .compiler = worker->compiler };
+    if (plan_cache_start(&worker->plans, fault))
+        return fault->code;
+    worker->has_planner = true;
+    if (thread_start(&worker->thread, "fftd-worker", run, worker, fault))
+        return fault->code;
+    worker->has_thread = true;
+    return 0;
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (worker->has_thread) {
+        worker->is_stopping = true;
+        scheduler_wake(worker->scheduler);
+        pthread_join(worker->thread, NULL);
+    }
+    if (worker->has_planner)
+        plan_cache_stop(&worker->plans);
+    if (worker->target.device) {
+        table_cache_trim(&worker->tables, &worker->target, 0, NULL);
+        lane_close(&worker->bulk, &worker->target);
+        lane_close(&worker->express, &worker->target);
+        worker->target.backend->close(worker->target.device);
+    }
+}

@@ -1,0 +1,52 @@
+/* The thread that feeds one device: it pulls chunks from the scheduler into two lanes. */
+#ifndef GPU_WORKER_WORKER_H
+#define GPU_WORKER_WORKER_H
+
+#include "gpu/plans/plan_cache.h"
+#include "gpu/worker/lane.h"
+
+struct worker_options {
+    uint64_t memory_budget; /* 0: half of the device's */
+    uint64_t pin_slice;
+    uint64_t plan_cache_count, plan_cache_bytes;
+};
+
+/* Other threads may read the atomic members, and those that worker_start() sets. */
+struct worker {
+    int number;
+    unsigned device_index;
+    struct target target;
+    struct scheduler *scheduler;
+    struct compiler *compiler;
+    struct worker_options options;
+    uint64_t bulk_budget; /* for all but the express lane: the bulk lane, plans and tables */
+    pthread_t thread;
+    bool has_planner, has_thread;
+
+    struct lane bulk, express;
+    struct plan_cache plans;
+    struct plan_key wanted;            /* the plan to build next; zeroed for none */
+    struct plan_key failed;            /* the last that could not be built */
+    uint64_t retry_at, retry_pause_ns; /* when merging may order that one again */
+    struct table_cache tables;
+    bool is_draining;                    /* no chunk is taken, so that memory in use comes free */
+    bool lane_was_short, plan_was_short; /* the device had less than the budget: one more try */
+
+    atomic_bool is_stopping;
+    _Atomic unsigned keep; /* kept plans with an earlier mark may go */
+    unsigned applied_keep;
+    atomic_bool is_lost;
+    struct fault loss;      /* valid once is_lost is set */
+    uint64_t waiting_since; /* the last progress while there is work; else 0 */
+    _Atomic uint64_t chunks, merged_jobs, uploaded_bytes, downloaded_bytes, upload_ns, download_ns;
+};
+
+/* Takes a zeroed worker with its first six members set, apart from the device in its target.
+ * worker_stop() undoes it, after a failure too; no job may be unfinished by then. */
+int worker_start(struct worker *worker, struct fault *fault);
+void worker_stop(struct worker *worker);
+
+/* On its own thread. Only a new process recovers a lost device, so it tells the loop and ends. */
+void worker_lose(struct worker *worker, const struct fault *fault);
+
+#endif
