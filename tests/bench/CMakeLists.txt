@@ -17,16 +17,11 @@ endforeach()
 
 function(bench_program name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-    set(folder ${CMAKE_INSTALL_LIBEXECDIR}/fftd)
-    file(RELATIVE_PATH to_lib ${CMAKE_INSTALL_FULL_LIBEXECDIR}/fftd ${CMAKE_INSTALL_FULL_LIBDIR})
     list(TRANSFORM arg_SOURCES PREPEND programs/)
-    add_executable(bench_${name} ${arg_SOURCES})
+    add_test_program(bench_${name} ${arg_SOURCES})
     target_link_libraries(bench_${name} PRIVATE ${arg_LIBRARIES})
     # The CUDA Toolkit's library folder is often not on the loader's path.
-    set_target_properties(bench_${name} PROPERTIES
-        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}
-        INSTALL_RPATH "$ORIGIN/${to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS bench_${name} DESTINATION ${folder} COMPONENT tests EXCLUDE_FROM_ALL)
+    set_target_properties(bench_${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
 bench_program(jobs SOURCES jobs.c driver_fftd.c LIBRARIES bench_client)

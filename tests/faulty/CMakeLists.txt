@@ -1,4 +1,4 @@
-fftd_add_backend(faulty backend.c queues.c script.c trigger.c)
+fftd_add_backend(faulty backend.c device.c orders.c queues.c script.c trigger.c)
 target_link_libraries(backend_faulty PRIVATE cpu_compute)
 target_compile_options(backend_faulty PRIVATE -Wno-unused-parameter)
 install(TARGETS backend_faulty LIBRARY DESTINATION ${FFTD_MODULE_DIR} COMPONENT tests
@@ -11,10 +11,7 @@ set_target_properties(scarcity PROPERTIES PREFIX ""
 target_compile_options(scarcity PRIVATE -fno-sanitize=all -fno-builtin -O2)
 target_link_options(scarcity PRIVATE -fno-sanitize=all)
 target_link_libraries(scarcity PRIVATE ${CMAKE_DL_LIBS})
+install(TARGETS scarcity DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)
 
-add_executable(starved_client starved_client.c starved_scenes.c trigger.c)
+add_test_program(starved_client starved_client.c starved_scenes.c trigger.c)
 target_link_libraries(starved_client PRIVATE library_test_support)
-set_target_properties(starved_client PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/fftd
-    INSTALL_RPATH $ORIGIN/../../${CMAKE_INSTALL_LIBDIR})
-install(TARGETS scarcity starved_client DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "tests/faulty/starved.h"
+#include "tests/library/feed.h"
 #include "tests/library/work.h"
 
-enum { JOBS = 12, PIECES = 4, COUNT = 64, TAPS = 3, SHARED_BYTES = 65536, MOST_SOCKETS = 64 };
+enum { JOBS = 12, PIECES = 4, COUNT = 64, SHARED_BYTES = 65536, MOST_SOCKETS = 64 };
 
-static const float taps[TAPS] = { 1, -2, 0.5F };
 static fftd_plan *plan, *filter_plan;
 static fftd_array *filter;
 static void *shared;
@@ -31,8 +31,8 @@ static bool has_plan(fftd_client *client)
 
 static bool has_filter(fftd_client *client)
 {
-    return filter ||
-           SUCCEEDS(fftd_array_create(client, FFTD_F32, 1, (uint64_t[]){ TAPS }, taps, &filter));
+    return filter || SUCCEEDS(fftd_array_create(client, FFTD_F32, 1, (uint64_t[]){ FEED_TAPS },
+                                                feed_taps, &filter));
 }
 
 static bool has_shared(fftd_client *client)
@@ -130,31 +130,14 @@ static void play_jobs(fftd_client *client)
     run_jobs(client, false);
 }
 
-static float sample(uint64_t index)
-{
-    return (float)(index * index % 101) - 50;
-}
-
-/* The signal is the samples from `start` to before `end`. */
-static void check_filtered(const float *output, uint64_t first, uint64_t count, uint64_t start,
-                           uint64_t end)
-{
-    for (uint64_t at = first; at < first + count; at++) {
-        float sum = 0;
-        for (uint64_t k = 0; k < TAPS && at >= start + k; k++)
-            sum += at - k < end ? taps[k] * sample(at - k) : 0;
-        assert_true(fabsf(output[at - first] - sum) < 0.01F);
-    }
-}
-
 static void play_filter(fftd_client *client)
 {
-    float input[COUNT], output[COUNT + TAPS - 1] = { NAN };
+    float input[COUNT], output[COUNT + FEED_TAPS - 1] = { NAN };
     struct fftd_job job = { .size = sizeof job, .input = input, .output = output };
     struct fftd_spec spec = support_spec("convolve f32 64 filter_shape=3");
     uint64_t id;
     for (uint64_t i = 0; i < COUNT; i++)
-        input[i] = sample(i);
+        input[i] = feed_sample(i);
     if (!has_filter(client))
         return;
     spec.filter = filter;
@@ -162,7 +145,7 @@ static void play_filter(fftd_client *client)
         return;
     if (SUCCEEDS(fftd_submit(filter_plan, &job, &id)) &&
         SUCCEEDS(fftd_wait(client, id, FFTD_FOREVER, NULL)))
-        check_filtered(output, 0, COUNT + TAPS - 1, 0, COUNT);
+        feed_check_filtered(output, 0, COUNT + FEED_TAPS - 1, 0, COUNT);
 }
 
 /* Every sample that was pushed must get a right result, or lie in a gap. */
@@ -185,7 +168,7 @@ static void run_stream(fftd_client *client, bool cuts)
                                     .output = output,
                                     .flags = number == PIECES ? FFTD_FLUSH : 0 };
         for (uint64_t i = 0; i < COUNT; i++)
-            input[i] = sample(pushed + i);
+            input[i] = feed_sample(pushed + i);
         if (cuts && number == 2)
             cut_connections();
         if (!SUCCEEDS(fftd_stream_push(stream, &piece, &id)))
@@ -200,9 +183,9 @@ static void run_stream(fftd_client *client, bool cuts)
             start = covered += outcome.gap_count;
         }
         assert_true(!outcome.count || outcome.first == covered);
-        check_filtered(output, covered, outcome.count, start, pushed);
+        feed_check_filtered(output, covered, outcome.count, start, pushed);
         covered += outcome.count;
-        assert_true(code || !piece.flags || covered == pushed + TAPS - 1);
+        assert_true(code || !piece.flags || covered == pushed + FEED_TAPS - 1);
         assert_ok(fftd_stream_rest(stream, output, &rest));
     }
     fftd_stream_close(stream);

@@ -15,10 +15,6 @@ list(TRANSFORM recoveries PREPEND recovery_)
 
 foreach(source IN LISTS tests scenarios recoveries ITEMS cluster_failover)
     string(REPLACE _ _library_ program ${source})
-    add_executable(${program} ${source}.c)
+    add_test_program(${program} ${source}.c)
     target_link_libraries(${program} PRIVATE library_test_support)
-    set_target_properties(${program} PROPERTIES
-        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/fftd
-        INSTALL_RPATH $ORIGIN/../../${CMAKE_INSTALL_LIBDIR})
-    install(TARGETS ${program} DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)
 endforeach()

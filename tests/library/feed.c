@@ -2,11 +2,22 @@
 
 #include <math.h>
 
-static const float taps[FEED_TAPS] = { 1, -2, 0.5F };
+const float feed_taps[FEED_TAPS] = { 1, -2, 0.5F };
 
-static float sample(uint64_t index)
+float feed_sample(uint64_t index)
 {
     return (float)(index * index % 101) - 50;
+}
+
+void feed_check_filtered(const float *output, uint64_t first, uint64_t count, uint64_t start,
+                         uint64_t end)
+{
+    for (uint64_t at = first; at < first + count; at++) {
+        float sum = 0;
+        for (uint64_t k = 0; k < FEED_TAPS && at >= start + k; k++)
+            sum += at - k < end ? feed_taps[k] * feed_sample(at - k) : 0;
+        assert_true(fabsf(output[at - first] - sum) < 0.01F);
+    }
 }
 
 struct feed *feed_open(fftd_client *client, enum feed_kind kind)
@@ -18,7 +29,8 @@ struct feed *feed_open(fftd_client *client, enum feed_kind kind)
                                        : "convolve f32 0 filter_shape=3");
     fftd_array *filter = NULL;
     if (kind == FEED_FILTER)
-        assert_ok(fftd_array_create(client, FFTD_F32, 1, (uint64_t[]){ FEED_TAPS }, taps, &filter));
+        assert_ok(
+            fftd_array_create(client, FFTD_F32, 1, (uint64_t[]){ FEED_TAPS }, feed_taps, &filter));
     spec.filter = filter;
     assert_ok(fftd_stream_open(client, &spec, &feed->stream));
     fftd_array_destroy(filter);
@@ -51,7 +63,7 @@ void feed_push(struct feed *feed, uint64_t count, uint64_t flags)
     float *output = output_of(feed, feed->pushed++);
     memset(output, 0xff, sizeof slot->output);
     for (uint64_t i = 0; i < count; i++)
-        slot->input[i] = sample(feed->position++);
+        slot->input[i] = feed_sample(feed->position++);
     struct fftd_piece piece = { sizeof piece, slot->input, count, output, 0, flags, feed, 0 };
     assert_ok(fftd_stream_push(feed->stream, &piece, &slot->id));
 }
@@ -63,7 +75,7 @@ static void check_sums(struct feed *feed, const struct fftd_outcome *outcome, co
         uint64_t frames = row + 1 < outcome->count ? FEED_GROUP : outcome->frames;
         float sum = 0;
         for (uint64_t i = 0; i < frames * FEED_FRAME; i++)
-            sum += sample(feed->covered++);
+            sum += feed_sample(feed->covered++);
         assert_true(fabsf(output[2 * row] - sum) < 0.01F);
     }
 }
@@ -74,12 +86,7 @@ static void check_filtered(struct feed *feed, const struct fftd_outcome *outcome
 {
     assert_int_equal(outcome->output_bytes, outcome->count * sizeof *output);
     feed->covered += outcome->count - (is_flush ? FEED_TAPS - 1 : 0);
-    for (uint64_t i = 0, at = outcome->first; i < outcome->count; i++, at++) {
-        float sum = 0;
-        for (uint64_t k = 0; k < FEED_TAPS && at >= feed->start + k; k++)
-            sum += at - k < feed->covered ? taps[k] * sample(at - k) : 0;
-        assert_true(fabsf(output[i] - sum) < 0.01F);
-    }
+    feed_check_filtered(output, outcome->first, outcome->count, feed->start, feed->covered);
 }
 
 static void check(struct feed *feed, const struct fftd_outcome *outcome, const float *output,

@@ -26,6 +26,14 @@ struct feed {
     uint64_t failures, interruptions, rests, missed;
 };
 
+extern const float feed_taps[FEED_TAPS];
+float feed_sample(uint64_t index);
+
+/* `output` has `count` results from index `first` on, of the samples from `start` to before `end`.
+ */
+void feed_check_filtered(const float *output, uint64_t first, uint64_t count, uint64_t start,
+                         uint64_t end);
+
 /* The filter is destroyed at once, so that only the stream keeps it. */
 struct feed *feed_open(fftd_client *client, enum feed_kind kind);
 /* Flushes and checks the remainder, then frees all. */

@@ -1,0 +1,179 @@
+#include "tests/faulty/orders.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/cpu/compute.h"
+#include "protocol/common/clock.h"
+
+struct device_event {
+    uint64_t recorded;
+    _Atomic uint64_t happened;
+    uint64_t time;
+};
+
+int orders_event_create(struct device *device, bool timed, struct device_event **event,
+                        struct fault *fault)
+{
+    if (device_inject(device, __func__, FAULT_NO_MEMORY, fault))
+        return fault->code;
+    *event = calloc(1, sizeof **event);
+    return *event ? 0 : fault_no_memory(fault);
+}
+
+void orders_event_destroy(struct device *device, struct device_event *event)
+{
+    free(event);
+}
+
+void orders_attach(struct device *device)
+{
+    device_is_dropped(device, __func__);
+}
+
+static void add(struct device *device, enum queue queue, struct order order)
+{
+    if (!queues_add(&device->queues, queue, &order))
+        fault_set(&device->first_failure, FAULT_DEVICE_LOST, "an order was lost");
+}
+
+static void do_copy(struct device *device, const struct order *order)
+{
+    if (order->copy.source)
+        cpu_copy(&order->copy);
+    else
+        memset(order->copy.target, 0, order->copy.width);
+}
+
+void orders_copy(struct device *device, enum queue queue, const struct device_copy *rows)
+{
+    if (!device_is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_copy, .copy = *rows });
+}
+
+static void do_move(struct device *device, const struct order *order)
+{
+    cpu_move(order->move.list, order->move.count);
+}
+
+void orders_move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
+{
+    if (!device_is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_move, .move = { moves, count } });
+}
+
+void orders_zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)
+{
+    orders_copy(device, queue, &(struct device_copy){ .target = memory, .width = bytes });
+}
+
+static void do_stage(struct device *device, const struct order *order)
+{
+    cpu_stage(&order->stage);
+}
+
+void orders_stage(struct device *device, enum queue queue, const struct stage *stage)
+{
+    if (!device_is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_stage, .stage = *stage });
+}
+
+static void do_drill(struct device *device, const struct order *order)
+{
+    cpu_drill(&order->drill);
+}
+
+void orders_drill(struct device *device, enum queue queue, const struct drill *drill)
+{
+    if (!device_is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_drill, .drill = *drill });
+}
+
+static void do_fft(struct device *device, const struct order *order)
+{
+    const struct device_fft *fft = order->fft.plan;
+    uint64_t points = fft_points(&fft->key);
+    if (order->fft.work)
+        memcpy(order->fft.work, (const void *)&order, sizeof(void *));
+    device_rest(script.delay_us * NS_PER_US);
+    device_hang_if(points == script.stall_length);
+    if (points == script.lose_length)
+        device->is_lost = true;
+    cpu_fft_run(fft->cpu, order->fft.input, order->fft.output, fft->key.count);
+    if (points == script.wrong_length)
+        *(float *)order->fft.output += 1;
+    if (fft->key.kind == FFT_TO_REAL)
+        memset(order->fft.input, DEVICE_POISON, fft->key.count * fft_array_bytes(&fft->key, false));
+    assert(!order->fft.work || memcmp(order->fft.work, (const void *)&order, sizeof(void *)) == 0);
+}
+
+void orders_fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,
+                    void *output, void *work, uint64_t count)
+{
+    assert(count <= fft->key.count && input != output);
+    assert(((uintptr_t)input | (uintptr_t)output) % FFT_ALIGNMENT == 0);
+    if (fft_points(&fft->key) == script.error_length)
+        fault_set(&device->first_failure, FAULT_FAILED, "the FFT failed on command");
+    else if (!device_is_dropped(device, __func__))
+        add(device, queue,
+            (struct order){ .carry_out = do_fft, .fft = { fft, input, output, work } });
+}
+
+static void do_record(struct device *device, const struct order *order)
+{
+    pthread_mutex_lock(&device->lock);
+    order->mark.event->time = clock_ns();
+    order->mark.event->happened = order->mark.generation;
+    pthread_cond_broadcast(&device->has_marked);
+    pthread_mutex_unlock(&device->lock);
+}
+
+void orders_event_record(struct device *device, enum queue queue, struct device_event *event)
+{
+    if (!script.calls_lose || !device_is_dropped(device, __func__))
+        add(device, queue,
+            (struct order){ .carry_out = do_record, .mark = { event, ++event->recorded } });
+}
+
+static void do_await(struct device *device, const struct order *order)
+{
+    pthread_mutex_lock(&device->lock);
+    while (order->mark.event->happened < order->mark.generation)
+        pthread_cond_wait(&device->has_marked, &device->lock);
+    pthread_mutex_unlock(&device->lock);
+}
+
+void orders_event_await(struct device *device, enum queue queue, struct device_event *event)
+{
+    if (!script.calls_lose || !device_is_dropped(device, __func__))
+        add(device, queue,
+            (struct order){ .carry_out = do_await, .mark = { event, event->recorded } });
+}
+
+int orders_check(struct device *device, struct fault *fault)
+{
+    int code = device->first_failure.code;
+    if (code)
+        *fault = device->first_failure;
+    if (code != FAULT_DEVICE_LOST)
+        device->first_failure.code = 0;
+    return code;
+}
+
+int orders_event_query(struct device *device, struct device_event *event, struct fault *fault)
+{
+    bool has_happened = event->happened == event->recorded;
+    if (has_happened && script.calls_lose &&
+        device_inject(device, __func__, FAULT_DEVICE_LOST, fault))
+        return fault->code;
+    if (device->is_lost)
+        return fault_set(fault, FAULT_DEVICE_LOST, "the device was lost on command");
+    return has_happened ? 0 : FAULT_BUSY;
+}
+
+uint64_t orders_event_elapsed_ns(struct device *device, struct device_event *from,
+                                 struct device_event *to)
+{
+    return to->time - from->time;
+}
