@@ -49,7 +49,7 @@ foreach(stages cpu_compute_stages0 cpu_compute_stages1)
 endforeach()
 
 add_fuzz_target(frame LIBRARIES gpu)
-add_fuzz_target(conversation SOURCES talk.c own_daemon.c specs.c LIBRARIES fuzzed_daemon)
+add_fuzz_target(conversation SOURCES talk.c own_daemon.c specs.c steps.c LIBRARIES fuzzed_daemon)
 add_dependencies(fuzz_conversation backend_cpu)
 add_fuzz_target(replies SOURCES mock_daemon.c LIBRARIES fuzzed_library PkgConfig::JANSSON)
 add_fuzz_target(npy LIBRARIES fuzzed_fftctl)
