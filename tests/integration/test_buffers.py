@@ -52,7 +52,7 @@ UNFIT = {
     "read-only": (read_only_memfd, "writ"),
     "sparse": (lambda: memfd(allocated=0), "allocat"),
     "half sparse": (lambda: memfd(allocated=SIZE // 2), "allocat"),
-    "empty": (lambda: memfd(size=0, allocated=0), ""),
+    "empty": (lambda: memfd(size=0, allocated=0), "empty"),
     "file": (ordinary_file, "memfd"),
     "eventfd": (lambda: os.eventfd(0), "memfd"),
     "socket": (lambda: socket.socket(socket.AF_UNIX).detach(), "memfd"),

@@ -109,8 +109,9 @@ def test_a_flood_of_small_jobs_starves_neither_a_small_nor_a_large_one(slow_daem
 def test_priority_orders_a_connections_jobs(slow_daemon, rng):
     client = slow_daemon.connect()
     jobs = {name: chunks_job(client, rng, 30) for name in ("low", "normal", "high")}
-    for name, job in jobs.items():
-        job.send(priority=name)
+    with paused(slow_daemon.pid):
+        for name, job in jobs.items():
+            job.send(priority=name)
     order = [client.next_reply().ok()["id"] for _ in jobs]
     assert order == [jobs[name].id for name in ("high", "normal", "low")]
 
@@ -118,9 +119,10 @@ def test_priority_orders_a_connections_jobs(slow_daemon, rng):
 def test_a_job_past_its_deadline_never_runs(slow_daemon, rng):
     client = slow_daemon.connect()
     first, late, patient = (chunks_job(client, rng, 30) for _ in range(3))
-    first.send()
-    late.send(deadline_us=1000)
-    patient.send(deadline_us=2**64 - 1)
+    with paused(slow_daemon.pid):
+        first.send()
+        late.send(deadline_us=1000)
+        patient.send(deadline_us=2**64 - 1)
     client.wait(late.id).refused("expired", "deadline")
     assert late.output.memory.is_poisoned()
     first.check()

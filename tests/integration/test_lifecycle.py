@@ -46,7 +46,7 @@ def test_auto_takes_the_gpu_and_never_slips_to_the_cpu(start_daemon):
 
 
 def test_a_device_that_does_not_exist(start_daemon):
-    assert_fails_to_start(start_daemon("--devices", "15", ready=False), "device", "15")
+    assert_fails_to_start(start_daemon("--devices", "15", ready=False), "no device 15")
 
 
 @cpu_only
@@ -66,7 +66,7 @@ def test_configured_plans_are_built_before_the_first_answer(start_daemon, rng):
 @pytest.mark.backends("faulty")
 def test_a_configured_plan_that_fails_stops_the_start(start_daemon):
     daemon = start_daemon("--plan", "fft cf32 2x100", faulty={"refuse_length": 100}, ready=False)
-    assert_fails_to_start(daemon, "plan")
+    assert_fails_to_start(daemon, "plan 1", "refused on command")
 
 
 @cpu_only
@@ -95,7 +95,7 @@ def test_a_file_in_the_sockets_place_is_left_alone(start_daemon):
 @cpu_only
 def test_a_long_socket_path_is_refused_and_not_shortened(start_daemon):
     folder = start_daemon().directory
-    assert_fails_to_start(start_daemon(socket=folder / ("x" * 120), ready=False), "socket", "107")
+    assert_fails_to_start(start_daemon(socket=folder / ("x" * 120), ready=False), "most is 107")
     assert not list(folder.glob("x*"))
 
 

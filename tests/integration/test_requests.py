@@ -150,7 +150,7 @@ def test_a_job_takes_one_spec_and_one_input(client):
 @pytest.mark.parametrize("keys", [{}, {"id": -1}, {"id": "1"}, {"id": 1.0}], ids=str)
 def test_a_request_without_a_valid_id(client, rng, keys):
     client.send(frame({"op": "run", "spec": SMALL, **keys}, bytes(SMALL_BYTES)))
-    client.wait(None).refused("invalid", "id")
+    client.wait(None).refused("invalid", "id: ")
     assert_serves(client, rng)
 
 

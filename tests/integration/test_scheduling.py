@@ -66,7 +66,7 @@ def test_an_id_in_flight_is_not_taken_twice(slow_daemon, rng):
     client = slow_daemon.connect()
     job = start_long_job(client, rng)
     client.send(frame({"id": job.id, "op": "run", "spec": SMALL}, bytes(SMALL_BYTES)))
-    client.next_reply().refused(("invalid", "protocol"), "id")
+    client.next_reply().refused(("invalid", "protocol"), "still in flight")
 
 
 @pytest.mark.quick

@@ -67,7 +67,7 @@ def test_token_files_as_people_save_them(remote, tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (f"{TOKEN}x", "token"),
+        (f"{TOKEN}x", "not one that the daemon accepts"),
         ("# none\n", "has no token"),
         ("#" * 16380 + f"\n{TOKEN}", "no whole token"),
         (TOKEN.encode("utf-16"), "ASCII"),
@@ -92,7 +92,10 @@ def test_a_missing_token_is_explained(remote, tmp_path):
         ("tcp://[::1]", "no port"),
         ("tcp://:9700", "no host"),
         ("tcp://::1:9700", "brackets"),
-        ("tcp://127.0.0.1:65536", "1 to 65535"),
+        ("tcp://127.0.0.1:65536", "up to 65535"),
+        ("tcp://127.0.0.1:0", "port 0"),
+        ("tcp://127.0.0.1:9700/fft", "has a path"),
+        ("tcp://0177.0.0.1:9700", "no name or address"),
         ("http://127.0.0.1:9700", "tcp://HOST:PORT"),
         (f"tcp://{TOKEN}@127.0.0.1:9700", "FFTD_TOKEN_FILE"),
     ],

@@ -4,6 +4,7 @@ import contextlib
 import mmap
 import os
 import select
+import signal
 import socket
 import subprocess
 import time
@@ -103,6 +104,7 @@ def test_killing_programs_that_use_the_library(daemon, rng):
                 wait_until(lambda: program.poll() or has_run(program.pid, jobs))  # noqa: B023
             finally:
                 program.kill()
+        assert program.returncode == -signal.SIGKILL, "it failed by itself"
 
 
 @as_root
