@@ -38,7 +38,8 @@ static int fft_result(const struct device *device, cufftResult result, const cha
                         cause, fault);
 }
 
-/* cuFFT does not tell, and free memory is no guide on a shared card. */
+/* cuFFT does not tell, and free memory is no guide on a shared card. With cuFFT 12, plans of over
+ * 4 MiB hold about four fifths of this, and small ones up to 300 KiB more. */
 uint64_t cuda_fft_bytes(const struct fft_key *key)
 {
     uint64_t elements = 0;
