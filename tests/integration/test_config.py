@@ -93,7 +93,7 @@ def test_defaults(read):
         "cpu_threads": "auto",
         "read_timeout": "1min",
         "stop_timeout": "20s",
-        "poll_us": "100",
+        "poll_time": "100us",
         "compile_timeout": "1min",
         "compiler_idle": "30s",
         "hang_timeout": "2min",
