@@ -1,25 +1,23 @@
 """fftctl and the C examples, against scipy.fft."""
 
-import contextlib
 import gzip
 import io
+import itertools
 import json
 import os
 import re
 import resource
 import signal
-import socket
 import struct
 import subprocess
-import threading
 
-import msgpack
 import numpy as np
 import pytest
 import scipy.fft
 
 from harness import reference, tree
 from harness.daemon import SANITIZER_REPORT, wait_until
+from harness.spoiler import spoiling_proxy
 
 FFTCTL = tree.PREFIX / "bin/fftctl"
 NOBODY = "/dev/null/fftd.sock"  # no daemon can listen here
@@ -373,40 +371,17 @@ def test_bench_refuses_what_it_cannot_check(spec):
     assert "only what it can check" in fftctl(NOBODY, "bench", spec, status=2).stderr
 
 
-def relay(listener, address, right_results):
-    """Stands between one client and the daemon, and doubles the results after the first few."""
-
-    def forward_requests():
-        with contextlib.suppress(OSError):
-            while data := near.recv(65536):
-                far.sendall(data)
-        far.shutdown(socket.SHUT_WR)
-
-    with listener.accept()[0] as near, socket.socket(socket.AF_UNIX) as far:
-        far.connect(str(address))
-        forwarder = threading.Thread(target=forward_requests)
-        forwarder.start()
-        with far.makefile("rb") as replies, contextlib.suppress(OSError):
-            while prefix := replies.read(4):
-                head = replies.read(struct.unpack("<I", prefix)[0])
-                samples = np.frombuffer(replies.read(msgpack.unpackb(head).get("bytes", 0)), "<f4")
-                right_results -= samples.size > 0
-                near.sendall(prefix + head + (samples * (1 + (right_results < 0))).tobytes())
-        forwarder.join()
-
-
 @cpu_only
 def test_bench_notices_a_wrong_result(daemon):
-    address = daemon.directory / "relay"
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(address))
-        listener.listen()
-        listener.settimeout(tree.PATIENCE_S)
-        thread = threading.Thread(target=relay, args=(listener, daemon.socket, 10))
-        thread.start()
-        done = fftctl(address, "bench", "fft cf32 64", "--inline", "--seconds", "60", status=1)
-        thread.join()
-    address.unlink()
+    replies = itertools.count()
+
+    def spoil_after_ten(bins):
+        if next(replies) >= 10:
+            bins *= 2
+
+    with spoiling_proxy(daemon, spoil_after_ten) as env:
+        words = ("bench", "fft cf32 64", "--inline", "--seconds", "60")
+        done = fftctl(env["FFTD_ADDRESS"], *words, status=1)
     assert "wrong result" in done.stderr
     assert not done.stdout
 
