@@ -1,6 +1,5 @@
 """A daemon whose memory or descriptors the system caps, beside a well-behaved client."""
 
-import contextlib
 import os
 import re
 import resource
@@ -12,9 +11,9 @@ import pytest
 from harness import tree
 from harness.bystander import Bystander
 from harness.chain_jobs import SMALL_SLOTS
+from harness.flood import flood
 from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
-from harness.wire import frame
 
 # The CUDA driver and the sanitizers reserve far more address space than they use.
 pytestmark = pytest.mark.backends("cpu")
@@ -90,13 +89,21 @@ def test_a_plan_that_was_built_is_not_run_without_room(capped):
 
 def test_a_flood_cannot_use_up_the_descriptors(capped):
     daemon = capped("--nofile=256")
-    memory, hello = Memory(4096), frame({"id": 1, "op": "hello"})
     with Bystander(daemon) as bystander:
         for count in (0, 16):
-            with contextlib.ExitStack() as flood:
-                for _ in range(300):
-                    peer = flood.enter_context(socket.socket(socket.AF_UNIX))
-                    peer.connect(str(daemon.socket))
-                    with contextlib.suppress(OSError):
-                        socket.send_fds(peer, [hello], [memory.descriptor] * count)
+            with flood(daemon, 300, count):
                 bystander.assert_served()
+
+
+def test_too_many_descriptors_in_flight_are_a_named_limit(daemon):
+    command = ["prlimit", "--nofile=32", tree.PREFIX / "libexec/fftd/example_pipeline"]
+    if os.geteuid() == 0:
+        exempting = "-sys_admin,-sys_resource"
+        command = ["setpriv", f"--bounding-set={exempting}", f"--inh-caps={exempting}", *command]
+    sender, receiver = socket.socketpair()
+    with sender, receiver, open(os.devnull) as passed:
+        socket.send_fds(sender, [b"x"], [passed.fileno()] * 40)
+        done = tree.run(*command, env=daemon.client_env, check=False)
+    assert done.returncode == 1
+    assert "more descriptors in flight" in done.stderr
+    assert "RLIMIT_NOFILE" in done.stderr

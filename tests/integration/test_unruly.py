@@ -5,7 +5,6 @@ import mmap
 import os
 import select
 import signal
-import socket
 import subprocess
 import time
 
@@ -16,6 +15,7 @@ from harness import tree
 from harness.bystander import FILTER, FRAMES, Bystander
 from harness.chain_jobs import SMALL_SLOTS, ChainJob
 from harness.daemon import wait_until
+from harness.flood import flood
 from harness.jobs import PLACEMENTS, SMALL, Job, send_at_once
 from harness.marks import as_root
 from harness.memory import Memory
@@ -166,16 +166,9 @@ def test_abusing_buffers_in_use(daemon, rng, abuse):
 
 
 def test_floods_of_connections_and_descriptors(daemon, bystander):
-    memory, hello = Memory(4096), frame({"id": 1, "op": "hello"})
     before = len(daemon.descriptors())
     for count in (0, 1, 16, 200):
-        with contextlib.ExitStack() as flood:
-            for _ in range(3 * MOST_CONNECTIONS):
-                peer = flood.enter_context(socket.socket(socket.AF_UNIX))
-                peer.connect(str(daemon.socket))
-                # Without root, the kernel also limits the descriptors in flight.
-                with contextlib.suppress(OSError):
-                    socket.send_fds(peer, [hello], [memory.descriptor] * count)
+        with flood(daemon, 3 * MOST_CONNECTIONS, count):
             bystander.assert_served()
         wait_until(lambda: connections(daemon) <= 2)
     # The bystander may be passing one of its own.

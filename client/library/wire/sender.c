@@ -84,14 +84,27 @@ static int fail_connection(struct fault *fault)
                      errno == ECONNREFUSED ? "%m" : "cannot write to the daemon: %m");
 }
 
+/* Whether errno speaks of the request alone, and not of the connection. */
+static bool describe_own_error(struct fault *fault)
+{
+    if (errno == EFAULT)
+        fault_set(fault, FAULT_INVALID, "cannot send the input: %m");
+    else if (errno == ENOMEM || errno == ENOBUFS)
+        fault_set(fault, FAULT_NO_MEMORY, "cannot send the request: %m");
+    else if (errno == ETOOMANYREFS)
+        fault_set(fault, FAULT_LIMIT,
+                  "cannot share the buffer: this user's processes have more descriptors in flight "
+                  "on Unix sockets than this one's RLIMIT_NOFILE (ulimit -n)");
+    else
+        return false;
+    return true;
+}
+
 /* A request of which nothing has left fails alone. */
 static int fail_to_send(struct connection *connection, struct request *request, struct fault *fault)
 {
-    bool is_own = errno == EFAULT || errno == ENOMEM || errno == ENOBUFS || errno == ETOOMANYREFS;
-    if (request->state != REQUEST_UNSENT || !is_own)
+    if (request->state != REQUEST_UNSENT || !describe_own_error(&request->fault))
         return fail_connection(fault);
-    fault_set(&request->fault, errno == EFAULT ? FAULT_INVALID : FAULT_NO_MEMORY,
-              "cannot send the %s: %m", errno == EFAULT ? "input" : "request");
     request_finish(connection->client, request);
     return 0;
 }
