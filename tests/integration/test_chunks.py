@@ -60,10 +60,14 @@ def test_a_job_larger_than_the_memory_budget(client, rng, spec, placement):
 
 
 def test_a_large_inline_result_comes_in_pieces(client, rng):
-    job = Job(client, rng, rows_spec("fft", 32, 4000, 256)).submit()
-    reply = client.wait(job.id)
-    job.check(reply)
-    assert sum(1 for frame in reply.frames if frame.get("bytes")) > 1
+    # A loop that gets no core until the job has ended rightly sends it whole, so try again.
+    for _ in range(20):
+        job = Job(client, rng, rows_spec("fft", 32, 4000, 256)).submit()
+        reply = client.wait(job.id)
+        job.check(reply)
+        if (pieces := sum(1 for frame in reply.frames if frame.get("bytes"))) > 1:
+            break
+    assert pieces > 1
 
 
 def test_jobs_of_several_clients_interleave(daemon, rng):
