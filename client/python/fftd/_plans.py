@@ -154,7 +154,7 @@ class Plans:
     def spec(
         self, transform: str, name: str, shape: Shape, keys: Mapping[str, Any]
     ) -> _native.Spec:
-        _spec.check_keys(keys)
+        _spec.check_names(keys)
         keys = dict(keys)
         arrays = {"filter": keys.pop("filter", None), "weights": None}
         if keys.get("window") is not None and not isinstance(keys["window"], str):

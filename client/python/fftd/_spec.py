@@ -117,14 +117,19 @@ def _words(keys: Mapping[str, Any]) -> list[str]:
     return [f"{key}={_written(key, value, KEYS[key])}" for key, value in given.items()]
 
 
-def check_keys(keys: Mapping[str, Any]) -> None:
-    """Refuses what a caller may not give. A filter and a window are judged when they are used."""
+def check_names(keys: Mapping[str, Any]) -> None:
+    """Refuses the keys that a caller may not give."""
     for key in keys:
         if key in _FROM_FILTER:
             raise TypeError(f"{key} is taken from `filter`, and cannot be given")
         if key not in KEYS and key != "filter":
             known = ", ".join(sorted({"filter", *KEYS} - _FROM_FILTER))
             raise TypeError(f"unknown key {key!r}; the spec has {known}")
+
+
+def check_keys(keys: Mapping[str, Any]) -> None:
+    """Also their values, ahead of parse(). A filter and a window are judged when they are used."""
+    check_names(keys)
     _words({key: value for key, value in keys.items() if key not in ("filter", "window")})
 
 
