@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.io.wavfile
 
+from harness.marks import cpu_only
 from harness.recordings import (
     NOBODY,
     as_iq,
@@ -19,8 +20,6 @@ from harness.recordings import (
     wav_bytes,
     welch,
 )
-
-cpu_only = pytest.mark.backends("cpu")
 
 
 @pytest.fixture(autouse=True)

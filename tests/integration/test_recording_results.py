@@ -19,6 +19,7 @@ import scipy.signal
 
 from harness import tree
 from harness.daemon import wait_until
+from harness.marks import cpu_only
 from harness.recordings import (
     FFTCTL,
     NOBODY,
@@ -35,7 +36,6 @@ from harness.recordings import (
     welch,
 )
 
-cpu_only = pytest.mark.backends("cpu")
 PLOT = np.s_[68 : 68 + 512, 96 : 96 + 1024]
 
 
