@@ -35,7 +35,7 @@ struct fault {
 /* Returns `code`. The message is made one line of valid UTF-8, whatever the arguments hold, and
  * they may include the fault's own message. */
 int fault_set(struct fault *fault, int code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    __attribute__((cold, format(printf, 3, 4)));
 
 static inline int fault_no_memory(struct fault *fault)
 {

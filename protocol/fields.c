@@ -129,35 +129,64 @@ static int read_value(const struct field *field, const msgpack_object *value, ch
     return 0;
 }
 
+static inline bool has_key(const struct field *field, const char *key, size_t length)
+{
+    return !field->key[length] && field->key[length - 1] &&
+           text_same_bytes(key, field->key, length);
+}
+
+/* Looks from `first` on, and then from the start. Gives the table's count for an unknown key. */
+static inline unsigned search(struct field_table table, unsigned first, const char *key,
+                              size_t length)
+{
+    if (length == 0 || length >= FIELD_KEY_BYTES)
+        return table.count;
+    for (unsigned i = first; i < table.count; i++)
+        if (has_key(&table.fields[i], key, length))
+            return i;
+    for (unsigned i = 0; i < first; i++)
+        if (has_key(&table.fields[i], key, length))
+            return i;
+    return table.count;
+}
+
 const struct field *fields_find(struct field_table table, const char *key, size_t length)
 {
-    for (unsigned i = 0; i < table.count; i++)
-        if (text_equals(key, length, table.fields[i].key))
-            return &table.fields[i];
-    return NULL;
+    unsigned index = search(table, 0, key, length);
+    return index < table.count ? &table.fields[index] : NULL;
+}
+
+static int refuse_key(const msgpack_object *key, struct fault *fault)
+{
+    if (key->type != MSGPACK_OBJECT_STR || key->via.str.size == 0)
+        return fault_set(fault, FAULT_INVALID, "every key must be a string, and not empty");
+    return fault_set(fault, FAULT_INVALID, "%.*s: unknown key", quoted_length(key->via.str),
+                     key->via.str.ptr);
 }
 
 int fields_read(struct field_table table, const msgpack_object *map, void *target,
                 uint64_t *present, struct fault *fault)
 {
-    *present = 0;
-    for (uint32_t i = 0; i < map->via.map.size; i++) {
-        const msgpack_object_kv *pair = &map->via.map.ptr[i];
-        if (pair->key.type != MSGPACK_OBJECT_STR || pair->key.via.str.size == 0)
-            return fault_set(fault, FAULT_INVALID, "every key must be a string, and not empty");
-        msgpack_object_str key = pair->key.via.str;
-        const struct field *field = fields_find(table, key.ptr, key.size);
-        if (!field)
-            return fault_set(fault, FAULT_INVALID, "%.*s: unknown key", quoted_length(key),
-                             key.ptr);
-        uint64_t bit = FIELD_BIT(field - table.fields);
-        if (bit & *present)
+    const msgpack_object_map pairs = map->via.map;
+    uint64_t found = *present = 0;
+    /* Keys mostly come in the table's order. */
+    for (unsigned i = 0, next = 0; i < pairs.size; i++) {
+        const msgpack_object *key = &pairs.ptr[i].key;
+        unsigned index = key->type == MSGPACK_OBJECT_STR
+                             ? search(table, next, key->via.str.ptr, key->via.str.size)
+                             : table.count;
+        if (index == table.count)
+            return refuse_key(key, fault);
+        const struct field *field = &table.fields[index];
+        if (found & FIELD_BIT(index))
             return fault_set(fault, FAULT_INVALID, "%s: repeated key", field->key);
-        *present |= bit;
-        int code = read_value(field, &pair->val, target, fault);
+        int code = read_value(field, &pairs.ptr[i].val, target, fault);
         if (code)
             return code;
+        found |= FIELD_BIT(index);
+        next = index + 1;
     }
+    *present = found;
     return 0;
 }
 

@@ -19,8 +19,10 @@ enum field_type {
     FIELD_MAP,   /* const msgpack_object * */
 };
 
+#define FIELD_KEY_BYTES 24
+
 struct field {
-    const char *key;
+    char key[FIELD_KEY_BYTES]; /* in place, so that a search needs no strlen() */
     enum field_type type;
     uint32_t capacity; /* of a list, or of `names` */
     size_t offset;

@@ -6,9 +6,7 @@
 int frame_map_length(const void *prefix, size_t *length, struct fault *fault)
 {
     const uint8_t *bytes = prefix;
-    *length = 0;
-    for (int i = FRAME_PREFIX_BYTES - 1; i >= 0; i--)
-        *length = *length << 8 | bytes[i];
+    *length = bytes[0] | (size_t)bytes[1] << 8 | (size_t)bytes[2] << 16 | (size_t)bytes[3] << 24;
     if (*length == 0 || *length > FRAME_MAX_MAP_BYTES)
         return fault_set(fault, FAULT_PROTOCOL, "frame: a map of %zu bytes is outside 1 to %d",
                          *length, FRAME_MAX_MAP_BYTES);

@@ -176,7 +176,7 @@ int spec_check_overlap(const struct spec *spec, const struct layout *layout, uin
 
 int spec_check_offset(const char *field, uint64_t offset, uint32_t dtype, struct fault *fault)
 {
-    if (offset % dtype_alignment(dtype) == 0)
+    if (is_multiple(offset, dtype_alignment(dtype)))
         return 0;
     return fault_set(fault, FAULT_INVALID, "%s: offset %" PRIu64 " is not a multiple of %u", field,
                      offset, dtype_alignment(dtype));

@@ -1,5 +1,13 @@
 set(c_flags -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
     -Wmissing-prototypes -Wvla)
+# Else position-independent code may inline no function that is not static.
+list(APPEND c_flags -fno-semantic-interposition)
+# Else a prefetch on x86-64 is always one for reading.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mprfchw FFTD_HAVE_PREFETCHW)
+if(FFTD_HAVE_PREFETCHW)
+    list(APPEND c_flags -mprfchw)
+endif()
 if(FFTD_WERROR)
     list(APPEND c_flags -Werror)
 endif()

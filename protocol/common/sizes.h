@@ -2,6 +2,7 @@
 #ifndef PROTOCOL_COMMON_SIZES_H
 #define PROTOCOL_COMMON_SIZES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define KIB (UINT64_C(1) << 10)
@@ -39,6 +40,12 @@ static inline uint64_t divide_up(uint64_t value, uint64_t unit)
 static inline uint64_t round_up(uint64_t value, uint64_t unit)
 {
     return divide_up(value, unit) * unit;
+}
+
+/* Spares a division. */
+static inline bool is_multiple(uint64_t value, uint64_t power_of_two)
+{
+    return (value & (power_of_two - 1)) == 0;
 }
 
 /* Both give 1 for 0. */

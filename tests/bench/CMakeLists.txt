@@ -11,8 +11,7 @@ target_link_libraries(bench_client PUBLIC bench_common libfftd)
 
 # Filling and checking gigabytes takes longer than the work that is timed.
 foreach(library bench_common bench_client)
-    target_compile_options(${library} PRIVATE -O3 -fno-semantic-interposition
-        $<$<C_COMPILER_ID:GNU>:-fcx-limited-range>)
+    target_compile_options(${library} PRIVATE -O3 $<$<C_COMPILER_ID:GNU>:-fcx-limited-range>)
 endforeach()
 
 function(bench_program name)
