@@ -5,8 +5,8 @@
 #include "gpu/engine.h"
 
 struct work {
-    struct job job;
     void (*on_news)(struct work *work, const struct job_news *news);
+    struct job job;
 };
 
 /* Passes on all the news that the engine has. */

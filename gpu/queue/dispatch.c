@@ -65,6 +65,9 @@ bool dispatch_take(struct scheduler *scheduler, int worker, enum line lane, judg
     if (!scheduler->has_work[lane])
         return false;
     lines_lock(scheduler);
+    for (size_t i = 0; i < scheduler->admitted.count; i++)
+        job_prefetch(scheduler->admitted.jobs[i]);
+    scheduler->admitted.count = 0;
     struct job *job = lines_first(scheduler, lane);
     while (job) {
         struct job *following = lines_next(job);

@@ -2,11 +2,14 @@
 #ifndef GPU_QUEUE_JOB_H
 #define GPU_QUEUE_JOB_H
 
+#include <string.h>
+
 #include "gpu/chain/route.h"
 #include "gpu/queue/resident.h"
 #include "gpu/queue/turn.h"
 
 #define ANY_WORKER (-1)
+#define CACHE_LINE_BYTES 64
 
 /* Where a job waits: for one of a worker's two lanes, or aside for its plan. */
 enum line { LINE_BULK, LINE_EXPRESS, LINE_PLANNING, LINE_COUNT };
@@ -64,7 +67,6 @@ struct job {
     unsigned keep;     /* not 0: the plan is never evicted while this is the worker's mark */
 
     /* The outcome, valid once the job is collected as done. */
-    struct fault fault;
     struct job_times times;
     int worker; /* the last to take a chunk of it, or ANY_WORKER */
 
@@ -78,11 +80,25 @@ struct job {
     bool has_news, has_started, is_done;
     int parked_by; /* the worker that lacks its plan, or ANY_WORKER */
     uint64_t submitted_at, parked_at;
+
+    /* Part of the outcome. It is last, so that a job that succeeds never touches the message. */
+    struct fault fault;
 };
+
+#define JOB_USED_BYTES offsetof(struct job, fault.message)
 
 static inline void job_init(struct job *job, const struct recipe *recipe)
 {
-    *job = (struct job){ .recipe = recipe, .only_worker = ANY_WORKER };
+    memset(job, 0, JOB_USED_BYTES);
+    job->recipe = recipe;
+    job->only_worker = ANY_WORKER;
+}
+
+/* A job passes between the loop's core and a worker's. Fetching several at once hides the trips. */
+static inline void job_prefetch(const struct job *job)
+{
+    for (size_t at = 0; at < JOB_USED_BYTES + CACHE_LINE_BYTES - 1; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)job + at, 1);
 }
 
 #endif

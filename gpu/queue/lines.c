@@ -114,11 +114,10 @@ void lines_withdraw(struct scheduler *scheduler, struct job *job)
 void lines_post_news(struct scheduler *scheduler, struct job *job)
 {
     job->is_done = !job->is_pending && TAILQ_EMPTY(&job->running);
-    if (job->is_done)
-        scheduler->unfinished--;
     if (!job->has_news && (job->is_done || job->reports_progress)) {
         job->has_news = true;
         TAILQ_INSERT_TAIL(&scheduler->news, job, news_link);
+        hints_add(&scheduler->posted, job);
     }
 }
 

@@ -12,6 +12,12 @@ void lines_unlock(struct scheduler *scheduler);
 
 void lines_announce_work(struct scheduler *scheduler);
 
+static inline void hints_add(struct hints *hints, const struct job *job)
+{
+    if (hints->count < MOST_HINTS)
+        hints->jobs[hints->count++] = job;
+}
+
 /* A line's jobs in the order of service; NULL at the end. */
 struct job *lines_first(struct scheduler *scheduler, enum line line);
 struct job *lines_next(struct job *job);

@@ -39,16 +39,18 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line la
     job->lane = lane;
     job->parked_by = job->worker = ANY_WORKER;
     job->next = cut_next(&job->recipe->chain, &job->recipe->cut, (struct part){ 0 });
-    job->submitted_at = clock_ns();
+    /* Jobs are staged only for a moment, so one look at the clock serves them all. */
+    const struct job *first = TAILQ_FIRST(&scheduler->staged);
+    job->submitted_at = first ? first->submitted_at : clock_ns();
     turn_init(&job->turn, NULL);
     TAILQ_INIT(&job->running);
     job->is_pending = job->next.planes > 0;
     TAILQ_INSERT_TAIL(&scheduler->staged, job, news_link);
+    scheduler->unfinished++;
 }
 
 static void admit(struct scheduler *scheduler, struct job *job)
 {
-    scheduler->unfinished++;
     if (job->is_pending && job->sequence)
         TAILQ_INSERT_TAIL(&job->sequence->waiting, job, sequence_link);
     if (!job->is_pending) {
@@ -67,6 +69,7 @@ void scheduler_flush(struct scheduler *scheduler)
     for (struct job *job; (job = TAILQ_FIRST(&scheduler->staged));) {
         TAILQ_REMOVE(&scheduler->staged, job, news_link);
         admit(scheduler, job);
+        hints_add(&scheduler->admitted, job);
     }
     lines_unlock(scheduler);
 }
@@ -94,9 +97,15 @@ size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, siz
 {
     size_t count = 0;
     lines_lock(scheduler);
+    for (size_t i = 0; i < scheduler->posted.count; i++) {
+        __builtin_prefetch(&scheduler->posted.jobs[i]->news_link, 1);
+        __builtin_prefetch(&scheduler->posted.jobs[i]->is_done, 1);
+    }
+    scheduler->posted.count = 0;
     for (struct job *job; count < capacity && (job = TAILQ_FIRST(&scheduler->news));) {
         TAILQ_REMOVE(&scheduler->news, job, news_link);
         job->has_news = false;
+        scheduler->unfinished -= job->is_done;
         news[count++] =
             (struct job_news){ job, job->is_done ? 0 : output_ready(job), job->is_done };
     }

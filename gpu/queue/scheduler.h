@@ -7,7 +7,14 @@
 
 #include "gpu/queue/job.h"
 
-#define CACHE_LINE_BYTES 64
+#define MOST_HINTS 128
+
+/* Jobs that one end has just handed to the other, which can so fetch them all at once instead of
+ * link by link. They serve only for prefetching, and may be gone. */
+struct hints {
+    size_t count;
+    const struct job *jobs[MOST_HINTS];
+};
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): threads keep to their cache lines */
 struct scheduler {
@@ -16,11 +23,13 @@ struct scheduler {
     bool has_changed, had_news; /* since, and at, the taking of the lock */
     struct share root;
     TAILQ_HEAD(, job) news;
-    _Atomic uint64_t unfinished;
     void (*notify)(void *context);
     void *context;
     uint64_t poll_ns; /* how long a thread may spin rather than sleep */
-    _Alignas(CACHE_LINE_BYTES) TAILQ_HEAD(, job) staged; /* the loop's */
+    struct hints admitted, posted;
+    /* The loop's own. */
+    _Alignas(CACHE_LINE_BYTES) TAILQ_HEAD(, job) staged;
+    uint64_t unfinished; /* submitted, and not yet collected as done */
     /* Apart, because idle workers poll them. */
     _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t changes;
     atomic_bool has_work[LINE_COUNT];
