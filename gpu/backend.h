@@ -99,8 +99,8 @@ struct backend {
      * check() reports the first of them that failed since it was last called. */
     void (*attach)(struct device *device);
     void (*copy)(struct device *device, enum queue queue, const struct device_copy *copy);
-    /* Uses no copy engine. The list is pinned, and stays until the work is done. */
-    void (*move)(struct device *device, enum queue queue, const struct move *moves, uint32_t count);
+    /* Uses no copy engine. */
+    void (*move)(struct device *device, enum queue queue, const struct moves *moves);
     void (*zero)(struct device *device, enum queue queue, void *memory, uint64_t bytes);
     void (*stage)(struct device *device, enum queue queue, const struct stage *stage);
     void (*drill)(struct device *device, enum queue queue, const struct drill *drill);

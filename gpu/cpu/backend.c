@@ -104,9 +104,9 @@ static void copy(struct device *device, enum queue queue, const struct device_co
     cpu_copy(rows);
 }
 
-static void move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
+static void move(struct device *device, enum queue queue, const struct moves *moves)
 {
-    cpu_move(moves, count);
+    cpu_move(moves);
 }
 
 static void zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)

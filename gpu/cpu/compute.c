@@ -37,11 +37,13 @@ void cpu_copy(const struct device_copy *copy)
                (const char *)copy->source + row * copy->source_pitch, copy->width);
 }
 
-void cpu_move(const struct move *moves, uint32_t count)
+void cpu_move(const struct moves *moves)
 {
-    for (uint32_t i = 0; i < count; i++)
-        if (moves[i].bytes)
-            memcpy(moves[i].target, moves[i].source, moves[i].bytes);
+    for (const struct move *move = moves->list; move < moves->list + moves->count; move++)
+        if (move->bytes)
+            memcpy(move->target, move->source, move->bytes);
+    if (moves->zeroed.bytes)
+        memset(moves->zeroed.start, 0, moves->zeroed.bytes);
 }
 
 void cpu_stage(const struct stage *stage)

@@ -11,7 +11,7 @@ void cpu_stop(void);
 int cpu_allocate(uint64_t bytes, void **memory, struct fault *fault);
 
 void cpu_copy(const struct device_copy *copy);
-void cpu_move(const struct move *moves, uint32_t count);
+void cpu_move(const struct moves *moves);
 void cpu_stage(const struct stage *stage);
 void cpu_drill(const struct drill *drill);
 

@@ -88,9 +88,9 @@ static void copy(struct device *device, enum queue queue, const struct device_co
                   "cudaMemcpy2DAsync");
 }
 
-static void move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
+static void move(struct device *device, enum queue queue, const struct moves *moves)
 {
-    cuda_note(device, cuda_move(moves, count, device->streams[queue]), "cudaLaunchKernel");
+    cuda_note(device, cuda_move(moves, device->streams[queue]), "cudaLaunchKernel");
 }
 
 static void zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)

@@ -20,17 +20,29 @@ template <typename word> __device__ void copy_tile(char *target, const char *sou
     }
 }
 
+__device__ void zero_tile(struct padding padding, uint64_t tile)
+{
+    uint64_t end = min((tile + 1) * TILE_BYTES, padding.bytes) / sizeof(uint2);
+    for (uint64_t i = tile * TILE_BYTES / sizeof(uint2) + threadIdx.x; i < end; i += BLOCK_THREADS)
+        ((uint2 *)padding.start)[i] = uint2{};
+}
+
 /* The first moves come with the launch, which saves them a trip over the link. */
 struct listed {
     struct move moves[LISTED_MOVES];
 };
 
+/* Each row of blocks makes one move, and the rows after those do the zeroing. */
 __global__ void __launch_bounds__(BLOCK_THREADS)
-    move_kernel(const __grid_constant__ listed first, const struct move *all)
+    move_kernel(const __grid_constant__ listed first, const struct moves all)
 {
+    if (blockIdx.y >= all.count) {
+        zero_tile(all.zeroed, (uint64_t)(blockIdx.y - all.count) * gridDim.x + blockIdx.x);
+        return;
+    }
     __shared__ struct move move;
     if (threadIdx.x == 0)
-        move = blockIdx.y < LISTED_MOVES ? first.moves[blockIdx.y] : all[blockIdx.y];
+        move = blockIdx.y < LISTED_MOVES ? first.moves[blockIdx.y] : all.list[blockIdx.y];
     __syncthreads();
     uint64_t start = blockIdx.x * TILE_BYTES;
     if (start >= move.bytes)
@@ -52,17 +64,18 @@ cudaError_t cuda_load_move(void)
     return cudaFuncGetAttributes(&attributes, (const void *)move_kernel);
 }
 
-cudaError_t cuda_move(const struct move *moves, uint32_t count, cudaStream_t stream)
+cudaError_t cuda_move(const struct moves *moves, cudaStream_t stream)
 {
     listed first = {};
     uint64_t longest = 1;
-    for (uint32_t i = 0; i < count; i++) {
-        longest = larger(longest, moves[i].bytes);
+    for (uint32_t i = 0; i < moves->count; i++) {
+        longest = larger(longest, moves->list[i].bytes);
         if (i < LISTED_MOVES)
-            first.moves[i] = moves[i];
+            first.moves[i] = moves->list[i];
     }
-    void *arguments[] = { &first, (void *)&moves };
-    return cudaLaunchKernel((const void *)move_kernel,
-                            dim3((unsigned)divide_up(longest, TILE_BYTES), count), BLOCK_THREADS,
-                            arguments, 0, stream);
+    uint64_t tiles = divide_up(longest, TILE_BYTES);
+    uint64_t rows = moves->count + divide_up(moves->zeroed.bytes, tiles * TILE_BYTES);
+    void *arguments[] = { &first, (void *)moves };
+    return cudaLaunchKernel((const void *)move_kernel, dim3((unsigned)tiles, (unsigned)rows),
+                            BLOCK_THREADS, arguments, 0, stream);
 }

@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 cudaError_t cuda_load_move(void);
-cudaError_t cuda_move(const struct move *moves, uint32_t count, cudaStream_t stream);
+cudaError_t cuda_move(const struct moves *moves, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

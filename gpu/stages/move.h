@@ -10,4 +10,17 @@ struct __attribute__((aligned(32))) move {
     uint64_t bytes;
 };
 
+/* Device memory, as whole complex numbers. */
+struct padding {
+    char *start;
+    uint64_t bytes;
+};
+
+/* The work of one launch, in any order. */
+struct moves {
+    const struct move *list; /* pinned; it stays until the work is done */
+    uint32_t count;
+    struct padding zeroed;
+};
+
 #endif

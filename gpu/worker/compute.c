@@ -38,6 +38,23 @@ static void run_stage(const struct computation *work, struct stage *stage, const
     work->target->backend->stage(work->target->device, work->queue, stage);
 }
 
+/* The rows that fill the plan's count. Another client's samples may lie there. */
+static struct padding padding_of(const struct plan *plan, bool is_inverse, char *rows,
+                                 uint64_t count)
+{
+    uint64_t bytes = fft_array_bytes(&plan->key.fft, is_inverse);
+    return (struct padding){ rows + count * bytes, excess(plan->key.fft.count, count) * bytes };
+}
+
+struct padding compute_padding(const struct slot *slot, char *input, char *scratch)
+{
+    const struct chain *chain = &slot->recipe->chain;
+    if (chain->fft.rank == 0)
+        return (struct padding){ 0 };
+    char *signal = slot->route.loads ? scratch + slot->route.scratch_at[SCRATCH_SIGNAL] : input;
+    return padding_of(slot->plan, false, signal, chain_transforms(chain, slot->part));
+}
+
 /* Returns where the result is: at `from` if the FFT has only one point. */
 static char *run_fft(const struct computation *work, bool is_inverse, char *from, char *to,
                      uint64_t count)
@@ -48,11 +65,9 @@ static char *run_fft(const struct computation *work, bool is_inverse, char *from
         return from;
     if (count == 0 || compute_has_failed(target, work->slot))
         return to;
-    uint64_t padding = excess(plan->key.fft.count, count);
-    uint64_t bytes = fft_array_bytes(&plan->key.fft, is_inverse);
-    /* Another client's samples may lie in the rows that fill the plan's count. */
-    if (padding)
-        target->backend->zero(target->device, work->queue, from + count * bytes, padding * bytes);
+    struct padding padding = padding_of(plan, is_inverse, from, count);
+    if (padding.bytes && !work->slot->route.is_merged)
+        target->backend->zero(target->device, work->queue, padding.start, padding.bytes);
     target->backend->fft_run(target->device, work->queue, is_inverse ? plan->inverse : plan->fft,
                              from, to, plan->work_bytes ? scratch_of(work, SCRATCH_WORK) : NULL,
                              count);

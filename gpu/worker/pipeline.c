@@ -47,7 +47,7 @@ void slot_close(struct slot *slot, const struct target *target)
 
 static bool is_aligned(const char *array, uint64_t offset, uint64_t alignment)
 {
-    return ((uintptr_t)array + offset) % alignment == 0;
+    return is_multiple((uintptr_t)array + offset, alignment);
 }
 
 bool pipeline_can_address(const struct job *job)
@@ -138,10 +138,12 @@ static void compute_merged(const struct target *target, struct slot *slot, char 
             (struct move){ job->output, output + first * output_bytes, planes * output_bytes };
         first += planes;
     }
-    target->backend->move(target->device, QUEUE_EXPRESS, gather, count);
+    target->backend->move(target->device, QUEUE_EXPRESS,
+                          &(struct moves){ gather, count, compute_padding(slot, input, scratch) });
     compute_chunk(target, QUEUE_EXPRESS, slot, input, output, scratch);
     if (!compute_has_failed(target, slot))
-        target->backend->move(target->device, QUEUE_EXPRESS, scatter, count);
+        target->backend->move(target->device, QUEUE_EXPRESS,
+                              &(struct moves){ .list = scatter, .count = count });
 }
 
 static void launch_without_copies(const struct target *target, enum line lane, struct slot *slot,

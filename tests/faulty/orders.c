@@ -54,13 +54,13 @@ void orders_copy(struct device *device, enum queue queue, const struct device_co
 
 static void do_move(struct device *device, const struct order *order)
 {
-    cpu_move(order->move.list, order->move.count);
+    cpu_move(&order->moves);
 }
 
-void orders_move(struct device *device, enum queue queue, const struct move *moves, uint32_t count)
+void orders_move(struct device *device, enum queue queue, const struct moves *moves)
 {
     if (!device_is_dropped(device, __func__))
-        add(device, queue, (struct order){ .carry_out = do_move, .move = { moves, count } });
+        add(device, queue, (struct order){ .carry_out = do_move, .moves = *moves });
 }
 
 void orders_zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)

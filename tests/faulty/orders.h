@@ -10,7 +10,7 @@ int orders_event_create(struct device *device, bool timed, struct device_event *
 void orders_event_destroy(struct device *device, struct device_event *event);
 void orders_attach(struct device *device);
 void orders_copy(struct device *device, enum queue queue, const struct device_copy *rows);
-void orders_move(struct device *device, enum queue queue, const struct move *moves, uint32_t count);
+void orders_move(struct device *device, enum queue queue, const struct moves *moves);
 void orders_zero(struct device *device, enum queue queue, void *memory, uint64_t bytes);
 void orders_stage(struct device *device, enum queue queue, const struct stage *stage);
 void orders_drill(struct device *device, enum queue queue, const struct drill *drill);

@@ -14,10 +14,7 @@ struct order {
         struct device_copy copy;
         struct stage stage;
         struct drill drill;
-        struct {
-            const struct move *list;
-            uint32_t count;
-        } move;
+        struct moves moves;
         struct {
             struct device_fft *plan;
             void *input, *output, *work;
