@@ -4,8 +4,8 @@
 
 #include <msgpack.h>
 
-/* Gives what msgpack_unpack() would for exactly one map of a few pairs that has only short strings,
- * unsigned integers, booleans and such maps. False for anything else. */
+/* Gives what msgpack_unpack() would for exactly one map of a few pairs, whose keys are short
+ * strings and whose values are those, unsigned integers, booleans or such maps. Else false. */
 bool plain_map_decode(const void *bytes, size_t length, msgpack_zone *zone, msgpack_object *map);
 
 #endif
