@@ -90,10 +90,21 @@ void orders_drill(struct device *device, enum queue queue, const struct drill *d
         add(device, queue, (struct order){ .carry_out = do_drill, .drill = *drill });
 }
 
+static bool has_blank_spare_rows(const struct order *order)
+{
+    const struct fft_key *key = &order->fft.plan->key;
+    const char *rows = order->fft.input;
+    uint64_t row_bytes = fft_array_bytes(key, false);
+    const char *spare = rows + order->fft.count * row_bytes;
+    uint64_t bytes = (key->count - order->fft.count) * row_bytes;
+    return bytes == 0 || (spare[0] == 0 && memcmp(spare, spare + 1, bytes - 1) == 0);
+}
+
 static void do_fft(struct device *device, const struct order *order)
 {
     const struct device_fft *fft = order->fft.plan;
     uint64_t points = fft_points(&fft->key);
+    assert(has_blank_spare_rows(order));
     if (order->fft.work)
         memcpy(order->fft.work, (const void *)&order, sizeof(void *));
     device_rest(script.delay_us * NS_PER_US);
@@ -113,11 +124,14 @@ void orders_fft_run(struct device *device, enum queue queue, struct device_fft *
 {
     assert(count <= fft->key.count && input != output);
     assert(((uintptr_t)input | (uintptr_t)output) % FFT_ALIGNMENT == 0);
+    /* The zeroing may be the call that was dropped. */
+    if (device->first_failure.code)
+        count = fft->key.count;
     if (fft_points(&fft->key) == script.error_length)
         fault_set(&device->first_failure, FAULT_FAILED, "the FFT failed on command");
     else if (!device_is_dropped(device, __func__))
         add(device, queue,
-            (struct order){ .carry_out = do_fft, .fft = { fft, input, output, work } });
+            (struct order){ .carry_out = do_fft, .fft = { fft, input, output, work, count } });
 }
 
 static void do_record(struct device *device, const struct order *order)

@@ -18,6 +18,7 @@ struct order {
         struct {
             struct device_fft *plan;
             void *input, *output, *work;
+            uint64_t count; /* the rows from here on must be zero */
         } fft;
         struct {
             struct device_event *event;
