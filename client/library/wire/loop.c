@@ -12,6 +12,9 @@
 
 #define USUAL_POLL_US 100
 #define MOST_POLL_US 10000
+/* A spin that stands still this long has lost its core to another thread, which needs it more. */
+#define DISPLACED_NS (500 * NS_PER_US)
+#define CROWDED_NS NS_PER_S
 
 struct sleeper {
     LIST_ENTRY(sleeper) link;
@@ -75,15 +78,30 @@ void loop_publish(fftd_client *client)
         wake(loop, loop->poller);
 }
 
-/* Whatever ends it, a signal included, the caller looks at everything again. */
-static void poll_until(struct pollfd *watched, nfds_t count, uint64_t spin_until, uint64_t deadline)
+/* True if there is something to look at. */
+static bool spin(struct loop *loop, struct pollfd *watched, nfds_t count, uint64_t until)
 {
-    uint64_t now;
-    while ((now = clock_ns()) < smaller(spin_until, deadline))
-        if (poll(watched, count, 0) != 0)
-            return;
-    struct timespec span = clock_timespec(excess(deadline, now));
-    ppoll(watched, count, deadline == CLOCK_NEVER ? NULL : &span, NULL);
+    bool is_ready = false;
+    for (uint64_t now = clock_ns(); !is_ready && now < until;) {
+        is_ready = poll(watched, count, 0) != 0;
+        uint64_t before = now;
+        now = clock_ns();
+        if (now - before > DISPLACED_NS)
+            loop->crowded_until = now + CROWDED_NS;
+    }
+    return is_ready;
+}
+
+/* Whatever ends it, a signal included, the caller looks at everything again. */
+static void poll_until(struct loop *loop, struct pollfd *watched, nfds_t count, uint64_t deadline)
+{
+    uint64_t start = clock_ns(), soon = start + loop->spin_ns;
+    bool may_spin = loop->was_quick && start >= loop->crowded_until;
+    if (!may_spin || !spin(loop, watched, count, smaller(soon, deadline))) {
+        struct timespec span = clock_timespec(excess(deadline, clock_ns()));
+        ppoll(watched, count, deadline == CLOCK_NEVER ? NULL : &span, NULL);
+    }
+    loop->was_quick = clock_ns() < soon;
 }
 
 static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t deadline)
@@ -100,15 +118,12 @@ static void sleep_polling(fftd_client *client, struct sleeper *self, uint64_t de
                              .events = connection->polled.write ? POLLIN | POLLOUT : POLLIN };
         deadline = smaller(deadline, connection->polled.deadline);
     }
-    uint64_t soon = clock_ns() + loop->spin_ns, spin_until = loop->should_spin ? soon : 0;
     loop_publish(client);
 
     pthread_mutex_unlock(&client->lock);
-    poll_until(watched, count, spin_until, deadline);
+    poll_until(loop, watched, count, deadline);
     pthread_mutex_lock(&client->lock);
 
-    /* Slow jobs and a crowded machine both end the spinning. */
-    loop->should_spin = clock_ns() < soon;
     loop->poller = NULL;
     eventfd_t rings;
     if (self->woken)

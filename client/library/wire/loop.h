@@ -13,7 +13,9 @@ struct loop {
     LIST_HEAD(, sleeper) sleepers;
     struct sleeper *poller;
     uint64_t spin_ns;
-    bool should_spin; /* the last poll was over within that time */
+    /* The poller's own, so they need no lock. */
+    bool was_quick;         /* the last poll was over within `spin_ns` */
+    uint64_t crowded_until; /* no spinning before then */
 };
 
 /* Any thread may test it, under the lock. */
