@@ -26,7 +26,10 @@ def link(bench: Bench) -> Iterator[Row]:
             yield Row(f"link: {direction}", rate, "GB/s")
 
 
-def _frames(bench: Bench, keys: str, bin_bytes: int, runs: int) -> tuple[Row, list[float]]:
+def _frames(
+    bench: Bench, keys: str, bin_bytes: int, runs: int
+) -> tuple[Row, list[float], list[float]]:
+    """Also gives each run's time, and that of the bare copies beside it."""
     count, side = bench.size((100, 4096), quick=(10, 256))
     spec = f"rfft f32 {side}x{side} axes=0,1 {keys}".strip()
     up, down = side * side * 4, side * (side // 2 + 1) * bin_bytes
@@ -38,22 +41,25 @@ def _frames(bench: Bench, keys: str, bin_bytes: int, runs: int) -> tuple[Row, li
         )
     assert (result["input_bytes"], result["output_bytes"]) == (up, down)
     times_ms = [run["seconds"] * 1e3 for run in result["runs"]]
+    bare_ms = [seconds * 1e3 for seconds in bare[0]["runs_s"]] if bare else []
     row = Row(
         f"frames: {count} real {side}x{side} FFTs, {keys or 'shared buffers'}, host to host",
         median(times_ms),
         "ms",
         "bare copies",
-        median(bare[0]["runs_s"]) * 1e3 if bare else None,
+        median(bare_ms) if bare_ms else None,
         Target("at most", 1.05),
     )
-    return row, times_ms
+    return row, times_ms, bare_ms
 
 
 def frames(bench: Bench) -> Iterator[Row]:
-    row, times_ms = _frames(bench, "", 8, bench.size(15, quick=3))
+    row, times_ms, bare_ms = _frames(bench, "", 8, bench.size(15, quick=3))
     yield row
     work = f"frames: slowest of {len(times_ms)} runs"
     yield Row(work, max(times_ms), "ms", "fastest", min(times_ms), Target("at most", 1.08))
+    if bare_ms:
+        yield Row("frames: the bare copies' slowest", max(bare_ms), "ms", "fastest", min(bare_ms))
 
 
 def frames_in_db(bench: Bench) -> Iterator[Row]:
