@@ -1,6 +1,7 @@
 add_library(gpu STATIC
     engine.c module.c
-    chain/chain.c chain/chain_stages.c chain/compile.c chain/cut.c chain/route.c chain/window.c
+    chain/chain.c chain/chain_stages.c chain/compile.c chain/cost.c chain/cut.c chain/extent.c
+    chain/route.c chain/window.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/lines.c queue/scheduler.c queue/turn.c

@@ -76,11 +76,21 @@ static bool has_too_long_axis(const struct chain *chain)
     return larger(longest, chain->real_length) > STAGE_MOST_POINTS;
 }
 
+static void set_costs(struct recipe *recipe)
+{
+    const struct part whole = chain_whole(&recipe->chain), size = recipe->cut.size;
+    uint64_t boxes =
+        divide_up(whole.channels, size.channels) * divide_up(whole.templates, size.templates);
+    recipe->step_cost = divide_up(recipe->cut.cost, size.planes * size.steps);
+    recipe->cost = saturated_product(saturated_product(whole.planes, whole.steps),
+                                     saturated_product(boxes, recipe->step_cost));
+}
+
 int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fault *fault)
 {
     const struct chain *chain = &recipe->chain;
     recipe->cut = cut_choose(chain, &engine->rules);
-    recipe->step_cost = cut_step_cost(chain);
+    set_costs(recipe);
     recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
     recipe->suits_express = pipeline_suits_express(recipe);
     recipe->batch = NULL;

@@ -140,6 +140,7 @@ static void enrol(struct push *push, struct stream *stream)
     run->carry = stream->carry;
     run->open_row = stream->open_row;
     run->work.job.carry = run->carry ? run->carry->memory : NULL;
+    run->work.job.carry_pitch = stream->cursor.slide.span;
     run->work.job.open_row = run->open_row ? run->open_row->memory : NULL;
     run->work.job.sequence = &stream->sequence;
     stream->carry = push->next_carry ? block_hold(push->next_carry) : NULL;

@@ -2,7 +2,7 @@
 
 #include "protocol/common/macros.h"
 
-/* More planes or steps than any chunk has. */
+/* More planes than any chunk has. */
 #define PLENTY (UINT64_C(1) << 30)
 
 static void on_news(struct work *work, const struct job_news *news);
@@ -59,10 +59,8 @@ int rehearsal_start(struct rehearsal *rehearsal, struct fault *fault)
     *chain = rehearsal->chain;
     if (rehearsal->keep)
         chain->planes = PLENTY;
-    if (chain->is_stream) {
-        chain->steps = PLENTY;
-        chain->input.length = chain->output.length = PLENTY * PLENTY;
-    }
+    if (chain->is_stream)
+        chain_set_endless(chain);
     rehearsal->worker = 0;
     rehearsal->stopped.code = 0;
     if (engine_prepare(rehearsal->engine, &rehearsal->recipe, fault))

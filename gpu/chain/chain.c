@@ -3,6 +3,9 @@
 
 #include "protocol/common/sizes.h"
 
+#define ENDLESS_STEPS (UINT64_C(1) << 30)
+#define ENDLESS_UNITS (UINT64_C(1) << 60)
+
 void chain_set_piece(struct chain *chain, uint64_t count, const struct advance *advance)
 {
     chain->is_stream = true;
@@ -17,14 +20,43 @@ void chain_set_piece(struct chain *chain, uint64_t count, const struct advance *
         chain->planes = 0;
 }
 
-uint64_t chain_transforms(const struct chain *chain, struct part part)
+void chain_set_endless(struct chain *chain)
 {
-    return part.planes * part.steps * chain->transforms_per_step;
+    chain->steps = ENDLESS_STEPS;
+    chain->input.length = chain->output.length = ENDLESS_UNITS;
+}
+
+struct part chain_whole(const struct chain *chain)
+{
+    return (struct part){ .planes = chain->planes,
+                          .steps = chain->steps,
+                          .channels = chain->channels,
+                          .templates = larger(chain->filter.templates, 1) };
+}
+
+uint64_t part_transforms(struct part part)
+{
+    return part.planes * part.steps * part.channels;
+}
+
+uint64_t chain_taken(const struct chain *chain)
+{
+    uint64_t samples = 1;
+    for (uint32_t dim = 1; dim < chain->rank; dim++)
+        if (chain->role[dim] != CHAIN_BATCH)
+            samples *= chain->input.shape[dim];
+    return samples;
 }
 
 uint64_t chain_layers(const struct chain *chain)
 {
-    return larger(chain->filter.templates, 1) * (chain->reduce.kind == REDUCE_MEAN_MAX ? 2 : 1);
+    return chain->reduce.kind == REDUCE_MEAN_MAX ? 2 : 1;
+}
+
+struct span part_channel_span(struct part part, uint64_t inner, uint64_t size)
+{
+    return (struct span){ part.channel ? part.channel / inner % size : 0,
+                          smaller(larger(part.channels / inner, 1), size) };
 }
 
 struct part chain_rows(const struct chain *chain, struct part part)
@@ -54,15 +86,4 @@ struct reach chain_reach(const struct chain_side *side, struct part part)
     uint64_t first = clamped(start, side->length);
     return (struct reach){ first, clamped(start + (int64_t)covered, side->length) - first,
                            start - (int64_t)first };
-}
-
-struct extent chain_extent(const struct chain *chain, const struct chain_side *side,
-                           struct part part)
-{
-    struct reach reach = chain_reach(side, side == &chain->output ? chain_rows(chain, part) : part);
-    uint64_t pitch = side->length * side->unit_bytes, height = part.planes * side->bands;
-    uint64_t offset = part.plane * side->bands * pitch + reach.first * side->unit_bytes;
-    if (reach.count == side->length)
-        return (struct extent){ offset, height * pitch, 1, 0 };
-    return (struct extent){ offset, reach.count * side->unit_bytes, height, pitch };
 }

@@ -1,6 +1,7 @@
 /* A spec compiled into the work that a device does. No device is involved.
  *
- *     [mean] -> load -> FFT -> [multiply -> inverse FFT] -> [reduce] -> store or peak */
+ *     [mean] -> [presum] -> load -> FFT -> [multiply -> inverse FFT] -> [reduce] -> store or peak
+ */
 #ifndef GPU_CHAIN_CHAIN_H
 #define GPU_CHAIN_CHAIN_H
 
@@ -19,6 +20,7 @@ struct chain_side {
     uint64_t element_bytes;
     uint64_t bands, length, unit_bytes;
     struct slide slide;
+    bool slides; /* the steps are frames or blocks along the transformed axis */
     uint64_t fft_size[STAGE_AXES];
     uint64_t fft_bytes; /* of one transform */
     bool needs_stage;   /* the FFT cannot use the client's array as it is */
@@ -40,16 +42,17 @@ struct chain_reduce {
 
 /* Neighbouring batch dimensions are merged. Dimension 0 counts planes: the contiguous, independent
  * parts of the job. A plane's steps are its frames, its blocks, the rows that it reduces, or else
- * its longest batch dimension, if it has one. Equal chains compare equal with memcmp. */
+ * its longest batch dimension, if it has one. The other batch dimensions are its channels, so a
+ * step has a transform for each channel. Equal chains compare equal with memcmp. */
 struct chain {
     uint32_t rank, step_dim;
     int8_t role[CHAIN_MAX_DIMS]; /* an axis of the FFT's array, or CHAIN_BATCH */
-    uint64_t planes, steps, transforms_per_step;
+    uint64_t planes, steps, channels;
     struct chain_side input, output;
     struct fft_key fft; /* without its count; rank 0 when every length is 1 */
     uint64_t real_length;
 
-    bool slides, unfolds, removes_mean, has_own_window, finds_peak, is_stream;
+    bool unfolds, removes_mean, presums, has_own_window, finds_peak, is_stream;
     uint64_t carried; /* the input's first units, which earlier pieces of the stream left */
     struct window_key window;
     struct stage_load load;
@@ -61,9 +64,15 @@ struct chain {
     struct stage_store store;
 };
 
-/* Some whole planes, or some steps of one plane. */
+/* Some whole planes, or a box within one: some steps of some channels, for some templates. Channels
+ * count in C order over their dimensions. A part has at most one of those dimensions in part: all
+ * of the ones inside it, and one index of the ones outside. With no filter there is one template.
+ */
 struct part {
-    uint64_t plane, planes, step, steps;
+    uint64_t plane, planes;
+    uint64_t step, steps;
+    uint64_t channel, channels;
+    uint64_t first_template, templates;
 };
 
 /* With `is_all_complex` it uses no real FFT, whatever the lengths. */
@@ -73,10 +82,28 @@ void chain_compile(struct chain *chain, const struct spec *spec, const struct la
 /* Turns a stream's chain into that of one of its pieces. */
 void chain_set_piece(struct chain *chain, uint64_t count, const struct advance *advance);
 
-uint64_t chain_transforms(const struct chain *chain, struct part part);
+/* Turns a stream's chain into that of a piece which is longer than any chunk. */
+void chain_set_endless(struct chain *chain);
 
-/* The results of each transform: its templates, times two for a mean with a maximum. */
+struct part chain_whole(const struct chain *chain);
+uint64_t part_transforms(struct part part);
+
+/* The samples that one transform reads: a frame with all its taps, or the transformed axes. */
+uint64_t chain_taken(const struct chain *chain);
+
+/* The results of a transform for one template: two for a mean with a maximum, else one. */
 uint64_t chain_layers(const struct chain *chain);
+
+static inline bool chain_is_channel(const struct chain *chain, uint32_t dim)
+{
+    return dim > 0 && dim != chain->step_dim && chain->role[dim] == CHAIN_BATCH;
+}
+
+/* The indices that a part has along a channel dimension, which has `inner` channels to an index. */
+struct span {
+    uint64_t first, count;
+};
+struct span part_channel_span(struct part part, uint64_t inner, uint64_t size);
 
 /* The rows of the result that a part completes; the part itself if nothing is reduced. */
 struct part chain_rows(const struct chain *chain, struct part part);
@@ -87,12 +114,5 @@ struct reach {
     int64_t origin; /* where the first step starts, counted from `first` */
 };
 struct reach chain_reach(const struct chain_side *side, struct part part);
-
-/* Where a part lies in the client's array. On the device its rows follow one another. */
-struct extent {
-    uint64_t offset, width, height, pitch;
-};
-struct extent chain_extent(const struct chain *chain, const struct chain_side *side,
-                           struct part part);
 
 #endif

@@ -5,8 +5,8 @@
 #include "protocol/common/sizes.h"
 
 #define LAST_AXIS (STAGE_AXES - 1)
-/* A thread takes a slice of a reduction, and a warp one of the other folds. */
-#define LEAST_REDUCE_SLICE 32
+/* A thread takes a slice of a reduction or a presum, and a warp one of the other folds. */
+#define LEAST_THREAD_SLICE 32
 #define LEAST_WARP_SLICE 2048
 #define MOST_THREAD_SLICES MIB
 #define MOST_WARP_SLICES (32 * KIB)
@@ -33,7 +33,7 @@ static uint64_t view_plane(struct stage_view *view, const struct chain *chain,
                            const struct chain_side *side, struct part part)
 {
     struct reach reach = chain_reach(side, part);
-    uint64_t stride = 1, unit = side->unit_bytes / side->element_bytes;
+    uint64_t stride = 1, inner_channels = 1, unit = 1;
     for (int axis = 0; axis < STAGE_AXES; axis++)
         view->extent[axis] = 1;
     for (uint32_t dim = chain->rank - 1; dim > 0; dim--) {
@@ -42,17 +42,22 @@ static uint64_t view_plane(struct stage_view *view, const struct chain *chain,
             stride = reach.count * unit;
             continue;
         }
+        uint64_t count = side->shape[dim];
         if (chain->role[dim] == CHAIN_BATCH) {
-            add_batch_dim(view, side->shape[dim], stride);
+            count = part_channel_span(part, inner_channels, side->shape[dim]).count;
+            inner_channels *= side->shape[dim];
+            add_batch_dim(view, count, stride);
         } else {
-            view->extent[chain->role[dim]] = side->shape[dim];
+            view->extent[chain->role[dim]] = count;
             view->stride[chain->role[dim]] = stride;
         }
-        stride *= side->shape[dim];
+        stride *= count;
+        if (!side->slides || chain->role[dim] == CHAIN_BATCH)
+            unit *= count;
     }
-    if (side == &chain->input ? chain->slides : side->slide.span > 1) {
+    if (side->slides) {
         view->hop = side->slide.hop;
-        view->channels = chain->transforms_per_step;
+        view->channels = part.channels;
         view->steps = part.steps;
         view->length = reach.count;
         view->origin = reach.origin;
@@ -82,24 +87,56 @@ static void set_lines(struct stage *stage, uint64_t transforms, const uint64_t *
     stage->line_length = written[LAST_AXIS];
 }
 
-struct stage chain_load_stage(const struct chain *chain, struct part part)
+/* A stage that reads the client's samples. */
+static struct stage stage_on_samples(const struct chain *chain, struct part part,
+                                     enum stage_kind kind)
 {
-    struct stage stage = stage_on(chain, &chain->input, chain->unfolds ? STAGE_UNFOLD : STAGE_LOAD);
+    struct stage stage = stage_on(chain, &chain->input, kind);
     stage.source_dtype = chain->input.dtype;
     stage.load = chain->load;
     add_batch_dim(&stage.view, part.planes, view_plane(&stage.view, chain, &chain->input, part));
     stage.view.extent[LAST_AXIS] /= chain->load.taps;
-    set_lines(&stage, chain_transforms(chain, part), stage.size);
+    set_lines(&stage, part_transforms(part), stage.size);
     return stage;
 }
 
 struct stage chain_mean_stage(const struct chain *chain, struct part part)
 {
-    struct stage stage = chain_load_stage(chain, part);
-    stage.kind = STAGE_MEAN;
-    stage.lines = chain_transforms(chain, part);
-    stage.line_length = product(stage.view.extent) * chain->load.taps;
+    struct stage stage = stage_on_samples(chain, part, STAGE_MEAN);
+    stage.lines = part_transforms(part);
+    stage.line_length = chain_taken(chain);
     return stage;
+}
+
+struct stage chain_presum_stage(const struct chain *chain, struct part part)
+{
+    struct stage stage = stage_on_samples(chain, part, STAGE_PRESUM);
+    stage.size[LAST_AXIS] = stage.view.extent[LAST_AXIS];
+    stage.load.turn[LAST_AXIS] = stage.load.skip[LAST_AXIS] = 0;
+    stage.lines = part_transforms(part) * stage.size[LAST_AXIS];
+    stage.line_length = chain->load.taps;
+    return stage;
+}
+
+/* What is left to do after a presum: padding, cropping and shifting its dense frames. */
+static struct stage load_presums(const struct chain *chain, struct part part)
+{
+    struct stage stage = stage_on(chain, &chain->input, STAGE_LOAD);
+    uint64_t frame = chain_taken(chain) / chain->load.taps;
+    stage.load = (struct stage_load){ .gain = 1, .taps = 1 };
+    stage.load.turn[LAST_AXIS] = chain->load.turn[LAST_AXIS];
+    stage.load.skip[LAST_AXIS] = chain->load.skip[LAST_AXIS];
+    stage.view = (struct stage_view){ .extent = { 1, 1, frame }, .stride[LAST_AXIS] = 1 };
+    add_batch_dim(&stage.view, part_transforms(part), frame);
+    set_lines(&stage, part_transforms(part), stage.size);
+    return stage;
+}
+
+struct stage chain_load_stage(const struct chain *chain, struct part part)
+{
+    if (chain->presums)
+        return load_presums(chain, part);
+    return stage_on_samples(chain, part, chain->unfolds ? STAGE_UNFOLD : STAGE_LOAD);
 }
 
 struct stage chain_filter_stage(const struct chain *chain, uint64_t templates)
@@ -121,16 +158,16 @@ struct stage chain_multiply_stage(const struct chain *chain, struct part part, u
     stage.source_dtype = stage.target_dtype = dtype_of(true, chain->fft.is_double);
     if (chain->fft.kind == FFT_FROM_REAL)
         stage.size[LAST_AXIS] = stage.size[LAST_AXIS] / 2 + 1;
-    stage.multiply = (struct stage_multiply){ .transforms = chain_transforms(chain, part),
+    stage.multiply = (struct stage_multiply){ .transforms = part_transforms(part),
                                               .conjugates = chain->filter.conjugates,
                                               .whitens = chain->filter.whitens };
     set_lines(&stage, templates * stage.multiply.transforms, stage.size);
     return stage;
 }
 
-uint64_t chain_reduce_width(const struct chain *chain)
+uint64_t chain_reduce_width(const struct chain *chain, uint64_t channels)
 {
-    return chain->transforms_per_step * product(chain->output.fft_size);
+    return channels * product(chain->output.fft_size);
 }
 
 static uint32_t value_dtype(const struct chain *chain)
@@ -148,7 +185,7 @@ struct stage chain_reduce_stage(const struct chain *chain, struct part part, uin
         .steps = part.steps,
         .rows = larger(rows, 1),
         .group = group,
-        .width = chain_reduce_width(chain),
+        .width = chain_reduce_width(chain, part.channels),
         .earlier_steps = (chain->reduce.open_steps + part.step) % group,
         .closes = rows > 0,
     };
@@ -171,9 +208,9 @@ struct stage chain_store_stage(const struct chain *chain, struct part part, uint
         stage.amplitude = 1;
     }
     uint64_t layer = view_plane(&stage.view, chain, &chain->output, rows);
-    uint64_t layers = chain_layers(chain), transforms = templates * chain_transforms(chain, rows);
-    add_batch_dim(&stage.view, part.planes, layers * layer);
-    add_batch_dim(&stage.view, templates, layers / larger(chain->filter.templates, 1) * layer);
+    uint64_t layers = chain_layers(chain), transforms = templates * part_transforms(rows);
+    add_batch_dim(&stage.view, part.planes, part.templates * layers * layer);
+    add_batch_dim(&stage.view, templates, layers * layer);
     *layer_bytes = layer * chain->output.element_bytes;
     memcpy(stage.view.extent, chain->kept, sizeof chain->kept);
     set_lines(&stage, transforms, chain->kept);
@@ -184,21 +221,28 @@ struct stage chain_store_stage(const struct chain *chain, struct part part, uint
     return stage;
 }
 
+static uint64_t useful_slices(uint64_t elements, bool has_warps)
+{
+    return has_warps ? smaller(elements / LEAST_WARP_SLICE, MOST_WARP_SLICES)
+                     : smaller(elements / LEAST_THREAD_SLICE, MOST_THREAD_SLICES);
+}
+
 uint64_t chain_partials(const struct chain *chain, uint64_t transforms)
 {
-    if (!chain->removes_mean && !chain->reduce.kind && !chain->finds_peak)
-        return 0;
-    uint64_t elements = transforms * fft_points(&chain->fft) * chain->load.taps;
-    return smaller(elements / LEAST_REDUCE_SLICE,
-                   chain->reduce.kind ? MOST_THREAD_SLICES : MOST_WARP_SLICES);
+    uint64_t samples = saturated_product(transforms, chain_taken(chain));
+    uint64_t points = transforms * fft_points(&chain->fft), before = 0, after = 0;
+    if (chain->presums || chain->removes_mean)
+        before = useful_slices(samples, !chain->presums);
+    if (chain->reduce.kind || chain->finds_peak)
+        after = useful_slices(points, !chain->reduce.kind);
+    return larger(before, after);
 }
 
 void stage_slice(struct stage *stage, uint64_t partials)
 {
-    bool is_reduce = stage->kind == STAGE_REDUCE;
-    uint64_t most = (is_reduce ? partials : smaller(partials, MOST_WARP_SLICES)) / stage->lines;
-    uint64_t useful = stage->line_length / (is_reduce ? LEAST_REDUCE_SLICE : LEAST_WARP_SLICE);
-    stage->slice_length =
-        larger(divide_up(stage->line_length, larger(smaller(most, useful), 1)), 1);
+    bool has_warps = stage_has_lanes(stage);
+    uint64_t most = (has_warps ? smaller(partials, MOST_WARP_SLICES) : partials) / stage->lines;
+    uint64_t slices = larger(smaller(most, useful_slices(stage->line_length, has_warps)), 1);
+    stage->slice_length = larger(divide_up(stage->line_length, slices), 1);
     stage->slices = larger(divide_up(stage->line_length, stage->slice_length), 1);
 }

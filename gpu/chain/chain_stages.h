@@ -4,8 +4,10 @@
 
 #include "gpu/chain/chain.h"
 
-struct stage chain_load_stage(const struct chain *chain, struct part part);
+/* The load reads the presum's result if the chain has one, and else the samples. */
 struct stage chain_mean_stage(const struct chain *chain, struct part part);
+struct stage chain_presum_stage(const struct chain *chain, struct part part);
+struct stage chain_load_stage(const struct chain *chain, struct part part);
 
 /* The load of so many templates from the filter's own array. */
 struct stage chain_filter_stage(const struct chain *chain, uint64_t templates);
@@ -19,7 +21,7 @@ struct stage chain_store_stage(const struct chain *chain, struct part part, uint
                                uint64_t *layer_bytes);
 
 /* The elements that a reduction keeps for one row of one template. */
-uint64_t chain_reduce_width(const struct chain *chain);
+uint64_t chain_reduce_width(const struct chain *chain, uint64_t channels);
 
 /* The partial results that the folds of so many transforms can use. */
 uint64_t chain_partials(const struct chain *chain, uint64_t transforms);

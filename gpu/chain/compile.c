@@ -7,6 +7,8 @@
 
 #define LAST_AXIS (STAGE_AXES - 1)
 #define ENDLESS_GROUP (UINT64_C(1) << 62)
+/* A load goes through the taps one after another. More than these are summed side by side first. */
+#define MOST_LOADED_TAPS 64
 
 /* A chain while it is being compiled. */
 struct draft {
@@ -49,7 +51,7 @@ static void add_axis(const struct draft *draft, uint32_t position)
     const struct spec *spec = draft->spec;
     const struct slide *slide = &chain->input.slide;
     uint64_t kept = geometry_kept(spec, position);
-    if (chain->slides)
+    if (chain->input.slides)
         add_steps(chain, spec->frame ? geometry_frames(spec) : divide_up(kept, slide->hop));
     if (draft->has_blocks)
         add_dim(chain, LAST_AXIS, slide->span, slide->hop);
@@ -93,7 +95,7 @@ static void choose_steps(struct chain *chain)
         transforms *= larger(shape[dim], 1);
     }
     chain->steps = chain->step_dim ? shape[chain->step_dim] : 1;
-    chain->transforms_per_step = transforms / chain->steps;
+    chain->channels = transforms / chain->steps;
 }
 
 /* Few different ones, since a GPU compiles kernels for each; and even, for a real FFT. */
@@ -160,6 +162,7 @@ static void compile_load(const struct draft *draft)
     load->taps = larger(spec->taps, 1);
     chain->unfolds = spec->transform == TRANSFORM_IRFFT;
     chain->removes_mean = spec->remove_mean;
+    chain->presums = load->taps > MOST_LOADED_TAPS;
     chain->has_own_window = spec->window == WINDOW_OWN;
     load->is_separable = !chain->has_own_window && (spec->window || load->taps > 1);
     if (load->is_separable)
@@ -182,7 +185,7 @@ static void compile_load(const struct draft *draft)
             load->skip[role] = taken / load->taps / 2 - half;
         }
     }
-    chain->input.needs_stage = chain->unfolds || chain->slides || spec->remove_mean ||
+    chain->input.needs_stage = chain->unfolds || chain->input.slides || spec->remove_mean ||
                                spec->window || spec->ifftshift || load->offset != 0 ||
                                load->gain != 1 || spec_has_filter(spec);
 }
@@ -287,9 +290,9 @@ static void describe_side(const struct draft *draft, struct chain_side *side)
 {
     const struct chain *chain = draft->chain;
     bool is_output = side == &chain->output;
-    bool slides = is_output ? draft->has_blocks : chain->slides;
+    bool slides = side->slides;
     describe_fft_array(draft, side);
-    side->bands = is_output ? chain_layers(chain) : 1;
+    side->bands = is_output ? larger(chain->filter.templates, 1) * chain_layers(chain) : 1;
     side->unit_bytes = side->element_bytes;
     for (uint32_t dim = 1; dim < chain->rank; dim++) {
         int role = (int)chain->role[dim];
@@ -323,8 +326,8 @@ void chain_compile(struct chain *chain, const struct spec *spec, const struct la
     memset(chain, 0, sizeof *chain);
     for (uint32_t i = 0; i < spec->axis_count; i++)
         draft.roles[i] = axis_role(spec, spec->axes[i]);
-    chain->slides = geometry_slides(spec, &chain->input.slide);
-    draft.has_blocks = chain->slides && !spec->frame;
+    chain->input.slides = geometry_slides(spec, &chain->input.slide);
+    chain->output.slides = draft.has_blocks = chain->input.slides && !spec->frame;
     merge_dims(&draft);
     choose_steps(chain);
     compile_fft(&draft, is_all_complex);

@@ -1,36 +1,25 @@
 #include "gpu/chain/cut.h"
 
 #include "gpu/chain/chain_stages.h"
+#include "gpu/chain/cost.h"
+#include "gpu/chain/extent.h"
+#include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
 /* The copy engines are slow on narrower rows. */
 #define LEAST_ROW_BYTES (2 * KIB)
 /* Three slots and the scratch arrays of a full chunk fit well within this many times its size. */
 #define SLOTS_PER_BUDGET 16
-/* Where little crosses the link, the FFT's arrays may be this many times a slot's size. */
-#define FFT_BYTES_PER_LINK_BYTE 4
 /* A chunk of a reduction also moves a row's partial results, so it should have several steps. */
 #define LEAST_REDUCED_STEPS 8
+/* Each round of templates takes several launches, during which the worker serves nobody else. */
+#define MOST_TEMPLATE_ROUNDS 32
 
-/* The link carries both ways at once, so the larger side counts. */
-static uint64_t step_link_bytes(const struct chain *chain)
-{
-    const struct chain_side *input = &chain->input, *output = &chain->output;
-    uint64_t up = saturated_product(input->bands * input->unit_bytes, input->slide.hop);
-    uint64_t down = output->bands * output->unit_bytes * output->slide.hop;
-    return larger(up, chain->reduce.kind ? down / chain->reduce.group : down);
-}
-
+/* Of scratch memory. A presum's results and partial results take under a byte for each sample. */
 static uint64_t transform_bytes(const struct chain *chain)
 {
-    return larger(chain->input.fft_bytes, chain->output.fft_bytes);
-}
-
-uint64_t cut_step_cost(const struct chain *chain)
-{
-    uint64_t computed = saturated_product(chain->transforms_per_step * transform_bytes(chain),
-                                          larger(chain->filter.templates, chain->load.taps));
-    return larger(larger(step_link_bytes(chain), computed / FFT_BYTES_PER_LINK_BYTE), 1);
+    return larger(larger(chain->input.fft_bytes, chain->output.fft_bytes),
+                  chain->presums ? chain_taken(chain) : 0);
 }
 
 /* The slack keeps the extra bin of a half spectrum from halving the chunk. */
@@ -41,17 +30,18 @@ static uint64_t chunk_bytes(const struct cut_rules *rules)
 
 static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rules *rules)
 {
-    uint64_t per_step = chain->transforms_per_step;
-    uint64_t most = rules->budget / SLOTS_PER_BUDGET /
-                    larger(step_link_bytes(chain), per_step * transform_bytes(chain));
-    uint64_t wanted = chunk_bytes(rules) * per_step / cut_step_cost(chain);
-    uint64_t steps = power_of_two_below(smaller(wanted, most * per_step)) / per_step;
+    uint64_t channels = chain->channels;
+    uint64_t step_bytes = saturated_product(channels, transform_bytes(chain));
+    uint64_t most =
+        rules->budget / SLOTS_PER_BUDGET / larger(cost_of_step_copies(chain), step_bytes);
+    uint64_t wanted = saturated_product(chunk_bytes(rules), channels) / cost_of_step(chain);
+    uint64_t steps = power_of_two_below(smaller(wanted, most * channels)) / channels;
     uint64_t least = chain->reduce.kind ? LEAST_REDUCED_STEPS : 1;
     if (chain->input.bands > 1) {
         uint64_t narrowest = smaller(chain->input.unit_bytes, chain->output.unit_bytes);
         least = divide_up(LEAST_ROW_BYTES, larger(narrowest, 1));
     }
-    return larger(larger(steps, smaller(smaller(least, most), chain->steps)), 1);
+    return larger(larger(steps, smaller(least, most)), 1);
 }
 
 /* Several planes are copied whole, with any samples that no step takes. */
@@ -63,49 +53,125 @@ static uint64_t planes_per_chunk(const struct chain *chain, const struct cut_rul
     const struct chain_side *input = &chain->input, *output = &chain->output;
     uint64_t plane_bytes = larger(input->bands * input->length * input->unit_bytes,
                                   output->bands * output->length * output->unit_bytes);
-    uint64_t most = smaller(chunk_bytes(rules), rules->budget / SLOTS_PER_BUDGET);
-    return larger(
-        smaller(smaller(steps / chain->steps, chain->planes), most / larger(plane_bytes, 1)), 1);
+    uint64_t fitting = rules->budget / SLOTS_PER_BUDGET;
+    uint64_t most = smaller(chunk_bytes(rules), fitting) / larger(plane_bytes, 1);
+    return larger(smaller(smaller(steps / chain->steps, chain->planes), most), 1);
+}
+
+/* To the power of two below, since a plan's count is one. */
+static uint64_t halved(uint64_t count)
+{
+    return larger(power_of_two_above(count) / 2, 1);
+}
+
+/* The channels of the dimensions that a part of so many has whole, and with the one it has in part.
+ */
+static void find_channel_dim(const struct chain *chain, uint64_t channels, uint64_t *inner,
+                             uint64_t *period)
+{
+    *inner = *period = 1;
+    for (uint32_t dim = chain->rank - 1; dim > 0 && *period < channels; dim--) {
+        if (chain_is_channel(chain, dim)) {
+            *inner = *period;
+            *period *= larger(chain->input.shape[dim], 1);
+        }
+    }
+}
+
+/* Halves whichever of its templates, channels and steps leaves the cheapest part. */
+static struct part shrunk(const struct chain *chain, struct part size)
+{
+    if (size.planes > 1) {
+        size.planes = halved(size.planes);
+        return size;
+    }
+    struct part choices[] = { size, size, size }, best = size;
+    const uint64_t counts[] = { size.templates, size.channels, size.steps };
+    uint64_t inner, period, least = UINT64_MAX;
+    find_channel_dim(chain, size.channels, &inner, &period);
+    choices[0].templates = halved(size.templates);
+    choices[1].channels = halved(size.channels / inner) * inner;
+    choices[2].steps = halved(size.steps);
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        uint64_t cost = counts[i] > 1 ? cost_of_part(chain, choices[i]) : UINT64_MAX;
+        if (cost < least) {
+            least = cost;
+            best = choices[i];
+        }
+    }
+    return best;
+}
+
+static struct part choose_size(const struct chain *chain, const struct cut_rules *rules)
+{
+    struct part size = chain_whole(chain);
+    uint64_t steps = steps_per_chunk(chain, rules), limit = CUT_MOST_SLOTS * rules->slot_size;
+    size.planes = planes_per_chunk(chain, rules, steps);
+    size.steps = smaller(steps, chain->steps);
+    uint64_t cost = cost_of_part(chain, size);
+    if (cost <= limit)
+        return size;
+    const struct part one = { .planes = 1, .steps = 1, .channels = 1, .templates = 1 };
+    limit = larger(limit, saturated_product(2, cost_of_part(chain, one)));
+    for (; cost > limit && (part_transforms(size) > 1 || size.templates > 1);
+         cost = cost_of_part(chain, size))
+        size = shrunk(chain, size);
+    return size;
+}
+
+/* All pieces of a stream are cut alike, since they share its plans and its open row. */
+static struct part choose_stream_size(const struct chain *piece, const struct cut_rules *rules)
+{
+    struct chain endless = *piece;
+    chain_set_endless(&endless);
+    return choose_size(&endless, rules);
 }
 
 static uint64_t plan_count(const struct chain *chain, uint64_t transforms, uint64_t most)
 {
-    uint64_t count = power_of_two_above(chain->is_stream ? most : transforms);
-    while (chain->is_stream && count / STREAM_COUNT_RATIO >= larger(transforms, 1))
+    uint64_t count = power_of_two_above(most);
+    while (chain->is_stream && count / STREAM_COUNT_RATIO >= transforms)
         count /= STREAM_COUNT_RATIO;
     return count;
 }
 
 struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules)
 {
-    uint64_t steps = steps_per_chunk(chain, rules);
     struct cut cut = {
-        .planes = planes_per_chunk(chain, rules, steps),
-        .steps = smaller(steps, larger(chain->steps, 1)),
+        .size = (chain->is_stream ? choose_stream_size : choose_size)(chain, rules),
         .plan = { chain->fft, chain->window, chain->filter.templates > 0 },
     };
-    uint64_t transforms = cut.planes * cut.steps * chain->transforms_per_step;
+    uint64_t most = part_transforms(cut.size), inner;
     uint64_t fft_bytes =
         smaller(chunk_bytes(rules) * FFT_BYTES_PER_LINK_BYTE, rules->budget / SLOTS_PER_BUDGET);
     uint64_t room = power_of_two_below(fft_bytes / transform_bytes(chain));
-    uint64_t most = chain->is_stream ? steps * chain->transforms_per_step : transforms;
-    cut.templates = larger(smaller(chain->filter.templates, room / most), 1);
-    cut.plan.fft.count = rules->fixes_count
-                             ? plan_count(chain, transforms * cut.templates, most * cut.templates)
-                             : 1;
+    uint64_t at_once = larger(smaller(cut.size.templates, room / most), 1);
+    cut.templates_at_once = at_once;
+    cut.size.templates = smaller(cut.size.templates, MOST_TEMPLATE_ROUNDS * at_once);
+    cut.size.steps = smaller(cut.size.steps, larger(chain->steps, 1));
+    cut.cost = cost_of_part(chain, cut.size);
+    find_channel_dim(chain, cut.size.channels, &inner, &cut.channel_period);
+    cut.plan.fft.count =
+        rules->fixes_count ? plan_count(chain, part_transforms(cut.size) * at_once, most * at_once)
+                           : 1;
     return cut;
 }
 
-struct part cut_next(const struct chain *chain, const struct cut *cut, struct part part)
+bool cut_keeps_steps_whole(const struct chain *chain, const struct cut *cut)
 {
-    part.step += part.steps;
-    if (part.step == chain->steps) {
-        part.step = 0;
-        part.plane += part.planes;
-    }
+    return cut->size.channels == chain->channels && cut->size.templates >= chain->filter.templates;
+}
+
+/* The chunk that starts where `part` does. */
+static struct part chunk_at(const struct chain *chain, const struct cut *cut, struct part part)
+{
     uint64_t left = chain->steps - part.step, group = chain->reduce.group;
-    part.planes = smaller(cut->planes, chain->planes - part.plane);
-    part.steps = smaller(cut->steps, left);
+    uint64_t channel = part.channel ? part.channel % cut->channel_period : 0;
+    part.planes = smaller(cut->size.planes, chain->planes - part.plane);
+    part.steps = smaller(cut->size.steps, left);
+    part.channels = smaller(cut->size.channels, cut->channel_period - channel);
+    part.templates =
+        smaller(cut->size.templates, larger(chain->filter.templates, 1) - part.first_template);
     if (!chain->reduce.kind)
         return part;
     uint64_t earlier = (chain->reduce.open_steps + part.step) % group;
@@ -116,12 +182,50 @@ struct part cut_next(const struct chain *chain, const struct cut *cut, struct pa
     return part;
 }
 
+struct part cut_first(const struct chain *chain, const struct cut *cut)
+{
+    return chunk_at(chain, cut, (struct part){ 0 });
+}
+
+/* Moves an index on, and returns whether it has wrapped around. */
+static bool wraps(uint64_t *index, uint64_t count, uint64_t size)
+{
+    *index = *index + count < size ? *index + count : 0;
+    return *index == 0;
+}
+
+struct part cut_next(const struct chain *chain, const struct cut *cut, struct part part)
+{
+    if (wraps(&part.step, part.steps, chain->steps) &&
+        wraps(&part.first_template, part.templates, chain->filter.templates) &&
+        wraps(&part.channel, part.channels, chain->channels))
+        part.plane += part.planes;
+    return chunk_at(chain, cut, part);
+}
+
+uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, struct part part)
+{
+    /* Once steps are cut, later chunks come back to the start of the plane. */
+    if (!cut_keeps_steps_whole(chain, cut))
+        part.step = part.channel = part.first_template = 0;
+    return extent_of(chain, &chain->output, part).offset;
+}
+
 uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut)
 {
-    bool shares_rows = chain->is_stream ? chain->reduce.group > 1
-                                        : smaller(chain->reduce.group, chain->steps) > cut->steps;
-    if (!chain->reduce.kind || !shares_rows)
+    if (!cost_shares_rows(chain, cut->size.steps))
         return 0;
-    return (chain->is_stream ? chain->planes : 1) * larger(chain->filter.templates, 1) *
-           chain_reduce_width(chain) * sizeof(struct partial);
+    struct part open = chain->is_stream ? chain_whole(chain) : cut->size;
+    return saturated_product(open.planes * open.templates * sizeof(struct partial),
+                             chain_reduce_width(chain, open.channels));
+}
+
+/* A stream keeps every box's row open, as [plane][box of channels][template][channel][point]. */
+uint64_t cut_open_row_index(const struct chain *chain, struct part part)
+{
+    if (!chain->is_stream)
+        return 0;
+    uint64_t earlier_channels = part.plane * chain->channels + part.channel;
+    return larger(chain->filter.templates, 1) * chain_reduce_width(chain, earlier_channels) +
+           part.first_template * chain_reduce_width(chain, part.channels);
 }

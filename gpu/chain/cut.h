@@ -1,4 +1,5 @@
-/* How a job is cut into chunks. */
+/* How a job is cut into chunks. A chunk is all that a device does for one job before it turns to
+ * another, so its cost is how long others wait, and how late a cancel takes effect. */
 #ifndef GPU_CHAIN_CUT_H
 #define GPU_CHAIN_CUT_H
 
@@ -8,6 +9,11 @@
 /* A stream's pieces vary, so its plans' counts are this far apart, and can all be built first. */
 #define STREAM_COUNT_RATIO 16
 
+/* A chunk aims at the cost of slot_size bytes. For wider rows, fewer partial results or a reused
+ * upload it may cost up to this many times more. Only one transform cannot be cut, so where that
+ * costs more, a chunk may cost twice as much as it does. */
+#define CUT_MOST_SLOTS 9
+
 /* What holds for every device of the daemon. */
 struct cut_rules {
     uint64_t slot_size, budget;
@@ -16,21 +22,31 @@ struct cut_rules {
 };
 
 struct cut {
-    uint64_t planes, steps; /* of a full chunk */
-    uint64_t templates;     /* that go through the inverse FFT together */
-    struct plan_key plan;   /* one serves all of a job's chunks */
+    struct part size;           /* of a full chunk */
+    uint64_t cost;              /* of a full chunk */
+    uint64_t channel_period;    /* no chunk crosses a multiple of so many channels */
+    uint64_t templates_at_once; /* that go through the inverse FFT together */
+    struct plan_key plan;       /* one serves all of a job's chunks */
 };
 
 struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules);
 
-/* The chunk after `part`; the first for a zeroed one. It has no planes once the job is done. A
- * chunk of a reduction has whole rows, or steps of only one. */
+/* Whether its chunks have all channels and all templates. */
+bool cut_keeps_steps_whole(const struct chain *chain, const struct cut *cut);
+
+/* The chunks in turn; one with no planes is past the last. Steps run fastest, then templates, then
+ * channels, so that only one box's row is open at a time. A chunk of a reduction has whole rows, or
+ * steps of only one. */
+struct part cut_first(const struct chain *chain, const struct cut *cut);
 struct part cut_next(const struct chain *chain, const struct cut *cut, struct part part);
+
+/* The bytes from the start of the output that are final once all chunks before `part` are done. */
+uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, struct part part);
 
 /* The host memory in which chunks pass on the partial results of a row; 0 if none shares a row. */
 uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut);
 
-/* What a step weighs when devices are shared, as bytes that take as long to move. */
-uint64_t cut_step_cost(const struct chain *chain);
+/* Where a chunk's own partial results start among those. */
+uint64_t cut_open_row_index(const struct chain *chain, struct part part);
 
 #endif

@@ -1,21 +1,27 @@
 #include "gpu/chain/route.h"
 
 #include "gpu/chain/chain_stages.h"
+#include "gpu/chain/extent.h"
 #include "protocol/common/sizes.h"
 
-/* The most that a chunk with so many steps or rows covers of the client's array. */
-static uint64_t covered_bytes(const struct chain_side *side, uint64_t planes, uint64_t steps)
+static uint64_t covered_bytes(const struct chain *chain, const struct chain_side *side,
+                              const struct cut *cut)
 {
-    uint64_t units = smaller((steps - 1) * side->slide.hop + side->slide.span, side->length);
-    return planes * side->bands * (planes > 1 ? side->length : units) * side->unit_bytes;
+    struct extent extent = extent_at_most(chain, side, cut->size);
+    return extent_bytes(&extent);
+}
+
+uint64_t route_scratch_count(const struct cut *cut)
+{
+    return larger(cut->plan.fft.count, part_transforms(cut->size) * cut->templates_at_once);
 }
 
 void route_size(struct route *route, const struct chain *chain, const struct cut *cut)
 {
     const struct chain_side *input = &chain->input, *output = &chain->output;
-    uint64_t transforms = cut->planes * cut->steps * chain->transforms_per_step;
-    uint64_t count = larger(cut->plan.fft.count, transforms * cut->templates);
-    uint64_t rows = chain->reduce.kind ? divide_up(cut->steps, chain->reduce.group) : cut->steps;
+    const struct part size = cut->size;
+    uint64_t transforms = part_transforms(size), count = route_scratch_count(cut);
+    uint64_t rows = chain->reduce.kind ? divide_up(size.steps, chain->reduce.group) : 0;
     uint64_t complex_bytes = dtype_bytes(dtype_of(true, chain->fft.is_double));
     uint64_t spectra = count * fft_array_bytes(&chain->fft, true);
     route->partials = chain_partials(chain, count);
@@ -23,10 +29,11 @@ void route_size(struct route *route, const struct chain *chain, const struct cut
         [SCRATCH_SIGNAL] = route->loads ? count * input->fft_bytes : 0,
         [SCRATCH_SPECTRUM] = route->stores ? spectra : 0,
         [SCRATCH_PRODUCT] = chain->filter.templates ? spectra : 0,
-        [SCRATCH_ROWS] = chain->reduce.kind ? cut->templates * cut->planes * rows *
-                                                  chain_reduce_width(chain) * complex_bytes
-                                            : 0,
+        [SCRATCH_ROWS] = cut->templates_at_once * size.planes * rows *
+                         chain_reduce_width(chain, size.channels) * complex_bytes,
         [SCRATCH_MEANS] = chain->removes_mean ? transforms * complex_bytes : 0,
+        [SCRATCH_PRESUMS] =
+            chain->presums ? transforms * chain_taken(chain) / chain->load.taps * complex_bytes : 0,
         [SCRATCH_PARTIALS] = route->partials * sizeof(struct partial),
     };
     route->scratch_at[0] = 0;
@@ -34,11 +41,13 @@ void route_size(struct route *route, const struct chain *chain, const struct cut
         route->scratch_at[part + 1] =
             route->scratch_at[part] + round_up(sizes[part], DEVICE_ALIGNMENT);
 
-    uint64_t up =
-        route->loads ? covered_bytes(input, cut->planes, cut->steps) : count * input->fft_bytes;
-    uint64_t down = route->stores ? covered_bytes(output, cut->planes, rows) : spectra;
-    route->slot_input = route->is_direct ? 0 : round_up(up, DEVICE_ALIGNMENT);
-    route->slot_output = route->is_direct ? 0 : round_up(down, DEVICE_ALIGNMENT);
+    route->slot_input = route->slot_output = 0;
+    if (route->is_direct)
+        return;
+    uint64_t up = route->loads ? covered_bytes(chain, input, cut) : count * input->fft_bytes;
+    uint64_t down = route->stores ? covered_bytes(chain, output, cut) : spectra;
+    route->slot_input = round_up(up, DEVICE_ALIGNMENT);
+    route->slot_output = round_up(down, DEVICE_ALIGNMENT);
 }
 
 struct route route_copied(const struct chain *chain, const struct cut *cut)

@@ -13,6 +13,7 @@ enum scratch {
     SCRATCH_PRODUCT,
     SCRATCH_ROWS,
     SCRATCH_MEANS,
+    SCRATCH_PRESUMS,
     SCRATCH_PARTIALS,
     SCRATCH_WORK,
 };
@@ -25,6 +26,9 @@ struct route {
     uint64_t scratch_at[SCRATCH_WORK + 1];
     uint64_t partials;
 };
+
+/* The transforms that the scratch arrays hold. */
+uint64_t route_scratch_count(const struct cut *cut);
 
 /* Works out the room for a route whose flags are set. */
 void route_size(struct route *route, const struct chain *chain, const struct cut *cut);

@@ -60,6 +60,7 @@ FOR_EACH_FOLD(DEFINE_FOLD)
             name##_finish(stage, item, partials[item]);                                            \
     }
 DEFINE_MERGE(mean)
+DEFINE_MERGE(presum)
 DEFINE_MERGE(reduce)
 DEFINE_MERGE(peak)
 

@@ -136,6 +136,7 @@ __device__ partial merge_lanes(const struct stage *stage, partial own, uint32_t 
             name##_finish(&stage, own.unit, result);                                               \
     }
 DEFINE_FOLD(mean)
+DEFINE_FOLD(presum)
 DEFINE_FOLD(reduce)
 DEFINE_FOLD(peak)
 
@@ -178,7 +179,7 @@ cudaError_t launch_units(const void *function, const struct stage *stage, uint64
 
 cudaError_t launch_fold(const kernel &chosen, const struct stage *stage, cudaStream_t stream)
 {
-    uint64_t lanes = stage->kind == STAGE_REDUCE ? 1 : stage->view.extent[2];
+    uint64_t lanes = stage_has_lanes(stage) ? stage->view.extent[2] : 1;
     cudaError_t error =
         launch_units(chosen.function, stage, stage->lines * stage->slices, lanes, stream);
     if (error != cudaSuccess || stage->slices == 1)

@@ -98,7 +98,7 @@ static size_t find_company(struct scheduler *scheduler, const struct job *first,
                            struct job **company, size_t capacity)
 {
     const struct recipe *batch = first->recipe->batch, *known = batch;
-    uint64_t room = batch->cut.planes - first->recipe->chain.planes, strangers = 0;
+    uint64_t room = batch->cut.size.planes - first->recipe->chain.planes, strangers = 0;
     size_t count = 0;
     for (struct job *job = lines_first(scheduler, LINE_EXPRESS);
          job && room > 0 && count < capacity && strangers < MOST_STRANGERS; job = lines_next(job)) {

@@ -37,7 +37,9 @@ struct recipe {
     struct chain chain;
     /* Set by engine_prepare(). */
     struct cut cut;
-    uint64_t step_cost, open_row_bytes;
+    uint64_t cost;      /* of the whole job */
+    uint64_t step_cost; /* of one step of one plane, within a chunk */
+    uint64_t open_row_bytes;
     bool suits_express;
     const struct recipe *batch; /* by which several such jobs run as one; NULL if they cannot */
 };
@@ -56,7 +58,8 @@ struct job {
     struct share *share;
     struct sequence *sequence; /* or NULL */
     char *input, *output;
-    char *carry;    /* the chain's carried units, for each plane in a place as long as a step */
+    char *carry; /* the chain's carried units, with the planes `carry_pitch` units apart */
+    uint64_t carry_pitch;
     char *open_row; /* the recipe's open_row_bytes, or NULL for none */
     struct resident *filter, *window;
     uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */

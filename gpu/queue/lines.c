@@ -72,17 +72,14 @@ struct job *lines_next(struct job *job)
     return job_of(turn_next(&job->turn));
 }
 
-static uint64_t cost_of(const struct job *job, uint64_t planes, uint64_t steps)
+static uint64_t with_overhead(uint64_t cost)
 {
-    uint64_t cost =
-        job->is_rehearsal ? 0 : saturated_product(planes * steps, job->recipe->step_cost);
     return smaller(cost, MOST_COST) + CHUNK_OVERHEAD;
 }
 
 void lines_enqueue(struct job *job, enum line line)
 {
-    const struct chain *chain = &job->recipe->chain;
-    uint64_t cost = cost_of(job, chain->planes - job->next.plane, chain->steps);
+    uint64_t cost = with_overhead(job->is_rehearsal ? 0 : job->recipe->cost);
     if (job->sequence)
         job->only_worker = job->sequence->worker;
     turn_dequeue(&job->turn);
@@ -92,7 +89,7 @@ void lines_enqueue(struct job *job, enum line line)
 
 void lines_charge(struct job *job, struct part part)
 {
-    uint64_t cost = cost_of(job, part.planes, part.steps);
+    uint64_t cost = with_overhead(larger(part.planes * part.steps, 1) * job->recipe->step_cost);
     turn_charge(&job->turn, cost / 4 * priorities[job->priority].quarters, cost);
 }
 

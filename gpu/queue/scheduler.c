@@ -38,7 +38,7 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line la
 {
     job->lane = lane;
     job->parked_by = job->worker = ANY_WORKER;
-    job->next = cut_next(&job->recipe->chain, &job->recipe->cut, (struct part){ 0 });
+    job->next = cut_first(&job->recipe->chain, &job->recipe->cut);
     /* Jobs are staged only for a moment, so one look at the clock serves them all. */
     const struct job *first = TAILQ_FIRST(&scheduler->staged);
     job->submitted_at = first ? first->submitted_at : clock_ns();
@@ -88,9 +88,8 @@ static uint64_t output_ready(const struct job *job)
     const struct chunk *oldest = TAILQ_FIRST(&job->running);
     if (job->fault.code)
         return 0;
-    return chain_extent(&job->recipe->chain, &job->recipe->chain.output,
-                        oldest ? oldest->part : job->next)
-        .offset;
+    return cut_output_before(&job->recipe->chain, &job->recipe->cut,
+                             oldest ? oldest->part : job->next);
 }
 
 size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity)

@@ -6,6 +6,7 @@
 #include "gpu/stages/mean.h"
 #include "gpu/stages/multiply.h"
 #include "gpu/stages/peak.h"
+#include "gpu/stages/presum.h"
 #include "gpu/stages/reduce.h"
 #include "gpu/stages/store.h"
 #include "gpu/stages/unfold.h"
@@ -54,6 +55,7 @@
     apply(mean, STAGE_MEAN, DTYPE_REAL)                                                            \
     apply(mean, STAGE_MEAN, DTYPE_COMPLEX)                                                         \
     FOR_EACH_NARROW_MEAN(apply)                                                                    \
+    apply(presum, STAGE_PRESUM, DTYPE_ANY)                                                         \
     apply(reduce, STAGE_REDUCE, DTYPE_REAL)                                                        \
     apply(reduce, STAGE_REDUCE, DTYPE_COMPLEX)                                                     \
     apply(peak, STAGE_PEAK, DTYPE_REAL)                                                            \

@@ -23,6 +23,7 @@ enum stage_kind {
     STAGE_MULTIPLY,
     STAGE_STORE,
     STAGE_MEAN,
+    STAGE_PRESUM,
     STAGE_REDUCE,
     STAGE_PEAK,
 };
@@ -107,5 +108,12 @@ struct stage {
         struct stage_store store;
     };
 };
+
+/* Whether a fold's item lies in a row, so that a GPU's lanes should share it. In the other folds
+ * it is neighbouring items that lie side by side. */
+static inline bool stage_has_lanes(const struct stage *stage)
+{
+    return stage->kind == STAGE_MEAN || stage->kind == STAGE_PEAK;
+}
 
 #endif

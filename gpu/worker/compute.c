@@ -52,7 +52,7 @@ struct padding compute_padding(const struct slot *slot, char *input, char *scrat
     if (chain->fft.rank == 0)
         return (struct padding){ 0 };
     char *signal = slot->route.loads ? scratch + slot->route.scratch_at[SCRATCH_SIGNAL] : input;
-    return padding_of(slot->plan, false, signal, chain_transforms(chain, slot->part));
+    return padding_of(slot->plan, false, signal, part_transforms(slot->part));
 }
 
 /* Returns where the result is: at `from` if the FFT has only one point. */
@@ -74,19 +74,19 @@ static char *run_fft(const struct computation *work, bool is_inverse, char *from
     return to;
 }
 
-static void fill_filter(const struct computation *work, struct table *table)
+/* Makes the spectra of the templates from `first` up to `end`. */
+static void fill_templates(const struct computation *work, struct table *table, uint64_t first,
+                           uint64_t end)
 {
-    const struct chain_filter *filter = &work->chain->filter;
-    const struct cut *cut = &work->slot->recipe->cut;
-    uint64_t at_once = larger(cut->plan.fft.count, cut->templates);
-    uint64_t source_bytes = work->job->filter->bytes / filter->templates;
-    uint64_t spectrum_bytes = table->key.bytes / filter->templates;
+    const struct resident *filter = work->job->filter;
+    uint64_t at_once = route_scratch_count(&work->slot->recipe->cut);
+    uint64_t source_bytes = filter->bytes / work->chain->filter.templates;
+    uint64_t spectrum_bytes = fft_array_bytes(&work->chain->fft, true);
     char *signal = scratch_of(work, SCRATCH_SIGNAL);
-    for (uint64_t first = 0; first < filter->templates; first += at_once) {
-        uint64_t count = smaller(at_once, filter->templates - first),
-                 bytes = count * spectrum_bytes;
+    for (; first < end; first += at_once) {
+        uint64_t count = smaller(at_once, end - first), bytes = count * spectrum_bytes;
         struct stage load = chain_filter_stage(work->chain, count);
-        run_stage(work, &load, work->job->filter->samples + first * source_bytes, signal);
+        run_stage(work, &load, filter->samples + first * source_bytes, signal);
         char *spectra = run_fft(work, false, signal, scratch_of(work, SCRATCH_SPECTRUM), count);
         struct device_copy copy = {
             table->memory + first * spectrum_bytes, spectra, bytes, 1, bytes, bytes
@@ -95,27 +95,42 @@ static void fill_filter(const struct computation *work, struct table *table)
     }
 }
 
+static void fill_filter(const struct computation *work, struct table *table)
+{
+    uint64_t granule = divide_up(TABLE_GRANULE_BYTES, fft_array_bytes(&work->chain->fft, true));
+    uint64_t first = work->part.first_template / granule;
+    uint64_t end = divide_up(work->part.first_template + work->part.templates, granule);
+    while (first < end && table->is_filled[first])
+        first++;
+    while (first < end && table->is_filled[end - 1])
+        end--;
+    if (first == end)
+        return;
+    fill_templates(work, table, first * granule,
+                   smaller(end * granule, work->chain->filter.templates));
+    memset(table->is_filled + first, !compute_has_failed(work->target, work->slot), end - first);
+}
+
 static void fill_tables(const struct computation *work)
 {
-    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++) {
-        struct table *table = work->slot->tables[use];
-        if (!table || table->is_filled)
-            continue;
-        if (use == TABLE_FILTER)
-            fill_filter(work, table);
-        else
-            transfer(work->target, work->queue, work->job->window->samples,
-                     (struct extent){ 0, table->key.bytes, 1, 0 }, table->memory);
-        table->is_filled = !compute_has_failed(work->target, work->slot);
+    struct table *window = work->slot->tables[TABLE_WINDOW];
+    if (window && !window->is_filled[0]) {
+        transfer(work->target, work->queue, work->job->window->samples,
+                 &(struct extent){ .width = window->key.bytes }, window->memory);
+        window->is_filled[0] = !compute_has_failed(work->target, work->slot);
     }
+    if (work->slot->tables[TABLE_FILTER])
+        fill_filter(work, work->slot->tables[TABLE_FILTER]);
 }
 
 static char *load(const struct computation *work, const char *input)
 {
     const struct slot *slot = work->slot;
-    struct stage stage = chain_load_stage(work->chain, work->part);
-    if (work->chain->removes_mean) {
-        struct stage mean = chain_mean_stage(work->chain, work->part);
+    const struct chain *chain = work->chain;
+    struct stage stage =
+        (chain->presums ? chain_presum_stage : chain_load_stage)(chain, work->part);
+    if (chain->removes_mean) {
+        struct stage mean = chain_mean_stage(chain, work->part);
         run_stage(work, &mean, input, scratch_of(work, SCRATCH_MEANS));
         stage.load.means = scratch_of(work, SCRATCH_MEANS);
     }
@@ -123,6 +138,11 @@ static char *load(const struct computation *work, const char *input)
         stage.load.window = slot->tables[TABLE_WINDOW]->memory;
     else if (slot->plan)
         stage.load.window = slot->plan->window;
+    if (chain->presums) {
+        run_stage(work, &stage, input, scratch_of(work, SCRATCH_PRESUMS));
+        input = scratch_of(work, SCRATCH_PRESUMS);
+        stage = chain_load_stage(chain, work->part);
+    }
     run_stage(work, &stage, input, scratch_of(work, SCRATCH_SIGNAL));
     return scratch_of(work, SCRATCH_SIGNAL);
 }
@@ -133,22 +153,20 @@ static uint64_t reduce(const struct computation *work, const char *values, uint6
 {
     const struct chain *chain = work->chain;
     struct stage stage = chain_reduce_stage(chain, work->part, templates);
-    uint64_t plane = chain->is_stream ? work->part.plane : 0;
     if (work->job->open_row)
-        stage.reduce.open =
-            (struct partial *)work->job->open_row +
-            (plane * larger(chain->filter.templates, 1) + first) * stage.reduce.width;
+        stage.reduce.open = (struct partial *)work->job->open_row +
+                            cut_open_row_index(chain, work->part) + first * stage.reduce.width;
     else
         stage.reduce.closes = true;
     run_stage(work, &stage, values, scratch_of(work, SCRATCH_ROWS));
     return stage.lines * dtype_bytes(stage.target_dtype);
 }
 
-/* For `templates` from `first` on. */
+/* For `templates` from `first` on, counted among the chunk's own. */
 static void store(const struct computation *work, const char *values, uint64_t first,
                   uint64_t templates)
 {
-    uint64_t layers = work->chain->reduce.kind == REDUCE_MEAN_MAX ? 2 : 1;
+    uint64_t layers = chain_layers(work->chain);
     uint64_t source_bytes = 0, target_bytes;
     if (work->chain->reduce.kind) {
         source_bytes = reduce(work, values, first, templates);
@@ -164,14 +182,14 @@ static void filter_and_store(const struct computation *work, const char *spectra
 {
     const struct chain *chain = work->chain;
     const struct table *table = work->slot->tables[TABLE_FILTER];
-    uint64_t at_once = work->slot->recipe->cut.templates;
+    uint64_t at_once = work->slot->recipe->cut.templates_at_once;
     char *product = scratch_of(work, SCRATCH_PRODUCT);
-    for (uint64_t first = 0; first < chain->filter.templates; first += at_once) {
-        uint64_t count = smaller(at_once, chain->filter.templates - first);
+    for (uint64_t first = 0; first < work->part.templates; first += at_once) {
+        uint64_t count = smaller(at_once, work->part.templates - first);
+        uint64_t offset = (work->part.first_template + first) * fft_array_bytes(&chain->fft, true);
         struct stage stage = chain_multiply_stage(chain, work->part, count);
         /* A rehearsal has no filter, and any numbers will do. */
-        stage.multiply.templates =
-            table ? table->memory + first * fft_array_bytes(&chain->fft, true) : spectra;
+        stage.multiply.templates = table ? table->memory + offset : spectra;
         run_stage(work, &stage, spectra, product);
         store(work,
               run_fft(work, true, product, scratch_of(work, SCRATCH_SIGNAL),
@@ -191,7 +209,7 @@ void compute_chunk(const struct target *target, enum queue queue, struct slot *s
     char *signal = slot->route.loads ? load(&work, input) : input;
     char *spectra = run_fft(&work, false, signal,
                             slot->route.stores ? scratch_of(&work, SCRATCH_SPECTRUM) : output,
-                            chain_transforms(work.chain, work.part));
+                            part_transforms(work.part));
     if (work.chain->filter.templates)
         filter_and_store(&work, spectra);
     else if (slot->route.stores)

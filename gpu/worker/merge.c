@@ -17,9 +17,9 @@ void merge_prepare(struct recipe *recipe, struct recipe *batch, const struct cut
     batch->chain.input.shape[0] = batch->chain.output.shape[0] = 0;
     batch->chain.planes = PLENTY_OF_PLANES;
     batch->cut = cut_choose(&batch->chain, &batch_rules);
-    batch->chain.planes = batch->cut.planes;
-    bool is_one_chunk = recipe->cut.planes == chain->planes && recipe->cut.steps == chain->steps;
-    if (is_one_chunk && batch->cut.planes >= 2 * chain->planes)
+    batch->chain.planes = batch->cut.size.planes;
+    bool is_one_chunk = part_transforms(recipe->cut.size) == part_transforms(chain_whole(chain));
+    if (is_one_chunk && batch->chain.planes >= 2 * chain->planes)
         recipe->batch = batch;
 }
 

@@ -54,9 +54,9 @@ bool pipeline_can_address(const struct job *job)
 {
     const struct chain *chain = &job->recipe->chain;
     /* A stream's piece is cut where a reduction's row ends, however small it is. */
-    bool is_contiguous =
-        (chain->input.bands == 1 && chain->output.bands == 1) ||
-        cut_next(chain, &job->recipe->cut, (struct part){ 0 }).steps == chain->steps;
+    bool is_contiguous = cut_keeps_steps_whole(chain, &job->recipe->cut) &&
+                         ((chain->input.bands == 1 && chain->output.bands == 1) ||
+                          cut_first(chain, &job->recipe->cut).steps == chain->steps);
     return !job->is_rehearsal && is_contiguous && !chain->carried &&
            is_aligned(job->input, 0, dtype_bytes(chain->input.dtype)) &&
            is_aligned(job->output, 0, dtype_bytes(chain->output.dtype));
@@ -65,11 +65,10 @@ bool pipeline_can_address(const struct job *job)
 bool pipeline_suits_express(const struct recipe *recipe)
 {
     const struct chain *chain = &recipe->chain;
-    struct part all = { .planes = chain->planes, .steps = chain->steps };
-    return !chain->input.is_reordered && !chain->output.is_reordered && !chain->is_stream &&
-           !recipe->open_row_bytes && tables_bytes(chain) == 0 &&
-           saturated_product(all.planes * all.steps, recipe->step_cost) <= EXPRESS_BYTES &&
-           chain_extent(chain, &chain->input, all).width <= EXPRESS_BYTES;
+    const struct chain_side *input = &chain->input;
+    return !input->is_reordered && !chain->output.is_reordered && !chain->is_stream &&
+           !recipe->open_row_bytes && tables_bytes(chain) == 0 && recipe->cost <= EXPRESS_BYTES &&
+           chain->planes * input->bands * input->length * input->unit_bytes <= EXPRESS_BYTES;
 }
 
 struct route pipeline_route(const struct target *target, enum line lane, const struct job *job,
@@ -81,10 +80,10 @@ struct route pipeline_route(const struct target *target, enum line lane, const s
         return route_copied(chain, &job->recipe->cut);
 
     /* An FFT on host memory must stay within the job's rows, and cross the link only once. */
-    bool is_padded = job->recipe->cut.plan.fft.count > chain_transforms(chain, part);
+    bool is_padded = job->recipe->cut.plan.fft.count > part_transforms(part);
     bool has_passes = !is_host && plan && (plan->work_bytes > 0 || plan->key.fft.rank > 1);
-    uint64_t input_offset = chain_extent(chain, &chain->input, part).offset;
-    uint64_t output_offset = chain_extent(chain, &chain->output, part).offset;
+    uint64_t input_offset = extent_of(chain, &chain->input, part).offset;
+    uint64_t output_offset = extent_of(chain, &chain->output, part).offset;
     struct route route = {
         .is_direct = true,
         .loads = chain->input.needs_stage || is_padded || has_passes ||
@@ -113,18 +112,16 @@ static void compute_in_place(const struct target *target, enum queue queue, stru
     static char nothing;
     char *input = job->input ? job->input : &nothing;
     char *output = job->output ? job->output : &nothing;
-    compute_chunk(target, queue, slot,
-                  input + chain_extent(chain, &chain->input, slot->part).offset,
-                  output + chain_extent(chain, &chain->output, slot->part).offset, scratch);
+    compute_chunk(target, queue, slot, input + extent_of(chain, &chain->input, slot->part).offset,
+                  output + extent_of(chain, &chain->output, slot->part).offset, scratch);
 }
 
 /* The express queue runs in order, so its batches can share one place after the scratch arrays. */
 static void compute_merged(const struct target *target, struct slot *slot, char *scratch)
 {
     const struct chain *chain = &slot->recipe->chain;
-    const struct part plane = { .planes = 1, .steps = chain->steps };
     uint64_t input_bytes = chain->input.bands * chain->input.length * chain->input.unit_bytes;
-    uint64_t output_bytes = chain_extent(chain, &chain->output, plane).width;
+    uint64_t output_bytes = chain->output.bands * chain->output.length * chain->output.unit_bytes;
     char *input = scratch + route_scratch_bytes(&slot->route) +
                   round_up(slot->plan ? slot->plan->work_bytes : 0, DEVICE_ALIGNMENT);
     char *output = input + slot->route.slot_input;
@@ -166,20 +163,17 @@ static void upload(const struct target *target, const struct slot *slot, char *m
     const struct chain *chain = &slot->recipe->chain;
     const struct chain_side *side = &chain->input;
     if (!chain->carried) {
-        transfer(target, QUEUE_UPLOAD, job->input, chain_extent(chain, side, slot->part), memory);
+        struct extent extent = extent_of(chain, side, slot->part);
+        transfer(target, QUEUE_UPLOAD, job->input, &extent, memory);
         return;
     }
     struct reach reach = chain_reach(side, slot->part);
     uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
-    uint64_t old_at = slot->part.plane * side->slide.span + reach.first;
-    uint64_t new_at =
-        slot->part.plane * (side->length - chain->carried) + excess(reach.first, chain->carried);
-    uint64_t unit = side->unit_bytes;
-    transfer(target, QUEUE_UPLOAD, job->carry, (struct extent){ old_at * unit, old * unit, 1, 0 },
-             memory);
-    transfer(target, QUEUE_UPLOAD, job->input,
-             (struct extent){ new_at * unit, (reach.count - old) * unit, 1, 0 },
-             memory + old * unit);
+    struct extent carried = extent_of_units(chain, slot->part, job->carry_pitch, reach.first, old);
+    struct extent fresh = extent_of_units(chain, slot->part, side->length - chain->carried,
+                                          excess(reach.first, chain->carried), reach.count - old);
+    transfer(target, QUEUE_UPLOAD, job->carry, &carried, memory);
+    transfer(target, QUEUE_UPLOAD, job->input, &fresh, memory + extent_bytes(&carried));
 }
 
 /* A rehearsal computes on whatever the slot holds, which makes the driver load the kernels. */
@@ -188,6 +182,7 @@ static void launch_copied(const struct target *target, struct slot *slot, char *
 {
     const struct job *job = slot->job;
     const struct chain *chain = &job->recipe->chain;
+    const struct extent result = extent_of(chain, &chain->output, slot->part);
     char *output = memory + slot->route.slot_input;
 
     mark(target, QUEUE_UPLOAD, slot, MARK_UPLOAD_START);
@@ -203,8 +198,7 @@ static void launch_copied(const struct target *target, struct slot *slot, char *
     target->backend->event_await(target->device, QUEUE_DOWNLOAD, slot->marks[MARK_COMPUTE_END]);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_START);
     if (!job->is_rehearsal && !compute_has_failed(target, slot))
-        transfer(target, QUEUE_DOWNLOAD, job->output,
-                 chain_extent(chain, &chain->output, slot->part), output);
+        transfer(target, QUEUE_DOWNLOAD, job->output, &result, output);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_END);
 }
 

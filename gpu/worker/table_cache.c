@@ -9,11 +9,8 @@ static uint64_t table_bytes(const struct chain *chain, enum table_use use)
 {
     if (use == TABLE_FILTER)
         return chain->filter.templates * fft_array_bytes(&chain->fft, true);
-    uint64_t bytes = dtype_bytes(dtype_of(false, chain->fft.is_double));
-    for (uint32_t dim = 0; dim < chain->rank; dim++)
-        if (chain->role[dim] != CHAIN_BATCH)
-            bytes *= chain->input.shape[dim];
-    return chain->has_own_window ? bytes : 0;
+    uint64_t weight_bytes = dtype_bytes(dtype_of(false, chain->fft.is_double));
+    return chain->has_own_window ? chain_taken(chain) * weight_bytes : 0;
 }
 
 uint64_t tables_bytes(const struct chain *chain)
@@ -36,11 +33,16 @@ static struct table_key key_of(const struct job *job, enum table_use use)
     return key;
 }
 
+static size_t marks_bytes(const struct table_key *key)
+{
+    return divide_up(key->bytes, TABLE_GRANULE_BYTES) * sizeof(bool);
+}
+
 static void assign(struct table_cache *cache, struct table *table, const struct table_key *key)
 {
     key->resident->references++;
     table->key = *key;
-    table->is_filled = false;
+    memset(table->is_filled, false, marks_bytes(key));
     cache->uploads++;
 }
 
@@ -81,7 +83,7 @@ int table_cache_add(struct table_cache *cache, const struct target *target, cons
         struct table_key key = key_of(job, use);
         if (tables[use] || !key.resident)
             continue;
-        struct table *table = malloc(sizeof *table);
+        struct table *table = malloc(sizeof *table + marks_bytes(&key));
         void *memory;
         if (table ? target->backend->allocate(target->device, key.bytes, &memory, fault)
                   : fault_no_memory(fault)) {

@@ -5,6 +5,7 @@
 
 #include "gpu/queue/job.h"
 #include "gpu/worker/target.h"
+#include "protocol/common/sizes.h"
 
 enum table_use { TABLE_WINDOW, TABLE_FILTER, TABLE_USE_COUNT };
 
@@ -16,11 +17,14 @@ struct table_key {
     uint64_t size[STAGE_AXES], extent[STAGE_AXES], stride[STAGE_AXES];
 };
 
+/* A bank of templates is filled a granule of at least this size at a time, as chunks come to it. */
+#define TABLE_GRANULE_BYTES (256 * KIB)
+
 struct table {
     struct table_key key;
     TAILQ_ENTRY(table) link;
     char *memory;
-    bool is_filled;
+    bool is_filled[]; /* for each granule; a window has only the first */
 };
 
 struct table_cache {

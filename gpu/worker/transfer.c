@@ -24,19 +24,35 @@ static void copy_row_in_pieces(const struct target *target, enum queue queue, ch
     }
 }
 
-void transfer(const struct target *target, enum queue queue, char *host, struct extent extent,
-              char *device_memory)
+static void copy_level(const struct target *target, enum queue queue, char *host,
+                       char *device_memory, uint64_t width, uint64_t height, uint64_t pitch)
 {
-    for (uint64_t row = 0, rows; row < extent.height && extent.width; row += rows) {
-        char *start = host + extent.offset + row * extent.pitch;
-        char *on_device = device_memory + row * extent.width;
+    for (uint64_t row = 0, rows; row < height; row += rows) {
+        char *start = host + row * pitch, *on_device = device_memory + row * width;
         uint64_t room = left_in_slice(target, start);
-        if (extent.height == 1 || room < extent.width) {
+        if (height == 1 || room < width) {
             rows = 1;
-            copy_row_in_pieces(target, queue, start, on_device, extent.width);
+            copy_row_in_pieces(target, queue, start, on_device, width);
         } else {
-            rows = smaller(extent.height - row, (room - extent.width) / extent.pitch + 1);
-            copy_rows(target, queue, start, on_device, extent.width, rows, extent.pitch);
+            rows = smaller(height - row, (room - width) / pitch + 1);
+            copy_rows(target, queue, start, on_device, width, rows, pitch);
         }
+    }
+}
+
+void transfer(const struct target *target, enum queue queue, char *host,
+              const struct extent *extent, char *device_memory)
+{
+    uint64_t height = extent->rank ? extent->levels[0].count : 1;
+    uint64_t pitch = extent->rank ? extent->levels[0].pitch : 0;
+    uint64_t rows = extent->width ? extent_rows(extent) : 0;
+    for (uint64_t row = 0; row < rows; row += height) {
+        uint64_t offset = extent->offset, index = row / height;
+        for (uint32_t level = 1; level < extent->rank; level++) {
+            offset += index % extent->levels[level].count * extent->levels[level].pitch;
+            index /= extent->levels[level].count;
+        }
+        copy_level(target, queue, host + offset, device_memory + row * extent->width, extent->width,
+                   height, pitch);
     }
 }

@@ -2,13 +2,13 @@
 #ifndef GPU_WORKER_TRANSFER_H
 #define GPU_WORKER_TRANSFER_H
 
-#include "gpu/chain/chain.h"
+#include "gpu/chain/extent.h"
 #include "gpu/worker/target.h"
 
 /* Queues the copy of an extent of `host` to `device_memory`, or the reverse on QUEUE_DOWNLOAD.
  * Host memory is pinned in slices that end at multiples of the target's pin_slice, and no single
  * copy may span two. */
-void transfer(const struct target *target, enum queue queue, char *host, struct extent extent,
-              char *device_memory);
+void transfer(const struct target *target, enum queue queue, char *host,
+              const struct extent *extent, char *device_memory);
 
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/prctl.h>
 
+#include "gpu/chain/extent.h"
 #include "gpu/queue/dispatch.h"
 #include "gpu/thread.h"
 #include "gpu/worker/building.h"
@@ -45,11 +46,10 @@ static void count_chunk(struct worker *worker, const struct slot *slot,
     worker->chunks++;
     if (!route_is_copied(&slot->route))
         return;
-    struct extent input = chain_extent(&job->recipe->chain, &job->recipe->chain.input, slot->part);
-    struct extent output =
-        chain_extent(&job->recipe->chain, &job->recipe->chain.output, slot->part);
-    worker->uploaded_bytes += input.width * input.height;
-    worker->downloaded_bytes += output.width * output.height;
+    struct extent input = extent_of(&job->recipe->chain, &job->recipe->chain.input, slot->part);
+    struct extent output = extent_of(&job->recipe->chain, &job->recipe->chain.output, slot->part);
+    worker->uploaded_bytes += extent_bytes(&input);
+    worker->downloaded_bytes += extent_bytes(&output);
     worker->upload_ns += times->upload_ns;
     worker->download_ns += times->download_ns;
 }

@@ -1,6 +1,7 @@
 /* An input is a frame's map, and also a spec as text. Each valid spec is compiled and cut. */
 #include <stdlib.h>
 
+#include "gpu/chain/extent.h"
 #include "gpu/chain/route.h"
 #include "protocol/frame.h"
 #include "protocol/plain_map.h"
@@ -34,8 +35,10 @@ static void check_plain_map(const uint8_t *data, size_t size)
 
 static void check_within(struct extent extent, uint64_t bytes)
 {
-    if (extent.width && extent.height)
-        CHECK(extent.offset + (extent.height - 1) * extent.pitch + extent.width <= bytes);
+    uint64_t end = extent.offset + extent.width;
+    for (uint32_t level = 0; level < extent.rank; level++)
+        end += (extent.levels[level].count - 1) * extent.levels[level].pitch;
+    CHECK(extent_bytes(&extent) == 0 || end <= bytes);
 }
 
 static void check_chain(const struct spec *spec, const struct layout *layout, bool as_on_gpu)
@@ -49,12 +52,12 @@ static void check_chain(const struct spec *spec, const struct layout *layout, bo
         return;
     struct cut cut = cut_choose(&chain, &rules);
     route_copied(&chain, &cut);
-    struct part part = cut_next(&chain, &cut, (struct part){ 0 });
+    struct part part = cut_first(&chain, &cut);
     CHECK(part.planes > 0);
     for (int i = 0; i < MOST_CHUNKS && part.planes; i++, part = cut_next(&chain, &cut, part)) {
         CHECK(part.steps > 0);
-        check_within(chain_extent(&chain, &chain.input, part), layout->input_bytes);
-        check_within(chain_extent(&chain, &chain.output, part), layout->output_bytes);
+        check_within(extent_of(&chain, &chain.input, part), layout->input_bytes);
+        check_within(extent_of(&chain, &chain.output, part), layout->output_bytes);
     }
 }
 

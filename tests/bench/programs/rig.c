@@ -29,7 +29,7 @@ void rig_open(struct rig *rig, const char *module, const char *spec_text)
     *rig = (struct rig){ 0 };
     require(rig, spec_parse(spec_text, &rig->spec, &layout, fault));
     chain_compile(&rig->chain, &rig->spec, &layout, false);
-    rig->whole = (struct part){ .planes = rig->chain.planes, .steps = rig->chain.steps };
+    rig->whole = chain_whole(&rig->chain);
     require(rig, module_load(module, &backend, fault));
     require(rig, backend->start(0, &devices, fault));
     require(rig, stopwatch_open(&rig->watch, backend, 0));
@@ -87,7 +87,7 @@ static double time_trial(struct rig *rig, void (*queue)(void *context), struct t
 double rig_time_stage(struct rig *rig, struct stage stage)
 {
     if (stage.kind >= STAGE_MEAN) {
-        uint64_t partials = chain_partials(&rig->chain, chain_transforms(&rig->chain, rig->whole));
+        uint64_t partials = chain_partials(&rig->chain, part_transforms(rig->whole));
         stage.partials = rig_array(rig, NULL, (partials + 1) * sizeof(struct partial));
         stage_slice(&stage, partials);
     }

@@ -177,7 +177,7 @@ int main(int argc, char **argv)
     if (!module || !spec)
         program_fail("--module or --spec is missing");
     rig_open(&experiment.rig, module, spec);
-    experiment.transforms = chain_transforms(&experiment.rig.chain, experiment.rig.whole);
+    experiment.transforms = part_transforms(experiment.rig.whole);
 
     printf("{");
     (experiment.rig.spec.frame ? try_load : try_after_fft)(&experiment);

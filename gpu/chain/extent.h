@@ -1,0 +1,31 @@
+/* Where a part of a job lies in one of the client's two arrays. */
+#ifndef GPU_CHAIN_EXTENT_H
+#define GPU_CHAIN_EXTENT_H
+
+#include "gpu/chain/chain.h"
+
+/* Rows of `width` bytes from `offset` on, which repeat along each level, innermost first. One that
+ * is contiguous has no levels. On the device its rows follow one another. */
+struct extent {
+    uint64_t offset, width;
+    uint32_t rank;
+    struct {
+        uint64_t count, pitch;
+    } levels[CHAIN_MAX_DIMS + 1];
+};
+
+struct extent extent_of(const struct chain *chain, const struct chain_side *side, struct part part);
+
+/* The most that a part of this size covers, wherever it lies. The offset means nothing. */
+struct extent extent_at_most(const struct chain *chain, const struct chain_side *side,
+                             struct part size);
+
+/* `count` units from `first` of a part's channels, in the input of a sliding chain whose planes lie
+ * `plane_units` apart. A stream's signal comes from two such arrays. */
+struct extent extent_of_units(const struct chain *chain, struct part part, uint64_t plane_units,
+                              uint64_t first, uint64_t count);
+
+uint64_t extent_rows(const struct extent *extent);
+uint64_t extent_bytes(const struct extent *extent);
+
+#endif
