@@ -1,7 +1,7 @@
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 
 add_library(config STATIC
-    file.c flags.c group.c keys.c plans.c quantity.c settings.c values.c)
+    devices.c file.c flags.c group.c keys.c plans.c quantity.c settings.c values.c)
 target_link_libraries(config PUBLIC protocol PRIVATE PkgConfig::INIH)
 
 # Debian's and Ubuntu's inih can lift its limit of 200 bytes a line at run time.

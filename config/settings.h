@@ -11,6 +11,7 @@
 #include "protocol/spec.h"
 
 #define SETTINGS_MAX_DEVICES 16
+#define SETTINGS_DEVICE_BYTES 48
 
 /* What users hold. Each has a limit in all, and one per user. */
 enum resource {
@@ -45,7 +46,8 @@ struct settings {
     char admin_group[GROUP_NAME_BYTES];
 
     unsigned device_count; /* 0: all. A device listed twice gets two workers. */
-    unsigned devices[SETTINGS_MAX_DEVICES];
+    /* Numbers, or bus ids or UUIDs as nvidia-smi writes them. */
+    char devices[SETTINGS_MAX_DEVICES][SETTINGS_DEVICE_BYTES];
     uint64_t memory_budget; /* per worker; 0: half of the device's memory */
     uint64_t slot_size;
     uint64_t poll_us;

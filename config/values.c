@@ -9,8 +9,6 @@
 
 #include "config/quantity.h"
 
-#define MAX_DEVICE_INDEX 1023
-
 static void *member(const struct key *key, struct settings *settings)
 {
     return (char *)settings + key->offset;
@@ -197,39 +195,3 @@ static void print_endpoint(const struct key *key, const struct settings *setting
 
 const struct value_type value_endpoint = { "HOST:PORT", .parse = parse_endpoint,
                                            .print = print_endpoint };
-
-static int parse_devices(const struct key *key, const char *text, struct settings *settings,
-                         struct fault *fault)
-{
-    (void)key;
-    settings->device_count = 0;
-    if (strcasecmp(text, "all") == 0)
-        return 0;
-    for (const char *next = text; *next;) {
-        char *end;
-        unsigned long index = strtoul(next, &end, 10);
-        if (!isdigit((unsigned char)*next) || index > MAX_DEVICE_INDEX)
-            return fault_set(fault, FAULT_INVALID,
-                             "\"%.80s\" is not \"all\" or a list of device numbers such as 0,1",
-                             text);
-        if (settings->device_count == SETTINGS_MAX_DEVICES)
-            return fault_set(fault, FAULT_INVALID, "lists more than %d devices",
-                             SETTINGS_MAX_DEVICES);
-        settings->devices[settings->device_count++] = (unsigned)index;
-        next = end + strspn(end, " \t");
-        if (*next == ',')
-            next += 1 + strspn(next + 1, " \t");
-    }
-    return 0;
-}
-
-static void print_devices(const struct key *key, const struct settings *settings, FILE *stream)
-{
-    fprintf(stream, "%s = %s", key->name, settings->device_count ? "" : "all");
-    for (unsigned i = 0; i < settings->device_count; i++)
-        fprintf(stream, "%s%u", i ? "," : "", settings->devices[i]);
-    fputc('\n', stream);
-}
-
-const struct value_type value_devices = { "all|LIST", .parse = parse_devices,
-                                          .print = print_devices };

@@ -7,6 +7,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "daemon/log_writer.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/text.h"
 
@@ -14,6 +15,7 @@
 #define BURST_NS (10 * NS_PER_S)
 
 static uint32_t least_severe = LOG_LEVEL_INFO;
+static uint64_t lost_lines;
 
 void log_set_level(uint32_t level)
 {
@@ -37,13 +39,14 @@ __attribute__((format(printf, 2, 0))) static void write_line(enum log_level leve
 {
     static const int priorities[] = { LOG_ERR, LOG_WARNING, LOG_INFO, LOG_DEBUG };
     static const char *const labels[] = { "error: ", "warning: ", "", "debug: " };
-    char raw[1024], text[sizeof raw];
+    char raw[1024], text[sizeof raw], line[sizeof raw + 32];
     vsnprintf(raw, sizeof raw, format, arguments);
     text_copy_printable(text, sizeof text, raw, strlen(raw));
     if (is_journal())
-        fprintf(stderr, "<%d>%s\n", priorities[level], text);
+        snprintf(line, sizeof line, "<%d>%s\n", priorities[level], text);
     else
-        fprintf(stderr, "fftd: %s%s\n", labels[level], text);
+        snprintf(line, sizeof line, "fftd: %s%s\n", labels[level], text);
+    lost_lines += !log_writer_add(line);
 }
 
 void log_line(enum log_level level, const char *format, ...)
@@ -54,6 +57,15 @@ void log_line(enum log_level level, const char *format, ...)
     va_start(arguments, format);
     write_line(level, format, arguments);
     va_end(arguments);
+}
+
+void log_report_losses(void)
+{
+    uint64_t count = lost_lines;
+    if (count == 0 || !log_writer_is_idle())
+        return;
+    lost_lines = 0;
+    log_line(LOG_LEVEL_WARNING, "left out %" PRIu64 " messages while the log was not read", count);
 }
 
 struct burst {

@@ -6,6 +6,9 @@
 
 void log_set_level(uint32_t level);
 
+/* Says how many lines found no room while standard error was not read, once it is again. */
+void log_report_losses(void);
+
 /* One line of printable text, whatever the arguments hold. */
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -1,11 +1,14 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "daemon/life/stop.h"
 #include "daemon/life/systemd.h"
 #include "daemon/log.h"
+#include "daemon/log_writer.h"
 #include "daemon/report/probe_report.h"
 
 #define EXIT_USAGE 2
@@ -17,6 +20,31 @@ static void raise_descriptor_limit(void)
         return;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* Otherwise a client's socket could get one of their numbers, and with it the log. Read-only, so
+ * that writing to one still fails. */
+static void occupy_standard_descriptors(void)
+{
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+        if (fcntl(number, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != number)
+            _exit(EXIT_FAILURE);
+}
+
+static int serve(struct server *server)
+{
+    struct fault fault;
+    signal(SIGPIPE, SIG_IGN);
+    raise_descriptor_limit();
+    systemd_keep_jit_cache();
+    log_set_level(server->settings.log_level);
+    if (log_writer_start(&fault)) {
+        stop_report(&fault);
+        return EXIT_FAILURE;
+    }
+    int status = server_run(server);
+    log_writer_stop();
+    return status;
 }
 
 static int act(struct server *server)
@@ -38,11 +66,7 @@ static int act(struct server *server)
         log_line(LOG_LEVEL_ERROR, "%s", fault.message);
         return EXIT_FAILURE;
     case ACTION_SERVE:
-        signal(SIGPIPE, SIG_IGN);
-        raise_descriptor_limit();
-        systemd_keep_jit_cache();
-        log_set_level(server->settings.log_level);
-        return server_run(server);
+        return serve(server);
     }
     return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -67,6 +91,7 @@ int main(int argc, char **argv)
     struct fault fault;
     if (argc == 1 && strcmp(argv[0], COMPILER_NAME) == 0)
         return compiler_serve();
+    occupy_standard_descriptors();
     if (settings_load(&server.settings, argc, argv, &fault) || load_tokens(&server, &fault)) {
         stop_report(&fault);
         settings_release(&server.settings);

@@ -21,8 +21,9 @@ static void on_news(struct pulse *pulse)
     struct fault fault;
     server->monitor.now = clock_ns();
     pulse_stay_awake(pulse);
-    work_collect(&server->engine);
-    pinner_collect(&server->pinner);
+    bool has_more = work_collect(&server->engine);
+    if (pinner_collect(&server->pinner) || has_more)
+        pulse_notify(pulse);
     if (engine_health(&server->engine, &fault))
         stop_at_once(server, &fault);
     if (server->pinner.loss.code)
@@ -32,6 +33,7 @@ static void on_news(struct pulse *pulse)
 static void before_waiting(uv_prepare_t *settling)
 {
     struct server *server = settling->data;
+    server->turn++;
     connection_settle_all(server);
     scheduler_flush(&server->engine.scheduler);
     if (stop_is_complete(server))
@@ -45,11 +47,11 @@ static void on_trim(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-static void on_staging_pinned(struct staging *staging)
+static void on_staging_grown(struct staging *staging)
 {
     struct server *server = CONTAINER_OF(staging, struct server, staging);
-    runs_resume(server);
-    uv_timer_start(&server->trimming, on_trim, TRIM_MS, TRIM_MS);
+    if (!uv_is_active((uv_handle_t *)&server->trimming))
+        uv_timer_start(&server->trimming, on_trim, TRIM_MS, TRIM_MS);
 }
 
 static void on_stop_signal(uv_signal_t *signal, int number)
@@ -85,7 +87,7 @@ static void on_warm(struct warmup *warmup, const struct fault *failure)
     /* Until now there was nobody whom compiling could stall. */
     server->engine.compiler.timeout_ms = server->settings.compile_timeout_ms;
     log_line(LOG_LEVEL_INFO, "fftd %s is ready on %s", FFTD_VERSION,
-             *server->listener.address.sun_path ? server->settings.socket : "the socket passed in");
+             server->listener.made_file ? server->settings.socket : "the socket passed in");
     systemd_tell("READY=1", "Serving");
     reload_resume(server);
 }
@@ -101,6 +103,11 @@ static void on_tested(struct self_test *test, const struct fault *fault)
         warmup_start(&server->warmup, &server->settings, on_warm);
 }
 
+static void warn_of_unusable(const struct fault *cause)
+{
+    log_line(LOG_LEVEL_WARNING, "a device is left out: %s", cause->message);
+}
+
 static void begin_start(struct server *server)
 {
     struct self_test *test = &server->self_test;
@@ -110,19 +117,34 @@ static void begin_start(struct server *server)
     test->pinner = &server->pinner;
     test->share = &server->warmup.share;
     test->on_done = on_tested;
+    test->on_unusable = server->settings.device_count ? NULL : warn_of_unusable;
     systemd_tell("", "Testing the devices and building plans");
     if (self_test_start(test, &fault))
         stop_for_fault(server, &fault);
 }
 
+static void log_device(const struct worker *worker)
+{
+    const struct device_identity *identity = &worker->identity;
+    if (*identity->bus_id)
+        log_line(LOG_LEVEL_INFO, "device %u: %s, bus id %s, UUID %s", worker->device_index,
+                 worker->target.info.name, identity->bus_id, identity->uuid);
+    else
+        log_line(LOG_LEVEL_INFO, "device %u: %s", worker->device_index, worker->target.info.name);
+}
+
 static int start_engine(struct server *server, struct fault *fault)
 {
     const struct settings *settings = &server->settings;
+    const char *devices[SETTINGS_MAX_DEVICES], *obstacle = module_gpu_obstacle("");
+    for (unsigned i = 0; i < settings->device_count; i++)
+        devices[i] = settings->devices[i];
     server->pulse.poll_ns = cores_allow_polling() ? settings->poll_us * NS_PER_US : 0;
     struct engine_options options = {
         .backend = settings->backend,
-        .devices = settings->devices,
+        .devices = devices,
         .device_count = settings->device_count,
+        .on_unusable = warn_of_unusable,
         .cpu_threads = (unsigned)settings->cpu_threads,
         .poll_ns = server->pulse.poll_ns,
         .slot_size = settings->slot_size,
@@ -135,16 +157,18 @@ static int start_engine(struct server *server, struct fault *fault)
     };
     bool is_auto = strcmp(settings->backend, "auto") == 0, has_gpu = is_auto && module_sees_gpu("");
     if (is_auto && !has_gpu)
-        log_line(LOG_LEVEL_WARNING, "there is no NVIDIA GPU, so transforms run on the CPU");
+        log_line(LOG_LEVEL_WARNING, "%s, so transforms run on the CPU",
+                 obstacle ? obstacle : "there is no NVIDIA GPU");
     if (engine_start(&server->engine, &options, fault)) {
+        if (obstacle && (has_gpu || strcmp(settings->backend, "cuda") == 0))
+            fault_set(fault, fault->code, "%s: %s", obstacle, fault->message);
         if (has_gpu)
             fault_set(fault, fault->code, "%s (to serve without the GPU, set backend = cpu)",
                       fault->message);
         return fault->code;
     }
     for (unsigned i = 0; i < server->engine.worker_count; i++)
-        log_line(LOG_LEVEL_INFO, "device %u: %s", server->engine.workers[i].device_index,
-                 server->engine.workers[i].target.info.name);
+        log_device(server->engine.workers[i]);
     return 0;
 }
 
@@ -157,6 +181,8 @@ static int open_loop(struct server *server, struct fault *fault)
     if (error)
         return fault_set(fault, FAULT_FAILED, "cannot start the loop: %s", uv_strerror(error));
     uv_prepare_init(loop, &server->settling);
+    uv_idle_init(loop, &server->next_turn);
+    server->next_turn.data = server;
     uv_timer_init(loop, &server->trimming);
     uv_timer_init(loop, &server->deadline);
     uv_signal_init(loop, &server->terminate);
@@ -201,10 +227,10 @@ static int serve(struct server *server, struct fault *fault)
     if (monitor_track_workers(server, fault) ||
         pinner_start(&server->pinner, &server->engine, server->settings.pin_slice, fault))
         return fault->code;
-    server->ledger.settings = server->staging.settings = &server->settings;
-    server->ledger.root = &server->engine.scheduler.root;
+    ledger_init(&server->ledger, &server->settings, &server->engine.scheduler.root);
+    server->staging.ledger = &server->ledger;
     server->staging.pinner = &server->pinner;
-    server->staging.on_pinned = on_staging_pinned;
+    server->staging.on_grown = on_staging_grown;
     int code = staging_start(&server->staging, fault);
     if (!code) {
         uv_signal_start(&server->terminate, on_stop_signal, SIGTERM);
@@ -257,7 +283,7 @@ int server_run(struct server *server)
     server->started_at = clock_ns();
     TAILQ_INIT(&server->connections);
     TAILQ_INIT(&server->unsettled);
-    TAILQ_INIT(&server->waiting_runs);
+    TAILQ_INIT(&server->out_of_credit);
     int code = FAULT_NO_MEMORY;
     if (msgpack_zone_init(&server->zone, ZONE_BYTES)) {
         code = run_loop(server, &fault);

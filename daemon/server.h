@@ -31,6 +31,8 @@ struct server {
     uv_loop_t loop;
     struct pulse pulse;
     uv_prepare_t settling;
+    uv_idle_t next_turn;
+    uint64_t turn; /* counts the loop's */
     uv_timer_t trimming, deadline;
     uv_signal_t terminate, interrupt, hang_up;
     struct watchdog watchdog;
@@ -44,8 +46,7 @@ struct server {
     struct self_test self_test;
     struct warmup warmup;
     struct ledger ledger;
-    TAILQ_HEAD(, connection) connections, unsettled;
-    TAILQ_HEAD(run_list, run) waiting_runs;
+    TAILQ_HEAD(, connection) connections, unsettled, out_of_credit;
 
     /* For the connection that is being read. */
     msgpack_zone zone;

@@ -1,3 +1,6 @@
+# For its red-black trees, which are all in one header.
+find_path(BSD_TREE_HEADERS bsd/sys/tree.h REQUIRED)
+
 add_library(gpu STATIC
     engine.c module.c
     chain/chain.c chain/chain_stages.c chain/compile.c chain/cost.c chain/cut.c chain/extent.c
@@ -8,6 +11,7 @@ add_library(gpu STATIC
     worker/building.c worker/compute.c worker/lane.c worker/merge.c worker/pipeline.c worker/room.c
     worker/table_cache.c worker/transfer.c worker/worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")
+target_include_directories(gpu SYSTEM PUBLIC ${BSD_TREE_HEADERS})
 target_link_libraries(gpu PUBLIC protocol Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # A backend module exports only its table.

@@ -19,6 +19,11 @@ struct device_fft;
 /* Work on one queue runs in order; queues overlap. The express queue has priority. */
 enum queue { QUEUE_UPLOAD, QUEUE_COMPUTE, QUEUE_DOWNLOAD, QUEUE_EXPRESS, QUEUE_COUNT };
 
+/* As nvidia-smi writes them. Empty for a device that has none. */
+struct device_identity {
+    char bus_id[24], uuid[48];
+};
+
 struct device_info {
     char name[256];
     uint64_t memory_bytes;
@@ -72,6 +77,8 @@ struct backend {
     /* `threads` bounds what a backend computes with on the host; 0 is no bound. */
     int (*start)(unsigned threads, unsigned *device_count, struct fault *fault);
     void (*stop)(void);
+    /* It opens nothing, and cannot fail. NULL for a backend whose devices have no identity. */
+    struct device_identity (*identify)(unsigned index);
     int (*open)(unsigned index, struct device **device, struct device_info *info,
                 struct fault *fault);
     void (*close)(struct device *device);

@@ -6,8 +6,9 @@
 
 struct engine_options {
     const char *backend;
-    const unsigned *devices;
-    unsigned device_count; /* 0: all */
+    const char *const *devices;                     /* as for module_find_device() */
+    unsigned device_count;                          /* 0: all that can be opened */
+    void (*on_unusable)(const struct fault *cause); /* for each of all that is left out */
     unsigned cpu_threads;
     uint64_t slot_size, poll_ns;
     struct worker_options worker;
@@ -23,13 +24,17 @@ struct engine {
     struct scheduler scheduler;
     struct compiler compiler;
     struct cut_rules rules;
-    unsigned worker_count;
-    struct worker *workers;
+    unsigned worker_count, started_count; /* those that were dropped come last */
+    struct worker **workers;
+    struct device *pinning_device;
 };
 
 /* engine_stop() undoes this, after a failure too; no job may be unfinished by then. */
 int engine_start(struct engine *engine, const struct engine_options *options, struct fault *fault);
 void engine_stop(struct engine *engine);
+
+/* Before any client's job, and with none unfinished. Later workers move up by one. */
+void engine_drop_worker(struct engine *engine, unsigned number);
 
 /* Completes a recipe from its chain. FAULT_TOO_LARGE if a job of it could not fit even alone. */
 int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fault *fault);
@@ -52,13 +57,15 @@ void engine_unpin(const struct engine *engine, void *memory);
 /* Lets the plans that jobs kept under earlier marks be evicted. */
 void engine_keep_only(struct engine *engine, unsigned keep);
 
-/* The chunk or plan that has been waited for longest. `since` is 0 if nothing is. */
+/* The chunk or plan that is nearest to counting as hung. `since` is 0 if nothing is waited for. */
 struct engine_wait {
     uint64_t since;
+    uint64_t patience_ms; /* that its size earns it beyond hang_timeout */
     unsigned device_index;
-    bool is_planning;
+    bool is_planning, has_origin;
+    struct origin origin;
 };
-struct engine_wait engine_oldest_wait(const struct engine *engine);
+struct engine_wait engine_oldest_wait(struct engine *engine);
 
 bool engine_is_planning(const struct engine *engine);
 

@@ -51,6 +51,13 @@ bool module_sees_gpu(const char *root)
            any_path(root, "/sys/bus/pci/devices/*", is_nvidia_gpu);
 }
 
+const char *module_gpu_obstacle(const char *root)
+{
+    return any_path(root, "/dev/dxg", NULL)
+               ? "this is WSL2, whose GPU driver cannot address pinned host memory in place"
+               : NULL;
+}
+
 static int find_module(const char *name, char *path, size_t capacity, struct fault *fault)
 {
     char program[PATH_MAX];
@@ -91,11 +98,29 @@ int module_load(const char *choice, const struct backend **backend, struct fault
     return 0;
 }
 
-int module_check_device(const struct backend *backend, unsigned index, unsigned available,
-                        struct fault *fault)
+struct device_identity module_identify(const struct backend *backend, unsigned index)
 {
-    if (index < available)
-        return 0;
-    return fault_set(fault, FAULT_INVALID, "devices: there is no device %u; the %s backend has %u",
-                     index, backend->name, available);
+    return backend->identify ? backend->identify(index) : (struct device_identity){ 0 };
+}
+
+int module_find_device(const struct backend *backend, const char *name, unsigned available,
+                       unsigned *index, struct fault *fault)
+{
+    char known[sizeof fault->message] = "", number[16];
+    for (*index = 0; *index < available; ++*index) {
+        snprintf(number, sizeof number, "%u", *index);
+        if (strcmp(name, number) == 0)
+            return 0;
+    }
+    for (*index = 0; *index < available && backend->identify; ++*index) {
+        struct device_identity identity = backend->identify(*index);
+        if (strcmp(name, identity.bus_id) == 0 || strcmp(name, identity.uuid) == 0)
+            return 0;
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s %u at %s", used ? "," : ":", *index,
+                 identity.bus_id);
+    }
+    return fault_set(fault, FAULT_INVALID,
+                     "devices: there is no device %s; the %s backend has %u%s", name, backend->name,
+                     available, known);
 }

@@ -10,11 +10,10 @@
 #include "protocol/spec_codec.h"
 
 /* The text form becomes a map, so that both forms are checked by the same code. */
-#define MAX_TEXT_BYTES 512
 struct text_map {
-    char text[MAX_TEXT_BYTES];
+    char text[SPEC_TEXT_BYTES];
     msgpack_object_kv pairs[FIELDS_MOST + 1];
-    msgpack_object entries[MAX_TEXT_BYTES / 2];
+    msgpack_object entries[SPEC_TEXT_BYTES / 2];
     uint32_t pair_count, entry_count;
 };
 
@@ -106,7 +105,7 @@ int spec_read_text(const char *text, struct spec *spec, struct fault *fault)
 {
     struct text_map map = { 0 };
     if (strlen(text) >= sizeof map.text)
-        return fault_set(fault, FAULT_INVALID, "spec: longer than %d bytes", MAX_TEXT_BYTES - 1);
+        return fault_set(fault, FAULT_INVALID, "spec: longer than %d bytes", SPEC_TEXT_BYTES - 1);
     normalise(map.text, text);
     /* One pair more than there are fields is enough to show a repeated or unknown key. */
     for (char *rest = map.text; rest && *rest && map.pair_count <= spec_fields.count;)

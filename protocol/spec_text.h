@@ -7,6 +7,8 @@
 
 #include "protocol/spec.h"
 
+#define SPEC_TEXT_BYTES 512
+
 /* Reads and resolves a spec. */
 int spec_parse(const char *text, struct spec *spec, struct layout *layout, struct fault *fault);
 

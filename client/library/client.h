@@ -45,6 +45,7 @@ struct fftd_client {
     unsigned jobs_held;           /* submitted with FFTD_MORE since the last sending */
     TAILQ_HEAD(, handle) handles; /* oldest first */
     void *buffers;                /* a tsearch() tree, by address */
+    LIST_HEAD(, buffer) unfinished_buffers;
 
     struct loop loop;
     struct descriptor descriptor;

@@ -1,5 +1,6 @@
 #include "client/library/fork.h"
 
+#include "client/library/calls/buffer.h"
 #include "client/library/client.h"
 #include "client/library/error.h"
 
@@ -30,6 +31,7 @@ static void disown_all(void)
     LIST_FOREACH (client, &clients, in_process) {
         client->inherited = true;
         client_close_descriptors(client);
+        buffers_discard_unfinished(client);
     }
     unlock_all();
 }

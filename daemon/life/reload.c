@@ -5,12 +5,12 @@
 #include "daemon/server.h"
 #include "protocol/common/macros.h"
 
-static void report_refusal(const struct fault *fault)
+static void report_refusal(const struct server *server, const struct fault *fault)
 {
     struct fault status;
     fault_set(&status, fault->code, "the old settings stay in force: %s", fault->message);
     log_line(LOG_LEVEL_ERROR, "%s", status.message);
-    systemd_tell("READY=1", status.message);
+    systemd_tell(server->phase == PHASE_SERVING ? "READY=1" : "", status.message);
 }
 
 static void warn_of_restart(const char *key)
@@ -18,22 +18,19 @@ static void warn_of_restart(const char *key)
     log_line(LOG_LEVEL_WARNING, "the new value of %s needs a restart", key);
 }
 
-static void discard_next(struct reload *reload)
+static int reload_tokens(struct server *server, struct fault *fault)
 {
-    settings_release(&reload->next);
-    tokens_release(&reload->next_tokens);
-}
-
-static int load_next(struct server *server, struct fault *fault)
-{
-    struct reload *reload = &server->reload;
-    if (settings_load(&reload->next, reload->argc, reload->argv, fault))
-        return fault->code;
-    if (!server->gate.listener.is_open ||
-        !tokens_load(&reload->next_tokens, &reload->next, &server->gate.tokens, fault))
+    struct settings settings;
+    struct tokens tokens;
+    if (!server->gate.listener.is_open)
         return 0;
-    discard_next(reload);
-    return fault->code;
+    if (settings_load(&settings, server->reload.argc, server->reload.argv, fault))
+        return fault->code;
+    int code = tokens_load(&tokens, &settings, &server->gate.tokens, fault);
+    settings_release(&settings);
+    if (!code)
+        gate_replace_tokens(server, &tokens);
+    return code;
 }
 
 static void apply(struct server *server)
@@ -41,7 +38,6 @@ static void apply(struct server *server)
     settings_each_unreloadable(&server->settings, &server->reload.next, warn_of_restart);
     settings_release(&server->settings);
     server->settings = server->reload.next;
-    gate_replace_tokens(server, &server->reload.next_tokens);
     server->engine.compiler.timeout_ms = server->settings.compile_timeout_ms;
     log_set_level(server->settings.log_level);
     log_line(LOG_LEVEL_INFO, "reloaded the settings");
@@ -62,10 +58,10 @@ static void on_built(struct warmup *warmup, const struct fault *fault)
 {
     struct server *server = CONTAINER_OF(warmup, struct server, warmup);
     if (server->phase != PHASE_SERVING) {
-        discard_next(&server->reload);
+        settings_release(&server->reload.next);
     } else if (fault) {
-        discard_next(&server->reload);
-        report_refusal(fault);
+        settings_release(&server->reload.next);
+        report_refusal(server, fault);
         /* Lets go of the plans that only the refused settings named. */
         warmup_start(warmup, &server->settings, on_restored);
     } else {
@@ -82,14 +78,19 @@ void reload_resume(struct server *server)
         return;
     reload->is_wanted = false;
     systemd_tell("RELOADING=1", "Reloading");
-    if (load_next(server, &fault))
-        report_refusal(&fault);
+    if (settings_load(&reload->next, reload->argc, reload->argv, &fault))
+        report_refusal(server, &fault);
     else
         warmup_start(&server->warmup, &reload->next, on_built);
 }
 
 void reload_request(struct server *server)
 {
+    struct fault fault;
+    if (reload_tokens(server, &fault)) {
+        report_refusal(server, &fault);
+        return;
+    }
     server->reload.is_wanted = true;
     reload_resume(server);
 }

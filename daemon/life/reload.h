@@ -1,10 +1,9 @@
-/* Reads the settings and tokens again. They take effect only once their plans are built, and then
- * all at once.
- */
+/* Reads the settings and tokens again. The tokens take effect at once, since a revoked one must not
+ * wait for a device. The settings do once their plans are built, and then all together. */
 #ifndef DAEMON_LIFE_RELOAD_H
 #define DAEMON_LIFE_RELOAD_H
 
-#include "daemon/net/tokens.h"
+#include "config/settings.h"
 
 struct server;
 
@@ -12,11 +11,10 @@ struct reload {
     int argc;
     char **argv;
     struct settings next;
-    struct tokens next_tokens;
     bool is_wanted;
 };
 
-/* Starts a reload now, or after the start or the reload that is under way. */
+/* Reads the tokens now. The settings follow after any start or reload that is under way. */
 void reload_request(struct server *server);
 
 /* Starts the one that was put off, if any. */

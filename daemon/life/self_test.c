@@ -12,7 +12,7 @@
 #define TOLERANCE 1e-5
 
 static const enum line lanes[] = { LINE_BULK, LINE_EXPRESS };
-#define LANE_COUNT COUNT_OF(lanes)
+#define LANE_COUNT ((unsigned)COUNT_OF(lanes))
 
 struct tone {
     float complex input[POINTS], output[POINTS];
@@ -47,14 +47,15 @@ static int submit(struct self_test *test)
         tone->input[i] = (float complex)cexp(2 * M_PI * I * (tone_bin(test) * i) / POINTS);
     memset(tone->output, 0, sizeof tone->output);
 
-    struct spec spec = {
+    test->spec = (struct spec){
         .transform = TRANSFORM_FFT, .dtype = DTYPE_CF32, .rank = 1, .shape = { POINTS }
     };
     struct layout layout;
     struct job *job = &test->work.job;
-    if (spec_resolve(&spec, &layout, &test->fault))
+    if (spec_resolve(&test->spec, &layout, &test->fault))
         return test->fault.code;
-    chain_compile(&test->recipe.chain, &spec, &layout, false);
+    test->recipe.spec = &test->spec;
+    chain_compile(&test->recipe.chain, &test->spec, &layout, false);
     if (engine_prepare(test->engine, &test->recipe, &test->fault))
         return test->fault.code;
     job_init(job, &test->recipe);
@@ -79,9 +80,16 @@ static void on_news(struct work *work, const struct job_news *news)
     const struct fault *fault = &news->job->fault;
     if (fault->code || !is_right(test))
         fault_set(&test->fault, FAULT_FAILED, "the test transform failed on device %u: %s",
-                  test->engine->workers[test->round / LANE_COUNT].device_index,
+                  test->engine->workers[test->round / LANE_COUNT]->device_index,
                   fault->code ? fault->message : "its result is wrong");
-    test->round++;
+    if (test->fault.code && test->on_unusable && test->engine->worker_count > 1) {
+        test->on_unusable(&test->fault);
+        test->fault.code = 0;
+        engine_drop_worker(test->engine, test->round / LANE_COUNT);
+        test->round -= test->round % LANE_COUNT;
+    } else {
+        test->round++;
+    }
     go_on(test);
 }
 

@@ -11,8 +11,11 @@ struct self_test {
     struct pinner *pinner;
     struct share *share;
     void (*on_done)(struct self_test *test, const struct fault *fault); /* NULL: success */
+    /* Unless this is NULL, a worker that fails is dropped, as long as another is left. */
+    void (*on_unusable)(const struct fault *cause);
 
     struct region region;
+    struct spec spec;
     struct recipe recipe;
     struct work work;
     unsigned round;

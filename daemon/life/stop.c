@@ -6,6 +6,7 @@
 
 #include "daemon/life/systemd.h"
 #include "daemon/log.h"
+#include "daemon/log_writer.h"
 #include "daemon/net/reply.h"
 #include "protocol/common/clock.h"
 
@@ -48,6 +49,7 @@ static _Noreturn void leave(struct server *server, const struct fault *fault, in
             reply_error(connection, &task->id, fault);
     for (uint64_t end = clock_ns() + FAREWELL_NS; !flush_all(server) && clock_ns() < end;)
         poll(NULL, 0, 1);
+    log_writer_stop();
     /* Other threads may be stuck in the driver, where exit handlers would wait for them. */
     _exit(status);
 }
@@ -77,7 +79,7 @@ static void on_deadline(uv_timer_t *timer)
     server->phase = PHASE_ABORTING;
     for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
          connection = TAILQ_NEXT(connection, link))
-        tasks_abort(connection, false, &stopping);
+        tasks_abort(connection, SWEEP_ALL, &stopping);
     uv_timer_start(timer, on_grace_over, GRACE_MS, 0);
 }
 

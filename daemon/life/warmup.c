@@ -2,6 +2,9 @@
 
 #include "protocol/common/macros.h"
 
+/* No uid or token has it. */
+#define OWN_USER_ID UINT64_MAX
+
 static void end(struct warmup *warmup, const struct fault *cause)
 {
     struct fault fault;
@@ -20,7 +23,8 @@ static void build_next(struct warmup *warmup)
         end(warmup, NULL);
         return;
     }
-    struct spec spec = warmup->settings->plans[warmup->next++];
+    warmup->rehearsal.spec = &warmup->settings->plans[warmup->next++];
+    struct spec spec = *warmup->rehearsal.spec;
     struct layout layout;
     struct fault fault;
     spec_resolve(&spec, &layout, &fault);
@@ -40,8 +44,8 @@ static void on_rehearsed(struct rehearsal *rehearsal, const struct fault *fault)
 
 void warmup_init(struct warmup *warmup, struct engine *engine)
 {
-    share_init(&warmup->user, &engine->scheduler.root);
-    share_init(&warmup->share, &warmup->user);
+    share_init(&warmup->user, &engine->scheduler.root, OWN_USER_ID);
+    share_init(&warmup->share, &warmup->user, OWN_USER_ID);
     warmup->rehearsal.engine = engine;
     warmup->rehearsal.share = &warmup->share;
     warmup->rehearsal.on_done = on_rehearsed;

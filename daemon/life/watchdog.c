@@ -2,7 +2,9 @@
 
 #include "daemon/life/stop.h"
 #include "daemon/life/systemd.h"
+#include "daemon/log.h"
 #include "protocol/common/sizes.h"
+#include "protocol/spec_text.h"
 
 #define LONGEST_TICK_MS 2000
 #define TICKS_PER_TIMEOUT 4
@@ -10,32 +12,79 @@
 
 static uint64_t tick_ms(const struct server *server)
 {
-    uint64_t timeout = server->settings.hang_timeout_ms;
+    const struct settings *settings = &server->settings;
+    uint64_t timeout = smaller(settings->hang_timeout_ms,
+                               smaller(settings->read_timeout_ms, settings->write_timeout_ms));
     if (server->watchdog.systemd_ms)
         timeout = smaller(timeout, server->watchdog.systemd_ms);
     return smaller(larger(timeout / TICKS_PER_TIMEOUT, 1), LONGEST_TICK_MS);
+}
+
+uint64_t watchdog_clock_ms(struct watchdog *watchdog)
+{
+    uint64_t now = uv_now(watchdog->timer.loop);
+    /* While the loop runs, each tick reads this clock. */
+    if (now - watchdog->read_at > 2 * watchdog->tick_ms)
+        watchdog->absent_ms += now - watchdog->read_at;
+    watchdog->read_at = now;
+    return now - watchdog->absent_ms;
+}
+
+/* Only the log says whose work it was: the fault goes to every client. */
+static _Noreturn void stop_for_hang(struct server *server, const struct engine_wait *wait)
+{
+    const char *work = wait->is_planning ? "plan" : "job", *client = wait->origin.client;
+    char spec[SPEC_TEXT_BYTES] = "";
+    struct fault fault;
+    FILE *stream = wait->has_origin ? fmemopen(spec, sizeof spec - 1, "w") : NULL;
+    if (stream) {
+        spec_print(&wait->origin.spec, stream);
+        fclose(stream);
+        log_line(LOG_LEVEL_ERROR, "the %s that hangs is from %s: %s", work,
+                 *client ? client : "the daemon itself", spec);
+    }
+    fault_set(&fault, FAULT_DEVICE_LOST,
+              "device %u is lost: a %s has hung for longer than hang_timeout", wait->device_index,
+              work);
+    stop_at_once(server, &fault);
+}
+
+static void check_devices(struct server *server)
+{
+    struct watchdog *watchdog = &server->watchdog;
+    struct engine_wait wait = engine_oldest_wait(&server->engine);
+    bool is_stalled = wait.since && wait.since == watchdog->oldest_wait;
+    watchdog->oldest_wait = wait.since;
+    watchdog->stalled_ms = is_stalled ? watchdog->stalled_ms + watchdog->tick_ms : 0;
+    if (watchdog->stalled_ms >= server->settings.hang_timeout_ms + wait.patience_ms)
+        stop_for_hang(server, &wait);
+}
+
+static void check_compiler(struct server *server)
+{
+    struct fault trouble;
+    compiler_tidy(&server->engine.compiler, server->settings.compiler_idle_ms);
+    if (compiler_take_trouble(&server->engine.compiler, &trouble))
+        log_line(LOG_LEVEL_WARNING,
+                 "the compiler's helper process cannot start, so a new plan stalls other jobs "
+                 "while it compiles: %s",
+                 trouble.message);
 }
 
 static void on_tick(uv_timer_t *timer)
 {
     struct server *server = timer->data;
     struct watchdog *watchdog = &server->watchdog;
-    struct engine_wait wait = engine_oldest_wait(&server->engine);
-    bool is_stalled = wait.since && wait.since == watchdog->oldest_wait;
-    watchdog->oldest_wait = wait.since;
-    watchdog->stalled_ms = is_stalled ? watchdog->stalled_ms + tick_ms(server) : 0;
-    if (watchdog->stalled_ms >= server->settings.hang_timeout_ms) {
-        struct fault fault;
-        fault_set(&fault, FAULT_DEVICE_LOST, "device %u is lost: %s for longer than hang_timeout",
-                  wait.device_index, wait.is_planning ? "a plan has hung" : "a job has hung");
-        stop_at_once(server, &fault);
-    }
-    compiler_tidy(&server->engine.compiler, server->settings.compiler_idle_ms);
+    watchdog_clock_ms(watchdog);
+    check_devices(server);
+    check_compiler(server);
+    log_report_losses();
+    listener_keep_path(&server->listener);
     if (watchdog->systemd_ms)
         systemd_feed_watchdog();
     if (server->phase == PHASE_STARTING || server->warmup.is_running)
         systemd_extend_start(START_EXTENSION_MS);
-    uv_timer_start(timer, on_tick, tick_ms(server), 0);
+    uv_timer_start(timer, on_tick, watchdog->tick_ms = tick_ms(server), 0);
 }
 
 void watchdog_start(struct server *server)
@@ -44,5 +93,6 @@ void watchdog_start(struct server *server)
     watchdog->systemd_ms = systemd_watchdog_ms();
     uv_timer_init(&server->loop, &watchdog->timer);
     watchdog->timer.data = server;
-    uv_timer_start(&watchdog->timer, on_tick, tick_ms(server), 0);
+    watchdog->read_at = uv_now(&server->loop);
+    uv_timer_start(&watchdog->timer, on_tick, watchdog->tick_ms = tick_ms(server), 0);
 }

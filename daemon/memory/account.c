@@ -13,13 +13,43 @@ const char *const resource_names[RESOURCE_COUNT] = {
     [RESOURCE_INLINE_BYTES] = "inline_bytes", [RESOURCE_PLANS] = "plans",
 };
 
+#define NOT_AWAITED (-1)
+
+static int awaited_index(enum resource resource)
+{
+    return resource == RESOURCE_JOBS ? 0 : resource == RESOURCE_INLINE_BYTES ? 1 : NOT_AWAITED;
+}
+
+static void init_holdings(struct holdings *holdings)
+{
+    for (int i = 0; i < AWAITED_RESOURCES; i++)
+        waitlist_init(&holdings->waitlists[i]);
+}
+
+static struct holdings *holdings_of(const struct account *account, enum scope scope)
+{
+    return scope == SCOPE_USER ? &account->user->holdings : &account->ledger->all;
+}
+
+static uint64_t limit_of(const struct ledger *ledger, enum resource resource, enum scope scope)
+{
+    return (scope == SCOPE_USER ? ledger->settings->user_limit : ledger->settings->limit)[resource];
+}
+
+void ledger_init(struct ledger *ledger, const struct settings *settings, struct share *root)
+{
+    *ledger = (struct ledger){ .settings = settings, .root = root };
+    init_holdings(&ledger->all);
+}
+
 static struct account *new_account(struct ledger *ledger, struct account *user, uint64_t user_id)
 {
     struct account *account = calloc(1, sizeof *account);
     if (!account)
         return NULL;
     *account = (struct account){ .ledger = ledger, .user = user, .user_id = user_id };
-    share_init(&account->share, user ? &user->share : ledger->root);
+    init_holdings(&account->holdings);
+    share_init(&account->share, user ? &user->share : ledger->root, user_id);
     return account;
 }
 
@@ -63,48 +93,112 @@ int account_open(struct ledger *ledger, uint64_t user_id, struct account **resul
     return 0;
 }
 
-uint64_t ledger_user_limit(const struct ledger *ledger, enum resource resource)
+void account_close(struct account *account)
 {
-    return smaller(ledger->settings->limit[resource], ledger->settings->user_limit[resource]);
+    for (int i = 0; i < AWAITED_RESOURCES; i++)
+        for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+            waitlist_leave(&holdings_of(account, scope)->waitlists[i], &account->claims[i][scope]);
+    account_refund(account, RESOURCE_CONNECTIONS, 1);
 }
 
-static int refuse(const struct account *account, enum resource resource, uint64_t amount,
-                  struct fault *fault)
+void account_renew_claims(struct account *account)
 {
-    const struct settings *settings = account->ledger->settings;
-    uint64_t own_limit = settings->user_limit[resource], limit = settings->limit[resource];
-    bool never_fits = amount > smaller(own_limit, limit);
-    bool per_user =
-        never_fits ? own_limit <= limit : amount > excess(own_limit, account->user->used[resource]);
-    bool passes = resource == RESOURCE_JOBS || resource == RESOURCE_INLINE_BYTES;
-    int code = passes ? FAULT_BUSY : FAULT_LIMIT;
-    return fault_set(fault, never_fits ? FAULT_TOO_LARGE : code,
-                     "%s is %" PRIu64 ", with %" PRIu64 " in use and %" PRIu64 " more asked for",
-                     settings_limit_key(resource, per_user), per_user ? own_limit : limit,
-                     (per_user ? account->user->used : account->ledger->used)[resource], amount);
+    for (int i = 0; i < AWAITED_RESOURCES; i++)
+        for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+            claim_renew(&account->claims[i][scope]);
+}
+
+uint64_t ledger_user_limit(const struct ledger *ledger, enum resource resource)
+{
+    return smaller(limit_of(ledger, resource, SCOPE_USER), limit_of(ledger, resource, SCOPE_ALL));
+}
+
+static bool has_room(struct account *account, enum resource resource, uint64_t amount,
+                     enum scope scope)
+{
+    struct holdings *holdings = holdings_of(account, scope);
+    uint64_t used = holdings->used[resource], limit = limit_of(account->ledger, resource, scope);
+    int index = awaited_index(resource);
+    if (index == NOT_AWAITED)
+        return amount <= excess(limit, used);
+    return waitlist_has_room(&holdings->waitlists[index], &account->claims[index][scope], amount,
+                             used, limit);
+}
+
+static int refuse(struct account *account, enum resource resource, uint64_t amount,
+                  enum scope scope, struct fault *fault)
+{
+    struct ledger *ledger = account->ledger;
+    uint64_t least_limit = ledger_user_limit(ledger, resource);
+    int index = awaited_index(resource), code = FAULT_LIMIT;
+    if (amount > least_limit) {
+        code = FAULT_TOO_LARGE;
+        scope = limit_of(ledger, resource, SCOPE_USER) == least_limit ? SCOPE_USER : SCOPE_ALL;
+    } else if (index != NOT_AWAITED) {
+        code = FAULT_BUSY;
+        struct claim *claims = account->claims[index];
+        waitlist_refused(&holdings_of(account, scope)->waitlists[index], &claims[scope], amount);
+        /* It keeps its place among its user's while it waits for others, but not the reverse: two
+         * of one user's connections could then each wait for the other. */
+        if (scope == SCOPE_USER)
+            waitlist_leave(&ledger->all.waitlists[index], &claims[SCOPE_ALL]);
+        else if (claims[SCOPE_USER].amount)
+            waitlist_refused(&account->user->holdings.waitlists[index], &claims[SCOPE_USER],
+                             amount);
+    }
+    uint64_t used = holdings_of(account, scope)->used[resource];
+    uint64_t limit = limit_of(ledger, resource, scope);
+    return fault_set(
+        fault, code, "%s is %" PRIu64 ", with %" PRIu64 " in use and %" PRIu64 " more asked for%s",
+        settings_limit_key(resource, scope == SCOPE_USER), limit, used, amount,
+        amount <= excess(limit, used) ? "; an earlier request waits for the rest" : "");
+}
+
+int account_admit(struct account *account, enum resource resource, uint64_t amount,
+                  uint64_t *ticket, struct fault *fault)
+{
+    int index = awaited_index(resource);
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+        if (!has_room(account, resource, amount, scope))
+            return refuse(account, resource, amount, scope, fault);
+    *ticket = ++account->ledger->tickets;
+    account->holdings.used[resource] += amount;
+    account->references++;
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        struct holdings *holdings = holdings_of(account, scope);
+        holdings->used[resource] += amount;
+        if (index != NOT_AWAITED)
+            waitlist_admitted(&holdings->waitlists[index], &account->claims[index][scope], amount,
+                              *ticket);
+    }
+    return 0;
+}
+
+void account_dismiss(struct account *account, enum resource resource, uint64_t amount,
+                     uint64_t ticket)
+{
+    int index = awaited_index(resource);
+    account->holdings.used[resource] -= amount;
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        struct holdings *holdings = holdings_of(account, scope);
+        holdings->used[resource] -= amount;
+        if (index != NOT_AWAITED)
+            waitlist_refunded(&holdings->waitlists[index], amount, ticket);
+    }
+    if (--account->references > 0)
+        return;
+    release_user(account->user);
+    free(account);
 }
 
 int account_charge(struct account *account, enum resource resource, uint64_t amount,
                    struct fault *fault)
 {
-    struct ledger *ledger = account->ledger;
-    if (amount > excess(ledger->settings->user_limit[resource], account->user->used[resource]) ||
-        amount > excess(ledger->settings->limit[resource], ledger->used[resource]))
-        return refuse(account, resource, amount, fault);
-    account->used[resource] += amount;
-    account->user->used[resource] += amount;
-    ledger->used[resource] += amount;
-    account->references++;
-    return 0;
+    uint64_t ticket;
+    return account_admit(account, resource, amount, &ticket, fault);
 }
 
 void account_refund(struct account *account, enum resource resource, uint64_t amount)
 {
-    account->used[resource] -= amount;
-    account->user->used[resource] -= amount;
-    account->ledger->used[resource] -= amount;
-    if (--account->references > 0)
-        return;
-    release_user(account->user);
-    free(account);
+    account_dismiss(account, resource, amount, 0);
 }

@@ -6,7 +6,12 @@
 #include <unistd.h>
 
 #include "gpu/thread.h"
+#include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
+
+#define DONE_AT_ONCE 64
+/* A call to the driver takes about as long as pinning this much. */
+#define CALL_BYTES (256 * KIB)
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -69,17 +74,20 @@ static void *run(void *context)
     const struct scheduler *scheduler = &pinner->engine->scheduler;
     pthread_mutex_lock(&pinner->lock);
     while (!pinner->is_stopping) {
-        struct region *region = TAILQ_FIRST(&pinner->orders);
-        if (!region) {
+        struct turn *turn = turn_first(&pinner->orders);
+        if (!turn) {
             pthread_cond_wait(&pinner->has_orders, &pinner->lock);
             continue;
         }
-        TAILQ_REMOVE(&pinner->orders, region, link);
+        struct region *region = CONTAINER_OF(turn, struct region, turn);
+        uint64_t cost = smaller(region->bytes, pinner->slice) + CALL_BYTES;
+        turn_charge(turn, cost, cost);
         pthread_mutex_unlock(&pinner->lock);
         bool is_done = (region->is_leaving ? release_slice : pin_slice)(pinner, region);
         pthread_mutex_lock(&pinner->lock);
-        TAILQ_INSERT_TAIL(is_done ? &pinner->done : &pinner->orders, region, link);
         if (is_done) {
+            turn_dequeue(turn);
+            TAILQ_INSERT_TAIL(&pinner->done, region, link);
             pinner->has_done = true;
             scheduler->notify(scheduler->context);
         }
@@ -97,7 +105,8 @@ int pinner_start(struct pinner *pinner, const struct engine *engine, uint64_t sl
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .has_orders = PTHREAD_COND_INITIALIZER,
     };
-    TAILQ_INIT(&pinner->orders);
+    for (int i = 0; i < PINNER_USERS; i++)
+        turn_init(&pinner->users[i], &pinner->orders);
     TAILQ_INIT(&pinner->done);
     return thread_start(&pinner->thread, "fftd-pinner", run, pinner, fault);
 }
@@ -115,7 +124,7 @@ static void order(struct pinner *pinner, struct region *region)
 {
     pinner->unfinished++;
     pthread_mutex_lock(&pinner->lock);
-    TAILQ_INSERT_TAIL(&pinner->orders, region, link);
+    turn_enqueue(&region->turn, &pinner->users[region->user_id % PINNER_USERS], region->bytes);
     pthread_cond_signal(&pinner->has_orders);
     pthread_mutex_unlock(&pinner->lock);
 }
@@ -132,9 +141,9 @@ void pinner_release(struct pinner *pinner, struct region *region)
     order(pinner, region);
 }
 
-void pinner_collect(struct pinner *pinner)
+bool pinner_collect(struct pinner *pinner)
 {
-    while (pinner->has_done) {
+    for (int count = 0; count < DONE_AT_ONCE && pinner->has_done; count++) {
         pthread_mutex_lock(&pinner->lock);
         struct region *region = TAILQ_FIRST(&pinner->done);
         TAILQ_REMOVE(&pinner->done, region, link);
@@ -146,4 +155,5 @@ void pinner_collect(struct pinner *pinner)
                       region->fault.message);
         region->on_done(region);
     }
+    return pinner->has_done;
 }

@@ -1,12 +1,17 @@
-/* A thread that maps, pins, unpins and unmaps host memory. It works a slice at a time, taking the
- * regions in turn, so that a large one holds up neither a small one nor the devices. */
+/* A thread that maps, pins, unpins and unmaps host memory. It works a slice at a time, so as not to
+ * hold up the devices. Users take turns, and a small region passes a large one. */
 #ifndef DAEMON_MEMORY_PINNER_H
 #define DAEMON_MEMORY_PINNER_H
 
 #include "gpu/engine.h"
 
+/* Users share a turn only if their ids are equal modulo this. */
+#define PINNER_USERS 61
+
 struct region {
+    struct turn turn;
     TAILQ_ENTRY(region) link;
+    uint64_t user_id;
     int descriptor; /* a memfd that the pinner maps and closes, or -1 if `memory` is mapped */
     char *memory;
     uint64_t bytes;
@@ -25,7 +30,8 @@ struct pinner {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t has_orders;
-    struct region_list orders, done;
+    struct turn orders, users[PINNER_USERS];
+    struct region_list done;
     atomic_bool has_done;
     bool is_stopping;
     uint64_t unfinished; /* the loop's */
@@ -41,7 +47,8 @@ void pinner_stop(struct pinner *pinner);
 void pinner_pin(struct pinner *pinner, struct region *region);
 void pinner_release(struct pinner *pinner, struct region *region);
 
-/* Calls on_done for the regions that are due. */
-void pinner_collect(struct pinner *pinner);
+/* Calls on_done for as many of the regions that are due as suit one turn of the loop. True if there
+ * are more. */
+bool pinner_collect(struct pinner *pinner);
 
 #endif

@@ -7,6 +7,7 @@
 #include "daemon/ops/handle.h"
 #include "daemon/server.h"
 #include "protocol/common/sizes.h"
+#include "protocol/common/text.h"
 
 #define SEND_BUFFER_BYTES (1 << 20)
 
@@ -67,7 +68,7 @@ static bool awaits_input(const struct connection *connection)
 static uint64_t patience_ms(const struct connection *connection, const char **cause)
 {
     const struct settings *settings = &connection->server->settings;
-    uint64_t now = uv_now(&connection->server->loop), left = UINT64_MAX;
+    uint64_t now = watchdog_clock_ms(&connection->server->watchdog), left = UINT64_MAX;
     if (connection_takes_input(connection) && awaits_input(connection)) {
         left = excess(connection->read_at + settings->read_timeout_ms, now);
         *cause = "a request stayed half sent for read_timeout";
@@ -92,8 +93,8 @@ static void on_timer(uv_timer_t *timer)
 static void flush(struct connection *connection)
 {
     struct outbox *outbox = &connection->outbox;
-    uint64_t now = uv_now(&connection->server->loop);
-    if (outbox_is_full(outbox))
+    uint64_t now = watchdog_clock_ms(&connection->server->watchdog);
+    if (outbox_is_full(outbox) || connection->inbox.is_held_back)
         connection->read_at = now;
     if (!connection->is_deaf && !connection->is_blocked) {
         bool was_waiting = connection->events & UV_WRITABLE;
@@ -132,7 +133,7 @@ static void close_connection(struct connection *connection)
     struct server *server = connection->server;
     TAILQ_REMOVE(&server->connections, connection, link);
     watched_close(&connection->watched);
-    handles_free_all(connection);
+    credit_release(connection);
     tasks_release(&connection->tasks);
     inbox_release(&connection->inbox, &server->loop);
     outbox_clear(&connection->outbox);
@@ -141,7 +142,7 @@ static void close_connection(struct connection *connection)
     else
         descriptor_hang_up(&server->loop, connection->socket);
     if (connection->account)
-        account_refund(connection->account, RESOURCE_CONNECTIONS, 1);
+        account_close(connection->account);
 }
 
 static void abort_what_cannot_finish(struct connection *connection)
@@ -149,9 +150,9 @@ static void abort_what_cannot_finish(struct connection *connection)
     static const struct fault gone = { FAULT_CANCELLED, "the connection ended" };
     static const struct fault cut_short = { FAULT_INVALID, "bytes: the input ended early" };
     if (connection->is_ending)
-        tasks_abort(connection, false, &gone);
+        tasks_abort(connection, SWEEP_ALL, &gone);
     else if (connection->inbox.has_ended)
-        tasks_abort(connection, true, &cut_short);
+        tasks_abort(connection, SWEEP_WAITING, &cut_short);
 }
 
 static bool is_finished(const struct connection *connection)
@@ -168,7 +169,10 @@ static void settle(struct connection *connection)
     if (connection->inbox.is_held_back)
         inbox_read(connection);
     abort_what_cannot_finish(connection);
-    if (is_finished(connection))
+    credit_resume_chores(connection);
+    bool has_finished = is_finished(connection);
+    connection->is_ending |= has_finished;
+    if (has_finished && handles_free_all(connection))
         close_connection(connection);
     else
         watch(connection);
@@ -183,6 +187,14 @@ void connection_settle_all(struct server *server)
     }
 }
 
+void connection_set_name(struct connection *connection, const char *name, size_t length)
+{
+    struct peer *peer = &connection->peer;
+    text_copy_printable(peer->name, sizeof peer->name, name, length);
+    share_set_client(&connection->server->engine.scheduler, &connection->account->share,
+                     peer_describe(peer).text);
+}
+
 static void admit(struct connection *connection)
 {
     int send_buffer = SEND_BUFFER_BYTES;
@@ -193,6 +205,8 @@ static void admit(struct connection *connection)
     if (account_open(&connection->server->ledger, connection->peer.user_id, &connection->account,
                      &fault))
         connection_refuse(connection, &fault);
+    else
+        connection_set_name(connection, "", 0);
 }
 
 struct connection *connection_open(struct server *server, int socket, const struct peer *peer)
@@ -210,6 +224,7 @@ struct connection *connection_open(struct server *server, int socket, const stru
     connection->peer = *peer;
     outbox_init(&connection->outbox);
     TAILQ_INIT(&connection->tasks.open);
+    TAILQ_INIT(&connection->credit.chores);
     TAILQ_INSERT_TAIL(&server->connections, connection, link);
     connection_touch(connection);
     admit(connection);

@@ -3,6 +3,7 @@
 #ifndef DAEMON_NET_CONNECTION_H
 #define DAEMON_NET_CONNECTION_H
 
+#include "daemon/net/credit.h"
 #include "daemon/net/inbox.h"
 #include "daemon/net/outbox.h"
 #include "daemon/net/peer.h"
@@ -18,7 +19,8 @@ struct connection {
 
     int socket, events;
     struct watched watched;
-    uint64_t read_at, written_at; /* the last progress, in the loop's time */
+    uint64_t read_at, written_at; /* the last progress, on the watchdog's clock */
+    struct credit credit;
     struct inbox inbox;
     struct outbox outbox;
 
@@ -33,6 +35,9 @@ struct connection {
 
 /* Takes over an accepted socket. NULL when out of memory. */
 struct connection *connection_open(struct server *server, int socket, const struct peer *peer);
+
+/* Takes the name that the client gives itself. */
+void connection_set_name(struct connection *connection, const char *name, size_t length);
 
 /* Asks for the connection to be settled before the loop next waits. */
 void connection_touch(struct connection *connection);

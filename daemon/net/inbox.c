@@ -9,6 +9,8 @@
 #include "protocol/common/sizes.h"
 
 #define SHARE_BYTES MIB
+/* A frame takes one unit of credit, and one more for so many bytes of its map. */
+#define MAP_BYTES_PER_CREDIT 64
 /* From here on, samples are read straight into their place. */
 #define DIRECT_BYTES (16 * KIB)
 
@@ -24,12 +26,17 @@ bool inbox_is_partway(const struct inbox *inbox)
     return inbox->samples_due > 0 || (inbox->kept_bytes > 0 && !inbox->is_held_back);
 }
 
-static void count_samples(struct inbox *inbox, uint64_t bytes)
+static void count_samples(struct connection *connection, uint64_t bytes)
 {
+    struct inbox *inbox = &connection->inbox;
     struct task *receiver = inbox->receiver;
     inbox->samples_due -= bytes;
-    if (!receiver)
+    if (!receiver) {
+        /* A client cannot send a refused job again before it has sent it once. */
+        if (bytes)
+            account_renew_claims(connection->account);
         return;
+    }
     receiver->received += bytes;
     if (inbox->samples_due > 0)
         return;
@@ -39,12 +46,13 @@ static void count_samples(struct inbox *inbox, uint64_t bytes)
 }
 
 /* Each of these two returns how many bytes it used; 0 if it needs more. */
-static size_t use_samples(struct inbox *inbox, const char *input, size_t length)
+static size_t use_samples(struct connection *connection, const char *input, size_t length)
 {
+    struct inbox *inbox = &connection->inbox;
     size_t bytes = smaller(length, inbox->samples_due);
     if (inbox->receiver)
         memcpy(inbox->receiver->samples + inbox->receiver->received, input, bytes);
-    count_samples(inbox, bytes);
+    count_samples(connection, bytes);
     return bytes;
 }
 
@@ -64,11 +72,17 @@ static size_t use_map(struct connection *connection, const char *input, size_t l
         connection_refuse(connection, &fault);
         return 0;
     }
+    credit_spend(connection, 1 + map_bytes / MAP_BYTES_PER_CREDIT);
     inbox->samples_due = frame.bytes;
     inbox->is_last = !frame.more;
     inbox->receiver = request_take_frame(connection, &frame);
-    count_samples(inbox, 0);
+    count_samples(connection, 0);
     return FRAME_PREFIX_BYTES + map_bytes;
+}
+
+static bool may_go_on(struct connection *connection)
+{
+    return connection_takes_input(connection) && credit_left(connection) > 0;
 }
 
 static void keep(struct connection *connection, const char *rest, size_t length)
@@ -77,7 +91,7 @@ static void keep(struct connection *connection, const char *rest, size_t length)
     free(inbox->kept);
     inbox->kept = length ? malloc(length) : NULL;
     inbox->kept_bytes = inbox->kept ? length : 0;
-    inbox->is_held_back = inbox->kept && outbox_is_full(&connection->outbox);
+    inbox->is_held_back = inbox->kept && !may_go_on(connection);
     if (inbox->kept)
         memcpy(inbox->kept, rest, length);
     else if (length)
@@ -87,8 +101,8 @@ static void keep(struct connection *connection, const char *rest, size_t length)
 static void use(struct connection *connection, const char *input, size_t length)
 {
     struct inbox *inbox = &connection->inbox;
-    for (size_t used = 1; length > 0 && used > 0 && connection_takes_input(connection);) {
-        used = inbox->samples_due ? use_samples(inbox, input, length)
+    for (size_t used = 1; length > 0 && used > 0 && may_go_on(connection);) {
+        used = inbox->samples_due ? use_samples(connection, input, length)
                                   : use_map(connection, input, length);
         input += used;
         length -= used;
@@ -114,7 +128,7 @@ static size_t receive(struct connection *connection, void *target, size_t capaci
     ssize_t count = descriptors_receive(&connection->inbox.descriptors, loop, connection->socket,
                                         target, capacity);
     if (count > 0) {
-        connection->read_at = uv_now(loop);
+        connection->read_at = watchdog_clock_ms(&connection->server->watchdog);
         return (size_t)count;
     }
     if (count == 0) {
@@ -135,7 +149,7 @@ static bool read_once(struct connection *connection, uint64_t *total)
     if (receiver && inbox->samples_due >= DIRECT_BYTES && !inbox->kept) {
         size_t capacity = smaller(inbox->samples_due, SHARE_BYTES);
         size_t count = receive(connection, receiver->samples + receiver->received, capacity);
-        count_samples(inbox, count);
+        count_samples(connection, count);
         *total += count;
         return count == capacity;
     }
@@ -155,8 +169,7 @@ static bool read_once(struct connection *connection, uint64_t *total)
 void inbox_read(struct connection *connection)
 {
     uint64_t total = 0;
-    while (total < SHARE_BYTES && connection_takes_input(connection) &&
-           read_once(connection, &total)) {
+    while (total < SHARE_BYTES && may_go_on(connection) && read_once(connection, &total)) {
     }
     if (descriptors_hold_reserve(&connection->inbox.descriptors))
         refuse_descriptors(connection);

@@ -15,7 +15,7 @@ struct inbox {
     struct descriptors descriptors;
     char *kept; /* input that was read but not yet used */
     size_t kept_bytes;
-    bool is_held_back; /* for a full outbox, rather than for the rest of a frame */
+    bool is_held_back; /* for credit or a full outbox, and not for the rest of a frame */
     bool has_ended;
 
     /* The frame that is being read. */

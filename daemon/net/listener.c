@@ -1,6 +1,7 @@
 #include "daemon/net/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -46,6 +47,21 @@ static int make_way(const struct sockaddr_un *address, struct fault *fault)
     return unlink(path) ? refuse(path, strerror(errno), fault) : 0;
 }
 
+/* Gives the socket, or -1. */
+static int bind_path(const struct sockaddr_un *address, struct stat *file, struct fault *fault)
+{
+    if (make_way(address, fault))
+        return -1;
+    int made = socket(AF_UNIX, SOCK_STREAM | SOCKET_FLAGS, 0);
+    if (made >= 0 && bind(made, (const struct sockaddr *)address, sizeof *address) == 0 &&
+        listen(made, SOMAXCONN) == 0 && lstat(address->sun_path, file) == 0)
+        return made;
+    refuse(address->sun_path, strerror(errno), fault);
+    if (made >= 0)
+        close(made);
+    return -1;
+}
+
 int listener_open_path(struct listener *listener, const char *path, struct fault *fault)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -53,24 +69,23 @@ int listener_open_path(struct listener *listener, const char *path, struct fault
         return fault_set(fault, FAULT_INVALID, "socket: the path is longer than %zu bytes",
                          sizeof address.sun_path - 1);
     memcpy(address.sun_path, path, strlen(path));
-    if (make_way(&address, fault))
+    listener->socket = bind_path(&address, &listener->file, fault);
+    if (listener->socket < 0)
         return fault->code;
-    listener->socket = socket(AF_UNIX, SOCK_STREAM | SOCKET_FLAGS, 0);
-    listener->is_open = listener->socket >= 0;
-    struct stat file;
-    if (!listener->is_open ||
-        bind(listener->socket, (const struct sockaddr *)&address, sizeof address) != 0 ||
-        listen(listener->socket, SOMAXCONN) != 0 || lstat(path, &file) != 0)
-        return refuse(path, strerror(errno), fault);
     listener->address = address;
-    listener->inode = file.st_ino;
+    listener->is_open = listener->made_file = true;
     return 0;
 }
 
 void listener_adopt(struct listener *listener, int socket)
 {
+    struct sockaddr_un address = { 0 };
+    socklen_t size = sizeof address - 1;
     listener->socket = socket;
     listener->is_open = true;
+    if (getsockname(socket, (struct sockaddr *)&address, &size) == 0 &&
+        address.sun_family == AF_UNIX && lstat(address.sun_path, &listener->file) == 0)
+        listener->address = address;
 }
 
 /* Returns 0 or an errno. */
@@ -185,18 +200,61 @@ int listener_start(struct listener *listener, uv_loop_t *loop,
     return 0;
 }
 
-void listener_close(struct listener *listener)
+static bool has_own_file(struct listener *listener)
+{
+    struct stat file;
+    if (lstat(listener->address.sun_path, &file) != 0 || file.st_ino != listener->file.st_ino)
+        return false;
+    listener->file = file;
+    return true;
+}
+
+/* The new socket takes the old one's number, which the loop watches. */
+static int bind_again(struct listener *listener, struct fault *fault)
 {
     const char *path = listener->address.sun_path;
-    struct stat file;
+    const struct stat old = listener->file;
+    if (!listener->made_file)
+        return fault_set(fault, FAULT_FAILED, "it was passed in: restart fftd.socket");
+    int made = bind_path(&listener->address, &listener->file, fault);
+    if (made < 0)
+        return fault->code;
+    on_clients(&listener->poll, 0, UV_READABLE);
+    uv_poll_stop(&listener->poll);
+    dup3(made, listener->socket, O_CLOEXEC);
+    close(made);
+    resume(&listener->pause);
+    if (chmod(path, old.st_mode & ALLPERMS) != 0 || lchown(path, old.st_uid, old.st_gid) != 0)
+        log_line(LOG_LEVEL_WARNING, "cannot give %s its owner and mode again: %s", path,
+                 strerror(errno));
+    return 0;
+}
+
+void listener_keep_path(struct listener *listener)
+{
+    const char *path = listener->address.sun_path;
+    struct fault fault;
+    if (!listener->is_started || !*path || has_own_file(listener))
+        return;
+    int code = bind_again(listener, &fault);
+    if (!code)
+        log_line(LOG_LEVEL_WARNING, "the socket %s was deleted, and is made again", path);
+    else if (!listener->has_told_loss)
+        log_line(LOG_LEVEL_ERROR, "the socket %s was deleted, so no new client can connect: %s",
+                 path, fault.message);
+    listener->has_told_loss = code != 0;
+}
+
+void listener_close(struct listener *listener)
+{
     if (!listener->is_open)
         return;
     if (listener->is_started) {
         uv_close((uv_handle_t *)&listener->poll, NULL);
         uv_close((uv_handle_t *)&listener->pause, NULL);
     }
-    if (*path && lstat(path, &file) == 0 && file.st_ino == listener->inode)
-        unlink(path);
+    if (listener->made_file && has_own_file(listener))
+        unlink(listener->address.sun_path);
     close(listener->socket);
     listener->is_open = listener->is_started = false;
 }

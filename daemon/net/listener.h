@@ -3,7 +3,7 @@
 #define DAEMON_NET_LISTENER_H
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <uv.h>
 
@@ -17,8 +17,9 @@ struct listener {
     uv_timer_t pause;
     void (*on_client)(void *context, int socket);
     void *context;
-    struct sockaddr_un address; /* empty unless the listener made the file */
-    ino_t inode;
+    struct sockaddr_un address; /* empty unless it has a file */
+    struct stat file;           /* as last seen */
+    bool made_file, has_told_loss;
 };
 
 /* Takes a zeroed listener. It replaces a stale socket, but no live one and no other file. Clients
@@ -43,6 +44,10 @@ struct endpoint listener_peer_endpoint(int socket);
 int listener_start(struct listener *listener, uv_loop_t *loop,
                    void (*on_client)(void *context, int socket), void *context,
                    struct fault *fault);
+
+/* To be called now and then. If the socket's file is gone, it makes that again, with the same owner
+ * and mode, or else says in the log why clients cannot connect. */
+void listener_keep_path(struct listener *listener);
 
 /* Accepts a listener that is not open. */
 void listener_close(struct listener *listener);

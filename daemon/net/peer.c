@@ -14,11 +14,17 @@ struct peer peer_of_unix_socket(int socket)
 struct peer_text peer_describe(const struct peer *peer)
 {
     struct peer_text result;
+    char name[2 * CLIENT_NAME_BYTES] = "", *end = name;
+    for (const char *letter = peer->name; *letter; letter++) {
+        if (*letter == '"' || *letter == '\\')
+            *end++ = '\\';
+        *end++ = *letter;
+    }
     if (peer_is_remote(peer))
-        snprintf(result.text, sizeof result.text, "\"%s\" (%s, token on line %u)", peer->name,
+        snprintf(result.text, sizeof result.text, "\"%s\" (%s, token on line %u)", name,
                  peer->address, peer->token_line);
     else
-        snprintf(result.text, sizeof result.text, "\"%s\" (pid %d, uid %u)", peer->name, peer->pid,
+        snprintf(result.text, sizeof result.text, "\"%s\" (pid %d, uid %u)", name, peer->pid,
                  (uid_t)peer->user_id);
     return result;
 }

@@ -18,7 +18,7 @@ struct peer {
 };
 
 struct peer_text {
-    char text[CLIENT_NAME_BYTES + PEER_ADDRESS_BYTES + 48];
+    char text[2 * CLIENT_NAME_BYTES + PEER_ADDRESS_BYTES + 48];
 };
 
 static inline bool peer_is_remote(const struct peer *peer)
@@ -28,7 +28,7 @@ static inline bool peer_is_remote(const struct peer *peer)
 
 struct peer peer_of_unix_socket(int socket);
 
-/* For the log. */
+/* For the log. The name is in quotes, with a backslash before its own quotes and backslashes. */
 struct peer_text peer_describe(const struct peer *peer);
 
 #endif

@@ -106,6 +106,7 @@ int buffer_serve(struct request *request, struct fault *fault)
     if (!buffer)
         return fault_no_memory(fault);
     buffer->region.descriptor = request->descriptor;
+    buffer->region.user_id = request->connection->peer.user_id;
     buffer->region.on_done = on_region_done;
     buffer->pinner = &request->connection->server->pinner;
     buffer->account = request->connection->account;

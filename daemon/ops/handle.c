@@ -21,10 +21,12 @@ void handle_free(struct connection *connection, struct handle *handle)
     handle->kind->release(handle);
 }
 
-void handles_free_all(struct connection *connection)
+bool handles_free_all(struct connection *connection)
 {
-    for (uint64_t *entry; (entry = id_table_any(&connection->handles));)
+    uint64_t *entry;
+    while ((entry = id_table_any(&connection->handles)) && credit_take(connection))
         handle_free(connection, CONTAINER_OF(entry, struct handle, number));
+    return !entry;
 }
 
 struct handle *handle_find(const struct connection *connection, const struct handle_kind *kind,

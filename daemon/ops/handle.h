@@ -24,7 +24,9 @@ int handle_add(struct handle *handle, const struct handle_kind *kind, const stru
 
 /* Gives the number back, and releases the object. */
 void handle_free(struct connection *connection, struct handle *handle);
-void handles_free_all(struct connection *connection);
+
+/* Frees as many as the connection has credit for. Returns whether that was all. */
+bool handles_free_all(struct connection *connection);
 
 /* A ready handle of this kind, or of any for NULL. Otherwise NULL, with a fault that names `key`.
  */

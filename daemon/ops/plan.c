@@ -71,5 +71,5 @@ int plan_serve(struct request *request, struct fault *fault)
         release_handle(&plan->handle);
         return fault->code;
     }
-    return planning_start(request, &plan->handle, &plan->prepared->recipe.chain, describe, fault);
+    return planning_start(request, &plan->handle, &plan->prepared->recipe, describe, fault);
 }

@@ -35,7 +35,8 @@ static void on_rehearsed(struct rehearsal *rehearsal, const struct fault *fault)
     free(planning);
 }
 
-int planning_start(const struct request *request, struct handle *handle, const struct chain *chain,
+int planning_start(const struct request *request, struct handle *handle,
+                   const struct recipe *recipe,
                    void (*describe)(struct handle *handle, struct writer *writer),
                    struct fault *fault)
 {
@@ -51,7 +52,8 @@ int planning_start(const struct request *request, struct handle *handle, const s
     planning->describe = describe;
     planning->rehearsal.engine = &connection->server->engine;
     planning->rehearsal.share = &connection->account->share;
-    planning->rehearsal.chain = *chain;
+    planning->rehearsal.spec = recipe->spec;
+    planning->rehearsal.chain = recipe->chain;
     planning->rehearsal.on_done = on_rehearsed;
     if (rehearsal_start(&planning->rehearsal, fault))
         on_rehearsed(&planning->rehearsal, fault);

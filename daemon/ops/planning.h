@@ -3,11 +3,12 @@
 #define DAEMON_OPS_PLANNING_H
 
 #include "daemon/ops/handle.h"
-#include "gpu/chain/chain.h"
+#include "gpu/queue/job.h"
 
 /* Takes a handle that was added, and frees it on any failure, now or later. `describe` adds the
  * keys of the reply. */
-int planning_start(const struct request *request, struct handle *handle, const struct chain *chain,
+int planning_start(const struct request *request, struct handle *handle,
+                   const struct recipe *recipe,
                    void (*describe)(struct handle *handle, struct writer *writer),
                    struct fault *fault);
 

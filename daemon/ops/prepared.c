@@ -11,6 +11,7 @@ static struct prepared *allocate(const struct spec *spec, const struct layout *l
     prepared->references = 1;
     prepared->spec = *spec;
     prepared->layout = *layout;
+    prepared->recipe.spec = prepared->batch.spec = &prepared->spec;
     return prepared;
 }
 

@@ -1,21 +1,20 @@
 #include "daemon/ops/push.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "daemon/net/reply.h"
+#include "daemon/ops/carry.h"
 #include "daemon/ops/stream.h"
 #include "daemon/server.h"
 #include "protocol/common/macros.h"
-#include "protocol/common/sizes.h"
 
 struct push {
     struct run run; /* first, because run_finish() frees it */
     TAILQ_ENTRY(push) link;
     struct stream *stream;
-    uint64_t number, count;
+    uint64_t number;
     struct advance advance;
-    struct block *next_carry;
+    struct carry_step carry;
     bool has_ended;
 };
 
@@ -34,40 +33,28 @@ static void break_from(struct stream *stream, uint64_t number, const struct faul
               cause->message);
 }
 
-static void save_carry(const struct push *push)
+/* Returns whether all of it is saved. */
+static bool save_carry(struct push *push)
 {
-    const struct cursor *cursor = &push->stream->cursor;
-    const struct advance *advance = &push->advance;
-    uint64_t unit = cursor->sample_bytes, pitch = cursor->slide.span * unit;
-    uint64_t fresh = smaller(advance->kept, push->count), old = advance->kept - fresh;
-    for (uint64_t plane = 0; plane < cursor->planes && push->next_carry; plane++) {
-        char *target = push->next_carry->memory + plane * pitch;
-        if (old && push->next_carry != push->run.carry)
-            memcpy(target,
-                   push->run.carry->memory + plane * pitch + (advance->carried - old) * unit,
-                   old * unit);
-        if (fresh)
-            memcpy(target + old * unit,
-                   push->run.work.job.input + ((plane + 1) * push->count - fresh) * unit,
-                   fresh * unit);
-    }
+    struct stream *stream = push->stream;
+    const struct run *run = &push->run;
+    if (run->next_carry)
+        credit_spend(stream->connection,
+                     carry_copy(&stream->cursor, &push->carry,
+                                run->carry ? run->carry->memory : NULL, run->work.job.input,
+                                run->next_carry->memory, credit_left(stream->connection)));
+    return carry_is_copied(&stream->cursor, &push->carry);
 }
 
-static void submit_in_order(struct stream *stream)
+static void submit(struct push *push)
 {
-    for (struct push *push; (push = stream->unsubmitted) && push->run.state == RUN_READY;) {
-        stream->unsubmitted = TAILQ_NEXT(push, link);
-        if (push->number < stream->broken_from)
-            save_carry(push);
-        else
-            push->run.prepared->recipe.chain.planes = 0;
-        run_submit(&push->run);
-    }
-}
-
-static void on_ready(struct run *run)
-{
-    submit_in_order(push_of(run)->stream);
+    struct stream *stream = push->stream;
+    if (push->number >= stream->broken_from)
+        push->run.prepared->recipe.chain.planes = 0;
+    else if (!save_carry(push))
+        return;
+    stream->unsubmitted = TAILQ_NEXT(push, link);
+    run_submit(&push->run);
 }
 
 static void answer(struct push *push)
@@ -82,8 +69,37 @@ static void answer(struct push *push)
         stream->unsubmitted = TAILQ_NEXT(push, link);
     TAILQ_REMOVE(&stream->pushes, push, link);
     block_release(push->run.carry);
-    block_release(push->next_carry);
+    block_release(push->run.next_carry);
     run_finish(&push->run);
+    stream_release(stream);
+}
+
+/* Answers and submits the pushes whose turn it is, as far as the connection's credit goes. */
+static void advance_pushes(struct chore *chore)
+{
+    struct stream *stream = CONTAINER_OF(chore, struct stream, chore);
+    stream->references++;
+    for (;;) {
+        struct push *first = TAILQ_FIRST(&stream->pushes), *next = stream->unsubmitted;
+        bool can_answer = first && first->has_ended;
+        if (!can_answer && !(next && next->run.state == RUN_READY))
+            break;
+        if (!credit_take(stream->connection)) {
+            chore->resume = advance_pushes;
+            credit_defer(stream->connection, chore);
+            break;
+        }
+        if (can_answer)
+            answer(first);
+        else
+            submit(next);
+    }
+    stream_release(stream);
+}
+
+static void on_ready(struct run *run)
+{
+    advance_pushes(&push_of(run)->stream->chore);
 }
 
 static void on_ended(struct run *run)
@@ -91,15 +107,10 @@ static void on_ended(struct run *run)
     struct push *push = push_of(run);
     struct stream *stream = push->stream;
     push->has_ended = true;
-    if (run->state != RUN_SUBMITTED) {
+    stream->references++;
+    if (run->state != RUN_SUBMITTED)
         answer(push);
-        submit_in_order(stream);
-    }
-    for (struct push *first = TAILQ_FIRST(&stream->pushes), *next; first && first->has_ended;
-         first = next) {
-        next = TAILQ_NEXT(first, link);
-        answer(first);
-    }
+    advance_pushes(&stream->chore);
     stream_release(stream);
 }
 
@@ -117,14 +128,13 @@ static void describe(const struct run *run, struct writer *writer)
 
 static const struct run_kind push_kind = { on_ready, on_ended, describe };
 
-/* A block that a job reads is never written again, so a piece with steps starts a new one. */
 static int take_next_carry(struct stream *stream, struct server *server,
-                           const struct advance *advance, struct block **block, struct fault *fault)
+                           const struct carry_step *step, struct block **block, struct fault *fault)
 {
-    *block = advance->kept && !advance->steps && stream->carry ? block_hold(stream->carry) : NULL;
-    if (*block || !advance->kept ||
+    *block = step->end && !step->needs_block ? block_hold(stream->carry) : NULL;
+    if (!step->needs_block ||
         !staging_take(&server->staging, stream->account, RESOURCE_PINNED_BYTES,
-                      stream_carry_bytes(stream), block, fault))
+                      carry_block_bytes(&stream->cursor), block, fault))
         return 0;
     if (fault->code == FAULT_LIMIT && !TAILQ_EMPTY(&stream->pushes))
         fault->code = FAULT_BUSY;
@@ -139,11 +149,13 @@ static void enrol(struct push *push, struct stream *stream)
     stream->references++;
     run->carry = stream->carry;
     run->open_row = stream->open_row;
-    run->work.job.carry = run->carry ? run->carry->memory : NULL;
-    run->work.job.carry_pitch = stream->cursor.slide.span;
+    if (run->carry)
+        run->work.job.carry = run->carry->memory + push->carry.start * stream->cursor.sample_bytes;
+    run->work.job.carry_pitch = carry_pitch(&stream->cursor);
     run->work.job.open_row = run->open_row ? run->open_row->memory : NULL;
     run->work.job.sequence = &stream->sequence;
-    stream->carry = push->next_carry ? block_hold(push->next_carry) : NULL;
+    stream->carry = run->next_carry ? block_hold(run->next_carry) : NULL;
+    stream->carry_end = push->carry.end;
     TAILQ_INSERT_TAIL(&stream->pushes, push, link);
     if (!stream->unsubmitted)
         stream->unsubmitted = push;
@@ -155,11 +167,15 @@ static int admit(struct stream *stream, struct request *request, struct fault *f
     struct cursor cursor = stream->cursor;
     struct piece piece = { request->count, request->lost, request->flush };
     struct block *next_carry = NULL;
+    struct advance advance;
+    if (cursor_advance(&cursor, &piece, &advance, fault))
+        return fault->code;
     struct push *push = calloc(1, sizeof *push);
     if (!push)
         return fault_no_memory(fault);
-    if (!cursor_advance(&cursor, &piece, &push->advance, fault) &&
-        !take_next_carry(stream, server, &push->advance, &next_carry, fault))
+    push->advance = advance;
+    push->carry = carry_plan(&cursor, stream->carry_end, piece.count, &advance);
+    if (!take_next_carry(stream, server, &push->carry, &next_carry, fault))
         push->run.prepared = prepared_for_piece(&server->engine, stream->prepared, piece.count,
                                                 &push->advance, fault);
     if (!push->run.prepared) {
@@ -173,8 +189,7 @@ static int admit(struct stream *stream, struct request *request, struct fault *f
         block_release(next_carry);
         return fault->code;
     }
-    push->count = piece.count;
-    push->next_carry = next_carry;
+    push->run.next_carry = next_carry;
     stream->cursor = cursor;
     enrol(push, stream);
     return 0;
@@ -194,8 +209,21 @@ int push_serve(struct request *request, struct fault *fault)
         return fault_set(fault,
                          request->sequence > stream->next_number ? FAULT_BUSY : FAULT_INVALID,
                          "sequence: the stream's next piece is %" PRIu64, stream->next_number);
-    int code = admit(stream, request, fault);
-    if (code && code != FAULT_BUSY)
-        break_from(stream, request->sequence, fault);
-    return code;
+    return admit(stream, request, fault);
+}
+
+void push_refused(struct connection *connection, const struct frame *frame,
+                  const struct fault *cause)
+{
+    const msgpack_object *number = frame_find(&frame->map, "stream");
+    const msgpack_object *sequence = frame_find(&frame->map, "sequence");
+    if (cause->code == FAULT_BUSY || !number || number->type != MSGPACK_OBJECT_POSITIVE_INTEGER)
+        return;
+    struct request named = { .connection = connection, .stream = number->via.u64 };
+    struct fault unknown;
+    struct stream *stream = stream_find(&named, &unknown);
+    /* One that repeats an earlier piece leaves no hole. */
+    if (stream && !(sequence && sequence->type == MSGPACK_OBJECT_POSITIVE_INTEGER &&
+                    sequence->via.u64 < stream->next_number))
+        break_from(stream, stream->next_number, cause);
 }

@@ -6,4 +6,9 @@
 
 operation push_serve;
 
+/* For any push that was refused, however malformed. If that leaves a hole in a stream that it
+ * names, all later pushes fail. */
+void push_refused(struct connection *connection, const struct frame *frame,
+                  const struct fault *cause);
+
 #endif

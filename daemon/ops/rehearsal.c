@@ -57,6 +57,7 @@ int rehearsal_start(struct rehearsal *rehearsal, struct fault *fault)
 {
     struct chain *chain = &rehearsal->recipe.chain;
     *chain = rehearsal->chain;
+    rehearsal->recipe.spec = rehearsal->spec;
     if (rehearsal->keep)
         chain->planes = PLENTY;
     if (chain->is_stream)

@@ -8,6 +8,7 @@ struct rehearsal {
     /* Set by the caller. */
     struct engine *engine;
     struct share *share;
+    const struct spec *spec;
     struct chain chain; /* a stream's is rehearsed for pieces of any size */
     unsigned keep;      /* not 0: for any number of rows, and kept under this mark */
     void (*on_done)(struct rehearsal *rehearsal, const struct fault *fault); /* NULL: success */

@@ -172,15 +172,19 @@ static int serve(struct request *request, bool id_is_taken, struct fault *fault)
     return operations[request->op].serve(request, fault);
 }
 
+/* Whatever else is wrong with it. */
+static bool has_op(const struct frame *frame, enum op wanted)
+{
+    const msgpack_object *op = frame_find(&frame->map, "op");
+    return op && op->type == MSGPACK_OBJECT_STR &&
+           text_equals(op->via.str.ptr, op->via.str.size, op_names[wanted]);
+}
+
 /* Even a request that is refused uses up its descriptor, or the next would get the wrong one. */
 static int take_descriptor(struct connection *connection, const struct frame *frame)
 {
-    if (connection->inbox.descriptors.count == 0)
-        return -1;
-    const msgpack_object *op = frame_find(&frame->map, "op");
-    bool is_buffer = op && op->type == MSGPACK_OBJECT_STR &&
-                     text_equals(op->via.str.ptr, op->via.str.size, op_names[OP_BUFFER]);
-    return is_buffer ? descriptors_take(&connection->inbox.descriptors) : -1;
+    struct descriptors *descriptors = &connection->inbox.descriptors;
+    return descriptors->count && has_op(frame, OP_BUFFER) ? descriptors_take(descriptors) : -1;
 }
 
 struct task *request_take_frame(struct connection *connection, const struct frame *frame)
@@ -197,6 +201,8 @@ struct task *request_take_frame(struct connection *connection, const struct fram
     struct fault fault;
     if (serve(&request, task != NULL, &fault)) {
         reply_error(connection, frame->has_id ? &frame->id : NULL, &fault);
+        if (has_op(frame, OP_PUSH))
+            push_refused(connection, frame, &fault);
         if (frame->has_id && frame->more && !task)
             tasks_ignore(connection, frame->id);
     } else if (request.receiver) {

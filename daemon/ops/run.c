@@ -94,7 +94,7 @@ void run_finish(struct run *run)
         end_result(run, run->prepared->layout.output_bytes);
     }
     task_close(&run->task);
-    account_refund(connection->account, RESOURCE_JOBS, 1);
+    account_dismiss(connection->account, RESOURCE_JOBS, 1, run->ticket);
     free_run(run);
 }
 
@@ -115,36 +115,36 @@ void run_submit(struct run *run)
     engine_submit(&run->task.connection->server->engine, &run->work.job);
 }
 
-static int check_blocks(struct run *run)
+static void start(struct task *task);
+
+static void on_pinned(struct block_waiter *waiter)
+{
+    start(&CONTAINER_OF(waiter, struct run, waiter)->task);
+}
+
+static int await_blocks(struct run *run)
 {
     const struct array *filter = run->arrays.filter, *window = run->arrays.window;
-    const struct block *blocks[] = { run->block, run->carry, run->open_row,
-                                     filter ? filter->block : NULL, window ? window->block : NULL };
+    const struct block *blocks[] = { run->block,
+                                     run->carry,
+                                     run->next_carry,
+                                     run->open_row,
+                                     filter ? filter->block : NULL,
+                                     window ? window->block : NULL };
     int code = 0;
+    run->waiter.on_pinned = on_pinned;
     for (size_t i = 0; i < sizeof blocks / sizeof(void *) && !code; i++)
-        code = blocks[i] ? block_check(blocks[i], &run->work.job.fault) : 0;
+        code = blocks[i] ? block_await(blocks[i], &run->waiter, &run->work.job.fault) : 0;
     return code;
 }
 
 static void start(struct task *task)
 {
     struct run *run = CONTAINER_OF(task, struct run, task);
-    int code = check_blocks(run);
+    int code = await_blocks(run);
     run->state = code == FAULT_BUSY ? RUN_WAITING : RUN_READY;
-    if (code == FAULT_BUSY)
-        TAILQ_INSERT_TAIL(&task->connection->server->waiting_runs, run, link);
-    else
+    if (code != FAULT_BUSY)
         (code ? run->kind->ended : run->kind->ready)(run);
-}
-
-void runs_resume(struct server *server)
-{
-    struct run_list waiting = TAILQ_HEAD_INITIALIZER(waiting);
-    TAILQ_CONCAT(&waiting, &server->waiting_runs, link);
-    for (struct run *run = TAILQ_FIRST(&waiting), *next; run; run = next) {
-        next = TAILQ_NEXT(run, link);
-        start(&run->task);
-    }
 }
 
 static void abort_run(struct task *task, const struct fault *reason)
@@ -156,7 +156,7 @@ static void abort_run(struct task *task, const struct fault *reason)
         return;
     }
     if (run->state == RUN_WAITING)
-        TAILQ_REMOVE(&server->waiting_runs, run, link);
+        block_waiter_leave(&run->waiter);
     run->work.job.fault = *reason;
     run->kind->ended(run);
 }
@@ -225,13 +225,13 @@ int run_open(struct run *run, struct request *request, struct fault *fault)
     const struct layout *layout = &run->prepared->layout;
     job_init(job, &run->prepared->recipe);
     if (check_size(layout, &connection->server->settings, fault) ||
-        account_charge(connection->account, RESOURCE_JOBS, 1, fault)) {
+        account_admit(connection->account, RESOURCE_JOBS, 1, &run->ticket, fault)) {
         free_run(run);
         return fault->code;
     }
     if (find_ranges(run, request, fault) || place_samples(run, request, fault) ||
         task_open(&run->task, &running_kind, connection, request->id, fault)) {
-        account_refund(connection->account, RESOURCE_JOBS, 1);
+        account_dismiss(connection->account, RESOURCE_JOBS, 1, run->ticket);
         free_run(run);
         return fault->code;
     }

@@ -25,12 +25,13 @@ struct run {
     struct task task;
     const struct run_kind *kind;
     enum run_state state;
-    TAILQ_ENTRY(run) link; /* while it waits for its staging memory */
+    struct block_waiter waiter; /* while its staging memory is being pinned */
+    uint64_t ticket;            /* of its admission as a job */
     struct prepared *prepared;
     struct arrays arrays;
     struct range input, output;
-    struct block *block;            /* its inline output, its open row, then its inline input */
-    struct block *carry, *open_row; /* a stream's, which the kind holds */
+    struct block *block; /* its inline output, its open row, then its inline input */
+    struct block *carry, *next_carry, *open_row; /* a stream's, which the kind holds */
     bool is_described;
     uint64_t output_sent;
     struct work work;
@@ -45,9 +46,6 @@ void run_submit(struct run *run);
 
 /* Replies, and frees it. */
 void run_finish(struct run *run);
-
-/* Goes on with the runs whose staging memory has now been pinned. */
-void runs_resume(struct server *server);
 
 /* Frees the finished runs that were kept for reuse. */
 void runs_release_spares(void);

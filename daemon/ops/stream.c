@@ -10,7 +10,7 @@
 #include "protocol/common/sizes.h"
 #include "protocol/spec_codec.h"
 
-/* The loop copies them, and must not take long. */
+/* Each piece that completes a step uploads them again. */
 #define MOST_CARRY_BYTES (64 * MIB)
 
 static struct stream *stream_at(struct handle *handle)
@@ -22,6 +22,7 @@ void stream_release(struct stream *stream)
 {
     if (--stream->references > 0)
         return;
+    credit_drop(stream->connection, &stream->chore);
     block_release(stream->carry);
     block_release(stream->open_row);
     arrays_release(&stream->arrays);
@@ -95,7 +96,7 @@ int stream_serve_watch(struct request *request, struct fault *fault)
     return stream->is_watched ? 0 : fault->code;
 }
 
-uint64_t stream_carry_bytes(const struct stream *stream)
+static uint64_t step_bytes(const struct stream *stream)
 {
     const struct cursor *cursor = &stream->cursor;
     return cursor->slide.span > 1
@@ -111,11 +112,11 @@ static int set_up(struct stream *stream, const struct request *request, struct f
         cursor_open(&stream->cursor, &spec, request->first, fault) ||
         arrays_open(&stream->arrays, request, &spec, fault))
         return fault->code;
-    if (stream_carry_bytes(stream) > MOST_CARRY_BYTES)
+    if (step_bytes(stream) > MOST_CARRY_BYTES)
         return fault_set(fault, FAULT_TOO_LARGE,
                          "spec: a frame or block of all channels has %" PRIu64
                          " bytes, and a stream carries at most %" PRIu64,
-                         stream_carry_bytes(stream), MOST_CARRY_BYTES);
+                         step_bytes(stream), MOST_CARRY_BYTES);
     stream->prepared = prepared_create(&server->engine, &spec, &stream->cursor.layout, fault);
     if (!stream->prepared)
         return fault->code;
@@ -144,6 +145,7 @@ int stream_serve(struct request *request, struct fault *fault)
     }
     stream->references = 1;
     stream->account = account;
+    stream->connection = request->connection;
     stream->broken_from = UINT64_MAX;
     sequence_init(&stream->sequence);
     TAILQ_INIT(&stream->pushes);
@@ -152,6 +154,5 @@ int stream_serve(struct request *request, struct fault *fault)
         stream_release(stream);
         return fault->code;
     }
-    return planning_start(request, &stream->handle, &stream->prepared->recipe.chain, describe,
-                          fault);
+    return planning_start(request, &stream->handle, &stream->prepared->recipe, describe, fault);
 }

@@ -13,7 +13,10 @@ struct stream {
     struct arrays arrays;
     struct cursor cursor;
     struct block *carry, *open_row;
+    uint64_t carry_end;
 
+    struct connection *connection;
+    struct chore chore; /* while pushes wait for credit */
     struct sequence sequence;
     TAILQ_HEAD(push_list, push) pushes; /* that are not answered, in order */
     struct push *unsubmitted;           /* the first of them that is not submitted */
@@ -30,8 +33,5 @@ operation stream_serve, stream_serve_watch;
 /* The one that the request's `stream` names, or NULL. */
 struct stream *stream_find(const struct request *request, struct fault *fault);
 void stream_release(struct stream *stream);
-
-/* The size of a block for the carried samples. */
-uint64_t stream_carry_bytes(const struct stream *stream);
 
 #endif

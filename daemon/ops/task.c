@@ -25,6 +25,8 @@ void task_close(struct task *task)
 {
     struct connection *connection = task->connection;
     id_table_remove(&connection->tasks.by_id, &task->id);
+    if (connection->tasks.unswept == task)
+        connection->tasks.unswept = TAILQ_NEXT(task, link);
     TAILQ_REMOVE(&connection->tasks.open, task, link);
     connection->tasks.receiving -= task->is_receiving;
     if (connection->inbox.receiver == task)
@@ -95,13 +97,29 @@ struct task *tasks_find(const struct tasks *tasks, uint64_t id)
     return entry ? CONTAINER_OF(entry, struct task, id) : NULL;
 }
 
-void tasks_abort(struct connection *connection, bool only_waiting, const struct fault *reason)
+static void sweep_on(struct chore *chore)
 {
-    for (struct task *task = TAILQ_FIRST(&connection->tasks.open), *next; task; task = next) {
-        next = TAILQ_NEXT(task, link);
-        if (task->is_receiving || task->kind->drain || !only_waiting)
-            task->kind->abort(task, reason);
+    struct connection *connection = CONTAINER_OF(chore, struct connection, tasks.sweeping);
+    struct tasks *tasks = &connection->tasks;
+    for (struct task *task; (task = tasks->unswept) && credit_take(connection);) {
+        tasks->unswept = TAILQ_NEXT(task, link);
+        if (tasks->sweep == SWEEP_ALL || task->is_receiving || task->kind->drain)
+            task->kind->abort(task, tasks->sweep_reason);
     }
+    if (tasks->unswept)
+        credit_defer(connection, chore);
+}
+
+void tasks_abort(struct connection *connection, enum sweep sweep, const struct fault *reason)
+{
+    struct tasks *tasks = &connection->tasks;
+    if (sweep <= tasks->sweep)
+        return;
+    tasks->sweep = sweep;
+    tasks->sweep_reason = reason;
+    tasks->unswept = TAILQ_FIRST(&tasks->open);
+    tasks->sweeping.resume = sweep_on;
+    sweep_on(&tasks->sweeping);
 }
 
 void tasks_drain(struct connection *connection)

@@ -4,6 +4,7 @@
 
 #include <sys/queue.h>
 
+#include "daemon/net/credit.h"
 #include "protocol/common/id_table.h"
 #include "protocol/frame.h"
 
@@ -29,12 +30,20 @@ struct task {
     uint64_t expected, received;
 };
 
+/* Which tasks are aborted. The waiting ones need more from the client to end. */
+enum sweep { SWEEP_NONE, SWEEP_WAITING, SWEEP_ALL };
+
 /* A connection's. */
 struct tasks {
     TAILQ_HEAD(, task) open;
     struct id_table by_id;
     struct id_table refused; /* ids that were answered while frames of theirs are still to come */
     uint64_t receiving, refused_count;
+
+    enum sweep sweep; /* the widest so far */
+    const struct fault *sweep_reason;
+    struct task *unswept; /* the next that it comes to */
+    struct chore sweeping;
 };
 
 /* Takes a zeroed task. Until it closes its id is in use, and its connection stays. */
@@ -53,8 +62,10 @@ int task_check_frame(uint64_t due, const struct frame *frame, struct fault *faul
 bool task_continue(struct task *task, const struct frame *frame);
 
 struct task *tasks_find(const struct tasks *tasks, uint64_t id);
-/* With `only_waiting`, just those that need more from the client to end. */
-void tasks_abort(struct connection *connection, bool only_waiting, const struct fault *reason);
+
+/* For a connection that opens no more tasks. It may take several turns, and the reason must last.
+ */
+void tasks_abort(struct connection *connection, enum sweep sweep, const struct fault *reason);
 void tasks_drain(struct connection *connection);
 void tasks_release(struct tasks *tasks);
 

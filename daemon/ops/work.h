@@ -9,7 +9,7 @@ struct work {
     struct job job;
 };
 
-/* Passes on all the news that the engine has. */
-void work_collect(struct engine *engine);
+/* Passes on as much of the news as suits one turn of the loop. True if there may be more. */
+bool work_collect(struct engine *engine);
 
 #endif

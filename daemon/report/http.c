@@ -1,219 +1,202 @@
 #include "daemon/report/http.h"
 
-#include <http_parser.h>
+#include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/socket.h>
 
 #include "daemon/log.h"
-#include "protocol/common/text.h"
+#include "protocol/common/sizes.h"
 
-#define MAX_EXCHANGES 64
-#define MAX_REQUEST_BYTES 16384
-#define MAX_URL_BYTES 1024
-/* Closing with unread input could destroy the response, so some is read and dropped after it. */
-#define MAX_READ_BYTES (1 << 20)
+#define MOST_EXCHANGES 64
+/* For a request's head, and that of its response. */
+#define EXCHANGE_BYTES (32 * KIB)
 
 struct exchange {
-    struct http *http;
     TAILQ_ENTRY(exchange) link;
-    uv_tcp_t stream;
-    uv_timer_t deadline;
-    uv_write_t writing;
-    uv_shutdown_t ending;
-    unsigned open_handles;
-
-    http_parser parser;
-    char input[4096], url[MAX_URL_BYTES];
-    size_t bytes_read, url_length;
-    bool is_complete, is_answered, has_input_ended, has_output_ended;
-
-    char head[256], *body;
-    size_t body_bytes;
+    int socket;
+    bool is_listed;
 };
 
-static void on_closed(uv_handle_t *handle)
-{
-    struct exchange *exchange = handle->data;
-    if (--exchange->open_handles > 0)
-        return;
-    free(exchange->body);
-    free(exchange);
-}
-
-static void end(struct exchange *exchange)
-{
-    if (uv_is_closing((uv_handle_t *)&exchange->stream))
-        return;
-    TAILQ_REMOVE(&exchange->http->exchanges, exchange, link);
-    exchange->http->exchange_count--;
-    uv_close((uv_handle_t *)&exchange->stream, on_closed);
-    uv_close((uv_handle_t *)&exchange->deadline, on_closed);
-}
-
-static void on_deadline(uv_timer_t *timer)
-{
-    end(timer->data);
-}
-
-static void on_sent(uv_shutdown_t *ending, int error)
-{
-    struct exchange *exchange = ending->handle->data;
-    exchange->has_output_ended = true;
-    if (error || exchange->has_input_ended)
-        end(exchange);
-}
-
-static bool send_response(struct exchange *exchange, int status, const char *content_type)
-{
-    int length = snprintf(exchange->head, sizeof exchange->head,
-                          "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-                          "Allow: GET, HEAD\r\nCache-Control: no-store\r\n"
-                          "Connection: close\r\n\r\n",
-                          status, http_status_str(status), content_type, exchange->body_bytes);
-    uv_buf_t parts[] = { { exchange->head, (size_t)length },
-                         { exchange->body, exchange->body_bytes } };
-    uv_stream_t *stream = (uv_stream_t *)&exchange->stream;
-    unsigned count = exchange->parser.method == HTTP_HEAD ? 1 : 2;
-    return uv_write(&exchange->writing, stream, parts, count, NULL) == 0 &&
-           uv_shutdown(&exchange->ending, stream, on_sent) == 0;
-}
+struct body {
+    char *text;
+    size_t bytes;
+};
 
 /* A stream from open_memstream() drops what it has no memory for, and reports no error. */
 static ssize_t add_to_body(void *context, const char *text, size_t length)
 {
-    struct exchange *exchange = context;
-    char *body = realloc(exchange->body, exchange->body_bytes + length);
-    if (!body)
+    struct body *body = context;
+    char *grown = realloc(body->text, body->bytes + length);
+    if (!grown)
         return 0;
-    memcpy(body + exchange->body_bytes, text, length);
-    exchange->body = body;
-    exchange->body_bytes += length;
+    memcpy(grown + body->bytes, text, length);
+    body->text = grown;
+    body->bytes += length;
     return (ssize_t)length;
 }
 
-/* Sends the page, or with none the refusal in `status`. */
-static void respond(struct exchange *exchange, const struct http_page *page, int status)
+/* The page, or with none the refusal in `*status`. NULL when out of memory. */
+static struct MHD_Response *make_response(const struct http *http, const struct http_page *page,
+                                          unsigned *status)
 {
-    exchange->is_answered = true;
-    FILE *body = fopencookie(exchange, "w", (cookie_io_functions_t){ .write = add_to_body });
-    bool failed = !body;
-    if (body) {
-        if (page)
-            status = page->write(exchange->http->context, body);
-        else
-            fprintf(body, "%s\n", http_status_str(status));
-        failed = ferror(body);
-        failed |= fclose(body) != 0;
-    }
-    if (failed)
-        log_limited(LOG_LEVEL_WARNING, "out of memory for an HTTP response");
-    if (failed || !send_response(exchange, status, page ? page->content_type : "text/plain"))
-        end(exchange);
-}
-
-static const struct http_page *find_page(const struct exchange *exchange)
-{
-    struct http_parser_url url = { 0 };
-    if (http_parser_parse_url(exchange->url, exchange->url_length, false, &url) != 0)
+    struct body body = { 0 };
+    FILE *stream = fopencookie(&body, "w", (cookie_io_functions_t){ .write = add_to_body });
+    if (!stream)
         return NULL;
-    const char *path = exchange->url + url.field_data[UF_PATH].off;
-    for (const struct http_page *page = exchange->http->pages; page->path; page++)
-        if (text_equals(path, url.field_data[UF_PATH].len, page->path))
-            return page;
-    return NULL;
+    if (page)
+        *status = page->write(http->context, stream);
+    else
+        fprintf(stream, "%s\n", MHD_get_reason_phrase_for(*status));
+    bool failed = ferror(stream);
+    failed |= fclose(stream) != 0;
+    struct MHD_Response *response =
+        failed ? NULL
+               : MHD_create_response_from_buffer(body.bytes, body.text, MHD_RESPMEM_MUST_COPY);
+    free(body.text);
+    return response;
 }
 
-static int on_url(http_parser *parser, const char *text, size_t length)
+static enum MHD_Result respond(const struct http *http, struct MHD_Connection *connection,
+                               const struct http_page *page, unsigned status)
 {
-    struct exchange *exchange = parser->data;
-    if (length > sizeof exchange->url - exchange->url_length)
-        return -1;
-    memcpy(exchange->url + exchange->url_length, text, length);
-    exchange->url_length += length;
-    return 0;
+    struct MHD_Response *response = make_response(http, page, &status);
+    bool is_queued = response &&
+                     MHD_add_response_header(response, "Content-Type",
+                                             page ? page->content_type : "text/plain") &&
+                     MHD_add_response_header(response, "Allow", "GET, HEAD") &&
+                     MHD_add_response_header(response, "Cache-Control", "no-store") &&
+                     MHD_add_response_header(response, "Connection", "close") &&
+                     MHD_queue_response(connection, status, response);
+    if (response)
+        MHD_destroy_response(response);
+    if (!is_queued)
+        log_limited(LOG_LEVEL_WARNING, "out of memory for an HTTP response");
+    return is_queued ? MHD_YES : MHD_NO;
 }
 
-static int on_headers_complete(http_parser *parser)
+/* Called for the head, for each piece of any body, and at the end. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *piece, size_t *piece_bytes, void **has_begun)
 {
-    struct exchange *exchange = parser->data;
-    exchange->is_complete = true;
-    http_parser_pause(parser, 1); /* no page takes a body */
-    return 0;
+    (void)version, (void)piece;
+    const struct http *http = context;
+    /* Closing with unread input could destroy the response. */
+    if (!*has_begun || *piece_bytes) {
+        *has_begun = connection;
+        *piece_bytes = 0;
+        return MHD_YES;
+    }
+    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+        return respond(http, connection, NULL, MHD_HTTP_METHOD_NOT_ALLOWED);
+    const struct http_page *page = http->pages;
+    while (page->path && strcmp(path, page->path) != 0)
+        page++;
+    return respond(http, connection, page->path ? page : NULL, MHD_HTTP_NOT_FOUND);
 }
 
-static void parse(struct exchange *exchange, size_t length)
+static void unlist(struct http *http, struct exchange *exchange)
 {
-    static const http_parser_settings callbacks = { .on_url = on_url,
-                                                    .on_headers_complete = on_headers_complete };
-    http_parser *parser = &exchange->parser;
-    size_t unparsed = length - http_parser_execute(parser, &callbacks, exchange->input, length);
-    if (exchange->bytes_read - unparsed > MAX_REQUEST_BYTES)
-        respond(exchange, NULL, HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE);
-    else if (exchange->is_complete && parser->method != HTTP_GET && parser->method != HTTP_HEAD)
-        respond(exchange, NULL, HTTP_STATUS_METHOD_NOT_ALLOWED);
-    else if (exchange->is_complete)
-        respond(exchange, find_page(exchange), HTTP_STATUS_NOT_FOUND);
-    else if (HTTP_PARSER_ERRNO(parser) == HPE_CB_url)
-        respond(exchange, NULL, HTTP_STATUS_URI_TOO_LONG);
-    else if (HTTP_PARSER_ERRNO(parser) != HPE_OK)
-        respond(exchange, NULL, HTTP_STATUS_BAD_REQUEST);
+    if (exchange->is_listed) {
+        TAILQ_REMOVE(&http->exchanges, exchange, link);
+        http->exchange_count--;
+    }
+    exchange->is_listed = false;
 }
 
-static void lend_input(uv_handle_t *stream, size_t suggested, uv_buf_t *buffer)
+static void on_connection(void *context, struct MHD_Connection *connection, void **own,
+                          enum MHD_ConnectionNotificationCode code)
 {
-    (void)suggested;
-    struct exchange *exchange = stream->data;
-    *buffer = uv_buf_init(exchange->input, sizeof exchange->input);
+    struct http *http = context;
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+        if (*own)
+            unlist(http, *own);
+        free(*own);
+        return;
+    }
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    struct exchange *exchange = *own = malloc(sizeof *exchange);
+    if (!exchange) {
+        log_limited(LOG_LEVEL_WARNING, "out of memory for an HTTP connection");
+        shutdown(socket, SHUT_RDWR);
+        return;
+    }
+    *exchange = (struct exchange){ .socket = socket, .is_listed = true };
+    TAILQ_INSERT_TAIL(&http->exchanges, exchange, link);
+    http->exchange_count++;
 }
 
-static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
+static void on_timeout(uv_timer_t *timer);
+
+static void run(struct http *http)
 {
-    (void)buffer;
-    struct exchange *exchange = stream->data;
-    exchange->bytes_read += length > 0 ? (size_t)length : 0;
-    if (length == UV_EOF && exchange->is_answered && !exchange->has_output_ended)
-        exchange->has_input_ended = true;
-    else if (length < 0 || exchange->bytes_read > MAX_READ_BYTES)
-        end(exchange);
-    else if (length > 0 && !exchange->is_answered)
-        parse(exchange, (size_t)length);
+    MHD_UNSIGNED_LONG_LONG ms;
+    MHD_run(http->server);
+    if (MHD_get_timeout(http->server, &ms))
+        uv_timer_start(&http->timeout, on_timeout, larger(ms, 1), 0);
+    else
+        uv_timer_stop(&http->timeout);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    run(timer->data);
+}
+
+static void on_events(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    run(poll->data);
 }
 
 static void on_client(void *context, int socket)
 {
     struct http *http = context;
+    const struct sockaddr_in unknown = { .sin_family = AF_INET };
     /* The oldest makes way, so that idle connections cannot keep a probe out. */
-    if (http->exchange_count == MAX_EXCHANGES)
-        end(TAILQ_FIRST(&http->exchanges));
-    struct exchange *exchange = calloc(1, sizeof *exchange);
-    if (!exchange) {
-        log_limited(LOG_LEVEL_WARNING, "out of memory for an HTTP connection");
-        close(socket);
-        return;
+    if (http->exchange_count == MOST_EXCHANGES) {
+        shutdown(TAILQ_FIRST(&http->exchanges)->socket, SHUT_RDWR);
+        unlist(http, TAILQ_FIRST(&http->exchanges));
     }
-    exchange->http = http;
-    uv_tcp_init(http->loop, &exchange->stream);
-    uv_timer_init(http->loop, &exchange->deadline);
-    exchange->open_handles = 2;
-    http_parser_init(&exchange->parser, HTTP_REQUEST);
-    exchange->stream.data = exchange->deadline.data = exchange->parser.data = exchange;
-    TAILQ_INSERT_TAIL(&http->exchanges, exchange, link);
-    http->exchange_count++;
-    uv_timer_start(&exchange->deadline, on_deadline, http->timeout_ms, 0);
-    int error = uv_tcp_open(&exchange->stream, socket);
-    if (error)
-        close(socket);
-    if (error || uv_read_start((uv_stream_t *)&exchange->stream, lend_input, on_read) != 0)
-        end(exchange);
+    if (!MHD_add_connection(http->server, socket, (const struct sockaddr *)&unknown,
+                            sizeof unknown))
+        log_limited(LOG_LEVEL_WARNING, "out of memory for an HTTP connection");
+    run(http);
+}
+
+static int start_server(struct http *http, uv_loop_t *loop, struct fault *fault)
+{
+    struct MHD_OptionItem options[] = {
+        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, EXCHANGE_BYTES, NULL },
+        { MHD_OPTION_CONNECTION_TIMEOUT, (intptr_t)divide_up(http->timeout_ms, 1000), NULL },
+        { MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http },
+        { MHD_OPTION_END, 0, NULL },
+    };
+    struct MHD_Daemon *server =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request, http,
+                         MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    if (!server)
+        return fault_set(fault, FAULT_FAILED, "libmicrohttpd cannot start: %m");
+    int events = MHD_get_daemon_info(server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    int error = uv_poll_init(loop, &http->events, events);
+    if (error) {
+        MHD_stop_daemon(server);
+        return fault_set(fault, FAULT_FAILED, "cannot watch the connections: %s",
+                         uv_strerror(error));
+    }
+    http->server = server;
+    uv_timer_init(loop, &http->timeout);
+    http->events.data = http->timeout.data = http;
+    uv_poll_start(&http->events, UV_READABLE, on_events);
+    return 0;
 }
 
 int http_open(struct http *http, uv_loop_t *loop, const struct endpoint *endpoint,
               struct fault *fault)
 {
-    http->loop = loop;
     TAILQ_INIT(&http->exchanges);
-    if (listener_open_tcp(&http->listener, endpoint, fault))
+    if (listener_open_tcp(&http->listener, endpoint, fault) || start_server(http, loop, fault))
         return fault->code;
     return listener_start(&http->listener, loop, on_client, http, fault);
 }
@@ -221,6 +204,10 @@ int http_open(struct http *http, uv_loop_t *loop, const struct endpoint *endpoin
 void http_close(struct http *http)
 {
     listener_close(&http->listener);
-    while (!TAILQ_EMPTY(&http->exchanges))
-        end(TAILQ_FIRST(&http->exchanges));
+    if (!http->server)
+        return;
+    uv_close((uv_handle_t *)&http->events, NULL);
+    uv_close((uv_handle_t *)&http->timeout, NULL);
+    MHD_stop_daemon(http->server);
+    http->server = NULL;
 }

@@ -1,4 +1,5 @@
-/* A small HTTP server for pages that are only read. It answers one request on each connection. */
+/* Serves pages that are only read, through libmicrohttpd on the loop. A connection gets one answer.
+ */
 #ifndef DAEMON_REPORT_HTTP_H
 #define DAEMON_REPORT_HTTP_H
 
@@ -11,16 +12,18 @@ struct http_page {
     const char *path; /* NULL ends a list of pages */
     const char *content_type;
     /* Returns the HTTP status. */
-    int (*write)(void *context, FILE *body);
+    unsigned (*write)(void *context, FILE *body);
 };
 
 struct http {
     /* Set by the caller. */
     const struct http_page *pages;
     void *context;
-    uint64_t timeout_ms; /* for all of a connection's life */
+    uint64_t timeout_ms; /* of a connection that is quiet; rounded up to seconds */
 
-    uv_loop_t *loop;
+    struct MHD_Daemon *server;
+    uv_poll_t events;
+    uv_timer_t timeout;
     struct listener listener;
     TAILQ_HEAD(, exchange) exchanges; /* oldest first */
     unsigned exchange_count;
@@ -30,7 +33,7 @@ struct http {
 int http_open(struct http *http, uv_loop_t *loop, const struct endpoint *endpoint,
               struct fault *fault);
 
-/* Accepts one that is not open. The loop must then run, to free the connections. */
+/* Accepts one that is not open. The loop must then run, to close its handles. */
 void http_close(struct http *http);
 
 #endif

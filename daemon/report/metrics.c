@@ -90,9 +90,11 @@ static void add_daemon(FILE *stream, const struct server *server)
             fprintf(stream, "fftd_errors_total{code=\"%s\"} %" PRIu64 "\n", fault_name(code),
                     server->tally.errors[code]);
     add_resources(stream, (struct family){ "resource_usage", "What all clients hold." },
-                  server->ledger.used);
+                  server->ledger.all.used);
     add_resources(stream, (struct family){ "resource_limit", "What all clients may hold." },
                   server->settings.limit);
+    add_single(stream, (struct family){ "staging_bytes", "The daemon's own pinned memory." },
+               server->staging.bytes);
 }
 
 static void add_for_worker(FILE *stream, const char *name, const struct worker *worker,
@@ -126,8 +128,8 @@ static struct figure worker_figure(const struct worker *worker, size_t index)
           worker->downloaded_bytes },
         { { "device_download_seconds_total", "Time in copies from the device." },
           worker->download_ns },
-        { { "plan_cache_plans", "Cached plans." }, plans->count },
-        { { "plan_cache_bytes", "Memory in cached plans." }, plans->bytes },
+        { { "plan_cache_plans", "Cached plans." }, plans->all.count },
+        { { "plan_cache_bytes", "Memory in cached plans." }, plans->all.bytes },
         { { "plan_cache_hits_total", "Uses of a cached plan." }, plans->hits },
         { { "plan_cache_misses_total", "Plans that had to be built." }, plans->misses },
         { { "plan_cache_evictions_total", "Plans dropped to make room." }, plans->evictions },
@@ -137,19 +139,20 @@ static struct figure worker_figure(const struct worker *worker, size_t index)
 
 static void add_workers(FILE *stream, const struct engine *engine)
 {
-    const struct worker *first = engine->workers, *end = first + engine->worker_count;
     begin(stream, (struct family){ "device_info", "The device of each worker." });
-    for (const struct worker *worker = first; worker < end; worker++) {
+    for (unsigned number = 0; number < engine->worker_count; number++) {
+        const struct worker *worker = engine->workers[number];
         fprintf(stream, "fftd_device_info{" WORKER_LABELS ",", worker->number,
                 worker->device_index);
         print_label(stream, "name", worker->target.info.name);
         fputs("} 1\n", stream);
     }
     struct family family;
-    for (size_t i = 0; (family = worker_figure(first, i).family).name; i++) {
+    for (size_t i = 0; (family = worker_figure(engine->workers[0], i).family).name; i++) {
         begin(stream, family);
-        for (const struct worker *worker = first; worker < end; worker++)
-            add_for_worker(stream, family.name, worker, worker_figure(worker, i).value);
+        for (unsigned number = 0; number < engine->worker_count; number++)
+            add_for_worker(stream, family.name, engine->workers[number],
+                           worker_figure(engine->workers[number], i).value);
     }
 }
 
@@ -178,5 +181,5 @@ void metrics_write(const struct server *server, FILE *stream)
     begin_as(stream, (struct family){ "job_duration_seconds", "From queueing a job to its reply." },
              "histogram");
     for (unsigned i = 0; i < server->engine.worker_count; i++)
-        add_latency(stream, &server->engine.workers[i], &server->monitor.latencies[i]);
+        add_latency(stream, server->engine.workers[i], &server->monitor.latencies[i]);
 }

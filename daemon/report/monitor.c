@@ -1,6 +1,6 @@
 #include "daemon/report/monitor.h"
 
-#include <http_parser.h>
+#include <microhttpd.h>
 #include <stdlib.h>
 
 #include "daemon/log.h"
@@ -28,17 +28,17 @@ bool monitor_is_ready(const struct server *server)
     return monitor_state(server) == ready;
 }
 
-static int write_readiness(void *server, FILE *body)
+static unsigned write_readiness(void *server, FILE *body)
 {
     const char *state = monitor_state(server);
     fprintf(body, "%s\n", state);
-    return state == ready ? HTTP_STATUS_OK : HTTP_STATUS_SERVICE_UNAVAILABLE;
+    return state == ready ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
-static int write_metrics(void *server, FILE *body)
+static unsigned write_metrics(void *server, FILE *body)
 {
     metrics_write(server, body);
-    return HTTP_STATUS_OK;
+    return MHD_HTTP_OK;
 }
 
 static const struct http_page pages[] = {
@@ -87,7 +87,7 @@ void monitor_count_job(struct monitor *monitor, const struct job *job)
 
 uint64_t monitor_memory_used(const struct worker *worker)
 {
-    return worker->bulk.capacity + worker->express.capacity + worker->plans.bytes +
+    return worker->bulk.capacity + worker->express.capacity + worker->plans.all.bytes +
            worker->tables.bytes;
 }
 

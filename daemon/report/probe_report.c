@@ -35,9 +35,10 @@ int probe_report(const struct settings *settings, FILE *stream, struct fault *fa
     unsigned count = settings->device_count ? settings->device_count : available;
     int code = 0;
     for (unsigned i = 0; i < count && !code; i++) {
-        unsigned index = settings->device_count ? settings->devices[i] : i;
+        unsigned index = i;
         struct ceilings ceilings;
-        code = module_check_device(backend, index, available, fault);
+        if (settings->device_count)
+            code = module_find_device(backend, settings->devices[i], available, &index, fault);
         if (!code)
             code = probe_device(backend, index, &ceilings, fault);
         if (!code)

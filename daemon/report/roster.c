@@ -36,7 +36,7 @@ static bool is_administrator(const struct connection *connection)
 
 static bool is_busier(const struct connection *one, const struct connection *other)
 {
-    const uint64_t *ones = one->account->used, *others = other->account->used;
+    const uint64_t *ones = one->account->holdings.used, *others = other->account->holdings.used;
     if (ones[RESOURCE_JOBS] != others[RESOURCE_JOBS])
         return ones[RESOURCE_JOBS] > others[RESOURCE_JOBS];
     if (ones[RESOURCE_PINNED_BYTES] != others[RESOURCE_PINNED_BYTES])

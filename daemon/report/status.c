@@ -6,7 +6,10 @@
 #include "daemon/report/roster.h"
 #include "daemon/server.h"
 #include "protocol/common/clock.h"
-#include "protocol/common/text.h"
+
+/* What a status takes of a turn: this much, and one more for so many connections that it ranks. */
+#define STATUS_CREDIT 64
+#define CONNECTIONS_PER_CREDIT 16
 
 static struct writer *begin_with_identity(const struct request *request)
 {
@@ -22,8 +25,7 @@ int status_serve_hello(struct request *request, struct fault *fault)
     struct connection *connection = request->connection;
     const struct ledger *ledger = &connection->server->ledger;
     if (request->name.size > 0)
-        text_copy_printable(connection->peer.name, sizeof connection->peer.name, request->name.ptr,
-                            request->name.size);
+        connection_set_name(connection, request->name.ptr, request->name.size);
     struct writer *writer = begin_with_identity(request);
     writer_u64(writer, "protocol", PROTOCOL_VERSION);
     writer_begin_array(writer, "features");
@@ -71,6 +73,10 @@ static void add_device(struct writer *writer, const struct worker *worker, struc
     writer_begin_map(writer, NULL);
     writer_u64(writer, "index", worker->device_index);
     writer_text(writer, "name", worker->target.info.name);
+    if (*worker->identity.bus_id) {
+        writer_text(writer, "bus_id", worker->identity.bus_id);
+        writer_text(writer, "uuid", worker->identity.uuid);
+    }
     writer_begin_map(writer, "memory");
     writer_u64(writer, "total", worker->target.info.memory_bytes);
     writer_u64(writer, "budget", worker->options.memory_budget);
@@ -78,9 +84,9 @@ static void add_device(struct writer *writer, const struct worker *worker, struc
     writer_u64(writer, "allocations", worker->bulk.allocations + worker->express.allocations);
     writer_end(writer);
     writer_begin_map(writer, "plan_cache");
-    writer_u64(writer, "count", plans->count);
-    writer_u64(writer, "kept", plans->kept_count);
-    writer_u64(writer, "bytes", plans->bytes);
+    writer_u64(writer, "count", plans->all.count);
+    writer_u64(writer, "kept", plans->kept.count);
+    writer_u64(writer, "bytes", plans->all.bytes);
     writer_u64(writer, "hits", plans->hits);
     writer_u64(writer, "misses", plans->misses);
     writer_u64(writer, "evictions", plans->evictions);
@@ -124,7 +130,7 @@ static void add_client(struct writer *writer, const struct connection *client)
         writer_i64(writer, "pid", client->peer.pid);
     add_user_key(writer, &client->peer);
     writer_u64(writer, "completed", client->jobs_done);
-    add_resources(writer, "usage", client->account->used);
+    add_resources(writer, "usage", client->account->holdings.used);
     writer_end(writer);
 }
 
@@ -141,7 +147,7 @@ static void add_users(struct writer *writer, const struct roster *roster)
             continue;
         writer_begin_map(writer, NULL);
         add_user_key(writer, &roster->clients[i]->peer);
-        add_resources(writer, "usage", user->used);
+        add_resources(writer, "usage", user->holdings.used);
         writer_end(writer);
     }
     writer_end(writer);
@@ -182,11 +188,15 @@ int status_serve(struct request *request, struct fault *fault)
 {
     (void)fault;
     const struct server *server = request->connection->server;
+    credit_spend(request->connection,
+                 STATUS_CREDIT +
+                     server->ledger.all.used[RESOURCE_CONNECTIONS] / CONNECTIONS_PER_CREDIT);
     struct writer *writer = begin_with_identity(request);
     writer_u64(writer, "pid", (uint64_t)getpid());
     writer_text(writer, "state", monitor_state(server));
     writer_u64(writer, "uptime_s", (clock_ns() - server->started_at) / NS_PER_S);
-    add_resources(writer, "usage", server->ledger.used);
+    add_resources(writer, "usage", server->ledger.all.used);
+    writer_u64(writer, "staging_bytes", server->staging.bytes);
     add_limits(writer, server);
     add_errors(writer, &server->tally);
     writer_begin_map(writer, "jobs");
@@ -200,7 +210,7 @@ int status_serve(struct request *request, struct fault *fault)
     writer_end(writer);
     writer_begin_array(writer, "devices");
     for (unsigned i = 0; i < server->engine.worker_count; i++)
-        add_device(writer, &server->engine.workers[i], &server->monitor.latencies[i]);
+        add_device(writer, server->engine.workers[i], &server->monitor.latencies[i]);
     writer_end(writer);
     add_clients(writer, request->connection);
     reply_end(request->connection);

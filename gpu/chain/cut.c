@@ -41,7 +41,7 @@ static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rule
         uint64_t narrowest = smaller(chain->input.unit_bytes, chain->output.unit_bytes);
         least = divide_up(LEAST_ROW_BYTES, larger(narrowest, 1));
     }
-    return larger(larger(steps, smaller(least, most)), 1);
+    return larger(larger(steps, smaller(smaller(least, most), chain->steps)), 1);
 }
 
 /* Several planes are copied whole, with any samples that no step takes. */

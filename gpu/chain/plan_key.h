@@ -14,10 +14,15 @@ struct plan_key {
     uint64_t has_inverse;
 };
 
+static inline int plan_key_compare(const struct plan_key *left, const struct plan_key *right)
+{
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bits count */
+    return memcmp(left, right, sizeof *left);
+}
+
 static inline bool plan_key_equals(const struct plan_key *left, const struct plan_key *right)
 {
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): as in the cache, the bits count */
-    return memcmp(left, right, sizeof *left) == 0;
+    return plan_key_compare(left, right) == 0;
 }
 
 static inline bool plan_is_needed(const struct plan_key *key)

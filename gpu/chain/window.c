@@ -3,9 +3,12 @@
 #include <float.h>
 #include <math.h>
 
+#include "protocol/common/sizes.h"
 #include "protocol/spec.h"
 
 #define MOST_TERMS 5
+/* From here on the asymptotic series reaches full precision, in fewer terms. */
+#define LARGE_BESSEL_ARGUMENT 25
 
 static const double cosine_terms[WINDOW_COUNT][MOST_TERMS] = {
     [WINDOW_BOXCAR] = { 1 },
@@ -21,10 +24,11 @@ static double bessel_i0(double x)
 {
     double sum = 1, term = 1;
     for (int k = 1; term > sum * DBL_EPSILON; k++) {
-        term *= x * x / (4.0 * k * k);
+        double odd = 2.0 * k - 1;
+        term *= x < LARGE_BESSEL_ARGUMENT ? x * x / (4.0 * k * k) : odd * odd / (8 * k * x);
         sum += term;
     }
-    return sum;
+    return x < LARGE_BESSEL_ARGUMENT ? sum : sum * exp(x) / sqrt(2 * M_PI * x);
 }
 
 /* `x` runs from -1 at the start to 0 in the middle. Kaiser's is left to be divided by its peak. */
@@ -51,35 +55,37 @@ static double weight(const struct window_key *key, double peak, uint64_t i, uint
     return shape(key, x) / peak * (angle == 0 ? 1 : sin(angle) / angle);
 }
 
-static double divisor(const struct window_key *key, double peak, uint64_t count)
-{
-    long double sum = 0;
-    for (uint64_t i = 0; i < count && key->norm; i++) {
-        double each = weight(key, peak, i, count);
-        sum += key->norm == NORM_DENSITY ? each * each : each;
-    }
-    return !key->norm ? 1 : key->norm == NORM_DENSITY ? sqrt((double)sum) : (double)sum;
-}
-
 uint64_t window_bytes(const struct window_key *key, bool is_double)
 {
     return (key->extent[0] + key->extent[1] + key->extent[2]) *
            (is_double ? sizeof(double) : sizeof(float));
 }
 
-void window_fill(const struct window_key *key, bool is_double, void *weights)
+static double divisor(const struct window_maker *maker)
 {
-    double peak = key->name == WINDOW_KAISER ? shape(key, 0) : 1;
-    uint64_t at = 0;
-    for (int axis = 0; axis < STAGE_AXES; axis++) {
-        uint64_t count = key->extent[axis];
-        double norm = divisor(key, peak, count);
-        for (uint64_t i = 0; i < count; i++, at++) {
-            double each = weight(key, peak, i, count) / norm;
-            if (is_double)
-                ((double *)weights)[at] = each;
-            else
-                ((float *)weights)[at] = (float)each;
-        }
+    uint32_t norm = maker->key->norm;
+    return !norm ? 1 : norm == NORM_DENSITY ? sqrt((double)maker->sum) : (double)maker->sum;
+}
+
+uint64_t window_make(struct window_maker *maker, uint64_t most, void *weights)
+{
+    const struct window_key *key = maker->key;
+    uint64_t extent = key->extent[maker->axis], count = smaller(extent - maker->index, most);
+    bool sums = key->norm && !maker->has_divisor;
+    double peak = key->name == WINDOW_KAISER ? shape(key, 0) : 1, norm = divisor(maker);
+    for (uint64_t i = 0; i < count; i++) {
+        double each = weight(key, peak, maker->index + i, extent);
+        if (sums)
+            maker->sum += key->norm == NORM_DENSITY ? each * each : each;
+        else if (maker->is_double)
+            ((double *)weights)[i] = each / norm;
+        else
+            ((float *)weights)[i] = (float)(each / norm);
     }
+    maker->index = (maker->index + count) % extent;
+    if (maker->index == 0 && sums)
+        maker->has_divisor = true;
+    else if (maker->index == 0)
+        *maker = (struct window_maker){ key, maker->is_double, .axis = maker->axis + 1 };
+    return sums ? 0 : count * (maker->is_double ? sizeof(double) : sizeof(float));
 }

@@ -18,7 +18,23 @@ struct window_key {
 
 uint64_t window_bytes(const struct window_key *key, bool is_double);
 
-/* Writes one axis's weights after another's. */
-void window_fill(const struct window_key *key, bool is_double, void *weights);
+/* Works out one axis's weights after another's, a slice at a time. Zero all but the first two. */
+struct window_maker {
+    const struct window_key *key;
+    bool is_double;
+    int axis;
+    bool has_divisor; /* else it is still summing the axis's weights, for their norm */
+    uint64_t index;
+    long double sum;
+};
+
+static inline bool window_is_made(const struct window_maker *maker)
+{
+    return maker->axis == STAGE_AXES;
+}
+
+/* Evaluates at most `most` weights, and returns the bytes of those that it wrote: none while it
+ * sums. */
+uint64_t window_make(struct window_maker *maker, uint64_t most, void *weights);
 
 #endif

@@ -163,6 +163,7 @@ const struct backend fftd_backend = {
     .name = "cuda",
     .start = cuda_start,
     .stop = stop,
+    .identify = cuda_identify,
     .open = cuda_open,
     .close = cuda_close,
     .pin = pin,

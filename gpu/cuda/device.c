@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "gpu/cuda/move.h"
@@ -57,6 +58,23 @@ int cuda_start(unsigned threads, unsigned *device_count, struct fault *fault)
                      driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
 }
 
+struct device_identity cuda_identify(unsigned index)
+{
+    struct device_identity identity = { .uuid = "GPU" };
+    struct cudaDeviceProp properties;
+    if (cudaGetDeviceProperties(&properties, (int)index) != cudaSuccess)
+        return (struct device_identity){ 0 };
+    snprintf(identity.bus_id, sizeof identity.bus_id, "%08X:%02X:%02X.0",
+             (unsigned)properties.pciDomainID, (uint8_t)properties.pciBusID,
+             (uint8_t)properties.pciDeviceID);
+    for (size_t i = 0, used = strlen(identity.uuid); i < sizeof properties.uuid.bytes; i++) {
+        bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+        used += (size_t)snprintf(identity.uuid + used, sizeof identity.uuid - used, "%s%02x",
+                                 starts_group ? "-" : "", (uint8_t)properties.uuid.bytes[i]);
+    }
+    return identity;
+}
+
 static cudaError_t create_streams(struct device *device)
 {
     int lowest, highest;
@@ -102,6 +120,18 @@ static cudaError_t set_up(struct device *device, struct device_info *info)
     return error == cudaSuccess ? cuda_load_stages_double() : error;
 }
 
+static const char *why_unusable(int index, cudaError_t error)
+{
+    int mode = cudaComputeModeDefault;
+    (void)cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, index);
+    if (error == cudaErrorHostMemoryNotRegistered)
+        return "its driver cannot address host memory in place";
+    if (error == cudaErrorDevicesUnavailable && mode == cudaComputeModeExclusiveProcess)
+        return "it is in exclusive-process mode, and another process has it";
+    return mode == cudaComputeModeProhibited ? "its compute mode is prohibited"
+                                             : cudaGetErrorString(error);
+}
+
 int cuda_open(unsigned index, struct device **result, struct device_info *info, struct fault *fault)
 {
     *result = NULL;
@@ -113,9 +143,7 @@ int cuda_open(unsigned index, struct device **result, struct device_info *info, 
     if (error != cudaSuccess) {
         cuda_close(device);
         return fault_set(fault, FAULT_FAILED, "cannot open GPU %u: %s", index,
-                         error == cudaErrorHostMemoryNotRegistered
-                             ? "its driver cannot address host memory in place"
-                             : cudaGetErrorString(error));
+                         why_unusable((int)index, error));
     }
     *result = device;
     return 0;

@@ -13,6 +13,7 @@ struct device {
 };
 
 int cuda_start(unsigned threads, unsigned *device_count, struct fault *fault);
+struct device_identity cuda_identify(unsigned index);
 int cuda_open(unsigned index, struct device **result, struct device_info *info,
               struct fault *fault);
 void cuda_close(struct device *device);

@@ -20,17 +20,28 @@ static int fft_result(const struct device *device, cufftResult result, const cha
                       struct fault *fault)
 {
     static const char *const causes[] = {
+        [CUFFT_INVALID_PLAN] = "invalid plan",
         [CUFFT_ALLOC_FAILED] = "out of memory",
+        [CUFFT_INVALID_TYPE] = "invalid type",
         [CUFFT_INVALID_VALUE] = "invalid value",
         [CUFFT_INTERNAL_ERROR] = "internal error (are libnvrtc and libnvJitLink installed?)",
         [CUFFT_EXEC_FAILED] = "execution failed",
         [CUFFT_SETUP_FAILED] = "the library could not start",
         [CUFFT_INVALID_SIZE] = "this size is not supported",
+        [CUFFT_UNALIGNED_DATA] = "an array is not aligned",
+        [CUFFT_INVALID_DEVICE] = "the plan is of another device",
+        [CUFFT_NO_WORKSPACE] = "the plan has no work area",
+        [CUFFT_NOT_IMPLEMENTED] = "not implemented",
         [CUFFT_NOT_SUPPORTED] = "not supported",
+        /* By number, since the headers before cuFFT 12 lack their names. */
+        [17] = "a library that it loads is missing (are libnvrtc and libnvJitLink installed?)",
+        [18] = "NVRTC could not compile a kernel (is libnvrtc of the same release as libcufft?)",
+        [19] = "nvJitLink could not link a kernel (is it of the same release as libcufft?)",
+        [20] = "NVSHMEM failed",
     };
     if (result == CUFFT_SUCCESS)
         return 0;
-    char cause[100];
+    char cause[128];
     bool is_known = result < COUNT_OF(causes) && causes[result];
     snprintf(cause, sizeof cause, "cuFFT error %d: %s", (int)result,
              is_known ? causes[result] : "see cufftResult");

@@ -15,91 +15,135 @@
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
+#define LOOK_EVERY_MS 50
+/* Starting a helper takes about as long, so a plan that nobody wants any more may finish in that.
+ */
+#define GRACE_NS NS_PER_S
+
+/* A plan on its way through a helper. */
+struct errand {
+    struct compiler *compiler;
+    struct helper_process *helper;
+    struct compiler_order order;
+    const atomic_bool *is_abandoned;
+    uint64_t started_at;
+};
+
 void compiler_init(struct compiler *compiler, const struct backend *backend)
 {
     Dl_info module;
     pthread_mutex_init(&compiler->lock, NULL);
+    pthread_cond_init(&compiler->has_free_helper, NULL);
     compiler->backend = backend;
-    compiler->socket = -1;
+    for (int i = 0; i < COMPILER_HELPERS; i++)
+        compiler->helpers[i].socket = -1;
     compiler->module = backend->may_compile && dladdr(backend, &module)
                            ? open(module.dli_fname, O_RDONLY | O_CLOEXEC)
                            : -1;
 }
 
-static void dismiss(struct compiler *compiler)
+static void dismiss(struct helper_process *helper)
 {
-    if (compiler->socket < 0)
+    if (helper->socket < 0)
         return;
-    kill(compiler->pid, SIGKILL);
-    close(compiler->socket);
-    compiler->socket = -1;
+    kill(helper->pid, SIGKILL);
+    close(helper->socket);
+    helper->socket = -1;
 }
 
-static void bury(struct compiler *compiler, int options)
+static void reap(struct helper_process *helper, int options)
 {
-    if (compiler->pid && compiler->socket < 0 && waitpid(compiler->pid, NULL, options) != 0)
-        compiler->pid = 0;
+    if (helper->pid && helper->socket < 0 && waitpid(helper->pid, NULL, options) != 0)
+        helper->pid = 0;
 }
 
 void compiler_release(struct compiler *compiler)
 {
-    dismiss(compiler);
-    bury(compiler, WNOHANG);
+    for (int i = 0; i < COMPILER_HELPERS; i++) {
+        dismiss(&compiler->helpers[i]);
+        reap(&compiler->helpers[i], WNOHANG);
+    }
     if (compiler->module >= 0)
         close(compiler->module);
+    pthread_cond_destroy(&compiler->has_free_helper);
     pthread_mutex_destroy(&compiler->lock);
 }
 
-/* With exec, since a forked child cannot use CUDA. */
-static void spawn(struct compiler *compiler)
+/* With exec, since a forked child cannot use CUDA. Returns 0 or an errno. */
+static int spawn(struct compiler *compiler, struct helper_process *helper)
 {
     char name[] = COMPILER_NAME, *arguments[] = { name, NULL };
     posix_spawn_file_actions_t actions;
     int ends[2];
-    bury(compiler, 0);
+    reap(helper, 0);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return;
+        return errno;
     posix_spawn_file_actions_init(&actions);
-    if (!posix_spawn_file_actions_adddup2(&actions, ends[1], HELPER_SOCKET) &&
-        !posix_spawn_file_actions_adddup2(&actions, compiler->module, HELPER_MODULE) &&
-        !posix_spawn(&compiler->pid, "/proc/self/exe", &actions, NULL, arguments, environ)) {
-        compiler->socket = ends[0];
-        compiler->starts++;
-    } else {
-        compiler->pid = 0;
+    int error = posix_spawn_file_actions_adddup2(&actions, ends[1], HELPER_SOCKET);
+    if (!error)
+        error = posix_spawn_file_actions_adddup2(&actions, compiler->module, HELPER_MODULE);
+    if (!error)
+        error = posix_spawn(&helper->pid, "/proc/self/exe", &actions, NULL, arguments, environ);
+    if (error) {
+        helper->pid = 0;
         close(ends[0]);
+    } else {
+        helper->socket = ends[0];
+        compiler->starts++;
     }
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
+    return error;
 }
 
-static int await_answer(const struct compiler *compiler, uint64_t deadline, struct fault *fault)
+static int await_answer(const struct errand *errand, struct fault *fault)
 {
-    struct pollfd helper = { compiler->socket, POLLIN, 0 };
-    int ready;
-    do
-        ready = poll(&helper, 1, (int)(excess(deadline, clock_ns()) / NS_PER_MS));
-    while (ready < 0 && errno == EINTR);
-    if (ready == 0)
-        return fault_set(fault, FAULT_FAILED,
-                         "compiling the plan took longer than compile_timeout");
-    if (recv(compiler->socket, fault, sizeof *fault, MSG_DONTWAIT) != sizeof *fault)
+    struct pollfd helper = { errand->helper->socket, POLLIN, 0 };
+    while (poll(&helper, 1, LOOK_EVERY_MS) <= 0)
+        if (*errand->is_abandoned && clock_ns() - errand->started_at > GRACE_NS)
+            return fault_set(fault, FAULT_CANCELLED, "the plan is no longer wanted");
+    if (recv(helper.fd, fault, sizeof *fault, MSG_DONTWAIT) != sizeof *fault)
         return fault_set(fault, FAULT_FAILED, "the process that compiled the plan has died");
     return fault->code;
 }
 
-/* Whether a helper has the device open, and is at work on the order. */
-static bool hand_over(struct compiler *compiler, const struct compiler_order *order,
-                      uint64_t deadline)
+/* Succeeds once the helper has the device open, and is at work on the order. */
+static int hand_over(const struct errand *errand, struct fault *fault)
 {
-    struct fault fault;
-    if (compiler->socket < 0)
-        spawn(compiler);
-    if (compiler->socket >= 0 && send(compiler->socket, order, sizeof *order, MSG_NOSIGNAL) > 0 &&
-        !await_answer(compiler, deadline, &fault))
-        return true;
-    dismiss(compiler);
-    return false;
+    struct helper_process *helper = errand->helper;
+    int error = helper->socket < 0 ? spawn(errand->compiler, helper) : 0;
+    if (!error && send(helper->socket, &errand->order, sizeof errand->order, MSG_NOSIGNAL) < 0)
+        error = errno;
+    int code =
+        error ? fault_set(fault, FAULT_FAILED, "%s", strerror(error)) : await_answer(errand, fault);
+    if (code)
+        dismiss(helper);
+    return code;
+}
+
+/* `trouble` gets why no helper could start, which is no failure of the plan. */
+static int compile(const struct errand *errand, struct fault *trouble, struct fault *fault)
+{
+    bool was_running = errand->helper->socket >= 0;
+    struct fault outcome;
+    int code = hand_over(errand, &outcome);
+    /* One that was running may have died since. */
+    if (code && code != FAULT_CANCELLED && was_running)
+        code = hand_over(errand, &outcome);
+    if (code && code != FAULT_CANCELLED) {
+        *trouble = outcome;
+        return 0;
+    }
+    if (!code) {
+        errand->compiler->requests++;
+        code = await_answer(errand, &outcome);
+    }
+    if (code)
+        dismiss(errand->helper);
+    /* The helper's own context may have been the memory that was missing. */
+    if (!code || code == FAULT_NO_MEMORY)
+        return 0;
+    return fault_set(fault, code == FAULT_CANCELLED ? code : FAULT_FAILED, "%s", outcome.message);
 }
 
 static bool remembers(const struct compiler *compiler, const struct fft_key *key)
@@ -110,31 +154,49 @@ static bool remembers(const struct compiler *compiler, const struct fft_key *key
     return false;
 }
 
-static int compile(struct compiler *compiler, const struct compiler_order *order,
-                   struct fault *fault)
+/* Under the lock. It prefers one that runs. */
+static struct helper_process *take_helper(struct compiler *compiler)
 {
-    uint64_t deadline = clock_ns() + compiler->timeout_ms * NS_PER_MS;
-    bool was_running = compiler->socket >= 0;
-    struct fault outcome;
-    /* One that was running may have died since. */
-    if (!hand_over(compiler, order, deadline) &&
-        !(was_running && hand_over(compiler, order, deadline)))
-        return 0;
-    compiler->requests++;
-    if (!await_answer(compiler, deadline, &outcome))
-        return 0;
-    dismiss(compiler);
-    /* The helper's own context may have been the memory that was missing. */
-    if (outcome.code == FAULT_NO_MEMORY)
-        return 0;
-    return fault_set(fault, FAULT_FAILED, "%s", outcome.message);
+    for (;; pthread_cond_wait(&compiler->has_free_helper, &compiler->lock)) {
+        struct helper_process *chosen = NULL;
+        for (int i = 0; i < COMPILER_HELPERS; i++) {
+            struct helper_process *helper = &compiler->helpers[i];
+            if (!helper->is_taken && (!chosen || (chosen->socket < 0 && helper->socket >= 0)))
+                chosen = helper;
+        }
+        if (chosen) {
+            chosen->is_taken = true;
+            return chosen;
+        }
+    }
+}
+
+/* Called with the lock, which it lets go of meanwhile. */
+static int run_errand(struct errand *errand, struct fault *fault)
+{
+    struct compiler *compiler = errand->compiler;
+    struct fault trouble = { 0 };
+    errand->helper = take_helper(compiler);
+    errand->started_at = clock_ns();
+    pthread_mutex_unlock(&compiler->lock);
+    int code = compile(errand, &trouble, fault);
+    pthread_mutex_lock(&compiler->lock);
+    errand->helper->is_taken = false;
+    errand->helper->used_at = clock_ns();
+    pthread_cond_signal(&compiler->has_free_helper);
+    compiler->has_told_trouble &= trouble.code != 0;
+    compiler->trouble = trouble;
+    return code;
 }
 
 int compiler_warm(struct compiler *compiler, unsigned device_index, const struct fft_key *key,
-                  struct fault *fault)
+                  const atomic_bool *is_abandoned, struct fault *fault)
 {
     if (compiler->module < 0 || !compiler->backend->may_compile(key))
         return 0;
+    struct errand errand = { .compiler = compiler,
+                             .order = { device_index, *key },
+                             .is_abandoned = is_abandoned };
     /* The same kernels serve any count. */
     struct fft_key kernels = *key;
     kernels.count = 0;
@@ -142,10 +204,9 @@ int compiler_warm(struct compiler *compiler, unsigned device_index, const struct
     pthread_mutex_lock(&compiler->lock);
     if (!remembers(compiler, &kernels)) {
         if (compiler->timeout_ms)
-            code = compile(compiler, &(struct compiler_order){ device_index, *key }, fault);
+            code = run_errand(&errand, fault);
         if (!code)
             compiler->compiled[compiler->remembered++ % COMPILER_REMEMBERS] = kernels;
-        compiler->used_at = clock_ns();
     }
     pthread_mutex_unlock(&compiler->lock);
     return code;
@@ -153,10 +214,26 @@ int compiler_warm(struct compiler *compiler, unsigned device_index, const struct
 
 void compiler_tidy(struct compiler *compiler, uint64_t idle_ms)
 {
-    if (pthread_mutex_trylock(&compiler->lock) != 0)
-        return;
-    if (clock_ns() - compiler->used_at > idle_ms * NS_PER_MS)
-        dismiss(compiler);
-    bury(compiler, WNOHANG);
+    pthread_mutex_lock(&compiler->lock);
+    for (int i = 0; i < COMPILER_HELPERS; i++) {
+        struct helper_process *helper = &compiler->helpers[i];
+        if (helper->is_taken)
+            continue;
+        if (clock_ns() - helper->used_at > idle_ms * NS_PER_MS)
+            dismiss(helper);
+        reap(helper, WNOHANG);
+    }
     pthread_mutex_unlock(&compiler->lock);
+}
+
+int compiler_take_trouble(struct compiler *compiler, struct fault *fault)
+{
+    pthread_mutex_lock(&compiler->lock);
+    int code = compiler->has_told_trouble ? 0 : compiler->trouble.code;
+    if (code) {
+        *fault = compiler->trouble;
+        compiler->has_told_trouble = true;
+    }
+    pthread_mutex_unlock(&compiler->lock);
+    return code;
 }

@@ -2,17 +2,50 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int compare(const void *left, const void *right)
 {
-    return memcmp(left, right, sizeof(struct plan_key));
+    return plan_key_compare(left, right);
+}
+
+static void add(struct plan_tally *tally, const struct plan *plan)
+{
+    tally->count++;
+    tally->bytes += plan->bytes;
+}
+
+static void subtract(struct plan_tally *tally, const struct plan *plan)
+{
+    tally->count--;
+    tally->bytes -= plan->bytes;
+}
+
+static bool is_oversized(const struct plan_cache *cache, const struct plan *plan)
+{
+    return plan->bytes > cache->most_bytes;
+}
+
+static void join_recent(struct plan_cache *cache, struct plan *plan, bool as_oldest)
+{
+    if (as_oldest)
+        TAILQ_INSERT_HEAD(&cache->recent, plan, link);
+    else
+        TAILQ_INSERT_TAIL(&cache->recent, plan, link);
+    if (is_oversized(cache, plan))
+        add(&cache->oversized, plan);
+}
+
+static void leave_recent(struct plan_cache *cache, struct plan *plan)
+{
+    TAILQ_REMOVE(&cache->recent, plan, link);
+    if (is_oversized(cache, plan))
+        subtract(&cache->oversized, plan);
 }
 
 int plan_cache_start(struct plan_cache *cache, struct fault *fault)
 {
     TAILQ_INIT(&cache->recent);
-    TAILQ_INIT(&cache->kept);
+    TAILQ_INIT(&cache->kept_plans);
     return planner_start(&cache->planner, fault);
 }
 
@@ -22,7 +55,7 @@ void plan_cache_stop(struct plan_cache *cache)
     planner_stop(planner);
     for (struct plan *plan; (plan = planner_collect(planner));)
         TAILQ_INSERT_TAIL(&cache->recent, plan, link);
-    TAILQ_CONCAT(&cache->recent, &cache->kept, link);
+    TAILQ_CONCAT(&cache->recent, &cache->kept_plans, link);
     for (struct plan *plan = TAILQ_FIRST(&cache->recent), *next; plan; plan = next) {
         next = TAILQ_NEXT(plan, link);
         tdelete(plan, &cache->tree, compare);
@@ -40,13 +73,13 @@ struct plan *plan_cache_find(const struct plan_cache *cache, const struct plan_k
 void plan_cache_use(struct plan_cache *cache, struct plan *plan, unsigned keep)
 {
     plan->uses++;
-    if (!plan->keep) {
-        TAILQ_REMOVE(&cache->recent, plan, link);
-        TAILQ_INSERT_TAIL(keep ? &cache->kept : &cache->recent, plan, link);
-    }
-    if (keep && !plan->keep) {
-        cache->kept_count++;
-        cache->kept_bytes += plan->bytes;
+    if (!plan->keep)
+        leave_recent(cache, plan);
+    if (!plan->keep && keep) {
+        TAILQ_INSERT_TAIL(&cache->kept_plans, plan, link);
+        add(&cache->kept, plan);
+    } else if (!plan->keep) {
+        join_recent(cache, plan, false);
     }
     if (keep > plan->keep)
         plan->keep = keep;
@@ -59,71 +92,83 @@ void plan_cache_unuse(struct plan *plan)
 
 void plan_cache_keep_only(struct plan_cache *cache, unsigned keep)
 {
-    for (struct plan *plan = TAILQ_FIRST(&cache->kept), *next; plan; plan = next) {
+    for (struct plan *plan = TAILQ_FIRST(&cache->kept_plans), *next; plan; plan = next) {
         next = TAILQ_NEXT(plan, link);
         if (plan->keep >= keep)
             continue;
         plan->keep = 0;
-        cache->kept_count--;
-        cache->kept_bytes -= plan->bytes;
-        TAILQ_REMOVE(&cache->kept, plan, link);
-        TAILQ_INSERT_HEAD(&cache->recent, plan, link);
+        subtract(&cache->kept, plan);
+        TAILQ_REMOVE(&cache->kept_plans, plan, link);
+        join_recent(cache, plan, true);
     }
 }
 
 static void evict(struct plan_cache *cache, struct plan *plan)
 {
     plan->is_evicted = true;
-    cache->evicted_count++;
-    cache->evicted_bytes += plan->bytes;
+    add(&cache->evicted, plan);
     planner_order(&cache->planner, plan);
 }
 
-static bool is_within(const struct plan_cache *cache, uint64_t count, uint64_t bytes)
+/* Which of the bounds are passed. */
+struct surplus {
+    bool of_cache, of_oversized, of_device;
+};
+
+/* As it is now, or as it will be once the evicted plans are destroyed. */
+static struct surplus surplus_of(const struct plan_cache *cache, struct plan_bounds bounds,
+                                 bool is_later)
 {
-    return cache->count - cache->kept_count - cache->evicted_count <= count &&
-           cache->bytes - cache->kept_bytes - cache->evicted_bytes <= bytes;
+    uint64_t count = cache->all.count - cache->kept.count - (is_later ? cache->evicted.count : 0);
+    uint64_t bytes = cache->all.bytes - cache->kept.bytes - (is_later ? cache->evicted.bytes : 0);
+    return (struct surplus){
+        .of_cache = count - cache->building.count - cache->oversized.count > bounds.count ||
+                    bytes - cache->building.bytes - cache->oversized.bytes > bounds.bytes,
+        .of_oversized = !bounds.keeps_oversized && cache->oversized.count > 0,
+        .of_device = bytes > bounds.device_bytes,
+    };
 }
 
-enum trim plan_cache_trim(struct plan_cache *cache, uint64_t count, uint64_t bytes)
+enum trim plan_cache_trim(struct plan_cache *cache, struct plan_bounds bounds)
 {
-    struct plan *next = TAILQ_FIRST(&cache->recent);
-    while (!is_within(cache, count, bytes)) {
-        struct plan *plan = next;
-        if (!plan)
-            return TRIM_BLOCKED;
+    struct surplus over = surplus_of(cache, bounds, true);
+    for (struct plan *plan = TAILQ_FIRST(&cache->recent), *next;
+         plan && (over.of_cache || over.of_oversized || over.of_device); plan = next) {
         next = TAILQ_NEXT(plan, link);
-        if (plan->uses)
+        bool would_help = is_oversized(cache, plan) ? over.of_oversized : over.of_cache;
+        if (plan->uses || !(would_help || over.of_device))
             continue;
-        TAILQ_REMOVE(&cache->recent, plan, link);
+        leave_recent(cache, plan);
         tdelete(plan, &cache->tree, compare);
         cache->evictions++;
         evict(cache, plan);
+        over = surplus_of(cache, bounds, true);
     }
-    bool is_done =
-        cache->count - cache->kept_count <= count && cache->bytes - cache->kept_bytes <= bytes;
-    return is_done ? TRIM_DONE : TRIM_PENDING;
+    if (over.of_cache || (over.of_device && cache->building.count == 0))
+        return TRIM_BLOCKED;
+    over = surplus_of(cache, bounds, false);
+    return over.of_cache || over.of_device ? TRIM_PENDING : TRIM_DONE;
 }
 
-int plan_cache_build(struct plan_cache *cache, const struct plan_key *key, struct fault *fault)
+int plan_cache_build(struct plan_cache *cache, const struct plan_key *key,
+                     const struct origin *origin, struct plan **result, struct fault *fault)
 {
-    struct plan *plan = calloc(1, sizeof *plan);
+    struct plan *plan = *result = calloc(1, sizeof *plan);
     if (!plan)
         return fault_no_memory(fault);
     plan->key = *key;
+    plan->origin = *origin;
     plan->bytes = plan_bytes(cache->planner.backend, key);
-    cache->count++;
-    cache->bytes += plan->bytes;
+    add(&cache->all, plan);
+    add(&cache->building, plan);
     cache->misses++;
-    cache->is_building = true;
     planner_order(&cache->planner, plan);
     return 0;
 }
 
 static void forget(struct plan_cache *cache, struct plan *plan)
 {
-    cache->count--;
-    cache->bytes -= plan->bytes;
+    subtract(&cache->all, plan);
     free(plan);
 }
 
@@ -131,19 +176,18 @@ bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct f
 {
     struct plan *plan;
     while ((plan = planner_collect(&cache->planner)) && plan->is_evicted) {
-        cache->evicted_count--;
-        cache->evicted_bytes -= plan->bytes;
+        subtract(&cache->evicted, plan);
         forget(cache, plan);
     }
     if (!plan)
         return false;
-    cache->is_building = false;
+    subtract(&cache->building, plan);
     *key = plan->key;
     *outcome = plan->fault;
     if (plan->fault.code) {
         forget(cache, plan);
     } else if (tsearch(plan, &cache->tree, compare)) {
-        TAILQ_INSERT_TAIL(&cache->recent, plan, link);
+        join_recent(cache, plan, false);
     } else {
         fault_no_memory(outcome);
         evict(cache, plan);

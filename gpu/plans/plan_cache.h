@@ -5,19 +5,25 @@
 
 #include "gpu/plans/planner.h"
 
+struct plan_tally {
+    _Atomic uint64_t count, bytes;
+};
+
 struct plan_cache {
+    /* Set by the caller, as are the planner's first members. */
+    uint64_t most_count, most_bytes;
     struct planner planner;
+
     void *tree;
     struct plan_list recent; /* the plans that may be evicted, oldest first */
-    struct plan_list kept;
-    bool is_building;
-    /* A plan counts from the order to build it until it is destroyed. */
-    _Atomic uint64_t count, bytes, kept_count, kept_bytes;
-    uint64_t evicted_count, evicted_bytes; /* not yet destroyed */
+    struct plan_list kept_plans;
+    /* A plan counts in `all` from the order to build it until it is destroyed, and at any moment
+     * in at most one of the others. An oversized one exceeds most_bytes by itself. */
+    struct plan_tally all, building, kept, oversized, evicted;
     _Atomic uint64_t hits, misses, evictions;
 };
 
-/* Takes a zeroed cache whose planner has its first members set. */
+/* Takes one that is zeroed but for the caller's members. Stop it after a failure too. */
 int plan_cache_start(struct plan_cache *cache, struct fault *fault);
 void plan_cache_stop(struct plan_cache *cache);
 
@@ -31,14 +37,23 @@ void plan_cache_unuse(struct plan *plan);
 /* Lets plans that are kept under an earlier mark be evicted again. */
 void plan_cache_keep_only(struct plan_cache *cache, unsigned keep);
 
+/* What may stay of the plans that are not kept. Those being built and oversized ones count only
+ * against the last, so that neither holds up or flushes out the rest. */
+struct plan_bounds {
+    uint64_t count, bytes;
+    bool keeps_oversized;
+    uint64_t device_bytes;
+};
+
 enum trim { TRIM_DONE, TRIM_PENDING, TRIM_BLOCKED };
 
-/* Evicts until the plans that are not kept are within these bounds. TRIM_PENDING: they will be,
- * once the planner has caught up. TRIM_BLOCKED: plans in use or being built stand in the way. */
-enum trim plan_cache_trim(struct plan_cache *cache, uint64_t count, uint64_t bytes);
+/* Evicts until the plans are within the bounds. TRIM_PENDING: ask again once the planner has ended
+ * something. TRIM_BLOCKED: plans in use stand in the way. */
+enum trim plan_cache_trim(struct plan_cache *cache, struct plan_bounds bounds);
 
-/* Orders a plan; one at a time. */
-int plan_cache_build(struct plan_cache *cache, const struct plan_key *key, struct fault *fault);
+/* Orders a plan. Until it is collected, the caller may only mark it as abandoned. */
+int plan_cache_build(struct plan_cache *cache, const struct plan_key *key,
+                     const struct origin *origin, struct plan **plan, struct fault *fault);
 
 /* Takes in the planner's work. True when a build has ended: its key and outcome are then given. */
 bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct fault *outcome);

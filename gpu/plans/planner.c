@@ -4,6 +4,9 @@
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
+/* A few milliseconds of work. */
+#define WINDOW_SLICE_POINTS (128 * KIB)
+
 void planner_clear(const struct planner *planner, struct plan *plan)
 {
     if (plan->fft)
@@ -16,60 +19,89 @@ void planner_clear(const struct planner *planner, struct plan *plan)
     plan->window = NULL;
 }
 
-static int build_fft(struct planner *planner, struct plan *plan, bool is_inverse)
+static int check_wanted(struct plan *plan)
 {
+    return plan->is_abandoned
+               ? fault_set(&plan->fault, FAULT_CANCELLED, "the plan is no longer wanted")
+               : 0;
+}
+
+static int build_fft(struct planner_thread *self, struct plan *plan, bool is_inverse)
+{
+    struct planner *planner = self->planner;
     struct fft_key key = plan->key.fft;
     struct device_fft *fft;
     uint64_t work_bytes;
     if (is_inverse)
         key.kind = key.kind == FFT_FROM_REAL ? FFT_TO_REAL : FFT_INVERSE;
-    /* The helper has a timeout of its own, and its hanging is no loss of this device. */
-    planner->busy_since = 0;
-    int code = compiler_warm(planner->compiler, planner->device_index, &key, &plan->fault);
-    planner->busy_since = clock_ns();
-    if (code ||
-        planner->backend->fft_create(planner->device, &key, &fft, &work_bytes, &plan->fault))
+    if (compiler_warm(planner->compiler, planner->device_index, &key, &plan->is_abandoned,
+                      &plan->fault) ||
+        check_wanted(plan))
         return plan->fault.code;
+    self->in_driver_since = clock_ns();
+    int code = planner->backend->fft_create(planner->device, &key, &fft, &work_bytes, &plan->fault);
+    self->in_driver_since = 0;
+    if (code)
+        return code;
     *(is_inverse ? &plan->inverse : &plan->fft) = fft;
     plan->work_bytes = larger(plan->work_bytes, work_bytes);
     return 0;
 }
 
-static int build_window(const struct planner *planner, struct plan *plan)
+static void fill_window(struct planner_thread *self, struct plan *plan, void *slice)
 {
-    const struct backend *backend = planner->backend;
-    uint64_t bytes = window_bytes(&plan->key.window, plan->key.fft.is_double);
-    void *weights = malloc(bytes), *memory;
-    if (!weights)
-        return fault_no_memory(&plan->fault);
-    if (!backend->allocate(planner->device, bytes, &memory, &plan->fault)) {
-        plan->window = memory;
-        window_fill(&plan->key.window, plan->key.fft.is_double, weights);
-        backend->write(planner->device, memory, weights, bytes, &plan->fault);
+    const struct planner *planner = self->planner;
+    struct window_maker maker = { .key = &plan->key.window, .is_double = plan->key.fft.is_double };
+    for (char *target = plan->window; !window_is_made(&maker) && !check_wanted(plan);) {
+        uint64_t bytes = window_make(&maker, WINDOW_SLICE_POINTS, slice);
+        self->in_driver_since = clock_ns();
+        if (bytes)
+            planner->backend->write(planner->device, target, slice, bytes, &plan->fault);
+        self->in_driver_since = 0;
+        if (plan->fault.code)
+            return;
+        target += bytes;
     }
-    free(weights);
+}
+
+static int build_window(struct planner_thread *self, struct plan *plan)
+{
+    const struct planner *planner = self->planner;
+    uint64_t bytes = window_bytes(&plan->key.window, plan->key.fft.is_double);
+    void *slice = malloc(smaller(bytes, WINDOW_SLICE_POINTS * sizeof(double))), *memory;
+    if (!slice)
+        return fault_no_memory(&plan->fault);
+    self->in_driver_since = clock_ns();
+    int code = planner->backend->allocate(planner->device, bytes, &memory, &plan->fault);
+    self->in_driver_since = 0;
+    if (!code) {
+        plan->window = memory;
+        fill_window(self, plan, slice);
+    }
+    free(slice);
     return plan->fault.code;
 }
 
-static int build(struct planner *planner, struct plan *plan)
+static int build(struct planner_thread *self, struct plan *plan)
 {
     const struct plan_key *key = &plan->key;
     if (key->fft.rank &&
-        (build_fft(planner, plan, false) || (key->has_inverse && build_fft(planner, plan, true))))
+        (build_fft(self, plan, false) || (key->has_inverse && build_fft(self, plan, true))))
         return plan->fault.code;
-    return key->window.taps ? build_window(planner, plan) : 0;
+    return key->window.taps ? build_window(self, plan) : 0;
 }
 
-static void carry_out(struct planner *planner, struct plan *plan)
+static void carry_out(struct planner_thread *self, struct plan *plan)
 {
-    planner->is_busy = true;
-    planner->busy_since = clock_ns();
-    if (plan->is_evicted || build(planner, plan))
+    struct planner *planner = self->planner;
+    if (plan->is_evicted || build(self, plan)) {
+        self->in_driver_since = clock_ns();
         planner_clear(planner, plan);
-    planner->busy_since = 0;
-    planner->is_busy = false;
-
+        self->in_driver_since = 0;
+    }
     pthread_mutex_lock(&planner->lock);
+    self->plan = NULL;
+    planner->builds -= !plan->is_evicted;
     TAILQ_INSERT_TAIL(&planner->done, plan, link);
     planner->has_done = true;
     pthread_mutex_unlock(&planner->lock);
@@ -77,14 +109,16 @@ static void carry_out(struct planner *planner, struct plan *plan)
 }
 
 /* NULL when it is time to stop. */
-static struct plan *await_order(struct planner *planner)
+static struct plan *await_order(struct planner_thread *self)
 {
+    struct planner *planner = self->planner;
     pthread_mutex_lock(&planner->lock);
     while (TAILQ_EMPTY(&planner->orders) && !planner->is_stopping)
         pthread_cond_wait(&planner->has_orders, &planner->lock);
     struct plan *plan = TAILQ_FIRST(&planner->orders);
     if (plan)
         TAILQ_REMOVE(&planner->orders, plan, link);
+    self->plan = plan;
     pthread_mutex_unlock(&planner->lock);
     return plan;
 }
@@ -102,21 +136,29 @@ int planner_start(struct planner *planner, struct fault *fault)
     pthread_cond_init(&planner->has_orders, NULL);
     TAILQ_INIT(&planner->orders);
     TAILQ_INIT(&planner->done);
-    return thread_start(&planner->thread, "fftd-planner", run, planner, fault);
+    for (; planner->thread_count < PLANNER_THREADS; planner->thread_count++) {
+        struct planner_thread *next = &planner->threads[planner->thread_count];
+        next->planner = planner;
+        if (thread_start(&next->thread, "fftd-planner", run, next, fault))
+            return fault->code;
+    }
+    return 0;
 }
 
 void planner_stop(struct planner *planner)
 {
     pthread_mutex_lock(&planner->lock);
     planner->is_stopping = true;
-    pthread_cond_signal(&planner->has_orders);
+    pthread_cond_broadcast(&planner->has_orders);
     pthread_mutex_unlock(&planner->lock);
-    pthread_join(planner->thread, NULL);
+    while (planner->thread_count > 0)
+        pthread_join(planner->threads[--planner->thread_count].thread, NULL);
 }
 
 void planner_order(struct planner *planner, struct plan *plan)
 {
     pthread_mutex_lock(&planner->lock);
+    planner->builds += !plan->is_evicted;
     TAILQ_INSERT_TAIL(&planner->orders, plan, link);
     pthread_cond_signal(&planner->has_orders);
     pthread_mutex_unlock(&planner->lock);

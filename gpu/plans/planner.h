@@ -1,5 +1,5 @@
-/* A thread that builds and destroys one device's plans, which can take seconds, so that the worker
- * does not wait for them. */
+/* The threads that build and destroy one device's plans, which can take seconds, so that the worker
+ * does not wait for them, and one plan need not wait for another. */
 #ifndef GPU_PLANS_PLANNER_H
 #define GPU_PLANS_PLANNER_H
 
@@ -8,6 +8,10 @@
 
 #include "gpu/plans/compiler.h"
 #include "gpu/queue/scheduler.h"
+
+#define PLANNER_MOST_BUILDS 4
+/* One more, so that a plan can always be destroyed. */
+#define PLANNER_THREADS (PLANNER_MOST_BUILDS + 1)
 
 struct plan {
     struct plan_key key; /* first, because the cache's tree holds its address */
@@ -18,9 +22,18 @@ struct plan {
     unsigned uses; /* chunks that are taken and not finished */
     unsigned keep; /* the mark of the job that asked to keep it */
     bool is_evicted;
-    struct fault fault; /* why it could not be built */
+    atomic_bool is_abandoned; /* its build may end early, with FAULT_CANCELLED */
+    struct origin origin;     /* of the job that it was built for */
+    struct fault fault;       /* why it could not be built */
 };
 TAILQ_HEAD(plan_list, plan);
+
+struct planner_thread {
+    struct planner *planner;
+    pthread_t thread;
+    const struct plan *plan;          /* that it works on, under the planner's lock; or NULL */
+    _Atomic uint64_t in_driver_since; /* else 0 */
+};
 
 struct planner {
     /* Set by the caller. */
@@ -30,16 +43,17 @@ struct planner {
     struct scheduler *scheduler;
     struct compiler *compiler;
 
-    pthread_t thread;
+    struct planner_thread threads[PLANNER_THREADS];
+    unsigned thread_count;
     pthread_mutex_t lock;
     pthread_cond_t has_orders;
     struct plan_list orders, done;
     atomic_bool has_done;
     bool is_stopping;
-    atomic_bool is_busy;
-    _Atomic uint64_t busy_since; /* in the driver; else 0 */
+    _Atomic unsigned builds; /* ordered, and not yet ended */
 };
 
+/* planner_stop() undoes it, after a failure too. */
 int planner_start(struct planner *planner, struct fault *fault);
 
 /* Carries out the orders that are left; their plans can then still be collected. */

@@ -7,8 +7,8 @@
 #include "protocol/common/sizes.h"
 
 #define MOST_COMPANY 256
-/* Bounds the search for company, which holds the lock. */
-#define MOST_STRANGERS 256
+/* A search holds the lock, so it passes over or moves at most so many jobs. */
+#define MOST_PASSED 256
 
 static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
                        struct chunk *chunk)
@@ -46,17 +46,34 @@ static bool passes(struct scheduler *scheduler, struct job *job, int worker, jud
         return false;
     }
     enum verdict verdict = judge(context, job);
-    if (verdict == VERDICT_TAKE)
-        return true;
-    if (verdict == VERDICT_NEEDS_PLAN) {
-        job->parked_by = worker;
-        job->parked_at = clock_ns();
-    } else {
-        job->lane = LINE_BULK;
+    if (verdict == VERDICT_NEEDS_PLAN)
+        lines_park(scheduler, job, worker);
+    else if (verdict == VERDICT_NEEDS_BULK)
+        lines_enqueue(scheduler, job, LINE_BULK);
+    return verdict == VERDICT_TAKE;
+}
+
+static struct job *find_job(struct scheduler *scheduler, int worker, enum line lane,
+                            judge_job *judge, void *context)
+{
+    struct job *job = lines_first(scheduler, lane);
+    for (unsigned moved = 0, skipped = 0; job && moved < MOST_PASSED;) {
+        if (job->only_worker == ANY_WORKER || job->only_worker == worker) {
+            if (passes(scheduler, job, worker, judge, context))
+                return job;
+            /* Moving it may have let the next piece of its stream in, anywhere. */
+            job = lines_first(scheduler, lane);
+            moved++;
+        } else if (++skipped < MOST_PASSED) {
+            job = lines_next(job);
+        } else {
+            scheduler->has_hidden_work = true;
+            job = lines_after_connection(job);
+        }
     }
-    lines_enqueue(job, verdict == VERDICT_NEEDS_PLAN ? LINE_PLANNING : LINE_BULK);
-    lines_announce_work(scheduler);
-    return false;
+    if (job)
+        lines_announce_work(scheduler);
+    return NULL;
 }
 
 bool dispatch_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
@@ -68,14 +85,7 @@ bool dispatch_take(struct scheduler *scheduler, int worker, enum line lane, judg
     for (size_t i = 0; i < scheduler->admitted.count; i++)
         job_prefetch(scheduler->admitted.jobs[i]);
     scheduler->admitted.count = 0;
-    struct job *job = lines_first(scheduler, lane);
-    while (job) {
-        struct job *following = lines_next(job);
-        if ((job->only_worker == ANY_WORKER || job->only_worker == worker) &&
-            passes(scheduler, job, worker, judge, context))
-            break;
-        job = following;
-    }
+    struct job *job = find_job(scheduler, worker, lane, judge, context);
     if (job)
         take_chunk(scheduler, job, worker, chunk);
     lines_unlock(scheduler);
@@ -101,7 +111,7 @@ static size_t find_company(struct scheduler *scheduler, const struct job *first,
     uint64_t room = batch->cut.size.planes - first->recipe->chain.planes, strangers = 0;
     size_t count = 0;
     for (struct job *job = lines_first(scheduler, LINE_EXPRESS);
-         job && room > 0 && count < capacity && strangers < MOST_STRANGERS; job = lines_next(job)) {
+         job && room > 0 && count < capacity && strangers < MOST_PASSED; job = lines_next(job)) {
         if (job->next.planes <= room && can_join(job, batch, &known)) {
             company[count++] = job;
             room -= job->next.planes;
@@ -155,38 +165,51 @@ void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t c
     lines_unlock(scheduler);
 }
 
-bool dispatch_wanted_plan(struct scheduler *scheduler, int worker, struct plan_key *key)
+bool dispatch_wanted_plan(struct scheduler *scheduler, int worker, judge_plan *judge, void *context)
 {
-    if (!scheduler->has_work[LINE_PLANNING])
-        return false;
     lines_lock(scheduler);
     struct job *job = lines_first(scheduler, LINE_PLANNING);
-    while (job && job->parked_by != worker)
-        job = lines_next(job);
-    if (job) {
-        *key = job->recipe->cut.plan;
-        turn_charge(&job->turn, 1, 1);
+    while (job) {
+        enum plan_verdict verdict =
+            job->parked_by == worker ? judge(context, job) : PLAN_CONNECTION_WAITS;
+        if (verdict == PLAN_TAKE)
+            break;
+        job = (verdict == PLAN_USER_WAITS ? lines_after_user : lines_after_connection)(job);
     }
+    if (job)
+        turn_charge(&job->turn, 1, 1);
     lines_unlock(scheduler);
     return job != NULL;
+}
+
+bool dispatch_plan_is_awaited(struct scheduler *scheduler, int worker, const struct plan_key *key)
+{
+    lines_lock(scheduler);
+    bool is_awaited = lines_find_parked(scheduler, worker, key);
+    lines_unlock(scheduler);
+    return is_awaited;
 }
 
 void dispatch_plan_built(struct scheduler *scheduler, int worker, const struct plan_key *key,
                          const struct fault *fault)
 {
-    lines_lock(scheduler);
-    uint64_t now = clock_ns();
-    for (struct job *job = lines_first(scheduler, LINE_PLANNING), *following; job;
-         job = following) {
-        following = lines_next(job);
-        if (job->parked_by != worker || !plan_key_equals(&job->recipe->cut.plan, key))
-            continue;
-        job->times.plan_ns += now - job->parked_at;
-        if (fault)
-            lines_fail(scheduler, job, fault);
-        else
-            lines_enqueue(job, job->lane);
+    for (bool has_more = true; has_more;) {
+        lines_lock(scheduler);
+        for (unsigned moved = 0; moved < MOST_PASSED && has_more; moved++) {
+            struct job *job = lines_find_parked(scheduler, worker, key);
+            has_more = job != NULL;
+            if (job && fault)
+                lines_fail(scheduler, job, fault);
+            else if (job)
+                lines_enqueue(scheduler, job, job->lane);
+        }
+        lines_unlock(scheduler);
     }
-    lines_announce_work(scheduler);
+}
+
+void dispatch_get_origin(struct scheduler *scheduler, const struct job *job, struct origin *origin)
+{
+    lines_lock(scheduler);
+    job_get_origin(job, origin);
     lines_unlock(scheduler);
 }

@@ -24,11 +24,21 @@ size_t dispatch_take_company(struct scheduler *scheduler, int worker, struct chu
 void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
                      const struct job_times *times, const struct fault *fault);
 
-/* The next plan for this worker to build, with users taking turns. */
-bool dispatch_wanted_plan(struct scheduler *scheduler, int worker, struct plan_key *key);
+enum plan_verdict { PLAN_TAKE, PLAN_CONNECTION_WAITS, PLAN_USER_WAITS };
+typedef enum plan_verdict judge_plan(void *context, const struct job *job);
+
+/* Offers `judge`, under the lock, the first job of each connection that waits for a plan on this
+ * worker, with users taking turns. Returns whether it took one. */
+bool dispatch_wanted_plan(struct scheduler *scheduler, int worker, judge_plan *judge,
+                          void *context);
+
+bool dispatch_plan_is_awaited(struct scheduler *scheduler, int worker, const struct plan_key *key);
 
 /* Puts the jobs that wait for this plan back in their lanes, or fails them with `fault`. */
 void dispatch_plan_built(struct scheduler *scheduler, int worker, const struct plan_key *key,
                          const struct fault *fault);
+
+/* For a job of which the worker holds a chunk. */
+void dispatch_get_origin(struct scheduler *scheduler, const struct job *job, struct origin *origin);
 
 #endif

@@ -3,6 +3,7 @@
 #define GPU_QUEUE_JOB_H
 
 #include <string.h>
+#include <sys/queue.h>
 
 #include "gpu/chain/route.h"
 #include "gpu/queue/resident.h"
@@ -10,6 +11,7 @@
 
 #define ANY_WORKER (-1)
 #define CACHE_LINE_BYTES 64
+#define CLIENT_TEXT_BYTES 256
 
 /* Where a job waits: for one of a worker's two lanes, or aside for its plan. */
 enum line { LINE_BULK, LINE_EXPRESS, LINE_PLANNING, LINE_COUNT };
@@ -19,6 +21,14 @@ enum priority { PRIORITY_NORMAL, PRIORITY_HIGH, PRIORITY_LOW, PRIORITY_COUNT };
 /* A user or a connection: what the devices are shared among. It must outlive its jobs. */
 struct share {
     struct turn turns[LINE_COUNT];
+    uint64_t user_id;
+    char client[CLIENT_TEXT_BYTES]; /* a connection as the log names it; empty for the daemon */
+};
+
+/* Whose work something is, in a form that outlasts the job. */
+struct origin {
+    char client[CLIENT_TEXT_BYTES];
+    struct spec spec;
 };
 
 struct job_times {
@@ -34,6 +44,7 @@ struct chunk {
 
 /* What jobs of one spec and size have in common. */
 struct recipe {
+    const struct spec *spec; /* for the log */
     struct chain chain;
     /* Set by engine_prepare(). */
     struct cut cut;
@@ -80,12 +91,13 @@ struct job {
     TAILQ_HEAD(, chunk) running;               /* in the order of the output */
     TAILQ_ENTRY(job) news_link, sequence_link; /* the first also while it is staged */
     bool is_pending;                           /* it has chunks that nobody has taken */
-    bool has_news, has_started, is_done;
+    bool is_parked, has_news, has_started, is_done;
     int parked_by; /* the worker that lacks its plan, or ANY_WORKER */
     uint64_t submitted_at, parked_at;
 
-    /* Part of the outcome. It is last, so that a job that succeeds never touches the message. */
-    struct fault fault;
+    /* These are last, so that a warm job that succeeds touches only the fault's code. */
+    struct fault fault; /* part of the outcome */
+    RB_ENTRY(job) parked_link;
 };
 
 #define JOB_USED_BYTES offsetof(struct job, fault.message)
@@ -95,6 +107,12 @@ static inline void job_init(struct job *job, const struct recipe *recipe)
     memset(job, 0, JOB_USED_BYTES);
     job->recipe = recipe;
     job->only_worker = ANY_WORKER;
+}
+
+static inline void job_get_origin(const struct job *job, struct origin *origin)
+{
+    memcpy(origin->client, job->share->client, sizeof origin->client);
+    origin->spec = *job->recipe->spec;
 }
 
 /* A job passes between the loop's core and a worker's. Fetching several at once hides the trips. */

@@ -22,7 +22,7 @@ void lines_unlock(struct scheduler *scheduler)
 {
     bool has_first_news = !scheduler->had_news && !TAILQ_EMPTY(&scheduler->news);
     for (int line = 0; line < LINE_COUNT; line++) {
-        bool has_work = !TAILQ_EMPTY(&scheduler->root.turns[line].waiting);
+        bool has_work = turn_has_work(&scheduler->root.turns[line]);
         if (scheduler->has_work[line] != has_work)
             scheduler->has_work[line] = has_work;
     }
@@ -77,14 +77,77 @@ static uint64_t with_overhead(uint64_t cost)
     return smaller(cost, MOST_COST) + CHUNK_OVERHEAD;
 }
 
-void lines_enqueue(struct job *job, enum line line)
+struct job *lines_after_connection(struct job *job)
+{
+    return job_of(turn_next(job->turn.parent));
+}
+
+struct job *lines_after_user(struct job *job)
+{
+    return job_of(turn_next(job->turn.parent->parent));
+}
+
+static int compare_wait(int worker, const struct plan_key *key, const struct job *parked)
+{
+    return worker != parked->parked_by ? worker - parked->parked_by
+                                       : plan_key_compare(key, &parked->recipe->cut.plan);
+}
+
+/* Never 0, so that jobs which wait for the same plan stay in their order. */
+static int compare_parked(const struct job *added, const struct job *other)
+{
+    return compare_wait(added->parked_by, &added->recipe->cut.plan, other) < 0 ? -1 : 1;
+}
+
+/* NOLINTNEXTLINE(clang-analyzer-*,readability-function-*): libbsd's code */
+RB_GENERATE_INTERNAL(parked_tree, job, parked_link, compare_parked, static inline)
+
+struct job *lines_find_parked(struct scheduler *scheduler, int worker, const struct plan_key *key)
+{
+    struct job *first = NULL;
+    for (struct job *job = RB_ROOT(&scheduler->parked); job;) {
+        int order = compare_wait(worker, key, job);
+        first = order == 0 ? job : first;
+        job = order <= 0 ? RB_LEFT(job, parked_link) : RB_RIGHT(job, parked_link);
+    }
+    return first;
+}
+
+static void leave_line(struct scheduler *scheduler, struct job *job)
+{
+    turn_dequeue(&job->turn);
+    if (scheduler->has_hidden_work || job->is_parked)
+        lines_announce_work(scheduler);
+    scheduler->has_hidden_work = false;
+    if (!job->is_parked)
+        return;
+    RB_REMOVE(parked_tree, &scheduler->parked, job);
+    job->is_parked = false;
+    job->times.plan_ns += clock_ns() - job->parked_at;
+    scheduler->parking_changes++;
+}
+
+void lines_enqueue(struct scheduler *scheduler, struct job *job, enum line lane)
 {
     uint64_t cost = with_overhead(job->is_rehearsal ? 0 : job->recipe->cost);
     if (job->sequence)
         job->only_worker = job->sequence->worker;
-    turn_dequeue(&job->turn);
-    turn_enqueue(&job->turn, &job->share->turns[line],
-                 line == LINE_PLANNING ? 0 : cost + priorities[job->priority].delay);
+    job->lane = lane;
+    leave_line(scheduler, job);
+    turn_enqueue(&job->turn, &job->share->turns[lane], cost + priorities[job->priority].delay);
+    lines_announce_work(scheduler);
+}
+
+void lines_park(struct scheduler *scheduler, struct job *job, int worker)
+{
+    leave_line(scheduler, job);
+    job->is_parked = true;
+    job->parked_by = worker;
+    job->parked_at = clock_ns();
+    RB_INSERT(parked_tree, &scheduler->parked, job);
+    turn_enqueue(&job->turn, &job->share->turns[LINE_PLANNING], 0);
+    scheduler->parking_changes++;
+    lines_announce_work(scheduler);
 }
 
 void lines_charge(struct job *job, struct part part)
@@ -97,15 +160,13 @@ void lines_withdraw(struct scheduler *scheduler, struct job *job)
 {
     struct sequence *sequence = job->is_pending ? job->sequence : NULL;
     job->is_pending = false;
-    turn_dequeue(&job->turn);
+    leave_line(scheduler, job);
     if (!sequence)
         return;
     TAILQ_REMOVE(&sequence->waiting, job, sequence_link);
     struct job *next = TAILQ_FIRST(&sequence->waiting);
-    if (next && !next->turn.is_queued) {
-        lines_enqueue(next, next->lane);
-        lines_announce_work(scheduler);
-    }
+    if (next && !next->turn.is_queued)
+        lines_enqueue(scheduler, next, next->lane);
 }
 
 void lines_post_news(struct scheduler *scheduler, struct job *job)

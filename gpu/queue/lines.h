@@ -22,8 +22,16 @@ static inline void hints_add(struct hints *hints, const struct job *job)
 struct job *lines_first(struct scheduler *scheduler, enum line line);
 struct job *lines_next(struct job *job);
 
-/* Takes the job out of any other line. */
-void lines_enqueue(struct job *job, enum line line);
+/* The first job after all those of this one's connection, or of its user. */
+struct job *lines_after_connection(struct job *job);
+struct job *lines_after_user(struct job *job);
+
+/* Both take the job out of any other line. A parked one waits for a worker to build its plan. */
+void lines_enqueue(struct scheduler *scheduler, struct job *job, enum line lane);
+void lines_park(struct scheduler *scheduler, struct job *job, int worker);
+
+/* Any job that waits for this plan on this worker, or NULL. */
+struct job *lines_find_parked(struct scheduler *scheduler, int worker, const struct plan_key *key);
 
 /* Counts a part of a waiting job against its connection and its user. */
 void lines_charge(struct job *job, struct part part);

@@ -1,5 +1,7 @@
 #include "gpu/queue/scheduler.h"
 
+#include <stdio.h>
+
 #include "gpu/queue/lines.h"
 #include "protocol/common/clock.h"
 
@@ -11,7 +13,7 @@ void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), 
         .notify = notify,
         .context = context,
     };
-    share_init(&scheduler->root, NULL);
+    share_init(&scheduler->root, NULL, 0);
     TAILQ_INIT(&scheduler->news);
     TAILQ_INIT(&scheduler->staged);
 }
@@ -22,10 +24,18 @@ void scheduler_release(struct scheduler *scheduler)
     pthread_mutex_destroy(&scheduler->lock);
 }
 
-void share_init(struct share *share, struct share *parent)
+void share_init(struct share *share, struct share *parent, uint64_t user_id)
 {
+    share->user_id = user_id;
     for (int line = 0; line < LINE_COUNT; line++)
         turn_init(&share->turns[line], parent ? &parent->turns[line] : NULL);
+}
+
+void share_set_client(struct scheduler *scheduler, struct share *share, const char *client)
+{
+    lines_lock(scheduler);
+    snprintf(share->client, sizeof share->client, "%s", client);
+    lines_unlock(scheduler);
 }
 
 void sequence_init(struct sequence *sequence)
@@ -53,12 +63,10 @@ static void admit(struct scheduler *scheduler, struct job *job)
 {
     if (job->is_pending && job->sequence)
         TAILQ_INSERT_TAIL(&job->sequence->waiting, job, sequence_link);
-    if (!job->is_pending) {
+    if (!job->is_pending)
         lines_post_news(scheduler, job);
-    } else if (!job->sequence || TAILQ_FIRST(&job->sequence->waiting) == job) {
-        lines_enqueue(job, job->lane);
-        lines_announce_work(scheduler);
-    }
+    else if (!job->sequence || TAILQ_FIRST(&job->sequence->waiting) == job)
+        lines_enqueue(scheduler, job, job->lane);
 }
 
 void scheduler_flush(struct scheduler *scheduler)

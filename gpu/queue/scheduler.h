@@ -21,7 +21,9 @@ struct scheduler {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool has_changed, had_news; /* since, and at, the taking of the lock */
+    bool has_hidden_work;       /* a worker gave up looking behind other workers' jobs */
     struct share root;
+    RB_HEAD(parked_tree, job) parked; /* the jobs of LINE_PLANNING, by worker and plan */
     TAILQ_HEAD(, job) news;
     void (*notify)(void *context);
     void *context;
@@ -33,6 +35,7 @@ struct scheduler {
     /* Apart, because idle workers poll them. */
     _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t changes;
     atomic_bool has_work[LINE_COUNT];
+    _Atomic uint64_t parking_changes;
 };
 
 /* `notify` is called, from any thread, when there is news to collect. */
@@ -40,7 +43,8 @@ void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), 
 void scheduler_release(struct scheduler *scheduler);
 
 /* `parent` is the scheduler's root for a user, and a user's share for a connection. */
-void share_init(struct share *share, struct share *parent);
+void share_init(struct share *share, struct share *parent, uint64_t user_id);
+void share_set_client(struct scheduler *scheduler, struct share *share, const char *client);
 void sequence_init(struct sequence *sequence);
 
 /* For the loop. A submitted job is the scheduler's until it is collected as done, exactly once. */

@@ -4,23 +4,23 @@
 
 #include "protocol/common/sizes.h"
 
+/* Never 0, so that a turn goes behind those of the same position. */
+static int compare(const struct turn *added, const struct turn *other)
+{
+    return added->position < other->position ? -1 : 1;
+}
+
+/* NOLINTNEXTLINE(clang-analyzer-*,readability-function-*): libbsd's code */
+RB_GENERATE_INTERNAL(turn_tree, turn, link, compare, static inline)
+
 void turn_init(struct turn *turn, struct turn *parent)
 {
     *turn = (struct turn){ .parent = parent };
-    TAILQ_INIT(&turn->waiting);
 }
 
-/* From the back, where most turns belong. */
 static void insert(struct turn *turn)
 {
-    struct turn_list *list = &turn->parent->waiting;
-    struct turn *before = TAILQ_LAST(list, turn_list);
-    while (before && before->position > turn->position)
-        before = TAILQ_PREV(before, turn_list, link);
-    if (before)
-        TAILQ_INSERT_AFTER(list, before, turn, link);
-    else
-        TAILQ_INSERT_HEAD(list, turn, link);
+    RB_INSERT(turn_tree, &turn->parent->waiting, turn);
     turn->is_queued = true;
 }
 
@@ -38,9 +38,8 @@ void turn_enqueue(struct turn *leaf, struct turn *branch, uint64_t cost)
 
 void turn_dequeue(struct turn *leaf)
 {
-    for (struct turn *turn = leaf; turn->is_queued && TAILQ_EMPTY(&turn->waiting);
-         turn = turn->parent) {
-        TAILQ_REMOVE(&turn->parent->waiting, turn, link);
+    for (struct turn *turn = leaf; turn->is_queued && !turn_has_work(turn); turn = turn->parent) {
+        RB_REMOVE(turn_tree, &turn->parent->waiting, turn);
         turn->is_queued = false;
     }
 }
@@ -50,30 +49,32 @@ void turn_charge(struct turn *leaf, uint64_t own_cost, uint64_t cost)
     for (struct turn *turn = leaf->parent; turn->parent; turn = turn->parent) {
         turn->parent->present = larger(turn->parent->present, turn->position);
         turn->position += turn == leaf->parent ? own_cost : cost;
-        struct turn *next = TAILQ_NEXT(turn, link);
+        struct turn *next = RB_NEXT(turn_tree, NULL, turn);
         if (!next || next->position > turn->position)
             continue;
-        TAILQ_REMOVE(&turn->parent->waiting, turn, link);
+        RB_REMOVE(turn_tree, &turn->parent->waiting, turn);
         insert(turn);
     }
 }
 
 static struct turn *first_leaf(struct turn *turn)
 {
-    while (turn && !TAILQ_EMPTY(&turn->waiting))
-        turn = TAILQ_FIRST(&turn->waiting);
+    while (turn_has_work(turn))
+        turn = RB_MIN(turn_tree, &turn->waiting);
     return turn;
 }
 
 struct turn *turn_first(struct turn *root)
 {
-    return first_leaf(TAILQ_FIRST(&root->waiting));
+    return turn_has_work(root) ? first_leaf(root) : NULL;
 }
 
-struct turn *turn_next(struct turn *leaf)
+struct turn *turn_next(struct turn *turn)
 {
-    for (struct turn *turn = leaf; turn->parent; turn = turn->parent)
-        if (TAILQ_NEXT(turn, link))
-            return first_leaf(TAILQ_NEXT(turn, link));
+    for (; turn->parent; turn = turn->parent) {
+        struct turn *next = RB_NEXT(turn_tree, NULL, turn);
+        if (next)
+            return first_leaf(next);
+    }
     return NULL;
 }

@@ -3,16 +3,17 @@
 #ifndef GPU_QUEUE_TURN_H
 #define GPU_QUEUE_TURN_H
 
+#include <bsd/sys/tree.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 struct turn {
     struct turn *parent;
-    TAILQ_ENTRY(turn) link;
-    TAILQ_HEAD(turn_list, turn) waiting; /* the children with work, by position */
-    uint64_t position;                   /* for a branch, the cost that it has been served */
-    uint64_t present;                    /* where a child that was idle joins */
+    RB_ENTRY(turn) link;
+    RB_HEAD(turn_tree, turn) waiting; /* the children with work, by position */
+    uint64_t position;                /* for a branch, the cost that it has been served */
+    uint64_t present;                 /* where a child that was idle joins */
     bool is_queued;
 };
 
@@ -28,8 +29,14 @@ void turn_dequeue(struct turn *leaf);
  * branch, so that it can be favoured among that one's siblings and no further. */
 void turn_charge(struct turn *leaf, uint64_t own_cost, uint64_t cost);
 
-/* The leaves in order of service; NULL at the end. */
+static inline bool turn_has_work(const struct turn *branch)
+{
+    return !RB_EMPTY(&branch->waiting);
+}
+
+/* The leaves in order of service; NULL at the end. After a branch comes the first leaf that is not
+ * under it. */
 struct turn *turn_first(struct turn *root);
-struct turn *turn_next(struct turn *leaf);
+struct turn *turn_next(struct turn *turn);
 
 #endif

@@ -49,6 +49,7 @@ void lane_retire(struct lane *lane)
 {
     lane->oldest = (lane->oldest + 1) % LANE_SLOTS;
     lane->waiting_since = --lane->running ? clock_ns() : 0;
+    lane->awaited = lane->running ? lane->slots[lane->oldest].job : NULL;
 }
 
 uint64_t lane_shape_bytes(struct lane_shape shape)

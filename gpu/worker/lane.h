@@ -21,6 +21,8 @@ struct lane {
     char *memory;
     _Atomic uint64_t capacity, allocations;
     _Atomic uint64_t waiting_since; /* for its oldest slot, or for memory; else 0 */
+    /* The job that it then waits for, or NULL. It changes before that job can be collected. */
+    const struct job *_Atomic awaited;
 };
 
 int lane_open(struct lane *lane, enum line line, const struct target *target, struct fault *fault);

@@ -31,7 +31,7 @@ void merge_company(struct worker *worker, struct slot *slot)
     struct plan *plan = plan_cache_find(&worker->plans, &batch->cut.plan);
     if (!plan && plan_is_needed(&batch->cut.plan)) {
         if (dispatch_has_company(worker->scheduler, slot->job))
-            building_suggest(worker, &batch->cut.plan);
+            building_suggest(worker, slot->job, &batch->cut.plan);
         return;
     }
     struct route route = route_copied(&batch->chain, &batch->cut);

@@ -13,18 +13,22 @@ int room_refuse(uint64_t bytes, uint64_t available, uint64_t budget, struct faul
 }
 
 /* The express lane must rest too if its chunks hold plans that have to go. */
-static bool trim_plans(struct worker *worker, uint64_t count, uint64_t bytes)
+static bool trim_plans(struct worker *worker, struct plan_bounds bounds)
 {
-    enum trim trim = plan_cache_trim(&worker->plans, count, bytes);
-    if (trim == TRIM_BLOCKED && !worker->plans.is_building)
-        worker->is_draining = true;
+    enum trim trim = plan_cache_trim(&worker->plans, bounds);
+    worker->is_draining |= trim == TRIM_BLOCKED;
     return trim == TRIM_DONE;
+}
+
+static uint64_t unkept_bytes(const struct worker *worker)
+{
+    return excess(worker->bulk_budget, worker->plans.kept.bytes);
 }
 
 static uint64_t free_bytes(const struct worker *worker)
 {
     return excess(worker->bulk_budget,
-                  worker->bulk.capacity + worker->plans.bytes + worker->tables.bytes);
+                  worker->bulk.capacity + worker->plans.all.bytes + worker->tables.bytes);
 }
 
 /* For a lane with nothing running, once `spare` bytes are all that others' tables and plans have.
@@ -38,12 +42,17 @@ static int rearrange(struct worker *worker, struct slot *slot, struct lane_shape
     uint64_t present = (slot->job->is_rehearsal ? 0 : tables_bytes(&slot->recipe->chain)) -
                        table_cache_find(tables, slot->job, slot->tables);
     uint64_t surplus = excess(lane->capacity, lane_shape_bytes(shape));
-    if (surplus > spare)
+    uint64_t building = worker->plans.building.bytes;
+    if (surplus > excess(spare, building))
         lane_free_memory(lane, &worker->target);
     else
         spare -= surplus;
-    table_cache_trim(tables, &worker->target, present + spare, slot->tables);
-    if (!trim_plans(worker, UINT64_MAX, own_plan + spare - (tables->bytes - present)))
+    table_cache_trim(tables, &worker->target, present + excess(spare, building), slot->tables);
+    struct plan_bounds bounds = { .count = UINT64_MAX,
+                                  .bytes = UINT64_MAX,
+                                  .keeps_oversized = true,
+                                  .device_bytes = own_plan + spare - (tables->bytes - present) };
+    if (!trim_plans(worker, bounds))
         return FAULT_BUSY;
     if (lane_reshape(lane, &worker->target, shape, fault))
         return fault->code;
@@ -54,11 +63,14 @@ int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault
 {
     struct lane *lane = &worker->bulk;
     struct table_cache *tables = &worker->tables;
-    uint64_t unkept = excess(worker->bulk_budget, worker->plans.kept_bytes);
+    uint64_t unkept = unkept_bytes(worker), building = worker->plans.building.bytes;
     uint64_t own = (slot->plan && !slot->plan->keep ? slot->plan->bytes : 0) +
                    tables_bytes(&slot->recipe->chain);
     uint64_t room = excess(unkept, own);
-    struct lane_shape shape = lane_shape_for(&slot->route, slot->plan, room);
+    /* It waits for the memory of plans that are being built only if it cannot do without. */
+    struct lane_shape shape = lane_shape_for(&slot->route, slot->plan, excess(room, building));
+    if (shape.depth == 0)
+        shape = lane_shape_for(&slot->route, slot->plan, room);
     if (shape.depth == 0)
         return room_refuse(shape.slot_bytes + shape.scratch_bytes + own, unkept,
                            worker->options.memory_budget, fault);
@@ -73,35 +85,50 @@ int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault
         return FAULT_BUSY;
 
     if (!worker->lane_was_short) {
-        struct lane_shape grown = lane_grown_shape(lane, shape, room);
+        struct lane_shape grown = lane_grown_shape(lane, shape, excess(room, building));
         int code = rearrange(worker, slot, grown, room - lane_shape_bytes(grown), fault);
         if (code != FAULT_NO_MEMORY)
             return code;
     }
     /* Other programs have left too little of the card: try one slot, and nothing of others'. */
     shape.depth = 1;
-    int code = rearrange(worker, slot, shape, 0, fault);
+    int code =
+        rearrange(worker, slot, shape, smaller(building, room - lane_shape_bytes(shape)), fault);
     worker->lane_was_short = code == FAULT_BUSY;
     return code;
 }
 
-int room_for_plan(struct worker *worker, const struct plan_key *key, struct fault *fault)
+bool room_is_reserved(const struct worker *worker, const struct plan_key *key)
+{
+    uint64_t bytes = plan_bytes(worker->target.backend, key), unkept = unkept_bytes(worker);
+    return bytes <= unkept && bytes + worker->plans.building.bytes > unkept;
+}
+
+int room_for_plan(struct worker *worker, const struct plan_key *key, bool was_short,
+                  struct fault *fault)
 {
     struct lane *lane = &worker->bulk;
-    uint64_t bytes = plan_bytes(worker->target.backend, key);
-    uint64_t unkept = excess(worker->bulk_budget, worker->plans.kept_bytes);
+    const struct plan_cache *plans = &worker->plans;
+    uint64_t bytes = plan_bytes(worker->target.backend, key), unkept = unkept_bytes(worker);
     if (bytes > unkept)
         return room_refuse(bytes, unkept, worker->options.memory_budget, fault);
-    if (bytes + lane->capacity + worker->tables.bytes > unkept || worker->plan_was_short) {
-        worker->is_draining = true;
+    if (room_is_reserved(worker, key))
+        return FAULT_BUSY;
+    uint64_t spare = unkept - bytes - plans->building.bytes;
+    if (lane->capacity + worker->tables.bytes > spare || was_short) {
+        /* A held chunk may wait for another build, and the express lane must not wait with it. */
+        worker->is_draining |= !lane->is_holding;
         if (lane->running || lane->is_holding)
             return FAULT_BUSY;
         lane_free_memory(lane, &worker->target);
-        table_cache_trim(&worker->tables, &worker->target,
-                         worker->plan_was_short ? 0 : unkept - bytes, NULL);
+        table_cache_trim(&worker->tables, &worker->target, was_short ? 0 : spare, NULL);
     }
-    uint64_t for_plans =
-        smaller(worker->options.plan_cache_bytes, unkept - lane->capacity - worker->tables.bytes);
-    uint64_t others = worker->plan_was_short ? 0 : worker->options.plan_cache_count - 1;
-    return trim_plans(worker, others, excess(for_plans, bytes)) ? 0 : FAULT_BUSY;
+    bool is_oversized = bytes > plans->most_bytes;
+    struct plan_bounds bounds = {
+        .count = was_short ? 0 : plans->most_count - !is_oversized,
+        .bytes = plans->most_bytes - (is_oversized ? 0 : bytes),
+        .keeps_oversized = !is_oversized && !was_short,
+        .device_bytes = unkept - bytes - lane->capacity - worker->tables.bytes,
+    };
+    return trim_plans(worker, bounds) ? 0 : FAULT_BUSY;
 }

@@ -8,7 +8,12 @@
 /* Each returns 0 when the room is there, FAULT_BUSY to be asked again, or
  * why it never will be. */
 int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault);
-int room_for_plan(struct worker *worker, const struct plan_key *key, struct fault *fault);
+/* With `was_short` it frees all that it can, since the device had less than the budget. */
+int room_for_plan(struct worker *worker, const struct plan_key *key, bool was_short,
+                  struct fault *fault);
+
+/* Whether a plan would fit but for those that are being built. */
+bool room_is_reserved(const struct worker *worker, const struct plan_key *key);
 
 /* Sets and returns FAULT_TOO_LARGE. */
 int room_refuse(uint64_t bytes, uint64_t available, uint64_t budget, struct fault *fault);

@@ -6,7 +6,6 @@
 #include "gpu/chain/extent.h"
 #include "gpu/queue/dispatch.h"
 #include "gpu/thread.h"
-#include "gpu/worker/building.h"
 #include "gpu/worker/merge.h"
 #include "gpu/worker/room.h"
 #include "protocol/common/clock.h"
@@ -63,8 +62,8 @@ static bool retire(struct worker *worker, struct lane *lane)
         return false;
     struct job_times times = pipeline_times(target, slot);
     count_chunk(worker, slot, &times);
-    end_chunk(worker, slot, &times);
     lane_retire(lane);
+    end_chunk(worker, slot, &times);
     return true;
 }
 
@@ -113,7 +112,12 @@ static bool fill(struct worker *worker, struct lane *lane, bool may_take)
     struct slot *slot = lane_free_slot(lane);
     if (!slot || !(lane->is_holding || (may_take && take(worker, lane, slot))))
         return false;
+    /* Making room can hang in the driver too. */
+    if (!lane->running)
+        lane->awaited = slot->job;
     int code = lane == &worker->bulk ? room_for_chunk(worker, slot, &slot->fault) : 0;
+    if (code && !lane->running)
+        lane->awaited = NULL;
     lane->is_holding = code == FAULT_BUSY;
     if (code == 0)
         lane_launch(lane, &worker->target);
@@ -149,12 +153,12 @@ static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
     if (!worker->bulk.running && !worker->express.running) {
         worker->waiting_since = 0;
         /* A plan that exceeds the cache by itself stays only while there is work. */
-        if (!worker->plans.is_building)
-            plan_cache_trim(&worker->plans, worker->options.plan_cache_count,
-                            worker->options.plan_cache_bytes);
+        plan_cache_trim(&worker->plans, (struct plan_bounds){ .count = worker->plans.most_count,
+                                                              .bytes = worker->plans.most_bytes,
+                                                              .device_bytes = UINT64_MAX });
         if (!worker->bulk.is_holding)
             table_cache_trim(&worker->tables, &worker->target, UINT64_MAX, NULL);
-        scheduler_wait(worker->scheduler, seen, 0);
+        scheduler_wait(worker->scheduler, seen, worker->building.count ? BUILDING_REVIEW_NS : 0);
     } else {
         scheduler_wait(worker->scheduler, seen,
                        smaller(larger(waited_ns / 8, SHORTEST_NAP_NS), LONGEST_NAP_NS));
@@ -210,22 +214,29 @@ int worker_start(struct worker *worker, struct fault *fault)
                                               .device_index = worker->device_index,
                                               .scheduler = worker->scheduler,
                                               .compiler = worker->compiler };
-    if (plan_cache_start(&worker->plans, fault))
-        return fault->code;
+    worker->plans.most_count = worker->options.plan_cache_count;
+    worker->plans.most_bytes = worker->options.plan_cache_bytes;
     worker->has_planner = true;
-    if (thread_start(&worker->thread, "fftd-worker", run, worker, fault))
+    if (plan_cache_start(&worker->plans, fault) ||
+        thread_start(&worker->thread, "fftd-worker", run, worker, fault))
         return fault->code;
     worker->has_thread = true;
     return 0;
 }
 
+void worker_halt(struct worker *worker)
+{
+    if (!worker->has_thread)
+        return;
+    worker->is_stopping = true;
+    scheduler_wake(worker->scheduler);
+    pthread_join(worker->thread, NULL);
+    worker->has_thread = false;
+}
+
 void worker_stop(struct worker *worker)
 {
-    if (worker->has_thread) {
-        worker->is_stopping = true;
-        scheduler_wake(worker->scheduler);
-        pthread_join(worker->thread, NULL);
-    }
+    worker_halt(worker);
     if (worker->has_planner)
         plan_cache_stop(&worker->plans);
     if (worker->target.device) {

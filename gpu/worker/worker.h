@@ -3,6 +3,7 @@
 #define GPU_WORKER_WORKER_H
 
 #include "gpu/plans/plan_cache.h"
+#include "gpu/worker/building.h"
 #include "gpu/worker/lane.h"
 
 struct worker_options {
@@ -13,8 +14,9 @@ struct worker_options {
 
 /* Other threads may read the atomic members, and those that worker_start() sets. */
 struct worker {
-    int number;
+    _Atomic int number;
     unsigned device_index;
+    struct device_identity identity;
     struct target target;
     struct scheduler *scheduler;
     struct compiler *compiler;
@@ -25,12 +27,10 @@ struct worker {
 
     struct lane bulk, express;
     struct plan_cache plans;
-    struct plan_key wanted;            /* the plan to build next; zeroed for none */
-    struct plan_key failed;            /* the last that could not be built */
-    uint64_t retry_at, retry_pause_ns; /* when merging may order that one again */
+    struct building building;
     struct table_cache tables;
-    bool is_draining;                    /* no chunk is taken, so that memory in use comes free */
-    bool lane_was_short, plan_was_short; /* the device had less than the budget: one more try */
+    bool is_draining;    /* no chunk is taken, so that memory in use comes free */
+    bool lane_was_short; /* the device had less than the budget: one more try */
 
     atomic_bool is_stopping;
     _Atomic unsigned keep; /* kept plans with an earlier mark may go */
@@ -41,10 +41,13 @@ struct worker {
     _Atomic uint64_t chunks, merged_jobs, uploaded_bytes, downloaded_bytes, upload_ns, download_ns;
 };
 
-/* Takes a zeroed worker with its first six members set, apart from the device in its target.
+/* Takes a zeroed worker with its first seven members set, apart from the device in its target.
  * worker_stop() undoes it, after a failure too; no job may be unfinished by then. */
 int worker_start(struct worker *worker, struct fault *fault);
 void worker_stop(struct worker *worker);
+
+/* Ends its thread, and leaves the rest to worker_stop(). */
+void worker_halt(struct worker *worker);
 
 /* On its own thread. Only a new process recovers a lost device, so it tells the loop and ends. */
 void worker_lose(struct worker *worker, const struct fault *fault);

@@ -6,8 +6,11 @@ static bool is_printable(uint32_t point)
 {
     bool control = point < 0x20 || (point >= 0x7f && point < 0xa0);
     bool line_break = point == 0x2028 || point == 0x2029;
+    /* These reorder the text around them, and so can make a line read as another. */
+    bool direction = point == 0x61c || point == 0x200e || point == 0x200f ||
+                     (point >= 0x202a && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
     bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return !control && !line_break && !surrogate && point <= 0x10ffff;
+    return !control && !line_break && !direction && !surrogate && point <= 0x10ffff;
 }
 
 /* The length of the printable character that starts `text`, or 0. */

@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <string.h>
 
-/* Copies whole characters while they fit, and terminates the copy. Control characters and bytes
- * that are not UTF-8 become '?'. */
+/* Copies whole characters while they fit, and terminates the copy. Control characters, those of
+ * writing direction too, and bytes that are not UTF-8 become '?'. */
 void text_copy_printable(char *target, size_t capacity, const char *source, size_t length);
 
 /* `length` is not 0. For a word as short as a key, calling memcmp() costs more than comparing. */

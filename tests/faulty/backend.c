@@ -1,6 +1,7 @@
 /* A backend for tests: FFTW behind the manners of a GPU. Its plans have fixed counts and work
  * areas, its memory starts out poisoned, and it aborts on a misuse that would corrupt a result on a
  * GPU. */
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 
 #include "gpu/cpu/compute.h"
+#include "gpu/plans/compiler.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 #include "tests/faulty/orders.h"
@@ -26,6 +28,16 @@ static int start(unsigned threads, unsigned *device_count, struct fault *fault)
     return cpu_start(threads, fault);
 }
 
+/* The bus counts down, as it may when CUDA puts the fastest first. */
+static struct device_identity identify(unsigned index)
+{
+    struct device_identity identity;
+    snprintf(identity.bus_id, sizeof identity.bus_id, "00000000:%02X:00.0",
+             (uint8_t)(0xAF - index));
+    snprintf(identity.uuid, sizeof identity.uuid, "GPU-%08x-abcd-0000-0000-000000000000", index);
+    return identity;
+}
+
 static void close_device(struct device *device)
 {
     queues_stop(&device->queues);
@@ -37,10 +49,14 @@ static int open_device(unsigned index, struct device **result, struct device_inf
 {
     if (device_inject(NULL, __func__, FAULT_FAILED, fault))
         return fault->code;
+    bool is_helper = strcmp(program_invocation_name, COMPILER_NAME) == 0;
+    if (script.closed_devices >> index & 1 || (script.exclusive && is_helper))
+        return fault_set(fault, FAULT_FAILED, "device %u is closed on command", index);
     struct device *device = malloc(sizeof *device);
     if (!device)
         return fault_no_memory(fault);
-    *device = (struct device){ .lock = PTHREAD_MUTEX_INITIALIZER,
+    *device = (struct device){ .index = index,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
                                .has_marked = PTHREAD_COND_INITIALIZER };
     if (queues_start(&device->queues, device, fault)) {
         close_device(device);
@@ -127,6 +143,7 @@ const struct backend fftd_backend = {
     .name = "faulty",
     .start = start,
     .stop = cpu_stop,
+    .identify = identify,
     .open = open_device,
     .close = close_device,
     .pin = pin,

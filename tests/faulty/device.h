@@ -11,6 +11,7 @@
 #define DEVICE_POISON 0xff
 
 struct device {
+    unsigned index;
     struct queues queues;
     pthread_mutex_t lock;
     pthread_cond_t has_marked;

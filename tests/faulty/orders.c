@@ -112,7 +112,7 @@ static void do_fft(struct device *device, const struct order *order)
     if (points == script.lose_length)
         device->is_lost = true;
     cpu_fft_run(fft->cpu, order->fft.input, order->fft.output, fft->key.count);
-    if (points == script.wrong_length)
+    if (points == script.wrong_length || script.wrong_devices >> device->index & 1)
         *(float *)order->fft.output += 1;
     if (fft->key.kind == FFT_TO_REAL)
         memset(order->fft.input, DEVICE_POISON, fft->key.count * fft_array_bytes(&fft->key, false));

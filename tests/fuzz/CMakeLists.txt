@@ -22,11 +22,10 @@ endfunction()
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
-pkg_check_modules(DAEMON_NEEDS REQUIRED IMPORTED_TARGET libuv libsystemd)
 
 sources_of(fftd sources)
 add_library(fuzzed_daemon STATIC ${sources})
-target_link_libraries(fuzzed_daemon PUBLIC ${HTTP_PARSER} config gpu PkgConfig::DAEMON_NEEDS)
+target_link_libraries(fuzzed_daemon PUBLIC config gpu PkgConfig::DAEMON_NEEDS)
 
 # The library's sleeps run the mock daemon, and its clock is the mock's.
 sources_of(libfftd sources)

@@ -1,5 +1,6 @@
 /* A child cannot use or disturb its parent's client. */
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -123,12 +124,43 @@ PLAIN_TEST(a_child_gets_no_socket_of_a_client_that_is_connecting_or_closing)
     support_run_threads(3, connect_or_fork, &before);
 }
 
+static bool has_memfd(void)
+{
+    char path[32], target[32] = "";
+    for (int descriptor = 0; descriptor < 64 && !strstr(target, "memfd:fftd"); descriptor++) {
+        snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+        if (readlink(path, target, sizeof target - 1) < 0)
+            *target = '\0';
+    }
+    return strstr(target, "memfd:fftd");
+}
+
+static void allocate_or_fork(void *client, int index)
+{
+    static atomic_bool done;
+    for (void *memory; index > 0 && !done; assert_int_equal(fftd_free(client, memory), 0))
+        assert_int_equal(fftd_alloc(client, 8 << 20, &memory), 0);
+    for (int turn = 0; index == 0 && turn < 100; turn++) {
+        pid_t child = fork();
+        if (child == 0)
+            _exit(has_memfd());
+        assert_succeeded(child);
+    }
+    done = true;
+}
+
+CLIENT_TEST(a_child_gets_no_descriptor_of_a_buffer_that_is_being_made)
+{
+    support_run_threads(3, allocate_or_fork, client);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLIENT_CASE(a_child_connects_anew_while_the_parents_job_runs),
         CLIENT_CASE(a_child_does_not_keep_the_connection_open),
         CLIENT_CASE(forking_beside_busy_threads),
+        CLIENT_CASE(a_child_gets_no_descriptor_of_a_buffer_that_is_being_made),
         cmocka_unit_test(a_child_gets_no_socket_of_a_client_that_is_connecting_or_closing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

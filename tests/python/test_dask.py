@@ -214,3 +214,15 @@ def test_bad_recordings(tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             fftd.dask.open_recording(tmp_path / name, **options)
+
+
+def test_query_planning_is_refused_with_the_reason(tmp_path):
+    x = da.ones(64, chunks=16)
+    np.save(tmp_path / "x.npy", np.ones(64))
+    calls = [(fftd.dask.fft, x), (fftd.dask.welch, x), (fftd.dask.waterfall, x)]
+    for function, argument in [*calls, (fftd.dask.open_recording, tmp_path / "x.npy")]:
+        with (
+            dask.config.set({"array.query-planning": True}),
+            pytest.raises(NotImplementedError, match=r"array\.query-planning"),
+        ):
+            function(argument)

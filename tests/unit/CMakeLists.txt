@@ -1,7 +1,17 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-foreach(name fault fields frame id_table spec spec_codec writer)
-    add_test_program(test_unit_${name} test_${name}.c)
-    target_link_libraries(test_unit_${name} PRIVATE protocol PkgConfig::CMOCKA)
+# Further arguments are sources beside the test's own.
+function(add_unit_test name library)
+    add_test_program(test_unit_${name} test_${name}.c ${ARGN})
+    target_link_libraries(test_unit_${name} PRIVATE ${library} PkgConfig::CMOCKA)
     add_test(NAME unit_${name} COMMAND test_unit_${name})
+endfunction()
+
+foreach(name fault fields frame id_table spec spec_codec writer)
+    add_unit_test(${name} protocol)
 endforeach()
+add_unit_test(bounds gpu extremes.c meter.c)
+add_unit_test(module gpu)
+add_unit_test(window gpu)
+add_unit_test(carry protocol ${PROJECT_SOURCE_DIR}/daemon/ops/carry.c)
+add_unit_test(waitlist protocol ${PROJECT_SOURCE_DIR}/daemon/memory/waitlist.c)

@@ -39,12 +39,13 @@ UNIT_TEST(only_printable_utf8_is_copied)
     } cases[] = {
         { "\xc3\xa9 \xe2\x82\xac \xf0\x9f\x93\xa1", "\xc3\xa9 \xe2\x82\xac \xf0\x9f\x93\xa1" },
         { "a\nb\x1b[0m\x7f", "a?b?[0m?" },
-        { "\xc2\x85", "??" },           /* a control character */
-        { "\xe2\x80\xa8", "???" },      /* a line separator */
-        { "\xc0\xaf", "??" },           /* overlong */
-        { "\xed\xa0\x80", "???" },      /* a surrogate */
-        { "\xf4\x90\x80\x80", "????" }, /* past the last code point */
-        { "\xe2\x82", "??" },           /* cut short */
+        { "\xc2\x85", "??" },                     /* a control character */
+        { "\xe2\x80\xa8", "???" },                /* a line separator */
+        { "\xe2\x80\xae\xe2\x80\xac", "??????" }, /* right-to-left, and its end */
+        { "\xc0\xaf", "??" },                     /* overlong */
+        { "\xed\xa0\x80", "???" },                /* a surrogate */
+        { "\xf4\x90\x80\x80", "????" },           /* past the last code point */
+        { "\xe2\x82", "??" },                     /* cut short */
         { "\xe2x\xff", "?x?" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -23,6 +23,12 @@ static void print_device(const json_t *device)
     const json_t *latency = json_object_get(device, "latency");
     printf("\nDevice %.0f: ", number_at(device, "index"));
     print_text_at(stdout, device, "name");
+    if (json_object_get(device, "bus_id")) {
+        fputs("\n  Card     ", stdout);
+        print_text_at(stdout, device, "bus_id");
+        fputs(", ", stdout);
+        print_text_at(stdout, device, "uuid");
+    }
     printf("\n  Memory   %s used, %s budget, %s in all\n", bytes(memory, "used").text,
            bytes(memory, "budget").text, bytes(memory, "total").text);
     printf("  Plans    %.0f cached in %s, %.0f kept; %.0f hits, %.0f misses, %.0f evictions\n",

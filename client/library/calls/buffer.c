@@ -16,12 +16,17 @@
 /* A signal undoes a whole fallocate(), so one large call might never end under a timer. */
 #define ALLOCATION_STEP (2 * MIB)
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 struct buffer {
     struct handle handle;
     char *memory;
     size_t bytes, mapped_bytes;
-    bool freed; /* by the caller, while jobs still use it */
-    bool kept;  /* mapped after the client is closed */
+    bool freed;              /* by the caller, while jobs still use it */
+    bool kept;               /* mapped after the client is closed */
+    LIST_ENTRY(buffer) link; /* while it is being filled */
 };
 
 /* Mappings never overlap, so a key of one byte equals the buffer that holds it. */
@@ -111,31 +116,64 @@ static bool fill_and_seal(int memfd, size_t bytes)
     return fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
 }
 
-/* Slow, so it runs without the lock. NULL on failure. */
-static struct buffer *map_buffer(size_t bytes)
+static void discard(struct buffer *buffer)
+{
+    if (buffer->memory != MAP_FAILED)
+        munmap(buffer->memory, buffer->mapped_bytes);
+    if (buffer->handle.descriptor >= 0)
+        close(buffer->handle.descriptor);
+    free(buffer);
+}
+
+void buffers_discard_unfinished(fftd_client *client)
+{
+    for (struct buffer *buffer = LIST_FIRST(&client->unfinished_buffers), *next; buffer;
+         buffer = next) {
+        next = LIST_NEXT(buffer, link);
+        discard(buffer);
+    }
+    LIST_INIT(&client->unfinished_buffers);
+}
+
+/* Filling is slow, so it runs without the lock. Returns 0 or an errno. */
+static int fill(fftd_client *client, struct buffer *buffer)
+{
+    LIST_INSERT_HEAD(&client->unfinished_buffers, buffer, link);
+    pthread_mutex_unlock(&client->lock);
+    int error = fill_and_seal(buffer->handle.descriptor, buffer->mapped_bytes) ? 0 : errno;
+    if (!error)
+        madvise(buffer->memory, buffer->mapped_bytes, MADV_POPULATE_WRITE);
+    pthread_mutex_lock(&client->lock);
+    LIST_REMOVE(buffer, link);
+    return error;
+}
+
+/* NULL on failure. */
+static struct buffer *map_buffer(fftd_client *client, size_t bytes)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     if (check_size(bytes, page))
         return NULL;
-    size_t mapped_bytes = round_up(bytes, page);
     struct buffer *buffer = malloc(sizeof *buffer);
-    int memfd = buffer ? memfd_create("fftd", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
-    void *memory = MAP_FAILED;
-    if (memfd >= 0 && fill_and_seal(memfd, mapped_bytes))
-        memory =
-            mmap(NULL, mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memfd, 0);
-    if (memory == MAP_FAILED) {
-        error_from_errno("make shared memory");
-        if (memfd >= 0)
-            close(memfd);
-        free(buffer);
+    if (!buffer) {
+        fault_no_memory(error_latest());
         return NULL;
     }
+    int memfd = memfd_create("fftd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     *buffer = (struct buffer){ .handle = { .kind = &buffer_kind, .descriptor = memfd },
-                               .memory = memory,
+                               .memory = MAP_FAILED,
                                .bytes = bytes,
-                               .mapped_bytes = mapped_bytes };
-    return buffer;
+                               .mapped_bytes = round_up(bytes, page) };
+    if (memfd >= 0)
+        buffer->memory =
+            mmap(NULL, buffer->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+    int error = buffer->memory == MAP_FAILED ? errno : fill(client, buffer);
+    if (!error)
+        return buffer;
+    errno = error;
+    error_from_errno("make shared memory");
+    discard(buffer);
+    return NULL;
 }
 
 int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
@@ -146,10 +184,7 @@ int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
     int code = client_enter(client);
     if (code)
         return code;
-    pthread_mutex_unlock(&client->lock);
-    struct buffer *buffer = map_buffer(bytes);
-    pthread_mutex_lock(&client->lock);
-
+    struct buffer *buffer = map_buffer(client, bytes);
     if (!buffer)
         code = error_latest()->code;
     else

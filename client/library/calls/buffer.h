@@ -14,4 +14,7 @@ struct buffer_place {
 int buffer_locate(const fftd_client *client, const char *field, const void *start, uint64_t bytes,
                   struct buffer_place *place);
 
+/* For a forked child, in which the threads that were making them do not exist. */
+void buffers_discard_unfinished(fftd_client *client);
+
 #endif

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
@@ -14,8 +15,17 @@ Key = tuple[Any, ...]
 Tasks = dict[Key, tuple[Any, ...]]
 
 
+def _check_task_graphs() -> None:
+    if dask.config.get("array.query-planning", None):
+        raise NotImplementedError(
+            "fftd.dask builds task graphs, which Dask's experimental array.query-planning has no "
+            "public way to take: set that to False before dask.array is imported"
+        )
+
+
 def read_array(x: ArrayLike) -> tuple[da.Array, Array]:
     """`x` as a Dask array, and a stand-in of its shape and type that takes no memory."""
+    _check_task_graphs()
     array = x if isinstance(x, da.Array) else da.from_array(np.asanyarray(x))
     chunk = array._meta
     if not isinstance(chunk, np.ndarray) or isinstance(chunk, np.ma.MaskedArray):
@@ -30,6 +40,7 @@ def read_array(x: ArrayLike) -> tuple[da.Array, Array]:
 def from_tasks(
     name: str, tasks: Tasks, chunks: list[tuple[int, ...]], dtype: np.dtype[Any], *inputs: da.Array
 ) -> da.Array:
+    _check_task_graphs()
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=inputs)
     return da.Array(graph, name, tuple(chunks), meta=np.empty((0,) * len(chunks), dtype))
 

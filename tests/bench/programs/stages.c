@@ -128,8 +128,10 @@ static void check_frame(void *context, uint64_t index)
 static const void *make_window(struct rig *rig)
 {
     uint64_t bytes = window_bytes(&rig->chain.window, false);
-    void *weights = program_allocate(1, bytes);
-    window_fill(&rig->chain.window, false, weights);
+    char *weights = program_allocate(1, bytes);
+    struct window_maker maker = { .key = &rig->chain.window };
+    for (uint64_t made = 0; !window_is_made(&maker);)
+        made += window_make(&maker, UINT64_MAX, weights + made);
     const void *window = rig_array(rig, weights, bytes);
     free(weights);
     return window;

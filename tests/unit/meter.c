@@ -1,0 +1,85 @@
+#include "tests/unit/meter.h"
+
+#include <math.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#define NARROWEST_ROW 256
+#define WARP_THREADS 32
+
+static bool is_on_host(const void *memory)
+{
+    return (const char *)memory >= METER_HOST_MEMORY;
+}
+
+static void copy(struct device *device, enum queue queue, const struct device_copy *rows)
+{
+    struct meter *meter = (struct meter *)device;
+    double width = (double)rows->width, height = (double)rows->height;
+    if (is_on_host(rows->source) || is_on_host(rows->target))
+        meter->link_bytes += height * (rows->height > 1 ? fmax(width, NARROWEST_ROW) : width);
+    else
+        meter->device_bytes += height * width;
+    meter->calls++;
+}
+
+static void zero(struct device *device, enum queue queue, void *memory, uint64_t bytes)
+{
+    copy(device, queue, &(struct device_copy){ memory, memory, bytes, 1, bytes, bytes });
+}
+
+static void run_stage(struct device *device, enum queue queue, const struct stage *stage)
+{
+    struct meter *meter = (struct meter *)device;
+    const uint64_t *extent = stage->view.extent;
+    double lines = (double)stage->lines, depth = (double)stage->slice_length;
+    if (stage->kind < STAGE_MEAN)
+        depth = stage->kind == STAGE_LOAD ? (double)stage->load.taps : 1;
+    else if (stage_has_lanes(stage))
+        depth /= fmin((double)extent[2], WARP_THREADS);
+    meter->depth = fmax(meter->depth, depth);
+    meter->device_bytes += lines * (double)stage->line_length * dtype_bytes(stage->source_dtype) *
+                           (stage->kind == STAGE_LOAD ? depth : 1);
+    if (is_on_host(stage->source))
+        meter->link_bytes +=
+            (double)(stage->view.batch_extent[0] ? stage->view.batch_extent[0] : 1) *
+            (double)(extent[0] * extent[1] * extent[2]) * dtype_bytes(stage->source_dtype);
+    if (stage->kind == STAGE_REDUCE && stage->reduce.open)
+        meter->link_bytes += lines * sizeof(struct partial) *
+                             ((stage->reduce.earlier_steps > 0) + !stage->reduce.closes);
+    meter->calls++;
+}
+
+static void fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,
+                    void *output, void *work, uint64_t count)
+{
+    struct meter *meter = (struct meter *)device;
+    const struct fft_key *key = (const struct fft_key *)fft;
+    meter->device_bytes += (double)key->count * (double)fft_array_bytes(key, true);
+    meter->calls++;
+}
+
+static void ignore_event(struct device *device, enum queue queue, struct device_event *event)
+{
+}
+
+static int check(struct device *device, struct fault *fault)
+{
+    return 0;
+}
+
+static uint64_t fft_bytes(const struct fft_key *key)
+{
+    return 0;
+}
+
+const struct backend meter_backend = {
+    .fft_bytes = fft_bytes,
+    .copy = copy,
+    .zero = zero,
+    .stage = run_stage,
+    .fft_run = fft_run,
+    .event_record = ignore_event,
+    .event_await = ignore_event,
+    .check = check,
+};

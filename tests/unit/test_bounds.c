@@ -1,0 +1,184 @@
+/* No chunk of any valid job gives a device more than a bounded amount of work. The work is counted
+ * from the calls that the backend gets, and the bound comes from the spec alone, so neither rests
+ * on the product's estimate of cost. */
+#include <math.h>
+#include <stdio.h>
+
+#include "gpu/engine.h"
+#include "protocol/spec_text.h"
+#include "tests/unit/draw.h"
+#include "tests/unit/extremes.h"
+#include "tests/unit/meter.h"
+#include "tests/unit/unit.h"
+
+#define SPECS 20000
+#define SLOT_BYTES (16 * MIB)
+
+/* Each way, twice over for the tables and an open row. */
+#define MOST_LINK_BYTES (4.0 * CUT_MOST_SLOTS * SLOT_BYTES)
+/* Through up to eight passes, on arrays that a plan's count may double. */
+#define DEVICE_BYTES_PER_LINK_BYTE 16
+#define LINK_BYTES_PER_CALL (256.0 * KIB)
+#define DEVICE_BYTES_PER_DEPTH (16.0 * KIB)
+
+static struct worker worker, *workers[] = { &worker };
+static const struct engine engine = {
+    .backend = &meter_backend,
+    .rules = { .slot_size = SLOT_BYTES, .budget = 40 * GIB, .fixes_count = true },
+    .workers = workers,
+};
+
+/* What cannot be cut: one transform with its samples. Where transforms are interleaved, each point
+ * may be a row of its own. */
+static double bytes_of_one_transform(const struct spec *spec)
+{
+    double points = 1;
+    bool is_interleaved = spec->axis_count > 1 || spec->axes[0] != (int32_t)spec->rank - 1;
+    struct slide slide;
+    if (geometry_slides(spec, &slide) && !spec->frame)
+        points = (double)slide.span;
+    else
+        for (uint32_t i = 0; i < spec->axis_count; i++)
+            points *= (double)larger(geometry_taken(spec, i), spec->lengths[i]) +
+                      (spec_has_filter(spec) ? (double)geometry_filter_size(spec, i) : 0);
+    return points * (is_interleaved ? 256 : spec->taps > 1 ? 64 : 16);
+}
+
+static struct table *blank_table(uint64_t bytes)
+{
+    struct table *table = calloc(1, sizeof *table + bytes / TABLE_GRANULE_BYTES + 1);
+    assert_non_null(table);
+    table->key.bytes = bytes;
+    table->memory = METER_DEVICE_MEMORY;
+    return table;
+}
+
+/* On a device that has none of the job's tables yet. */
+static struct meter measure(const struct recipe *recipe, struct part part)
+{
+    const struct chain *chain = &recipe->chain;
+    const uint64_t *extent = chain->filter.extent;
+    struct meter meter = { 0 };
+    struct target target = { &meter_backend, (struct device *)&meter, .pin_slice = GIB * GIB };
+    struct plan plan = { .key = recipe->cut.plan };
+    plan.fft = plan.inverse = (struct device_fft *)&plan.key.fft;
+    struct resident array = { .samples = METER_HOST_MEMORY };
+    struct job job = { .recipe = recipe, .filter = &array, .window = &array };
+    job.input = job.output = job.carry = METER_HOST_MEMORY;
+    job.carry_pitch = chain->input.slide.span;
+    job.open_row = recipe->open_row_bytes ? METER_HOST_MEMORY : NULL;
+    static struct slot slot;
+    slot.job = &job;
+    slot.recipe = recipe;
+    slot.part = part;
+    slot.plan = &plan;
+    slot.route = route_copied(chain, &recipe->cut);
+    slot.tables[TABLE_WINDOW] = chain->has_own_window ? blank_table(chain_taken(chain) * 4) : NULL;
+    slot.tables[TABLE_FILTER] = chain->filter.templates ? blank_table(tables_bytes(chain)) : NULL;
+    if (chain->filter.templates)
+        array.bytes = chain->filter.templates * extent[0] * extent[1] * extent[2] *
+                      dtype_bytes(chain->filter.dtype);
+    pipeline_launch(&target, LINE_BULK, &slot, METER_DEVICE_MEMORY, METER_DEVICE_MEMORY);
+    free(slot.tables[TABLE_WINDOW]);
+    free(slot.tables[TABLE_FILTER]);
+    slot = (struct slot){ 0 };
+    return meter;
+}
+
+static void check_within(const struct spec *spec, const char *what, double counted, double bound)
+{
+    if (counted <= bound)
+        return;
+    spec_print(spec, stderr);
+    fail_msg(": a chunk has %.0f %s, where the bound is %.0f", counted, what, bound);
+}
+
+/* Returns whether the job fits the budget. */
+static bool check_chunks(const struct spec *spec, struct recipe *recipe)
+{
+    struct fault fault;
+    if (engine_prepare(&engine, recipe, &fault))
+        return false;
+    double link = fmax(MOST_LINK_BYTES, 8 * bytes_of_one_transform(spec));
+    double device = DEVICE_BYTES_PER_LINK_BYTE * link;
+    struct part part = cut_first(&recipe->chain, &recipe->cut);
+    for (int chunk = 0; chunk < 3 && part.planes; chunk++) {
+        struct meter meter = measure(recipe, part);
+        check_within(spec, "bytes on the link", meter.link_bytes, link);
+        check_within(spec, "bytes on the device", meter.device_bytes, device);
+        check_within(spec, "calls", meter.calls, link / LINK_BYTES_PER_CALL);
+        check_within(spec, "elements in one thread", meter.depth, link / DEVICE_BYTES_PER_DEPTH);
+        part = cut_next(&recipe->chain, &recipe->cut, part);
+    }
+    return true;
+}
+
+static bool check_job(struct spec spec)
+{
+    struct recipe recipe;
+    struct layout layout;
+    struct fault fault;
+    if (spec_resolve(&spec, &layout, &fault) ||
+        layout.input_bytes + layout.output_bytes > KIB * GIB)
+        return false;
+    chain_compile(&recipe.chain, &spec, &layout, false);
+    return check_chunks(&spec, &recipe);
+}
+
+/* Its second piece, which starts with what the first left. */
+static bool check_stream(struct spec spec)
+{
+    struct recipe recipe;
+    struct cursor cursor;
+    struct advance advance;
+    struct fault fault;
+    struct piece first = { .count = draw_size(26) }, second = { draw_size(26), 0, draw_one_in(2) };
+    if (cursor_open(&cursor, &spec, 0, &fault) ||
+        cursor_advance(&cursor, &first, &advance, &fault) ||
+        cursor_advance(&cursor, &second, &advance, &fault) ||
+        advance.layout.input_bytes + advance.layout.output_bytes > KIB * GIB)
+        return false;
+    chain_compile(&recipe.chain, &spec, &cursor.layout, false);
+    chain_set_piece(&recipe.chain, second.count, &advance);
+    return check_chunks(&spec, &recipe);
+}
+
+UNIT_TEST(jobs_that_once_held_a_device_for_seconds)
+{
+    static const char *const texts[] = {
+        "rfft f32 2097152 frame=1048576 hop=1 lengths=16 remove_mean form=power reduce=mean",
+        "correlate f32 16384x1024 axes=0 filter_shape=4096x64 mode=valid frame=16384 reduce=max "
+        "bins=1",
+        "rfft f32 1 frame=2 taps=100000000 pad=200000000,0",
+        "fft cf32 4096x262144 axes=0 frame=4096",
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        struct spec spec;
+        struct fault fault;
+        assert_int_equal(spec_read_text(texts[i], &spec, &fault), 0);
+        assert_true(check_job(spec));
+    }
+}
+
+UNIT_TEST(jobs_with_extreme_fields)
+{
+    for (int checked = 0; checked < SPECS;)
+        checked += check_job(draw_extreme_spec());
+}
+
+UNIT_TEST(streams_with_extreme_fields)
+{
+    for (int checked = 0; checked < SPECS / 4;)
+        checked += check_stream(draw_extreme_spec());
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(jobs_that_once_held_a_device_for_seconds),
+        cmocka_unit_test(jobs_with_extreme_fields),
+        cmocka_unit_test(streams_with_extreme_fields),
+    };
+    draw_start();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
