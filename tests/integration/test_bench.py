@@ -19,7 +19,7 @@ ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 2, "new-process": 4}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
 ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 2, "small": 2, "beside-bulk": 2}
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
-ROW_COUNTS |= {"peers": 4, "sweep": 2}
+ROW_COUNTS |= {"peers": 4, "sweep": 2, "beside-extremes": 18}
 PYTHON_ROW_COUNTS = {"python-rfft2": 3, "python-welch": 2}
 
 

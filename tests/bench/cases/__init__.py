@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from runner.bench import Bench
 from runner.row import Row
 
-from cases import bulk, chain, peers, python, sharing, small, stalls, startup, tcp
+from cases import bulk, chain, extremes, peers, python, sharing, small, stalls, startup, tcp
 
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "link": bulk.link,
@@ -22,6 +22,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "small": small.small,
     "beside-bulk": stalls.beside_bulk,
     "beside-newcomer": stalls.beside_newcomer,
+    "beside-extremes": extremes.beside_extremes,
     "images": sharing.images,
     "volumes": sharing.volumes,
     "shares": sharing.shares,
