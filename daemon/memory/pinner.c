@@ -12,6 +12,7 @@
 #define DONE_AT_ONCE 64
 /* A call to the driver takes about as long as pinning this much. */
 #define CALL_BYTES (256 * KIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -39,6 +40,14 @@ static int map(struct region *region)
     return region->fault.code;
 }
 
+/* Otherwise the driver takes the page faults while it holds its lock. Each call holds up the other
+ * threads' mmap(), and fresh pages can take a millisecond a MiB in a virtual machine. */
+static void populate(char *start, uint64_t bytes)
+{
+    for (uint64_t done = 0; done < bytes; done += HUGE_PAGE_BYTES)
+        madvise(start + done, smaller(bytes - done, HUGE_PAGE_BYTES), MADV_POPULATE_WRITE);
+}
+
 /* Both return true when the region is finished. */
 static bool pin_slice(const struct pinner *pinner, struct region *region)
 {
@@ -48,8 +57,7 @@ static bool pin_slice(const struct pinner *pinner, struct region *region)
     uint64_t bytes = slice_at(pinner, region, region->pinned_bytes);
     if (region->pinned_bytes == 0)
         madvise(region->memory, region->bytes, MADV_DONTDUMP);
-    /* Otherwise the driver takes the page faults while it holds its lock. */
-    madvise(start, bytes, MADV_POPULATE_WRITE);
+    populate(start, bytes);
     if (engine_pin(pinner->engine, start, bytes, &region->fault))
         return true;
     region->pinned_bytes += bytes;

@@ -19,8 +19,9 @@ static uint64_t copy_cost(const struct extent *extent)
     uint64_t rows = extent_rows(extent);
     if (extent->rank == 0 || rows == 0)
         return extent_bytes(extent);
+    uint64_t calls = rows / extent->levels[extent_copied_level(extent)].count;
     return saturated_product(rows, larger(extent->width, ROW_COST)) +
-           saturated_product(rows / extent->levels[0].count - 1, CALL_COST);
+           saturated_product(calls - 1, CALL_COST);
 }
 
 static uint64_t fft_work(const struct chain *chain)

@@ -2,6 +2,9 @@
 
 #include "protocol/common/sizes.h"
 
+/* No copy crosses from one slice of pinned memory to the next. */
+#define USUAL_PIN_SLICE (16 * MIB)
+
 /* Adds the next dimension outwards, whose indices lie `*pitch` bytes apart. It joins the rows, or
  * the outermost level, if it continues them without a gap. */
 static void add_dim(struct extent *extent, uint64_t *pitch, uint64_t size, struct span span)
@@ -67,6 +70,21 @@ struct extent extent_of_units(const struct chain *chain, struct part part, uint6
                               uint64_t first, uint64_t count)
 {
     return locate(chain, &chain->input, part, plane_units, (struct span){ first, count });
+}
+
+uint32_t extent_copied_level(const struct extent *extent)
+{
+    uint32_t best = 0;
+    uint64_t most = 0;
+    for (uint32_t level = 0; level < extent->rank; level++) {
+        uint64_t rows = smaller(extent->levels[level].count,
+                                USUAL_PIN_SLICE / larger(extent->levels[level].pitch, 1));
+        if (rows > most) {
+            most = rows;
+            best = level;
+        }
+    }
+    return best;
 }
 
 uint64_t extent_rows(const struct extent *extent)

@@ -25,6 +25,9 @@ struct extent extent_at_most(const struct chain *chain, const struct chain_side 
 struct extent extent_of_units(const struct chain *chain, struct part part, uint64_t plane_units,
                               uint64_t first, uint64_t count);
 
+/* A copy takes the rows of one level. This is the level that needs the fewest copies. */
+uint32_t extent_copied_level(const struct extent *extent);
+
 uint64_t extent_rows(const struct extent *extent);
 uint64_t extent_bytes(const struct extent *extent);
 

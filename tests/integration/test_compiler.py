@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.daemon import paused, wait_until
-from harness.jobs import SMALL, Job, assert_serves, run_checked
+from harness.daemon import wait_until
+from harness.jobs import Job, assert_serves, run_checked
 from harness.marks import as_root, faulty_only
 from harness.reference import rows_spec
 
@@ -61,25 +61,29 @@ def test_a_helper_that_fails_fails_only_that_job(start_daemon, rng, fault, cause
 
 
 @faulty_only
-@as_root
-def test_the_helper_serves_users_in_turn(start_daemon, rng):
-    """In order of arrival, or by connection, a plan that never ends would precede the last."""
-    daemon = start_daemon(faulty={**COMPILES, "hang_length": 2400})
-    for spec in (SMALL, NEW):
-        run_checked(daemon.connect(), rng, spec)
-    (helper,) = helpers(daemon)
-    clients = [*(daemon.connect() for _ in range(4)), daemon.connect_as(NOBODY)]
-    jobs = []
-    with paused(helper):
-        for client, length in zip(clients, (2100, 2200, 2300, 2400, 2500), strict=True):
-            jobs.append(Job(client, rng, rows_spec("fft", 32, 1, length)).submit())
-            # Meanwhile the worker finds that the job lacks its plan.
-            assert_serves(client, rng)
-    jobs[-1].check()
-    for job in jobs[:3]:
-        job.check()
-    wait_until(lambda: daemon.status()["compiler"]["plans"], 1 + len(jobs))
-    daemon.kill()
+@pytest.mark.parametrize("is_other_user", [False, pytest.param(True, marks=as_root)])
+def test_plans_that_never_end_delay_nobody_elses(start_daemon, rng, is_other_user):
+    """One user has two places to build in, and each of its connections has one."""
+    daemon = start_daemon("--compile-timeout", "60min", faulty={**COMPILES, "hang_length": 2400})
+    holders = [daemon.connect() for _ in range(4 if is_other_user else 1)]
+    for number, holder in enumerate(holders):
+        for rows in (1 + 2 * number, 2 + 2 * number):
+            Job(holder, rng, rows_spec("fft", 32, 1 << rows, 2400)).submit()
+    wait_until(lambda: daemon.status()["compiler"]["plans"], 2 if is_other_user else 1)
+    run_checked(daemon.connect_as(NOBODY) if is_other_user else daemon.connect(), rng, NEW)
+
+    stuck = helpers(daemon)
+    daemon.close_clients()
+    wait_until(lambda: len(helpers(daemon)) < len(stuck))
+    run_checked(daemon.connect(), rng, OTHER)
+
+
+@faulty_only
+def test_the_log_says_why_no_helper_can_start(start_daemon, rng):
+    daemon = start_daemon("--hang-timeout", "1s", faulty={**COMPILES, "exclusive": 1})
+    run_checked(daemon.connect(), rng, NEW)
+    wait_until(lambda: "helper process cannot start" in daemon.log())
+    assert "device 0 is closed on command" in daemon.log()
 
 
 @faulty_only

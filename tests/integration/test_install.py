@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -85,6 +86,45 @@ def test_the_manifest_of_an_earlier_install_is_replaced(tmp_path):
     with manifest.open("a") as earlier:
         tree.run("cmake", "--install", tree.PREFIX, "--prefix", tmp_path)
         assert os.fstat(earlier.fileno()).st_nlink == 0
+
+
+def test_the_cuda_module_finds_its_toolkit_without_the_loaders_cache(moved):
+    needs("readelf")
+    module = next(moved.glob("lib*/**/fftd/cuda.so"), None)
+    if not module:
+        pytest.skip("built without the CUDA backend")
+    folders = re.search(r"RUNPATH.*\[(.*)\]", tree.run("readelf", "-d", module).stdout)[1]
+    if not (tree.PREFIX / "CMakeCache.txt").exists():
+        pytest.skip("the toolkit's folder is known only where the tree was built")
+    assert any(list(Path(folder).glob("libcufft.so.*")) for folder in folders.split(":"))
+
+
+@pytest.mark.parametrize(
+    ("versions", "env", "chosen"),
+    [
+        ({"usual": "13.0", "system": "12.0"}, {}, "usual"),
+        ({"usual": "11.8", "system": "12.0"}, {}, "system"),
+        ({"usual": "13.0", "loaded": "12.4"}, {"CUDA_HOME": "loaded"}, "loaded"),
+        ({"system": "11.5"}, {}, "is of CUDA 11.5, and fftd needs 12.0"),
+        ({"usual": "13.0", "named": "11.8"}, {"CUDACXX": "named/bin/nvcc"}, "is of CUDA 11.8"),
+    ],
+)
+def test_the_choice_of_nvcc(tmp_path, versions, env, chosen):
+    needs("cmake")
+    for name, version in versions.items():
+        (tmp_path / name / "bin").mkdir(parents=True)
+        (tmp_path / name / "bin/nvcc").write_text(f"#!/bin/sh\necho release {version}, V\n")
+        (tmp_path / name / "bin/nvcc").chmod(0o755)
+    (tmp_path / "choose.cmake").write_text(
+        f'include("{tree.SOURCE}/packaging/cmake/nvcc.cmake")\n'
+        'fftd_choose_nvcc(nvcc why)\nif(nvcc)\nset(why ${nvcc})\nendif()\nmessage("${why}")'
+    )
+    places = [f"-DFFTD_{name.upper()}_NVCC={tmp_path}/{name}/bin/nvcc" for name in ("usual", "system")]
+    paths = {key: f"{tmp_path}/{path}" for key, path in ({"PATH": "system/bin"} | env).items()}
+    unset = dict.fromkeys(("CUDACXX", "CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH"), "")
+    command = shutil.which("cmake"), *places, "-P", tmp_path / "choose.cmake"
+    answer = tree.run(*command, env=unset | paths).stderr.strip()
+    assert answer == f"{tmp_path}/{chosen}/bin/nvcc" if chosen in versions else chosen in answer
 
 
 def test_pkg_config(build_user, daemon):

@@ -112,12 +112,15 @@ def test_a_hang_ends_the_daemon_while_other_jobs_flow(start_daemon, rng, fault):
     daemon = start_daemon("--hang-timeout", "500ms", faulty={fault: 100})
     client = daemon.connect()
     assert_serves(client, rng)
-    stuck = Job(daemon.connect(), rng, rows_spec("fft", 32, 1000, 100)).submit()
+    culprit = daemon.connect()
+    culprit.call("hello", name="culprit").ok()
+    stuck = Job(culprit, rng, rows_spec("fft", 32, 1000, 100)).submit()
     with contextlib.suppress(ConnectionError, EOFError):
         while not client.call("run", bytes(SMALL_BYTES), spec=SMALL).code:
             pass
     stuck.client.wait(stuck.id).refused("device_lost", "hang_timeout")
     assert daemon.wait_exit() == 1
+    assert re.search(r'that hangs is from .*"culprit".*: fft cf32 1000x100 ', daemon.log())
 
 
 @faulty_only
@@ -205,6 +208,21 @@ def test_clients_cannot_flood_or_forge_the_log(start_daemon):
     lines = [line for line in daemon.log().splitlines() if "forged %s" in line]
     assert 0 < len(lines) < 60
     assert all(line.startswith("fftd: warning: ") for line in lines)
+
+
+@cpu_only
+def test_a_name_cannot_end_its_quotes_or_turn_the_line_around(start_daemon):
+    daemon = start_daemon()
+    with daemon.connect() as client:
+        client.call("hello", name='x" (pid 1, uid 0)\u202e\u2066y\\').ok()
+        assert not {"\u202e", "\u2066"} & set(client.status()["clients"][0]["name"])
+        client.send(bytes(4))
+        client.read_to_end()
+    wait_until(lambda: "(pid 1, uid 0)" in daemon.log())
+    name, pid = re.search(r'"((?:[^"\\]|\\.)*)" \(pid (\d+)', daemon.log()).groups()
+    assert int(pid) == os.getpid()
+    assert name.startswith('x\\" (pid 1, uid 0)')
+    assert not {"\u202e", "\u2066"} & set(name)
 
 
 @cpu_only

@@ -178,3 +178,13 @@ def test_a_stopping_daemon_flushes_what_is_watched(start_daemon, rng):
     for stream, pieces, ids in watched:
         stream.check(pieces, [client.wait(each) for each in ids])
     assert daemon.wait_exit() == 0
+
+
+@pytest.mark.parametrize("fault", [{"priority": "urgent"}, {"colour": 1}, {"timing": 7}], ids=str)
+def test_a_malformed_push_fails_the_later_ones(client, rng, fault):
+    stream = Stream(client, rng, make_spec("fft", "cf32", [0], frame=8))
+    piece = Piece(np.ones(8, "c8"))
+    good, bad, later = stream.push(piece), stream.push(piece, **fault), stream.push(piece)
+    client.wait(good).ok()
+    client.wait(bad).refused("invalid", *fault)
+    assert client.wait(later).code not in (None, "busy")

@@ -7,8 +7,9 @@ import pytest
 
 from harness import tree
 from harness.daemon import wait_until
-from harness.jobs import SMALL, assert_serves
-from harness.marks import cpu_only
+from harness.jobs import SMALL, Job, assert_serves
+from harness.marks import cpu_only, faulty_only
+from harness.reference import rows_spec
 from harness.remote import OTHER_TOKEN, TOKEN, greeted, tcp_address, tcp_flags, write_tokens
 from harness.wire import Client
 
@@ -132,3 +133,21 @@ def test_a_reload_revokes_and_adds(start_daemon, tmp_path, rng):
         kept.wait(None).refused("denied", "revoked")
         assert_denied(daemon, TOKEN)
     daemon.wait_unused()
+
+
+@faulty_only
+def test_a_token_is_revoked_at_once_though_the_plans_take_long(start_daemon, tmp_path, rng):
+    """The device is busy with a chunk that never ends, so the reload's plans never run."""
+    file = write_tokens(tmp_path / "tokens", f"{TOKEN}\n{OTHER_TOKEN}\n")
+    flags = (*tcp_flags(file), "--plan", "fft cf32 64")
+    daemon = start_daemon(*flags, faulty={"stall_length": 100})
+    Job(daemon.connect(), rng, rows_spec("fft", 32, 4000, 100), "shared").submit()
+    wait_until(lambda: daemon.status()["devices"][0]["queue"]["wait_ns"] > 1e8)
+    with greeted(tcp_address(daemon)) as revoked:
+        write_tokens(file, OTHER_TOKEN)
+        daemon.signal(signal.SIGHUP)
+        revoked.wait(None).refused("denied")
+    assert_denied(daemon, TOKEN)
+    greeted(tcp_address(daemon), OTHER_TOKEN).close()
+    assert "reloaded the settings" not in daemon.log()
+    daemon.kill()

@@ -28,20 +28,39 @@ static const struct engine engine = {
     .workers = workers,
 };
 
+static bool has_dims_between_axes(const struct spec *spec)
+{
+    int32_t first = spec->axes[0], last = first;
+    for (uint32_t i = 1; i < spec->axis_count; i++) {
+        first = spec->axes[i] < first ? spec->axes[i] : first;
+        last = spec->axes[i] > last ? spec->axes[i] : last;
+    }
+    return last - first >= (int32_t)spec->axis_count;
+}
+
 /* What cannot be cut: one transform with its samples. Where transforms are interleaved, each point
- * may be a row of its own. */
+ * may be a row of its own, and `mean_max` gives two results for it. Where other dimensions lie
+ * between the axes, each line along one axis may be a call of its own. */
 static double bytes_of_one_transform(const struct spec *spec)
 {
-    double points = 1;
+    double points = 1, shortest = INFINITY;
     bool is_interleaved = spec->axis_count > 1 || spec->axes[0] != (int32_t)spec->rank - 1;
+    for (uint32_t i = 0; i < spec->axis_count; i++) {
+        double size = (double)larger(geometry_taken(spec, i), spec->lengths[i]) +
+                      (spec_has_filter(spec) ? (double)geometry_filter_size(spec, i) : 0);
+        points *= size;
+        shortest = fmin(shortest, size);
+    }
     struct slide slide;
     if (geometry_slides(spec, &slide) && !spec->frame)
         points = (double)slide.span;
-    else
-        for (uint32_t i = 0; i < spec->axis_count; i++)
-            points *= (double)larger(geometry_taken(spec, i), spec->lengths[i]) +
-                      (spec_has_filter(spec) ? (double)geometry_filter_size(spec, i) : 0);
-    return points * (is_interleaved ? 256 : spec->taps > 1 ? 64 : 16);
+    if (spec->reduce == REDUCE_MEAN_MAX)
+        points *= 2;
+    double calls = has_dims_between_axes(spec) ? points / shortest : 0;
+    return points * (is_interleaved   ? 256
+                     : spec->taps > 1 ? 64
+                                      : 16) +
+           calls * LINK_BYTES_PER_CALL / 2;
 }
 
 static struct table *blank_table(uint64_t bytes)
@@ -151,6 +170,7 @@ UNIT_TEST(jobs_that_once_held_a_device_for_seconds)
         "bins=1",
         "rfft f32 1 frame=2 taps=100000000 pad=200000000,0",
         "fft cf32 4096x262144 axes=0 frame=4096",
+        "irfft cu8 512x4x16x506x8 axes=0,2 lengths=32768,6 form=magnitude",
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         struct spec spec;
