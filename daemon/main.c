@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 #include "daemon/report/probe_report.h"
 
 #define EXIT_USAGE 2
+/* Each time that the heap grows, the loop waits for any page fault that the pinner is taking. */
+#define HEAP_STEP_BYTES (4 << 20)
 
 static void raise_descriptor_limit(void)
 {
@@ -92,6 +95,7 @@ int main(int argc, char **argv)
     if (argc == 1 && strcmp(argv[0], COMPILER_NAME) == 0)
         return compiler_serve();
     occupy_standard_descriptors();
+    mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
     if (settings_load(&server.settings, argc, argv, &fault) || load_tokens(&server, &fault)) {
         stop_report(&fault);
         settings_release(&server.settings);

@@ -51,6 +51,8 @@ static void populate(char *start, uint64_t bytes)
 /* Both return true when the region is finished. */
 static bool pin_slice(const struct pinner *pinner, struct region *region)
 {
+    if (region->is_unwanted)
+        return fault_set(&region->fault, FAULT_CANCELLED, "the memory is no longer wanted");
     if (!region->memory && map(region))
         return true;
     char *start = region->memory + region->pinned_bytes;

@@ -18,6 +18,7 @@ struct region {
     /* On the loop, once it is pinned or has failed to be, and again once it is released. */
     void (*on_done)(struct region *region);
     struct fault fault;
+    atomic_bool is_unwanted; /* pinning then fails at its next slice */
 
     bool is_leaving;
     uint64_t pinned_bytes, unpinned_bytes;

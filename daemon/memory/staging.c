@@ -340,4 +340,7 @@ void block_release(struct block *block)
     forget(block);
     if (is_empty(segment))
         on_emptied(segment, keeps);
+    else if (!segment->is_shared)
+        /* Nobody is charged for it now, so its pages must not be made or kept. */
+        segment->region.is_unwanted = true;
 }

@@ -144,7 +144,7 @@ struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules)
     uint64_t most = part_transforms(cut.size), inner;
     uint64_t fft_bytes =
         smaller(chunk_bytes(rules) * FFT_BYTES_PER_LINK_BYTE, rules->budget / SLOTS_PER_BUDGET);
-    uint64_t room = power_of_two_below(fft_bytes / transform_bytes(chain));
+    uint64_t room = power_of_two_below(fft_bytes / larger(transform_bytes(chain), 1));
     uint64_t at_once = larger(smaller(cut.size.templates, room / most), 1);
     cut.templates_at_once = at_once;
     cut.size.templates = smaller(cut.size.templates, MOST_TEMPLATE_ROUNDS * at_once);

@@ -53,7 +53,7 @@ enum trim plan_cache_trim(struct plan_cache *cache, struct plan_bounds bounds);
 
 /* Orders a plan. Until it is collected, the caller may only mark it as abandoned. */
 int plan_cache_build(struct plan_cache *cache, const struct plan_key *key,
-                     const struct origin *origin, struct plan **plan, struct fault *fault);
+                     const struct origin *origin, struct plan **result, struct fault *fault);
 
 /* Takes in the planner's work. True when a build has ended: its key and outcome are then given. */
 bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct fault *outcome);

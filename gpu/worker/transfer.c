@@ -56,7 +56,8 @@ void transfer(const struct target *target, enum queue queue, char *host,
     uint64_t height = extent->rank ? extent->levels[copied].count : 1;
     uint64_t copies = extent_bytes(extent) ? extent_rows(extent) / height : 0;
     for (uint64_t copy = 0; copy < copies; copy++) {
-        struct rows rows = { host + extent->offset, device_memory, extent->width, height, 0, 0 };
+        struct rows rows = { host + extent->offset, device_memory, extent->width, height,
+                             extent->width,         extent->width };
         uint64_t rest = copy, device_pitch = extent->width;
         for (uint32_t level = 0; level < extent->rank; level++) {
             uint64_t count = extent->levels[level].count, pitch = extent->levels[level].pitch;

@@ -1,6 +1,8 @@
 """The memory for inline samples and arrays: what is held is charged, and waiting is fair."""
 
 import itertools
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +11,16 @@ from harness.chain_jobs import free, upload
 from harness.daemon import wait_until
 from harness.jobs import run_checked
 from harness.marks import as_root
-from harness.reference import rows_spec
+from harness.reference import make_spec, rows_spec
 from harness.wire import frame
 
 pytestmark = pytest.mark.backends("cpu", "cuda")
 MIB = 1 << 20
 NOBODY = 65534
+
+
+def peak_resident_bytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) << 10
 
 
 def test_small_arrays_hold_none_of_the_large_ones_memory(start_daemon, rng):
@@ -23,10 +29,21 @@ def test_small_arrays_hold_none_of_the_large_ones_memory(start_daemon, rng):
     pairs = [upload(client, large=large, small=small) for _ in range(60)]
     assert client.status()["staging_bytes"] >= 60 * large.nbytes
     free(client, *(pair["large"] for pair in pairs))
-    status = client.status()
-    assert status["usage"]["pinned_bytes"] == 60 * small.nbytes
-    assert status["staging_bytes"] <= 64 * MIB
+    assert client.status()["usage"]["pinned_bytes"] == 60 * small.nbytes
+    wait_until(lambda: client.status()["staging_bytes"] <= 64 * MIB)
     run_checked(daemon.connect(), rng, rows_spec("fft", 32, 8192, 256))
+
+
+def test_the_room_of_a_job_that_left_at_once_is_never_made(start_daemon):
+    """Each reserves 512 MiB, and there is room for one."""
+    daemon = start_daemon("--max-inline-bytes", "600M", "--max-inline-bytes-per-user", "600M")
+    client, spec = daemon.connect(), make_spec("fft", "cf32", [2**18, 1], lengths=[256])
+    for _ in range(8):
+        job = client.submit("run", spec=spec, more=True)
+        client.send(frame({"id": job, "error": {"code": "cancelled"}}))
+        client.wait(job).refused("cancelled")
+    daemon.wait_asleep()
+    assert peak_resident_bytes(daemon.pid) < 1024 * MIB
 
 
 @pytest.mark.parametrize(

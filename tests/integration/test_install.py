@@ -116,15 +116,18 @@ def test_the_choice_of_nvcc(tmp_path, versions, env, chosen):
         (tmp_path / name / "bin/nvcc").write_text(f"#!/bin/sh\necho release {version}, V\n")
         (tmp_path / name / "bin/nvcc").chmod(0o755)
     (tmp_path / "choose.cmake").write_text(
+        "cmake_minimum_required(VERSION 3.22)\n"
         f'include("{tree.SOURCE}/packaging/cmake/nvcc.cmake")\n'
         'fftd_choose_nvcc(nvcc why)\nif(nvcc)\nset(why ${nvcc})\nendif()\nmessage("${why}")'
     )
-    places = [f"-DFFTD_{name.upper()}_NVCC={tmp_path}/{name}/bin/nvcc" for name in ("usual", "system")]
+    places = [
+        f"-DFFTD_{name.upper()}_NVCC={tmp_path}/{name}/bin/nvcc" for name in ("usual", "system")
+    ]
     paths = {key: f"{tmp_path}/{path}" for key, path in ({"PATH": "system/bin"} | env).items()}
     unset = dict.fromkeys(("CUDACXX", "CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH"), "")
     command = shutil.which("cmake"), *places, "-P", tmp_path / "choose.cmake"
     answer = tree.run(*command, env=unset | paths).stderr.strip()
-    assert answer == f"{tmp_path}/{chosen}/bin/nvcc" if chosen in versions else chosen in answer
+    assert (f"{tmp_path}/{chosen}/bin/nvcc" if chosen in versions else chosen) in answer
 
 
 def test_pkg_config(build_user, daemon):

@@ -166,8 +166,8 @@ UNIT_TEST(jobs_that_once_held_a_device_for_seconds)
 {
     static const char *const texts[] = {
         "rfft f32 2097152 frame=1048576 hop=1 lengths=16 remove_mean form=power reduce=mean",
-        "correlate f32 16384x1024 axes=0 filter_shape=4096x64 mode=valid frame=16384 reduce=max "
-        "bins=1",
+        ("correlate f32 16384x1024 axes=0 filter_shape=4096x64 mode=valid frame=16384 reduce=max "
+         "bins=1"),
         "rfft f32 1 frame=2 taps=100000000 pad=200000000,0",
         "fft cf32 4096x262144 axes=0 frame=4096",
         "irfft cu8 512x4x16x506x8 axes=0,2 lengths=32768,6 form=magnitude",

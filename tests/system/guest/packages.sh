@@ -40,7 +40,7 @@ check_missing_cuda() {
         echo "SKIPPED: the next check, for want of fftd-backend-cuda"
         return
     fi
-    prints ' libcufft-[0-9-]+, cuda-nvrtc-[0-9-]+, libnvjitlink-[0-9-]+, libc6' \
+    prints ' libcufft-[0-9-]+ [|] libcufft[0-9]+, cuda-nvrtc-[^,]+, libnvjitlink-[^,]+, libc6' \
         dpkg-deb --field "${package[0]}" Depends
     if dpkg-deb --field "${package[0]}" Depends Recommends Conflicts Breaks Replaces |
         grep -E 'nvidia|driver|libcuda[0-9]'; then
