@@ -40,12 +40,18 @@ static int map(struct region *region)
     return region->fault.code;
 }
 
-/* Otherwise the driver takes the page faults while it holds its lock. Each call holds up the other
- * threads' mmap(), and fresh pages can take a millisecond a MiB in a virtual machine. */
-static void populate(char *start, uint64_t bytes)
+/* Otherwise the driver takes the page faults while it holds its lock. A fresh huge page can take
+ * milliseconds in a virtual machine, and holds up other threads' mmap(). So they are made one by
+ * one, and the loop, which may write ahead of this thread, gets only small ones. */
+static void populate(const struct region *region, char *start, uint64_t bytes)
 {
-    for (uint64_t done = 0; done < bytes; done += HUGE_PAGE_BYTES)
-        madvise(start + done, smaller(bytes - done, HUGE_PAGE_BYTES), MADV_POPULATE_WRITE);
+    for (uint64_t done = 0, piece; done < bytes; done += piece) {
+        piece =
+            smaller(bytes - done, HUGE_PAGE_BYTES - (uintptr_t)(start + done) % HUGE_PAGE_BYTES);
+        if (region->wants_huge_pages)
+            madvise(start + done, piece, MADV_HUGEPAGE);
+        madvise(start + done, piece, MADV_POPULATE_WRITE);
+    }
 }
 
 /* Both return true when the region is finished. */
@@ -59,7 +65,7 @@ static bool pin_slice(const struct pinner *pinner, struct region *region)
     uint64_t bytes = slice_at(pinner, region, region->pinned_bytes);
     if (region->pinned_bytes == 0)
         madvise(region->memory, region->bytes, MADV_DONTDUMP);
-    populate(start, bytes);
+    populate(region, start, bytes);
     if (engine_pin(pinner->engine, start, bytes, &region->fault))
         return true;
     region->pinned_bytes += bytes;

@@ -15,6 +15,7 @@ struct region {
     int descriptor; /* a memfd that the pinner maps and closes, or -1 if `memory` is mapped */
     char *memory;
     uint64_t bytes;
+    bool wants_huge_pages;
     /* On the loop, once it is pinned or has failed to be, and again once it is released. */
     void (*on_done)(struct region *region);
     struct fault fault;

@@ -126,10 +126,10 @@ static struct segment *add_segment(struct staging *staging, uint64_t bytes, uint
         free(segment);
         return NULL;
     }
-    madvise(memory, bytes, MADV_HUGEPAGE);
     segment->region = (struct region){ .descriptor = -1,
                                        .memory = memory,
                                        .bytes = bytes,
+                                       .wants_huge_pages = true,
                                        .user_id = user_id,
                                        .on_done = on_region_done };
     segment->staging = staging;
