@@ -1,14 +1,22 @@
 pkg_check_modules(DAEMON_NEEDS REQUIRED IMPORTED_TARGET GLOBAL libuv libsystemd libmicrohttpd)
 
-add_executable(fftd
-    log.c log_writer.c main.c pulse.c server.c
-    life/reload.c life/self_test.c life/stop.c life/systemd.c life/warmup.c life/watchdog.c
+# Apart, so that sessions can be tested with no socket and no loop.
+add_library(sessions STATIC
+    base/log.c base/log_writer.c
     memory/account.c memory/memfd.c memory/pinner.c memory/staging.c memory/waitlist.c
-    net/connection.c net/credit.c net/descriptors.c net/gate.c net/inbox.c net/linger.c
-    net/listener.c net/outbox.c net/peer.c net/reply.c net/tokens.c net/watched.c
-    ops/array.c ops/buffer.c ops/carry.c ops/handle.c ops/plan.c ops/planning.c ops/prepared.c
-    ops/push.c ops/rehearsal.c ops/request.c ops/run.c ops/stream.c ops/task.c ops/work.c
-    report/http.c report/latency.c report/metrics.c report/monitor.c report/probe_report.c
-    report/roster.c report/status.c)
-target_link_libraries(fftd PRIVATE config gpu PkgConfig::DAEMON_NEEDS)
+    session/array.c session/buffer.c session/carry.c session/credit.c session/handle.c
+    session/latency.c session/peer.c session/plan.c session/planning.c session/push.c
+    session/request.c session/run.c session/service.c session/session.c session/stream.c
+    session/task.c session/watch.c)
+target_link_libraries(sessions PUBLIC config gpu)
+
+add_executable(fftd
+    main.c
+    base/systemd.c base/wakeup.c
+    life/reload.c life/self_test.c life/server.c life/stop.c life/warmup.c life/watchdog.c
+    net/descriptors.c net/linger.c net/listener.c net/watched.c
+    report/http.c report/metrics.c report/monitor.c
+    wire/connection.c wire/decode.c wire/frames.c wire/gate.c wire/inbox.c wire/outbox.c
+    wire/reply.c wire/roster.c wire/status.c wire/tokens.c wire/wire.c)
+target_link_libraries(fftd PRIVATE sessions PkgConfig::DAEMON_NEEDS)
 install(TARGETS fftd COMPONENT daemon)

@@ -2,15 +2,13 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "daemon/base/log.h"
+#include "daemon/base/log_writer.h"
+#include "daemon/base/systemd.h"
 #include "daemon/life/stop.h"
-#include "daemon/life/systemd.h"
-#include "daemon/log.h"
-#include "daemon/log_writer.h"
-#include "daemon/report/probe_report.h"
 
 #define EXIT_USAGE 2
 /* Each time that the heap grows, the loop waits for any page fault that the pinner is taking. */
@@ -50,9 +48,19 @@ static int serve(struct server *server)
     return status;
 }
 
+static bool probe(const struct settings *settings)
+{
+    const char *devices[SETTINGS_MAX_DEVICES];
+    struct engine_options options = server_engine_options(settings, devices);
+    struct fault fault;
+    if (!engine_probe(&options, stdout, &fault))
+        return true;
+    log_line(LOG_LEVEL_ERROR, "%s", fault.message);
+    return false;
+}
+
 static int act(struct server *server)
 {
-    struct fault fault;
     switch (server->settings.action) {
     case ACTION_HELP:
         settings_print_help(stdout);
@@ -64,10 +72,9 @@ static int act(struct server *server)
         settings_print(&server->settings, stdout);
         break;
     case ACTION_PROBE:
-        if (!probe_report(&server->settings, stdout, &fault))
-            break;
-        log_line(LOG_LEVEL_ERROR, "%s", fault.message);
-        return EXIT_FAILURE;
+        if (!probe(&server->settings))
+            return EXIT_FAILURE;
+        break;
     case ACTION_SERVE:
         return serve(server);
     }
@@ -92,8 +99,7 @@ int main(int argc, char **argv)
 {
     static struct server server;
     struct fault fault;
-    if (argc == 1 && strcmp(argv[0], COMPILER_NAME) == 0)
-        return compiler_serve();
+    engine_run_if_helper(argc, argv);
     occupy_standard_descriptors();
     mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
     if (settings_load(&server.settings, argc, argv, &fault) || load_tokens(&server, &fault)) {

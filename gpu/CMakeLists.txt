@@ -2,12 +2,14 @@
 find_path(BSD_TREE_HEADERS bsd/sys/tree.h REQUIRED)
 
 add_library(gpu STATIC
-    engine.c module.c
+    module.c ${PROJECT_SOURCE_DIR}/protocol/common/turn.c
     chain/chain.c chain/chain_stages.c chain/compile.c chain/cost.c chain/cut.c chain/extent.c
     chain/route.c chain/window.c
+    engine/devices.c engine/prepared.c engine/probe_report.c engine/stats.c engine/submission.c
+    engine/warming.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
-    queue/dispatch.c queue/lines.c queue/scheduler.c queue/turn.c
+    queue/dispatch.c queue/lines.c queue/scheduler.c
     worker/building.c worker/compute.c worker/lane.c worker/merge.c worker/pipeline.c worker/room.c
     worker/table_cache.c worker/transfer.c worker/worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")

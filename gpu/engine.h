@@ -1,61 +1,205 @@
-/* All that the daemon sees of the devices: a backend, its workers and their scheduler. */
+/* All that the daemon sees of the devices: it prepares specs, submits and cancels jobs, and reads
+ * statistics. Calls are for one thread, the loop's, unless they say otherwise. */
 #ifndef GPU_ENGINE_H
 #define GPU_ENGINE_H
 
-#include "gpu/worker/worker.h"
+#include <stdio.h>
+
+#include "protocol/cursor.h"
+
+#define ENGINE_CLIENT_BYTES 256
+
+struct engine;
+struct resident;   /* a filter or a window, of which devices keep copies */
+struct sequence;   /* jobs that run on one worker, in the order of their submission */
+struct share;      /* a user or a session: what the devices' time is shared among */
+struct submission; /* holds one job at a time */
+
+/* ---- Starting and stopping ---- */
 
 struct engine_options {
-    const char *backend;
-    const char *const *devices;                     /* as for module_find_device() */
-    unsigned device_count;                          /* 0: all that can be opened */
-    void (*on_unusable)(const struct fault *cause); /* for each of all that is left out */
+    const char *backend;        /* "auto", a name or the path of a module */
+    const char *const *devices; /* numbers, bus ids or UUIDs */
+    unsigned device_count;      /* 0: all that can be opened */
     unsigned cpu_threads;
-    uint64_t slot_size, poll_ns;
-    struct worker_options worker;
-    /* Called from any thread when a job has news or a device is lost. */
+    uint64_t memory_budget; /* of each worker; 0: half of its device's */
+    uint64_t slot_size, pin_slice, plan_cache_count, plan_cache_bytes, poll_ns;
+    void (*warn)(const char *message);
+    /* Called from any thread when there is news to collect, or a device is lost. */
     void (*notify)(void *context);
     void *context;
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the scheduler is aligned */
-struct engine {
-    const struct backend *backend;
-    bool has_started;
-    struct scheduler scheduler;
-    struct compiler compiler;
-    struct cut_rules rules;
-    unsigned worker_count, started_count; /* those that were dropped come last */
-    struct worker **workers;
-    struct device *pinning_device;
-};
+/* The engine starts this program again as its helper, so main() must call this first. It returns
+ * only in other processes. */
+void engine_run_if_helper(int argc, char **argv);
 
-/* engine_stop() undoes this, after a failure too; no job may be unfinished by then. */
-int engine_start(struct engine *engine, const struct engine_options *options, struct fault *fault);
+int engine_start(const struct engine_options *options, struct engine **result, struct fault *fault);
+/* No job may be unfinished. Accepts NULL. */
 void engine_stop(struct engine *engine);
 
 /* Before any client's job, and with none unfinished. Later workers move up by one. */
 void engine_drop_worker(struct engine *engine, unsigned number);
 
-/* Completes a recipe from its chain. FAULT_TOO_LARGE if a job of it could not fit even alone. */
-int engine_prepare(const struct engine *engine, struct recipe *recipe, struct fault *fault);
+/* 0, as at the start, builds plans in this process and with no limit. */
+void engine_set_compile_timeout(struct engine *engine, uint64_t ms);
 
-/* Lets jobs of a prepared recipe merge, if they can, by `batch`, which must last as long. */
-void engine_prepare_batch(const struct engine *engine, struct recipe *recipe, struct recipe *batch,
-                          const struct spec *spec, const struct layout *layout);
+/* To be called now and then. Ends the helpers that have been idle for this long. */
+void engine_tidy(struct engine *engine, uint64_t helper_idle_ms);
 
-/* Gives up the owner's reference, once no job has the resident. The devices then drop their copies.
- */
-void engine_forget(struct engine *engine, struct resident *resident);
+/* Without an engine: measures the devices' copy and memory rates, and prints them. */
+int engine_probe(const struct engine_options *options, FILE *stream, struct fault *fault);
 
-/* Flush, cancel and collect through the scheduler. */
-void engine_submit(struct engine *engine, struct job *job);
+/* ---- Memory ---- */
 
 /* From any thread. The range must not cross a multiple of pin_slice. */
 int engine_pin(const struct engine *engine, void *memory, uint64_t bytes, struct fault *fault);
 void engine_unpin(const struct engine *engine, void *memory);
 
-/* Lets the plans that jobs kept under earlier marks be evicted. */
+/* The samples must be pinned before a job uses them. NULL when out of memory. */
+struct resident *resident_create(char *samples, uint64_t bytes);
+/* Once no job has it. The devices then drop their copies. Accepts NULL. */
+void resident_destroy(struct engine *engine, struct resident *resident);
+
+/* ---- Preparing ---- */
+
+/* A spec that was compiled and cut into chunks, for jobs to share. The rest of it is private. */
+struct prepared {
+    struct spec spec;
+    struct layout layout;
+    uint64_t open_row_bytes; /* that a job, or a whole stream, needs for partial results */
+    bool is_stream;
+};
+
+/* Each gives one reference, or NULL: with FAULT_TOO_LARGE if a job of it could not fit even alone.
+ * The spec is resolved. */
+struct prepared *engine_prepare(const struct engine *engine, const struct spec *spec,
+                                const struct layout *layout, struct fault *fault);
+struct prepared *engine_prepare_stream(const struct engine *engine, const struct spec *spec,
+                                       const struct layout *layout, struct fault *fault);
+struct prepared *engine_prepare_piece(const struct engine *engine, const struct prepared *stream,
+                                      uint64_t count, const struct advance *advance,
+                                      struct fault *fault);
+
+/* For a piece that is not yet submitted: it then ends in its turn, having done nothing. */
+void prepared_make_empty(struct prepared *piece);
+
+struct prepared *prepared_hold(struct prepared *prepared);
+void prepared_release(struct prepared *prepared); /* accepts NULL */
+
+/* ---- Jobs ---- */
+
+/* These three give NULL when out of memory, and are destroyed once they have no job. Each destroy
+ * accepts NULL. A share's `user` is NULL for a user's own. */
+struct share *share_create(struct engine *engine, struct share *user, uint64_t user_id);
+struct sequence *sequence_create(void);
+struct submission *submission_create(void);
+void share_destroy(struct share *share);
+void sequence_destroy(struct sequence *sequence);
+void submission_destroy(struct submission *submission);
+
+/* Names a share's client in engine_oldest_wait(). */
+void share_set_client(struct engine *engine, struct share *share, const char *client);
+
+enum priority { PRIORITY_NORMAL, PRIORITY_HIGH, PRIORITY_LOW, PRIORITY_COUNT };
+
+struct job_times {
+    uint64_t queue_ns, plan_ns, upload_ns, compute_ns, download_ns;
+};
+
+/* What it points to lasts until the submission is used again. */
+struct job_news {
+    bool is_done;
+    uint64_t output_ready;     /* before that: bytes from the start of the output */
+    const struct fault *fault; /* NULL: success */
+    const struct job_times *times;
+    int worker;            /* the last to run a chunk of it; negative if none did */
+    uint64_t submitted_at; /* on clock_ns() */
+};
+
+/* Gets a job's news from engine_collect(): is_done exactly once, and nothing after that. */
+struct job_sink {
+    void (*on_news)(struct job_sink *sink, const struct job_news *news);
+};
+
+/* Where a job's arrays lie. All are pinned. */
+struct operands {
+    char *input, *output;
+    char *carry; /* what a stream kept of earlier pieces, its planes `carry_pitch` samples apart */
+    uint64_t carry_pitch;
+    char *open_row; /* NULL if open_row_bytes is 0 */
+    struct resident *filter, *window;
+};
+
+/* All that it points to must last until the job is done. */
+struct job_order {
+    const struct prepared *prepared;
+    struct job_sink *sink;
+    struct share *share;
+    struct sequence *sequence; /* or NULL */
+    struct operands operands;
+    uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
+    enum priority priority;
+    bool is_timed, reports_progress;
+    /* For testing a device: only this worker may run it, and perhaps only in its bulk lane. */
+    bool is_bound, avoids_express;
+    unsigned worker;
+};
+
+/* Workers see submitted jobs after the next flush, which takes their lock once for all. */
+void engine_submit(struct engine *engine, struct submission *submission,
+                   const struct job_order *order);
+void engine_flush(struct engine *engine);
+
+/* Has every worker build the plans and reserve the memory that the order's `prepared` needs. Of the
+ * rest, only `sink` and `share` count. A `keep` other than 0 builds them for any number of rows,
+ * and keeps them from eviction under that mark. */
+int engine_warm(struct engine *engine, struct submission *submission, const struct job_order *order,
+                unsigned keep, struct fault *fault);
+
+/* Lets the plans that were kept under earlier marks be evicted. */
 void engine_keep_only(struct engine *engine, unsigned keep);
+
+/* Fails the job with `reason`, unless it is too late. Its news still comes. */
+void engine_cancel(struct engine *engine, struct submission *submission,
+                   const struct fault *reason);
+
+/* Gives the sinks as much of the news as suits one turn of the loop. True if there may be more. */
+bool engine_collect(struct engine *engine);
+
+/* ---- Watching ---- */
+
+struct engine_stats {
+    const char *backend;
+    unsigned worker_count;
+    uint64_t unfinished_jobs, helper_starts, helper_plans;
+    bool is_planning;
+};
+struct engine_stats engine_stats(const struct engine *engine);
+
+/* The texts last as long as the engine. */
+struct worker_stats {
+    unsigned number, device_index;
+    const char *name, *bus_id, *uuid; /* the last two are empty for the CPU */
+    struct {
+        uint64_t total, budget, used, allocations;
+    } memory;
+    struct {
+        uint64_t count, kept, bytes, hits, misses, evictions;
+    } plans;
+    struct {
+        uint64_t count, bytes, uploads;
+    } residents;
+    uint64_t waited_ns; /* for its oldest chunk; 0 if it has none */
+    uint64_t chunks, merged_jobs, uploaded_bytes, downloaded_bytes, upload_ns, download_ns;
+};
+struct worker_stats engine_worker_stats(const struct engine *engine, unsigned number);
+
+/* Whose work something is. `client` is empty for the daemon's own. */
+struct origin {
+    char client[ENGINE_CLIENT_BYTES];
+    struct spec spec;
+};
 
 /* The chunk or plan that is nearest to counting as hung. `since` is 0 if nothing is waited for. */
 struct engine_wait {
@@ -66,8 +210,6 @@ struct engine_wait {
     struct origin origin;
 };
 struct engine_wait engine_oldest_wait(struct engine *engine);
-
-bool engine_is_planning(const struct engine *engine);
 
 /* FAULT_DEVICE_LOST once a device has failed for good. Its jobs then never finish. */
 int engine_health(const struct engine *engine, struct fault *fault);

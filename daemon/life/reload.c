@@ -1,8 +1,8 @@
 #include "daemon/life/reload.h"
 
-#include "daemon/life/systemd.h"
-#include "daemon/log.h"
-#include "daemon/server.h"
+#include "daemon/base/log.h"
+#include "daemon/base/systemd.h"
+#include "daemon/life/server.h"
 #include "protocol/common/macros.h"
 
 static void report_refusal(const struct server *server, const struct fault *fault)
@@ -10,7 +10,7 @@ static void report_refusal(const struct server *server, const struct fault *faul
     struct fault status;
     fault_set(&status, fault->code, "the old settings stay in force: %s", fault->message);
     log_line(LOG_LEVEL_ERROR, "%s", status.message);
-    systemd_tell(server->phase == PHASE_SERVING ? "READY=1" : "", status.message);
+    systemd_tell(server->service.phase == PHASE_SERVING ? "READY=1" : "", status.message);
 }
 
 static void warn_of_restart(const char *key)
@@ -29,7 +29,7 @@ static int reload_tokens(struct server *server, struct fault *fault)
     int code = tokens_load(&tokens, &settings, &server->gate.tokens, fault);
     settings_release(&settings);
     if (!code)
-        gate_replace_tokens(server, &tokens);
+        gate_replace_tokens(&server->gate, &tokens);
     return code;
 }
 
@@ -38,12 +38,12 @@ static void apply(struct server *server)
     settings_each_unreloadable(&server->settings, &server->reload.next, warn_of_restart);
     settings_release(&server->settings);
     server->settings = server->reload.next;
-    server->engine.compiler.timeout_ms = server->settings.compile_timeout_ms;
+    engine_set_compile_timeout(server->service.engine, server->settings.compile_timeout_ms);
     log_set_level(server->settings.log_level);
     log_line(LOG_LEVEL_INFO, "reloaded the settings");
     systemd_tell("READY=1", "Serving");
     /* Their timeouts may have changed. */
-    for (struct connection *connection = TAILQ_FIRST(&server->connections); connection;
+    for (struct connection *connection = TAILQ_FIRST(&server->wire.connections); connection;
          connection = TAILQ_NEXT(connection, link))
         connection_touch(connection);
 }
@@ -57,7 +57,7 @@ static void on_restored(struct warmup *warmup, const struct fault *fault)
 static void on_built(struct warmup *warmup, const struct fault *fault)
 {
     struct server *server = CONTAINER_OF(warmup, struct server, warmup);
-    if (server->phase != PHASE_SERVING) {
+    if (server->service.phase != PHASE_SERVING) {
         settings_release(&server->reload.next);
     } else if (fault) {
         settings_release(&server->reload.next);
@@ -74,7 +74,7 @@ void reload_resume(struct server *server)
 {
     struct reload *reload = &server->reload;
     struct fault fault;
-    if (!reload->is_wanted || server->phase != PHASE_SERVING || server->warmup.is_running)
+    if (!reload->is_wanted || server->service.phase != PHASE_SERVING || server->warmup.is_running)
         return;
     reload->is_wanted = false;
     systemd_tell("RELOADING=1", "Reloading");

@@ -11,8 +11,7 @@
 #define TONE_BIN 37
 #define TOLERANCE 1e-5
 
-static const enum line lanes[] = { LINE_BULK, LINE_EXPRESS };
-#define LANE_COUNT ((unsigned)COUNT_OF(lanes))
+#define LANE_COUNT 2 /* bulk, then express */
 
 struct tone {
     float complex input[POINTS], output[POINTS];
@@ -38,51 +37,41 @@ static bool is_right(const struct self_test *test)
     return is_close;
 }
 
-static void on_news(struct work *work, const struct job_news *news);
-
-static int submit(struct self_test *test)
+static void submit(struct self_test *test)
 {
     struct tone *tone = tone_of(test);
     for (int i = 0; i < POINTS; i++)
         tone->input[i] = (float complex)cexp(2 * M_PI * I * (tone_bin(test) * i) / POINTS);
     memset(tone->output, 0, sizeof tone->output);
 
-    test->spec = (struct spec){
-        .transform = TRANSFORM_FFT, .dtype = DTYPE_CF32, .rank = 1, .shape = { POINTS }
-    };
-    struct layout layout;
-    struct job *job = &test->work.job;
-    if (spec_resolve(&test->spec, &layout, &test->fault))
-        return test->fault.code;
-    test->recipe.spec = &test->spec;
-    chain_compile(&test->recipe.chain, &test->spec, &layout, false);
-    if (engine_prepare(test->engine, &test->recipe, &test->fault))
-        return test->fault.code;
-    job_init(job, &test->recipe);
-    test->work.on_news = on_news;
-    job->only_worker = (int)(test->round / LANE_COUNT);
-    job->share = test->share;
-    job->input = (char *)tone->input;
-    job->output = (char *)tone->output;
-    scheduler_submit(&test->engine->scheduler, job, lanes[test->round % LANE_COUNT]);
-    return 0;
+    struct job_order order = { .prepared = test->prepared,
+                               .sink = &test->sink,
+                               .share = test->share,
+                               .operands = { .input = (char *)tone->input,
+                                             .output = (char *)tone->output },
+                               .is_bound = true,
+                               .worker = test->round / LANE_COUNT,
+                               .avoids_express = test->round % LANE_COUNT == 0 };
+    engine_submit(test->engine, test->submission, &order);
 }
 
 static void go_on(struct self_test *test)
 {
-    if (test->fault.code || test->round == test->engine->worker_count * LANE_COUNT || submit(test))
+    if (test->fault.code || test->round == engine_stats(test->engine).worker_count * LANE_COUNT)
         pinner_release(test->pinner, &test->region);
+    else
+        submit(test);
 }
 
-static void on_news(struct work *work, const struct job_news *news)
+static void on_news(struct job_sink *sink, const struct job_news *news)
 {
-    struct self_test *test = CONTAINER_OF(work, struct self_test, work);
-    const struct fault *fault = &news->job->fault;
-    if (fault->code || !is_right(test))
+    struct self_test *test = CONTAINER_OF(sink, struct self_test, sink);
+    const struct fault *fault = news->fault;
+    if (fault || !is_right(test))
         fault_set(&test->fault, FAULT_FAILED, "the test transform failed on device %u: %s",
-                  test->engine->workers[test->round / LANE_COUNT]->device_index,
-                  fault->code ? fault->message : "its result is wrong");
-    if (test->fault.code && test->on_unusable && test->engine->worker_count > 1) {
+                  engine_worker_stats(test->engine, test->round / LANE_COUNT).device_index,
+                  fault ? fault->message : "its result is wrong");
+    if (test->fault.code && test->on_unusable && engine_stats(test->engine).worker_count > 1) {
         test->on_unusable(&test->fault);
         test->fault.code = 0;
         engine_drop_worker(test->engine, test->round / LANE_COUNT);
@@ -98,6 +87,7 @@ static void on_region_done(struct region *region)
     struct self_test *test = CONTAINER_OF(region, struct self_test, region);
     if (region->is_leaving) {
         test->is_running = false;
+        prepared_release(test->prepared);
         test->on_done(test, test->fault.code ? &test->fault : NULL);
     } else {
         test->fault = region->fault;
@@ -107,10 +97,20 @@ static void on_region_done(struct region *region)
 
 int self_test_start(struct self_test *test, struct fault *fault)
 {
+    struct spec spec = {
+        .transform = TRANSFORM_FFT, .dtype = DTYPE_CF32, .rank = 1, .shape = { POINTS }
+    };
+    struct layout layout;
+    if (spec_resolve(&spec, &layout, fault) ||
+        !(test->prepared = engine_prepare(test->engine, &spec, &layout, fault)))
+        return fault->code;
     void *memory =
         mmap(NULL, sizeof(struct tone), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
+    if (memory == MAP_FAILED) {
+        prepared_release(test->prepared);
         return fault_no_memory(fault);
+    }
+    test->sink.on_news = on_news;
     test->region = (struct region){
         .descriptor = -1, .memory = memory, .bytes = sizeof(struct tone), .on_done = on_region_done
     };

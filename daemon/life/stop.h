@@ -2,7 +2,7 @@
 #ifndef DAEMON_LIFE_STOP_H
 #define DAEMON_LIFE_STOP_H
 
-#include "daemon/server.h"
+#include "daemon/life/server.h"
 
 /* Takes no more work, and gives what it has until stop_timeout. A second call ends the wait. */
 void stop_gracefully(struct server *server);

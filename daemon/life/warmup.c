@@ -5,15 +5,22 @@
 /* No uid or token has it. */
 #define OWN_USER_ID UINT64_MAX
 
+static void forget_prepared(struct warmup *warmup)
+{
+    prepared_release(warmup->prepared);
+    warmup->prepared = NULL;
+}
+
 static void end(struct warmup *warmup, const struct fault *cause)
 {
     struct fault fault;
     warmup->is_running = false;
+    forget_prepared(warmup);
     if (cause)
         fault_set(&fault, cause->code, "plan %zu of the settings: %s", warmup->next,
                   cause->message);
     else
-        engine_keep_only(warmup->rehearsal.engine, warmup->mark);
+        engine_keep_only(warmup->engine, warmup->mark);
     warmup->on_done(warmup, cause ? &fault : NULL);
 }
 
@@ -23,32 +30,44 @@ static void build_next(struct warmup *warmup)
         end(warmup, NULL);
         return;
     }
-    warmup->rehearsal.spec = &warmup->settings->plans[warmup->next++];
-    struct spec spec = *warmup->rehearsal.spec;
+    struct spec spec = warmup->settings->plans[warmup->next++];
     struct layout layout;
     struct fault fault;
-    spec_resolve(&spec, &layout, &fault);
-    chain_compile(&warmup->rehearsal.chain, &spec, &layout, false);
-    if (rehearsal_start(&warmup->rehearsal, &fault))
+    forget_prepared(warmup);
+    if (!spec_resolve(&spec, &layout, &fault))
+        warmup->prepared = engine_prepare(warmup->engine, &spec, &layout, &fault);
+    struct job_order order = { .prepared = warmup->prepared,
+                               .sink = &warmup->sink,
+                               .share = warmup->share };
+    if (!warmup->prepared ||
+        engine_warm(warmup->engine, warmup->submission, &order, warmup->mark, &fault))
         end(warmup, &fault);
 }
 
-static void on_rehearsed(struct rehearsal *rehearsal, const struct fault *fault)
+static void on_news(struct job_sink *sink, const struct job_news *news)
 {
-    struct warmup *warmup = CONTAINER_OF(rehearsal, struct warmup, rehearsal);
-    if (fault)
-        end(warmup, fault);
+    struct warmup *warmup = CONTAINER_OF(sink, struct warmup, sink);
+    if (news->fault)
+        end(warmup, news->fault);
     else
         build_next(warmup);
 }
 
-void warmup_init(struct warmup *warmup, struct engine *engine)
+int warmup_open(struct warmup *warmup, struct engine *engine, struct fault *fault)
 {
-    share_init(&warmup->user, &engine->scheduler.root, OWN_USER_ID);
-    share_init(&warmup->share, &warmup->user, OWN_USER_ID);
-    warmup->rehearsal.engine = engine;
-    warmup->rehearsal.share = &warmup->share;
-    warmup->rehearsal.on_done = on_rehearsed;
+    warmup->engine = engine;
+    warmup->sink.on_news = on_news;
+    warmup->user = share_create(engine, NULL, OWN_USER_ID);
+    warmup->share = warmup->user ? share_create(engine, warmup->user, OWN_USER_ID) : NULL;
+    warmup->submission = submission_create();
+    return warmup->share && warmup->submission ? 0 : fault_no_memory(fault);
+}
+
+void warmup_close(struct warmup *warmup)
+{
+    submission_destroy(warmup->submission);
+    share_destroy(warmup->share);
+    share_destroy(warmup->user);
 }
 
 void warmup_start(struct warmup *warmup, const struct settings *settings,
@@ -57,7 +76,7 @@ void warmup_start(struct warmup *warmup, const struct settings *settings,
     warmup->settings = settings;
     warmup->on_done = on_done;
     warmup->next = 0;
-    warmup->rehearsal.keep = ++warmup->mark;
+    warmup->mark++;
     warmup->is_running = true;
     build_next(warmup);
 }
@@ -65,5 +84,5 @@ void warmup_start(struct warmup *warmup, const struct settings *settings,
 void warmup_abort(struct warmup *warmup, const struct fault *reason)
 {
     if (warmup->is_running)
-        rehearsal_abort(&warmup->rehearsal, reason);
+        engine_cancel(warmup->engine, warmup->submission, reason);
 }

@@ -3,11 +3,14 @@
 #define DAEMON_LIFE_WARMUP_H
 
 #include "config/settings.h"
-#include "daemon/ops/rehearsal.h"
+#include "gpu/engine.h"
 
 struct warmup {
-    struct rehearsal rehearsal;
-    struct share user, share;
+    struct engine *engine;
+    struct share *user, *share;
+    struct submission *submission;
+    struct job_sink sink;
+    struct prepared *prepared; /* that is being built */
     const struct settings *settings;
     size_t next;
     unsigned mark;
@@ -15,7 +18,9 @@ struct warmup {
     void (*on_done)(struct warmup *warmup, const struct fault *fault); /* NULL: success */
 };
 
-void warmup_init(struct warmup *warmup, struct engine *engine);
+/* Takes a zeroed one. warmup_close() undoes it, after a failure too. */
+int warmup_open(struct warmup *warmup, struct engine *engine, struct fault *fault);
+void warmup_close(struct warmup *warmup);
 
 /* The settings must last until on_done, which may come before this returns. After a success, plans
  * that only earlier settings named can be evicted. */

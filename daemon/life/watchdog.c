@@ -1,8 +1,8 @@
 #include "daemon/life/watchdog.h"
 
+#include "daemon/base/log.h"
+#include "daemon/base/systemd.h"
 #include "daemon/life/stop.h"
-#include "daemon/life/systemd.h"
-#include "daemon/log.h"
 #include "protocol/common/sizes.h"
 #include "protocol/spec_text.h"
 
@@ -18,16 +18,6 @@ static uint64_t tick_ms(const struct server *server)
     if (server->watchdog.systemd_ms)
         timeout = smaller(timeout, server->watchdog.systemd_ms);
     return smaller(larger(timeout / TICKS_PER_TIMEOUT, 1), LONGEST_TICK_MS);
-}
-
-uint64_t watchdog_clock_ms(struct watchdog *watchdog)
-{
-    uint64_t now = uv_now(watchdog->timer.loop);
-    /* While the loop runs, each tick reads this clock. */
-    if (now - watchdog->read_at > 2 * watchdog->tick_ms)
-        watchdog->absent_ms += now - watchdog->read_at;
-    watchdog->read_at = now;
-    return now - watchdog->absent_ms;
 }
 
 /* Only the log says whose work it was: the fault goes to every client. */
@@ -52,39 +42,28 @@ static _Noreturn void stop_for_hang(struct server *server, const struct engine_w
 static void check_devices(struct server *server)
 {
     struct watchdog *watchdog = &server->watchdog;
-    struct engine_wait wait = engine_oldest_wait(&server->engine);
+    struct engine_wait wait = engine_oldest_wait(server->service.engine);
     bool is_stalled = wait.since && wait.since == watchdog->oldest_wait;
     watchdog->oldest_wait = wait.since;
-    watchdog->stalled_ms = is_stalled ? watchdog->stalled_ms + watchdog->tick_ms : 0;
+    watchdog->stalled_ms = is_stalled ? watchdog->stalled_ms + watchdog->clock.tick_ms : 0;
     if (watchdog->stalled_ms >= server->settings.hang_timeout_ms + wait.patience_ms)
         stop_for_hang(server, &wait);
-}
-
-static void check_compiler(struct server *server)
-{
-    struct fault trouble;
-    compiler_tidy(&server->engine.compiler, server->settings.compiler_idle_ms);
-    if (compiler_take_trouble(&server->engine.compiler, &trouble))
-        log_line(LOG_LEVEL_WARNING,
-                 "the compiler's helper process cannot start, so a new plan stalls other jobs "
-                 "while it compiles: %s",
-                 trouble.message);
 }
 
 static void on_tick(uv_timer_t *timer)
 {
     struct server *server = timer->data;
     struct watchdog *watchdog = &server->watchdog;
-    watchdog_clock_ms(watchdog);
+    running_clock_ms(&watchdog->clock);
     check_devices(server);
-    check_compiler(server);
+    engine_tidy(server->service.engine, server->settings.compiler_idle_ms);
     log_report_losses();
     listener_keep_path(&server->listener);
     if (watchdog->systemd_ms)
         systemd_feed_watchdog();
-    if (server->phase == PHASE_STARTING || server->warmup.is_running)
+    if (server->service.phase == PHASE_STARTING || server->warmup.is_running)
         systemd_extend_start(START_EXTENSION_MS);
-    uv_timer_start(timer, on_tick, watchdog->tick_ms = tick_ms(server), 0);
+    uv_timer_start(timer, on_tick, watchdog->clock.tick_ms = tick_ms(server), 0);
 }
 
 void watchdog_start(struct server *server)
@@ -93,6 +72,7 @@ void watchdog_start(struct server *server)
     watchdog->systemd_ms = systemd_watchdog_ms();
     uv_timer_init(&server->loop, &watchdog->timer);
     watchdog->timer.data = server;
-    watchdog->read_at = uv_now(&server->loop);
-    uv_timer_start(&watchdog->timer, on_tick, watchdog->tick_ms = tick_ms(server), 0);
+    watchdog->clock =
+        (struct running_clock){ .loop = &server->loop, .read_at = uv_now(&server->loop) };
+    uv_timer_start(&watchdog->timer, on_tick, watchdog->clock.tick_ms = tick_ms(server), 0);
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "gpu/queue/scheduler.h"
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
@@ -36,9 +35,9 @@ static uint64_t limit_of(const struct ledger *ledger, enum resource resource, en
     return (scope == SCOPE_USER ? ledger->settings->user_limit : ledger->settings->limit)[resource];
 }
 
-void ledger_init(struct ledger *ledger, const struct settings *settings, struct share *root)
+void ledger_init(struct ledger *ledger, const struct settings *settings, struct engine *engine)
 {
-    *ledger = (struct ledger){ .settings = settings, .root = root };
+    *ledger = (struct ledger){ .settings = settings, .engine = engine };
     init_holdings(&ledger->all);
 }
 
@@ -49,8 +48,18 @@ static struct account *new_account(struct ledger *ledger, struct account *user, 
         return NULL;
     *account = (struct account){ .ledger = ledger, .user = user, .user_id = user_id };
     init_holdings(&account->holdings);
-    share_init(&account->share, user ? &user->share : ledger->root, user_id);
-    return account;
+    account->share = share_create(ledger->engine, user ? user->share : NULL, user_id);
+    if (account->share)
+        return account;
+    free(account);
+    return NULL;
+}
+
+static void free_account(struct account *account)
+{
+    if (account)
+        share_destroy(account->share);
+    free(account);
 }
 
 static struct account *hold_user(struct ledger *ledger, uint64_t user_id)
@@ -59,7 +68,7 @@ static struct account *hold_user(struct ledger *ledger, uint64_t user_id)
     struct account *user =
         entry ? CONTAINER_OF(entry, struct account, user_id) : new_account(ledger, NULL, user_id);
     if (user && !entry && !id_table_add(&ledger->users, &user->user_id)) {
-        free(user);
+        free_account(user);
         return NULL;
     }
     if (user)
@@ -72,7 +81,7 @@ static void release_user(struct account *user)
     if (--user->references > 0)
         return;
     id_table_remove(&user->ledger->users, &user->user_id);
-    free(user);
+    free_account(user);
 }
 
 int account_open(struct ledger *ledger, uint64_t user_id, struct account **result,
@@ -85,7 +94,7 @@ int account_open(struct ledger *ledger, uint64_t user_id, struct account **resul
     struct account *account = new_account(ledger, user, user_id);
     if (account ? account_charge(account, RESOURCE_CONNECTIONS, 1, fault)
                 : fault_no_memory(fault)) {
-        free(account);
+        free_account(account);
         release_user(user);
         return fault->code;
     }
@@ -188,7 +197,7 @@ void account_dismiss(struct account *account, enum resource resource, uint64_t a
     if (--account->references > 0)
         return;
     release_user(account->user);
-    free(account);
+    free_account(account);
 }
 
 int account_charge(struct account *account, enum resource resource, uint64_t amount,

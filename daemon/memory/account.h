@@ -4,7 +4,7 @@
 
 #include "config/settings.h"
 #include "daemon/memory/waitlist.h"
-#include "gpu/queue/job.h"
+#include "gpu/engine.h"
 #include "protocol/common/id_table.h"
 
 /* Jobs and inline bytes come free by themselves, so requests wait for them. */
@@ -25,12 +25,12 @@ struct account {
     struct holdings holdings;
     struct claim claims[AWAITED_RESOURCES][SCOPE_COUNT];
     uint64_t references;
-    struct share share;
+    struct share *share;
 };
 
 struct ledger {
     const struct settings *settings;
-    struct share *root;
+    struct engine *engine;
     struct id_table users;
     struct holdings all;
     uint64_t tickets;
@@ -39,7 +39,7 @@ struct ledger {
 /* As the status names them. */
 extern const char *const resource_names[RESOURCE_COUNT];
 
-void ledger_init(struct ledger *ledger, const struct settings *settings, struct share *root);
+void ledger_init(struct ledger *ledger, const struct settings *settings, struct engine *engine);
 
 /* Opens a connection's account, charged with that connection. After it is closed, an account lasts
  * until all that it was charged is refunded. */

@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "gpu/thread.h"
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
+#include "protocol/thread.h"
 
 #define DONE_AT_ONCE 64
 /* A call to the driver takes about as long as pinning this much. */
@@ -87,7 +87,6 @@ static bool release_slice(const struct pinner *pinner, struct region *region)
 static void *run(void *context)
 {
     struct pinner *pinner = context;
-    const struct scheduler *scheduler = &pinner->engine->scheduler;
     pthread_mutex_lock(&pinner->lock);
     while (!pinner->is_stopping) {
         struct turn *turn = turn_first(&pinner->orders);
@@ -105,22 +104,17 @@ static void *run(void *context)
             turn_dequeue(turn);
             TAILQ_INSERT_TAIL(&pinner->done, region, link);
             pinner->has_done = true;
-            scheduler->notify(scheduler->context);
+            pinner->notify(pinner->context);
         }
     }
     pthread_mutex_unlock(&pinner->lock);
     return NULL;
 }
 
-int pinner_start(struct pinner *pinner, const struct engine *engine, uint64_t slice,
-                 struct fault *fault)
+int pinner_start(struct pinner *pinner, struct fault *fault)
 {
-    *pinner = (struct pinner){
-        .engine = engine,
-        .slice = slice,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .has_orders = PTHREAD_COND_INITIALIZER,
-    };
+    pthread_mutex_init(&pinner->lock, NULL);
+    pthread_cond_init(&pinner->has_orders, NULL);
     for (int i = 0; i < PINNER_USERS; i++)
         turn_init(&pinner->users[i], &pinner->orders);
     TAILQ_INIT(&pinner->done);

@@ -3,7 +3,12 @@
 #ifndef DAEMON_MEMORY_PINNER_H
 #define DAEMON_MEMORY_PINNER_H
 
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
 #include "gpu/engine.h"
+#include "protocol/common/turn.h"
 
 /* Users share a turn only if their ids are equal modulo this. */
 #define PINNER_USERS 61
@@ -27,8 +32,12 @@ struct region {
 TAILQ_HEAD(region_list, region);
 
 struct pinner {
+    /* Set by the owner. */
     const struct engine *engine;
     uint64_t slice;
+    void (*notify)(void *context); /* from its thread, when there is something to collect */
+    void *context;
+
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t has_orders;
@@ -40,9 +49,8 @@ struct pinner {
     struct fault loss;   /* the loop's: set once pinning has found the device lost */
 };
 
-/* It reports through the engine's `notify`. Stop it only when nothing is unfinished. */
-int pinner_start(struct pinner *pinner, const struct engine *engine, uint64_t slice,
-                 struct fault *fault);
+/* Takes one that is zeroed but for the owner's members. Stop it only when nothing is unfinished. */
+int pinner_start(struct pinner *pinner, struct fault *fault);
 void pinner_stop(struct pinner *pinner);
 
 /* The region is the pinner's until its on_done. One that failed must be released too. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "daemon/log.h"
+#include "daemon/base/log.h"
 #include "protocol/common/sizes.h"
 
 #define MOST_EXCHANGES 64

@@ -1,8 +1,8 @@
 #include "daemon/report/metrics.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-#include "daemon/server.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/macros.h"
 #include "protocol/common/text.h"
@@ -10,7 +10,7 @@
 /* The histogram's bounds are these powers of two, in nanoseconds: 8 us to 69 s. */
 #define FIRST_BOUND 13
 #define LAST_BOUND 36
-#define WORKER_LABELS "worker=\"%d\",device=\"%u\""
+#define WORKER_LABELS "worker=\"%u\",device=\"%u\""
 
 /* A name that ends in _total is a counter's, and one with _seconds has a value in nanoseconds. */
 struct family {
@@ -68,36 +68,37 @@ static void add_resources(FILE *stream, struct family family, const uint64_t *am
                 resource_names[resource], amounts[resource]);
 }
 
-static void add_daemon(FILE *stream, const struct server *server)
+static void add_daemon(FILE *stream, const struct service *service)
 {
+    struct engine_stats engine = engine_stats(service->engine);
     begin(stream, (struct family){ "build_info", "The daemon's version and backend." });
     fputs("fftd_build_info{version=\"" FFTD_VERSION "\",", stream);
-    print_label(stream, "backend", server->engine.backend->name);
+    print_label(stream, "backend", engine.backend);
     fputs("} 1\n", stream);
     add_single(stream, (struct family){ "ready", "1 while the daemon takes jobs." },
-               monitor_is_ready(server));
+               service_is_ready(service));
     add_single(stream, (struct family){ "uptime_seconds", "Time since the daemon started." },
-               clock_ns() - server->started_at);
+               clock_ns() - service->started_at);
     add_single(stream, (struct family){ "jobs_completed_total", "Jobs that gave a result." },
-               server->tally.completed);
+               service->tally.completed);
     add_single(stream, (struct family){ "jobs_failed_total", "Admitted jobs that gave none." },
-               server->tally.failed);
+               service->tally.failed);
     add_single(stream, (struct family){ "jobs_queued", "Jobs that wait for a device or run." },
-               server->engine.scheduler.unfinished);
+               engine.unfinished_jobs);
     begin(stream, (struct family){ "errors_total", "Errors and refusals sent to clients." });
     for (int code = FAULT_INVALID; code < FAULT_CODE_COUNT; code++)
         if (fault_is_on_wire(code))
             fprintf(stream, "fftd_errors_total{code=\"%s\"} %" PRIu64 "\n", fault_name(code),
-                    server->tally.errors[code]);
+                    service->tally.errors[code]);
     add_resources(stream, (struct family){ "resource_usage", "What all clients hold." },
-                  server->ledger.all.used);
+                  service->ledger.all.used);
     add_resources(stream, (struct family){ "resource_limit", "What all clients may hold." },
-                  server->settings.limit);
+                  service->settings->limit);
     add_single(stream, (struct family){ "staging_bytes", "The daemon's own pinned memory." },
-               server->staging.bytes);
+               service->staging.bytes);
 }
 
-static void add_for_worker(FILE *stream, const char *name, const struct worker *worker,
+static void add_for_worker(FILE *stream, const char *name, const struct worker_stats *worker,
                            uint64_t value)
 {
     fprintf(stream, "fftd_%s{" WORKER_LABELS "}", name, worker->number, worker->device_index);
@@ -110,17 +111,15 @@ struct figure {
 };
 
 /* Gives one with no name past the last. */
-static struct figure worker_figure(const struct worker *worker, size_t index)
+static struct figure worker_figure(const struct worker_stats *worker, size_t index)
 {
-    const struct plan_cache *plans = &worker->plans;
     const struct figure figures[] = {
-        { { "device_memory_bytes", "The device's memory." }, worker->target.info.memory_bytes },
+        { { "device_memory_bytes", "The device's memory." }, worker->memory.total },
         { { "device_memory_budget_bytes", "What the worker may use of it." },
-          worker->options.memory_budget },
-        { { "device_memory_used_bytes", "What the worker uses of it." },
-          monitor_memory_used(worker) },
+          worker->memory.budget },
+        { { "device_memory_used_bytes", "What the worker uses of it." }, worker->memory.used },
         { { "device_wait_seconds", "How long its oldest chunk has been waited for." },
-          monitor_waited_ns(worker) },
+          worker->waited_ns },
         { { "device_chunks_total", "Chunks of jobs that ran." }, worker->chunks },
         { { "device_uploaded_bytes_total", "Copied to the device." }, worker->uploaded_bytes },
         { { "device_upload_seconds_total", "Time in copies to the device." }, worker->upload_ns },
@@ -128,35 +127,39 @@ static struct figure worker_figure(const struct worker *worker, size_t index)
           worker->downloaded_bytes },
         { { "device_download_seconds_total", "Time in copies from the device." },
           worker->download_ns },
-        { { "plan_cache_plans", "Cached plans." }, plans->all.count },
-        { { "plan_cache_bytes", "Memory in cached plans." }, plans->all.bytes },
-        { { "plan_cache_hits_total", "Uses of a cached plan." }, plans->hits },
-        { { "plan_cache_misses_total", "Plans that had to be built." }, plans->misses },
-        { { "plan_cache_evictions_total", "Plans dropped to make room." }, plans->evictions },
+        { { "plan_cache_plans", "Cached plans." }, worker->plans.count },
+        { { "plan_cache_bytes", "Memory in cached plans." }, worker->plans.bytes },
+        { { "plan_cache_hits_total", "Uses of a cached plan." }, worker->plans.hits },
+        { { "plan_cache_misses_total", "Plans that had to be built." }, worker->plans.misses },
+        { { "plan_cache_evictions_total", "Plans dropped to make room." },
+          worker->plans.evictions },
     };
     return index < COUNT_OF(figures) ? figures[index] : (struct figure){ 0 };
 }
 
 static void add_workers(FILE *stream, const struct engine *engine)
 {
+    unsigned count = engine_stats(engine).worker_count;
+    struct worker_stats worker = engine_worker_stats(engine, 0);
     begin(stream, (struct family){ "device_info", "The device of each worker." });
-    for (unsigned number = 0; number < engine->worker_count; number++) {
-        const struct worker *worker = engine->workers[number];
-        fprintf(stream, "fftd_device_info{" WORKER_LABELS ",", worker->number,
-                worker->device_index);
-        print_label(stream, "name", worker->target.info.name);
+    for (unsigned number = 0; number < count; number++) {
+        worker = engine_worker_stats(engine, number);
+        fprintf(stream, "fftd_device_info{" WORKER_LABELS ",", number, worker.device_index);
+        print_label(stream, "name", worker.name);
         fputs("} 1\n", stream);
     }
     struct family family;
-    for (size_t i = 0; (family = worker_figure(engine->workers[0], i).family).name; i++) {
+    for (size_t i = 0; (family = worker_figure(&worker, i).family).name; i++) {
         begin(stream, family);
-        for (unsigned number = 0; number < engine->worker_count; number++)
-            add_for_worker(stream, family.name, engine->workers[number],
-                           worker_figure(engine->workers[number], i).value);
+        for (unsigned number = 0; number < count; number++) {
+            worker = engine_worker_stats(engine, number);
+            add_for_worker(stream, family.name, &worker, worker_figure(&worker, i).value);
+        }
     }
 }
 
-static void add_latency(FILE *stream, const struct worker *worker, const struct latency *latency)
+static void add_latency(FILE *stream, const struct worker_stats *worker,
+                        const struct latency *latency)
 {
     for (unsigned power = FIRST_BOUND; power <= LAST_BOUND + 1; power++) {
         uint64_t bound = UINT64_C(1) << power;
@@ -174,12 +177,14 @@ static void add_latency(FILE *stream, const struct worker *worker, const struct 
     add_for_worker(stream, "job_duration_seconds_count", worker, latency->count);
 }
 
-void metrics_write(const struct server *server, FILE *stream)
+void metrics_write(const struct service *service, FILE *stream)
 {
-    add_daemon(stream, server);
-    add_workers(stream, &server->engine);
+    add_daemon(stream, service);
+    add_workers(stream, service->engine);
     begin_as(stream, (struct family){ "job_duration_seconds", "From queueing a job to its reply." },
              "histogram");
-    for (unsigned i = 0; i < server->engine.worker_count; i++)
-        add_latency(stream, server->engine.workers[i], &server->monitor.latencies[i]);
+    for (unsigned i = 0; i < engine_stats(service->engine).worker_count; i++) {
+        struct worker_stats worker = engine_worker_stats(service->engine, i);
+        add_latency(stream, &worker, &service->latencies[i]);
+    }
 }

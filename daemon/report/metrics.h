@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-struct server;
+#include "daemon/session/service.h"
 
-void metrics_write(const struct server *server, FILE *stream);
+void metrics_write(const struct service *service, FILE *stream);
 
 #endif

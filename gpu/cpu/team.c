@@ -3,9 +3,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "gpu/thread.h"
 #include "protocol/common/cores.h"
 #include "protocol/common/sizes.h"
+#include "protocol/thread.h"
 
 #define MOST_THREADS 64
 /* Less than this does not repay waking a thread. */

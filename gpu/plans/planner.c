@@ -1,8 +1,8 @@
 #include "gpu/plans/planner.h"
 
-#include "gpu/thread.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
+#include "protocol/thread.h"
 
 /* A few milliseconds of work. */
 #define WINDOW_SLICE_POINTS (128 * KIB)

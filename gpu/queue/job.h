@@ -1,4 +1,4 @@
-/* A job, as the daemon hands it to the scheduler. */
+/* A job, as the scheduler and the workers see it. */
 #ifndef GPU_QUEUE_JOB_H
 #define GPU_QUEUE_JOB_H
 
@@ -6,33 +6,21 @@
 #include <sys/queue.h>
 
 #include "gpu/chain/route.h"
+#include "gpu/engine.h"
 #include "gpu/queue/resident.h"
-#include "gpu/queue/turn.h"
+#include "protocol/common/turn.h"
 
 #define ANY_WORKER (-1)
 #define CACHE_LINE_BYTES 64
-#define CLIENT_TEXT_BYTES 256
 
 /* Where a job waits: for one of a worker's two lanes, or aside for its plan. */
 enum line { LINE_BULK, LINE_EXPRESS, LINE_PLANNING, LINE_COUNT };
-
-enum priority { PRIORITY_NORMAL, PRIORITY_HIGH, PRIORITY_LOW, PRIORITY_COUNT };
 
 /* A user or a connection: what the devices are shared among. It must outlive its jobs. */
 struct share {
     struct turn turns[LINE_COUNT];
     uint64_t user_id;
-    char client[CLIENT_TEXT_BYTES]; /* a connection as the log names it; empty for the daemon */
-};
-
-/* Whose work something is, in a form that outlasts the job. */
-struct origin {
-    char client[CLIENT_TEXT_BYTES];
-    struct spec spec;
-};
-
-struct job_times {
-    uint64_t queue_ns, plan_ns, upload_ns, compute_ns, download_ns;
+    char client[ENGINE_CLIENT_BYTES]; /* a connection as the log names it; empty for the daemon */
 };
 
 /* A part of a job that a worker has taken. */
@@ -46,7 +34,7 @@ struct chunk {
 struct recipe {
     const struct spec *spec; /* for the log */
     struct chain chain;
-    /* Set by engine_prepare(). */
+    /* Set by recipe_complete(). */
     struct cut cut;
     uint64_t cost;      /* of the whole job */
     uint64_t step_cost; /* of one step of one plane, within a chunk */

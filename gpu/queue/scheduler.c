@@ -31,7 +31,7 @@ void share_init(struct share *share, struct share *parent, uint64_t user_id)
         turn_init(&share->turns[line], parent ? &parent->turns[line] : NULL);
 }
 
-void share_set_client(struct scheduler *scheduler, struct share *share, const char *client)
+void scheduler_name_share(struct scheduler *scheduler, struct share *share, const char *client)
 {
     lines_lock(scheduler);
     snprintf(share->client, sizeof share->client, "%s", client);
@@ -100,7 +100,7 @@ static uint64_t output_ready(const struct job *job)
                              oldest ? oldest->part : job->next);
 }
 
-size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity)
+size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, size_t capacity)
 {
     size_t count = 0;
     lines_lock(scheduler);
@@ -114,7 +114,7 @@ size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, siz
         job->has_news = false;
         scheduler->unfinished -= job->is_done;
         news[count++] =
-            (struct job_news){ job, job->is_done ? 0 : output_ready(job), job->is_done };
+            (struct progress){ job, job->is_done ? 0 : output_ready(job), job->is_done };
     }
     lines_unlock(scheduler);
     return count;

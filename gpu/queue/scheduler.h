@@ -44,7 +44,7 @@ void scheduler_release(struct scheduler *scheduler);
 
 /* `parent` is the scheduler's root for a user, and a user's share for a connection. */
 void share_init(struct share *share, struct share *parent, uint64_t user_id);
-void share_set_client(struct scheduler *scheduler, struct share *share, const char *client);
+void scheduler_name_share(struct scheduler *scheduler, struct share *share, const char *client);
 void sequence_init(struct sequence *sequence);
 
 /* For the loop. A submitted job is the scheduler's until it is collected as done, exactly once. */
@@ -56,12 +56,12 @@ void scheduler_flush(struct scheduler *scheduler);
 /* Fails the job with `reason`, unless all of it has already been taken. */
 void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason);
 
-struct job_news {
+struct progress {
     struct job *job;
     uint64_t output_ready; /* bytes, from the start; only for a job that reports progress */
     bool is_done;
 };
-size_t scheduler_collect(struct scheduler *scheduler, struct job_news *news, size_t capacity);
+size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, size_t capacity);
 
 /* For the workers, who take their chunks through dispatch.h. */
 

@@ -5,11 +5,11 @@
 
 #include "gpu/chain/extent.h"
 #include "gpu/queue/dispatch.h"
-#include "gpu/thread.h"
 #include "gpu/worker/merge.h"
 #include "gpu/worker/room.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
+#include "protocol/thread.h"
 
 #define MOST_EXPRESS_BYTES (32 * MIB)
 #define SHORTEST_NAP_NS (20 * NS_PER_US)

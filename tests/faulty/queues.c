@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "gpu/thread.h"
+#include "protocol/thread.h"
 
 static void *run(void *context)
 {

@@ -25,7 +25,7 @@ pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 
 sources_of(fftd sources)
 add_library(fuzzed_daemon STATIC ${sources})
-target_link_libraries(fuzzed_daemon PUBLIC config gpu PkgConfig::DAEMON_NEEDS)
+target_link_libraries(fuzzed_daemon PUBLIC sessions PkgConfig::DAEMON_NEEDS)
 
 # The library's sleeps run the mock daemon, and its clock is the mock's.
 sources_of(libfftd sources)

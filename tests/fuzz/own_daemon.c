@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
-#include "daemon/server.h"
+#include "daemon/base/log.h"
+#include "daemon/life/server.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/macros.h"
 #include "tests/fuzz/support.h"

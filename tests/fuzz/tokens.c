@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "client/library/net/token.h"
-#include "daemon/net/tokens.h"
+#include "daemon/wire/tokens.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

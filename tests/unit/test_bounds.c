@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "gpu/engine.h"
+#include "gpu/engine/internals.h"
 #include "protocol/spec_text.h"
 #include "tests/unit/draw.h"
 #include "tests/unit/extremes.h"
@@ -116,7 +116,7 @@ static void check_within(const struct spec *spec, const char *what, double count
 static bool check_chunks(const struct spec *spec, struct recipe *recipe)
 {
     struct fault fault;
-    if (engine_prepare(&engine, recipe, &fault))
+    if (recipe_complete(&engine, recipe, &fault))
         return false;
     double link = fmax(MOST_LINK_BYTES, 8 * bytes_of_one_transform(spec));
     double device = DEVICE_BYTES_PER_LINK_BYTE * link;

@@ -1,5 +1,5 @@
 /* A stream's carry holds the right samples, and the loop copies little of it at a time. */
-#include "daemon/ops/carry.h"
+#include "daemon/session/carry.h"
 #include "protocol/common/sizes.h"
 #include "tests/unit/draw.h"
 #include "tests/unit/unit.h"

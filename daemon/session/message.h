@@ -1,0 +1,79 @@
+/* What passes between a transport and a session: plain requests and replies. docs/protocol.md gives
+ * the meaning of their members. */
+#ifndef DAEMON_SESSION_MESSAGE_H
+#define DAEMON_SESSION_MESSAGE_H
+
+#include "gpu/engine.h"
+
+enum op {
+    OP_RUN,
+    OP_HELLO,
+    OP_STATUS,
+    OP_BUFFER,
+    OP_PLAN,
+    OP_CANCEL,
+    OP_FREE,
+    OP_ARRAY,
+    OP_STREAM,
+    OP_PUSH,
+    OP_WATCH,
+    OP_COUNT
+};
+
+/* Where an array lies in a shared buffer. If it is not given, the samples travel inline. */
+struct place {
+    bool is_given;
+    uint64_t buffer, offset;
+};
+
+/* Valid only during its operation's call. */
+struct request {
+    struct session *session;
+    uint64_t id;
+    uint32_t op;
+    const struct spec *spec; /* not yet resolved; or NULL */
+    struct place input, output;
+    bool has_plan, has_rows, has_filter, has_window;
+    uint64_t plan, rows, filter, window;
+    uint64_t handle, job, stream, sequence, count, lost, first, deadline_us;
+    uint32_t priority, dtype, rank;
+    uint64_t shape[SPEC_MAX_AXES + 1];
+    bool timing, flush;
+
+    uint64_t bytes; /* of the samples that come with it */
+    bool more;      /* further ones follow */
+    int descriptor; /* or -1; an operation that keeps it sets that */
+
+    struct task *receiver; /* set by an operation that takes samples */
+};
+
+/* Returns 0 once it has replied or opened a task that will; otherwise the caller sends the fault.
+ */
+typedef int operation(struct request *request, struct fault *fault);
+
+/* Which of a reply's numbers count. */
+enum reply_part {
+    REPLY_SIZE = 1 << 0,
+    REPLY_FOUND = 1 << 1,
+    REPLY_SLIDE = 1 << 2, /* hop and span */
+    REPLY_COUNT = 1 << 3,
+    REPLY_FIRST = 1 << 4,
+    REPLY_FRAMES = 1 << 5,
+};
+
+/* A reply that succeeds, or with `more` a part of one. */
+struct reply {
+    uint64_t id;
+    unsigned parts;
+    bool found, more;
+    uint64_t size, hop, span, count, first, frames;
+    const struct layout *layout;   /* of the result; or NULL */
+    const struct job_times *times; /* or NULL */
+
+    /* Inline samples. A transport that sends them later holds their block. */
+    struct block *block;
+    const char *samples;
+    uint64_t bytes;
+};
+
+#endif

@@ -1,0 +1,224 @@
+#include "daemon/session/push.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/session/carry.h"
+#include "daemon/session/stream.h"
+#include "protocol/common/macros.h"
+
+struct push {
+    struct run run; /* first, because run_finish() frees it */
+    TAILQ_ENTRY(push) link;
+    struct stream *stream;
+    uint64_t number;
+    struct advance advance;
+    struct carry_step carry;
+    bool has_ended;
+};
+
+static struct push *push_of(const struct run *run)
+{
+    return CONTAINER_OF(run, struct push, run);
+}
+
+/* What follows a piece that failed would be wrong. */
+static void break_from(struct stream *stream, uint64_t number, const struct fault *cause)
+{
+    if (number >= stream->broken_from)
+        return;
+    stream->broken_from = number;
+    fault_set(&stream->cause, cause->code, "piece %" PRIu64 " of the stream failed: %s", number,
+              cause->message);
+}
+
+/* Returns whether all of it is saved. */
+static bool save_carry(struct push *push)
+{
+    struct stream *stream = push->stream;
+    const struct run *run = &push->run;
+    if (run->next_carry)
+        credit_spend(stream->session,
+                     carry_copy(&stream->cursor, &push->carry,
+                                run->carry ? run->carry->memory : NULL, run->order.operands.input,
+                                run->next_carry->memory, credit_left(stream->session)));
+    return carry_is_copied(&stream->cursor, &push->carry);
+}
+
+static void submit(struct push *push)
+{
+    struct stream *stream = push->stream;
+    if (push->number >= stream->broken_from)
+        prepared_make_empty(push->run.prepared);
+    else if (!save_carry(push))
+        return;
+    stream->unsubmitted = TAILQ_NEXT(push, link);
+    run_submit(&push->run);
+}
+
+static void answer(struct push *push)
+{
+    struct stream *stream = push->stream;
+    struct fault *fault = &push->run.fault;
+    if (fault->code)
+        break_from(stream, push->number, fault);
+    else if (push->number >= stream->broken_from)
+        *fault = stream->cause;
+    if (stream->unsubmitted == push)
+        stream->unsubmitted = TAILQ_NEXT(push, link);
+    TAILQ_REMOVE(&stream->pushes, push, link);
+    block_release(push->run.carry);
+    block_release(push->run.next_carry);
+    run_finish(&push->run);
+    stream_release(stream);
+}
+
+/* Answers and submits the pushes whose turn it is, as far as the session's credit goes. */
+static void advance_pushes(struct chore *chore)
+{
+    struct stream *stream = CONTAINER_OF(chore, struct stream, chore);
+    stream->references++;
+    for (;;) {
+        struct push *first = TAILQ_FIRST(&stream->pushes), *next = stream->unsubmitted;
+        bool can_answer = first && first->has_ended;
+        if (!can_answer && !(next && next->run.state == RUN_READY))
+            break;
+        if (!credit_take(stream->session)) {
+            chore->resume = advance_pushes;
+            credit_defer(stream->session, chore);
+            break;
+        }
+        if (can_answer)
+            answer(first);
+        else
+            submit(next);
+    }
+    stream_release(stream);
+}
+
+static void on_ready(struct run *run)
+{
+    advance_pushes(&push_of(run)->stream->chore);
+}
+
+static void on_ended(struct run *run)
+{
+    struct push *push = push_of(run);
+    struct stream *stream = push->stream;
+    push->has_ended = true;
+    stream->references++;
+    if (run->state != RUN_SUBMITTED)
+        answer(push);
+    advance_pushes(&stream->chore);
+    stream_release(stream);
+}
+
+static void describe(const struct run *run, struct reply *reply)
+{
+    const struct advance *advance = &push_of(run)->advance;
+    reply->parts = REPLY_COUNT;
+    reply->count = advance->rows;
+    if (advance->rows == 0)
+        return;
+    reply->parts |= REPLY_FIRST | (run->prepared->spec.reduce ? REPLY_FRAMES : 0);
+    reply->first = advance->first;
+    reply->frames = advance->last_frames;
+    reply->layout = &advance->layout;
+}
+
+static const struct run_kind push_kind = { on_ready, on_ended, describe };
+
+static int take_next_carry(struct stream *stream, struct service *service,
+                           const struct carry_step *step, struct block **block, struct fault *fault)
+{
+    *block = step->end && !step->needs_block ? block_hold(stream->carry) : NULL;
+    if (!step->needs_block ||
+        !staging_take(&service->staging, stream->account, RESOURCE_PINNED_BYTES,
+                      carry_block_bytes(&stream->cursor), block, fault))
+        return 0;
+    if (fault->code == FAULT_LIMIT && !TAILQ_EMPTY(&stream->pushes))
+        fault->code = FAULT_BUSY;
+    return fault->code;
+}
+
+static void enrol(struct push *push, struct stream *stream)
+{
+    struct run *run = &push->run;
+    push->stream = stream;
+    push->number = stream->next_number++;
+    stream->references++;
+    run->carry = stream->carry;
+    run->open_row = stream->open_row;
+    if (run->carry)
+        run->order.operands.carry =
+            run->carry->memory + push->carry.start * stream->cursor.sample_bytes;
+    run->order.operands.carry_pitch = carry_pitch(&stream->cursor);
+    run->order.operands.open_row = run->open_row ? run->open_row->memory : NULL;
+    run->order.sequence = stream->sequence;
+    stream->carry = run->next_carry ? block_hold(run->next_carry) : NULL;
+    stream->carry_end = push->carry.end;
+    TAILQ_INSERT_TAIL(&stream->pushes, push, link);
+    if (!stream->unsubmitted)
+        stream->unsubmitted = push;
+}
+
+static int admit(struct stream *stream, struct request *request, struct fault *fault)
+{
+    struct service *service = request->session->service;
+    struct cursor cursor = stream->cursor;
+    struct piece piece = { request->count, request->lost, request->flush };
+    struct block *next_carry = NULL;
+    struct advance advance;
+    if (cursor_advance(&cursor, &piece, &advance, fault))
+        return fault->code;
+    struct push *push = calloc(1, sizeof *push);
+    if (!push)
+        return fault_no_memory(fault);
+    push->advance = advance;
+    push->carry = carry_plan(&cursor, stream->carry_end, piece.count, &advance);
+    if (!take_next_carry(stream, service, &push->carry, &next_carry, fault))
+        push->run.prepared = engine_prepare_piece(service->engine, stream->prepared, piece.count,
+                                                  &push->advance, fault);
+    if (!push->run.prepared) {
+        free(push);
+        block_release(next_carry);
+        return fault->code;
+    }
+    push->run.kind = &push_kind;
+    push->run.arrays = arrays_hold(&stream->arrays);
+    if (run_open(&push->run, request, fault)) {
+        block_release(next_carry);
+        return fault->code;
+    }
+    push->run.next_carry = next_carry;
+    stream->cursor = cursor;
+    enrol(push, stream);
+    return 0;
+}
+
+int push_serve(struct request *request, struct fault *fault)
+{
+    struct stream *stream = stream_find(request->session, request->stream, fault);
+    if (!stream)
+        return fault->code;
+    if (stream->broken_from != UINT64_MAX) {
+        *fault = stream->cause;
+        return fault->code;
+    }
+    /* A later piece must not take the place of one that was refused as busy. */
+    if (request->sequence != stream->next_number)
+        return fault_set(fault,
+                         request->sequence > stream->next_number ? FAULT_BUSY : FAULT_INVALID,
+                         "sequence: the stream's next piece is %" PRIu64, stream->next_number);
+    return admit(stream, request, fault);
+}
+
+void push_refused(struct session *session, uint64_t handle, uint64_t sequence,
+                  const struct fault *cause)
+{
+    struct fault unknown;
+    struct stream *stream = stream_find(session, handle, &unknown);
+    /* One that repeats an earlier piece leaves no hole. */
+    if (stream && cause->code != FAULT_BUSY && sequence >= stream->next_number)
+        break_from(stream, stream->next_number, cause);
+}

@@ -1,0 +1,37 @@
+/* A signal that comes in pieces. What one piece leaves for the next stays in host memory: the
+ * samples of steps that are not yet whole, and the partial results of a row. */
+#ifndef DAEMON_SESSION_STREAM_H
+#define DAEMON_SESSION_STREAM_H
+
+#include "daemon/session/run.h"
+
+struct stream {
+    struct handle handle;
+    uint64_t references;
+    struct account *account;
+    struct prepared *prepared;
+    struct arrays arrays;
+    struct cursor cursor;
+    struct block *carry, *open_row;
+    uint64_t carry_end;
+
+    struct session *session;
+    struct chore chore; /* while pushes wait for credit */
+    struct sequence *sequence;
+    TAILQ_HEAD(push_list, push) pushes; /* that are not answered, in order */
+    struct push *unsubmitted;           /* the first of them that is not submitted */
+    uint64_t next_number;
+    uint64_t broken_from; /* the first piece that fails, with this cause; else UINT64_MAX */
+    struct fault cause;
+
+    struct task watch;
+    bool is_watched;
+};
+
+operation stream_serve;
+
+/* NULL if the session has no such stream. */
+struct stream *stream_find(const struct session *session, uint64_t number, struct fault *fault);
+void stream_release(struct stream *stream);
+
+#endif

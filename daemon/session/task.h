@@ -1,0 +1,69 @@
+/* A request that is not answered at once. */
+#ifndef DAEMON_SESSION_TASK_H
+#define DAEMON_SESSION_TASK_H
+
+#include <sys/queue.h>
+
+#include "daemon/session/credit.h"
+#include "protocol/common/id_table.h"
+#include "protocol/fault.h"
+
+struct session;
+struct task;
+
+struct task_kind {
+    /* All of its samples have come. NULL for a kind that takes none. */
+    void (*start)(struct task *task);
+    /* Makes it fail soon, unless it is too late. One that is still receiving must close at once. */
+    void (*abort)(struct task *task, const struct fault *reason);
+    /* For a kind that would wait for ever: the daemon is stopping. NULL for the others. */
+    void (*drain)(struct task *task);
+};
+
+struct task {
+    uint64_t id;
+    TAILQ_ENTRY(task) link;
+    struct session *session;
+    const struct task_kind *kind;
+    bool is_receiving;
+    bool expects_frames; /* the transport's */
+    char *samples;
+    uint64_t expected, received;
+};
+
+/* Which tasks are aborted. The waiting ones need more from the client to end. */
+enum sweep { SWEEP_NONE, SWEEP_WAITING, SWEEP_ALL };
+
+/* A session's. */
+struct tasks {
+    TAILQ_HEAD(, task) open;
+    struct id_table by_id;
+    uint64_t receiving;
+
+    enum sweep sweep; /* the widest so far */
+    const struct fault *sweep_reason;
+    struct task *unswept; /* the next that it comes to */
+    struct chore sweeping;
+};
+
+/* Takes a zeroed task. Until it closes its id is in use, and its session stays. */
+int task_open(struct task *task, const struct task_kind *kind, struct session *session, uint64_t id,
+              struct fault *fault);
+void task_close(struct task *task);
+
+/* Lets the request's samples come to `samples`. Its kind's start follows the last of them. */
+void task_expect(struct task *task, char *samples, uint64_t bytes);
+void task_received(struct task *task);
+
+/* FAULT_INVALID unless these samples, and `more` after them, suit a request that lacks `due` bytes.
+ */
+int task_check_samples(uint64_t due, uint64_t bytes, bool more, struct fault *fault);
+
+struct task *tasks_find(const struct tasks *tasks, uint64_t id);
+
+/* For a session that opens no more tasks. It may take several turns, and the reason must last.
+ */
+void tasks_abort(struct session *session, enum sweep sweep, const struct fault *reason);
+void tasks_drain(struct session *session);
+
+#endif

@@ -1,0 +1,27 @@
+/* From a request's first frame to its plain form. */
+#ifndef DAEMON_WIRE_DECODE_H
+#define DAEMON_WIRE_DECODE_H
+
+#include "daemon/session/message.h"
+#include "protocol/frame.h"
+
+/* It points into itself and into the frame. */
+struct decoded {
+    struct request request;
+    const msgpack_object *input, *output, *spec;
+    msgpack_object_str name, token; /* of a hello; `ptr` is NULL if they are not given */
+    uint64_t protocol;
+    struct spec spec_storage; /* last, since most requests leave it untouched */
+};
+
+/* FAULT_INVALID, naming the key, unless it is a well-formed request. Leaves the request's session
+ * and descriptor to the caller. */
+int decode_request(const struct frame *frame, struct decoded *decoded, struct fault *fault);
+
+/* Whether the frame names this op, whatever else is wrong with it. */
+bool decode_has_op(const struct frame *frame, enum op op);
+
+/* For a later frame of a request: FAULT_CANCELLED if it withdraws that, or FAULT_INVALID. */
+int decode_continuation(const struct frame *frame, struct fault *fault);
+
+#endif

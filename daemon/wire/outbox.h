@@ -1,0 +1,30 @@
+/* A connection's replies until the socket takes them. */
+#ifndef DAEMON_WIRE_OUTBOX_H
+#define DAEMON_WIRE_OUTBOX_H
+
+#include "daemon/memory/staging.h"
+#include "protocol/writer.h"
+
+struct outbox {
+    struct writer frames;
+    size_t sent;                   /* of the frames */
+    STAILQ_HEAD(, parcel) parcels; /* the samples that go between them */
+};
+
+void outbox_init(struct outbox *outbox);
+
+/* Drops everything; the outbox stays usable. */
+void outbox_clear(struct outbox *outbox);
+
+/* Sends samples, which lie in `block`, after the latest frame. False when out of memory. */
+bool outbox_attach(struct outbox *outbox, struct block *block, const char *samples, uint64_t bytes);
+
+bool outbox_is_empty(const struct outbox *outbox);
+
+/* Whether so many frames wait that the client's requests should not be read. */
+bool outbox_is_full(const struct outbox *outbox);
+
+/* Writes what the socket takes, up to a fair share. Returns the count, or -1 with errno. */
+int64_t outbox_flush(struct outbox *outbox, int socket);
+
+#endif

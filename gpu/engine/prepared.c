@@ -1,0 +1,161 @@
+/* From a spec to the recipe that its jobs share. */
+#include <inttypes.h>
+
+#include "gpu/engine/internals.h"
+#include "gpu/worker/merge.h"
+#include "gpu/worker/room.h"
+#include "protocol/common/macros.h"
+#include "protocol/common/sizes.h"
+
+struct whole_prepared {
+    struct prepared shown;
+    uint64_t references;
+    struct recipe recipe, batch;
+};
+
+static struct whole_prepared *whole_of(const struct prepared *prepared)
+{
+    return CONTAINER_OF(prepared, struct whole_prepared, shown);
+}
+
+const struct recipe *prepared_recipe(const struct prepared *prepared)
+{
+    return &whole_of(prepared)->recipe;
+}
+
+static bool has_too_long_axis(const struct chain *chain)
+{
+    uint64_t longest = 0;
+    for (uint32_t dim = 0; dim < chain->rank; dim++)
+        if (chain->role[dim] != CHAIN_BATCH)
+            longest = larger(
+                longest, larger(chain->input.shape[dim], chain->input.fft_size[chain->role[dim]]));
+    return larger(longest, chain->real_length) > STAGE_MOST_POINTS;
+}
+
+static void set_costs(struct recipe *recipe)
+{
+    const struct part whole = chain_whole(&recipe->chain), size = recipe->cut.size;
+    uint64_t boxes =
+        divide_up(whole.channels, size.channels) * divide_up(whole.templates, size.templates);
+    recipe->step_cost = divide_up(recipe->cut.cost, size.planes * size.steps);
+    recipe->cost = saturated_product(saturated_product(whole.planes, whole.steps),
+                                     saturated_product(boxes, recipe->step_cost));
+}
+
+int recipe_complete(const struct engine *engine, struct recipe *recipe, struct fault *fault)
+{
+    const struct chain *chain = &recipe->chain;
+    recipe->cut = cut_choose(chain, &engine->rules);
+    set_costs(recipe);
+    recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
+    recipe->suits_express = pipeline_suits_express(recipe);
+    recipe->batch = NULL;
+    if (chain->planes == 0)
+        return 0;
+    struct route route = route_copied(chain, &recipe->cut);
+    uint64_t bytes = route_slot_bytes(&route) + route_scratch_bytes(&route) + tables_bytes(chain) +
+                     plan_bytes(engine->backend, &recipe->cut.plan);
+    if (bytes > engine->rules.budget)
+        return room_refuse(bytes, engine->rules.budget, engine->workers[0]->options.memory_budget,
+                           fault);
+    if (has_too_long_axis(chain))
+        return fault_set(fault, FAULT_TOO_LARGE,
+                         "shape: a transformed axis has over %" PRIu64 " points",
+                         STAGE_MOST_POINTS);
+    return 0;
+}
+
+/* Lets small jobs of the recipe run as one batch, if they can. */
+static void prepare_batch(const struct engine *engine, struct whole_prepared *whole)
+{
+    struct recipe *recipe = &whole->recipe;
+    /* A batch rounds in its own way, and a reduction must repeat exactly. */
+    if (!engine->rules.fixes_count || !recipe->suits_express || whole->shown.spec.reduce ||
+        !recipe->chain.planes)
+        return;
+    /* Only complex FFTs are known never to let one row affect another. */
+    chain_compile(&whole->batch.chain, &whole->shown.spec, &whole->shown.layout, true);
+    merge_prepare(recipe, &whole->batch, &engine->rules);
+}
+
+static struct whole_prepared *allocate(const struct spec *spec, const struct layout *layout,
+                                       struct fault *fault)
+{
+    struct whole_prepared *whole = malloc(sizeof *whole);
+    if (!whole) {
+        fault_no_memory(fault);
+        return NULL;
+    }
+    whole->references = 1;
+    whole->shown.spec = *spec;
+    whole->shown.layout = *layout;
+    whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
+    return whole;
+}
+
+static struct prepared *complete(const struct engine *engine, struct whole_prepared *whole,
+                                 struct fault *fault)
+{
+    if (recipe_complete(engine, &whole->recipe, fault)) {
+        free(whole);
+        return NULL;
+    }
+    whole->shown.open_row_bytes = whole->recipe.open_row_bytes;
+    whole->shown.is_stream = whole->recipe.chain.is_stream;
+    return &whole->shown;
+}
+
+struct prepared *engine_prepare(const struct engine *engine, const struct spec *spec,
+                                const struct layout *layout, struct fault *fault)
+{
+    struct whole_prepared *whole = allocate(spec, layout, fault);
+    if (!whole)
+        return NULL;
+    chain_compile(&whole->recipe.chain, spec, layout, false);
+    if (!complete(engine, whole, fault))
+        return NULL;
+    prepare_batch(engine, whole);
+    return &whole->shown;
+}
+
+struct prepared *engine_prepare_stream(const struct engine *engine, const struct spec *spec,
+                                       const struct layout *layout, struct fault *fault)
+{
+    struct prepared *prepared = engine_prepare(engine, spec, layout, fault);
+    if (!prepared)
+        return NULL;
+    struct recipe *recipe = &whole_of(prepared)->recipe;
+    prepared->is_stream = recipe->chain.is_stream = true;
+    prepared->open_row_bytes = cut_open_row_bytes(&recipe->chain, &recipe->cut);
+    return prepared;
+}
+
+struct prepared *engine_prepare_piece(const struct engine *engine, const struct prepared *stream,
+                                      uint64_t count, const struct advance *advance,
+                                      struct fault *fault)
+{
+    struct whole_prepared *whole = allocate(&stream->spec, &advance->layout, fault);
+    if (!whole)
+        return NULL;
+    whole->recipe.chain = prepared_recipe(stream)->chain;
+    chain_set_piece(&whole->recipe.chain, count, advance);
+    return complete(engine, whole, fault);
+}
+
+void prepared_make_empty(struct prepared *piece)
+{
+    whole_of(piece)->recipe.chain.planes = 0;
+}
+
+struct prepared *prepared_hold(struct prepared *prepared)
+{
+    whole_of(prepared)->references++;
+    return prepared;
+}
+
+void prepared_release(struct prepared *prepared)
+{
+    if (prepared && --whole_of(prepared)->references == 0)
+        free(whole_of(prepared));
+}
