@@ -1,11 +1,12 @@
 add_library(libfftd SHARED
-    client.c error.c fork.c
-    calls/array.c calls/buffer.c calls/descriptor.c calls/job.c calls/json.c calls/outcome.c
-    calls/piece.c calls/plan.c calls/public_enums.c calls/public_spec.c calls/run.c calls/sized.c
-    calls/status.c calls/stream.c calls/watch.c
-    net/address.c net/connection.c net/hello.c net/loss.c net/recovery.c net/tcp.c net/token.c
-    wire/handle.c wire/loop.c wire/pacer.c wire/queues.c wire/receiver.c wire/request.c
-    wire/sender.c)
+    calls/array.c calls/buffer.c calls/client.c calls/fork.c calls/job.c calls/json.c
+    calls/outcome.c calls/piece.c calls/plan.c calls/public_enums.c calls/public_spec.c calls/run.c
+    calls/sized.c calls/status.c calls/stream.c calls/watch.c
+    pool/descriptor.c pool/handle.c pool/loop.c pool/loss.c pool/recovery.c
+    connection/address.c connection/connection.c connection/hello.c connection/pacer.c
+    connection/queues.c connection/receiver.c connection/request.c connection/sender.c
+    connection/tcp.c connection/token.c
+    error.c)
 add_library(fftd::fftd ALIAS libfftd)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libfftd.map)

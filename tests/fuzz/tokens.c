@@ -1,7 +1,7 @@
 /* An input is a token file. Where the daemon accepts it, libfftd must take its first token. */
 #include <string.h>
 
-#include "client/library/net/token.h"
+#include "client/library/connection/token.h"
 #include "daemon/net/tokens.h"
 #include "tests/fuzz/support.h"
 

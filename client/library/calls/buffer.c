@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "client/library/client.h"
+#include "client/library/calls/client.h"
 #include "client/library/error.h"
 #include "protocol/common/sizes.h"
 

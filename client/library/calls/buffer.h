@@ -2,7 +2,7 @@
 #ifndef CLIENT_LIBRARY_CALLS_BUFFER_H
 #define CLIENT_LIBRARY_CALLS_BUFFER_H
 
-#include "client/library/wire/handle.h"
+#include "client/library/pool/handle.h"
 
 struct buffer_place {
     struct handle *buffer; /* NULL for ordinary memory */

@@ -3,17 +3,17 @@
 #include <inttypes.h>
 
 #include "client/library/calls/buffer.h"
+#include "client/library/calls/client.h"
 #include "client/library/calls/plan.h"
 #include "client/library/calls/sized.h"
-#include "client/library/client.h"
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 #include "protocol/spec_codec.h"
 
 /* More would keep the device waiting, and save little. */
-#define MOST_JOBS_HELD 16
-#define MOST_DEADLINE_US (UINT64_C(1) << 50)
+#define MAX_JOBS_HELD 16
+#define MAX_DEADLINE_US (UINT64_C(1) << 50)
 
 static void write_place(struct writer *writer, const char *key, const struct handle *buffer,
                         uint64_t offset)
@@ -185,10 +185,10 @@ static int submit(fftd_plan *plan, const struct spec *spec, const struct layout 
         job->rows = order->rows;
         job->priority = order->priority;
         if (order->deadline_us)
-            job->deadline = clock_ns() + smaller(order->deadline_us, MOST_DEADLINE_US) * NS_PER_US;
+            job->deadline = clock_ns() + smaller(order->deadline_us, MAX_DEADLINE_US) * NS_PER_US;
         job_submit(client, job, order->flags, order->context, id);
     }
-    if (job && (order->flags & FFTD_MORE) && ++client->jobs_held < MOST_JOBS_HELD)
+    if (job && (order->flags & FFTD_MORE) && ++client->jobs_held < MAX_JOBS_HELD)
         client_leave_holding(client);
     else
         client_leave(client);

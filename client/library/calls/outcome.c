@@ -1,9 +1,9 @@
 /* How a submitted job ends: fftd_wait() and fftd_cancel(). */
 #include <inttypes.h>
 
+#include "client/library/calls/client.h"
 #include "client/library/calls/job.h"
 #include "client/library/calls/sized.h"
-#include "client/library/client.h"
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
 
@@ -103,7 +103,7 @@ static int cancel(fftd_client *client, struct request *job)
         request_finish(client, job);
         return 0;
     }
-    if (!sender_can_void(&job->connection->sender, job)) {
+    if (!sender_can_withdraw(&job->connection->sender, job)) {
         struct request *request = request_create(job->connection, &cancel_kind);
         if (!request)
             return FAULT_NO_MEMORY;

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
+#include "client/library/calls/client.h"
 #include "client/library/calls/job.h"
 #include "client/library/calls/sized.h"
-#include "client/library/client.h"
 #include "client/library/error.h"
-#include "client/library/net/loss.h"
+#include "client/library/pool/loss.h"
 #include "protocol/common/sizes.h"
 
 struct push {
@@ -69,7 +69,7 @@ static int lay_out(fftd_stream *stream, struct push *push, struct fault *fault)
     return 0;
 }
 
-void pieces_start_afresh(fftd_stream *stream)
+void pieces_restart(fftd_stream *stream)
 {
     struct push *push = TAILQ_FIRST(&stream->pushes);
     stream->first = push ? push->start : position_of(&stream->cursor);
@@ -119,7 +119,7 @@ static void fail_unsent(fftd_stream *stream, const struct push *limit, const str
 static void spread_failure(fftd_stream *stream, const struct push *push)
 {
     const struct fault *fault = &push->job.request.fault;
-    bool is_lost = loss_is_meant_by(fault->code) || fault->code == FAULT_UNREACHABLE;
+    bool is_lost = error_means_daemon_lost(fault->code) || fault->code == FAULT_UNREACHABLE;
     if (is_lost && stream->handle.home->socket < 0) {
         fail_unsent(stream, push, fault);
     } else if (!stream->handle.fault.code) {

@@ -5,6 +5,6 @@
 #include "client/library/calls/stream.h"
 
 /* Lays the waiting pieces out anew, for a daemon that has none of the earlier samples. */
-void pieces_start_afresh(fftd_stream *stream);
+void pieces_restart(fftd_stream *stream);
 
 #endif

@@ -1,9 +1,9 @@
 /* The one-call form. */
 #include <string.h>
 
+#include "client/library/calls/client.h"
 #include "client/library/calls/job.h"
 #include "client/library/calls/public_spec.h"
-#include "client/library/client.h"
 #include "client/library/error.h"
 #include "protocol/common/sizes.h"
 

@@ -1,8 +1,8 @@
 /* fftd_status(). */
 #include <stdlib.h>
 
+#include "client/library/calls/client.h"
 #include "client/library/calls/json.h"
-#include "client/library/client.h"
 #include "client/library/error.h"
 
 struct status {

@@ -23,10 +23,10 @@ static void prepare_stream(fftd_client *client, struct request *request)
     fftd_stream *stream = (fftd_stream *)request->held[HELD_SUBJECT];
     arrays_hold(stream->arrays, request);
     if (handle_copy_at(&stream->handle, request->connection)->state == HANDLE_MISSING)
-        pieces_start_afresh(stream);
+        pieces_restart(stream);
 }
 
-static void on_kept(fftd_client *client, struct request *request)
+static void on_present(fftd_client *client, struct request *request)
 {
     watch_open(client, (fftd_stream *)request->held[HELD_SUBJECT]);
 }
@@ -39,10 +39,10 @@ static void destroy_stream(fftd_client *client, struct handle *handle)
 
 static const struct handle_kind stream_kind = {
     .create = { .op = "stream", .size = sizeof(struct request), .write = write_stream },
-    .stays = true,
+    .is_home_only = true,
     .destroy = destroy_stream,
     .prepare = prepare_stream,
-    .on_kept = on_kept,
+    .on_present = on_present,
 };
 
 int fftd_stream_open(fftd_client *client, const struct fftd_spec *spec, fftd_stream **stream)

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "client/library/calls/client.h"
 #include "client/library/calls/sized.h"
-#include "client/library/client.h"
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
 
@@ -32,7 +32,7 @@ static void read_watch(struct request *request, const struct frame *frame)
 static const struct request_kind watch_kind = {
     .op = "watch",
     .size = sizeof(struct watch),
-    .is_standing = true,
+    .is_long_poll = true,
     .write = write_watch,
     .read = read_watch,
 };

@@ -1,0 +1,123 @@
+#include "client/library/connection/queues.h"
+
+#include "client/library/connection/connection.h"
+#include "client/library/pool/loss.h"
+
+void queues_init(struct queues *queues)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        TAILQ_INIT(&queues->lanes[lane]);
+    TAILQ_INIT(&queues->in_flight);
+    TAILQ_INIT(&queues->long_polls);
+}
+
+static enum lane lane_of(const struct request *request)
+{
+    if (request->is_setup)
+        return LANE_SETUP;
+    if (request->losses >= LOSSES_TO_SUSPECT)
+        return LANE_SUSPECTS;
+    if (request->losses > 0 || request->was_busy)
+        return LANE_RETRIED;
+    return request->kind->is_job ? LANE_JOBS : LANE_UNPACED;
+}
+
+static void insert_by_id(struct request *request, struct request_list *list)
+{
+    request_move(request, NULL);
+    struct request *before = TAILQ_LAST(list, request_list);
+    while (before && before->id > request->id)
+        before = TAILQ_PREV(before, request_list, link);
+    request->list = list;
+    if (before)
+        TAILQ_INSERT_AFTER(list, before, request, link);
+    else
+        TAILQ_INSERT_HEAD(list, request, link);
+}
+
+void queues_add(struct queues *queues, struct request *request)
+{
+    enum lane lane = lane_of(request);
+    (lane == LANE_RETRIED ? insert_by_id : request_move)(request, &queues->lanes[lane]);
+}
+
+static struct request *next_paced(const struct queues *queues)
+{
+    const struct request_list *lanes = queues->lanes;
+    if (queues->suspects > 0)
+        return TAILQ_EMPTY(&queues->in_flight) ? TAILQ_FIRST(&lanes[LANE_SUSPECTS]) : NULL;
+    return TAILQ_FIRST(&lanes[TAILQ_EMPTY(&lanes[LANE_RETRIED]) ? LANE_JOBS : LANE_RETRIED]);
+}
+
+static struct request *first_begun(const struct request_list *list)
+{
+    struct request *request;
+    TAILQ_FOREACH (request, list, link)
+        if (request->state == REQUEST_SENDING)
+            break;
+    return request;
+}
+
+struct request *queues_next(const struct connection *connection)
+{
+    const struct request_list *lanes = connection->queues.lanes;
+    const struct pacer *pacer = &connection->pacer;
+    if (connection->state < CONNECTION_READY)
+        return pacer->resume_at ? NULL : TAILQ_FIRST(&lanes[LANE_SETUP]);
+    if (connection->lacks_handles)
+        return first_begun(&lanes[LANE_UNPACED]);
+    struct request *next = TAILQ_FIRST(&lanes[LANE_UNPACED]);
+    if (next || pacer->resume_at || connection->state != CONNECTION_READY)
+        return next;
+    next = next_paced(&connection->queues);
+    if (next && next->kind->is_job && !pacer_has_room(pacer, request_inline_bytes(next)))
+        return NULL;
+    return next;
+}
+
+bool queues_write_shared_memory(const struct queues *queues)
+{
+    const struct request *request;
+    TAILQ_FOREACH (request, &queues->in_flight, link)
+        if (request->held[HELD_OUTPUT])
+            return true;
+    /* A job stands here between two pieces of its input. */
+    TAILQ_FOREACH (request, &queues->lanes[LANE_UNPACED], link)
+        if (request->held[HELD_OUTPUT])
+            return true;
+    return false;
+}
+
+bool queues_are_queued(const struct queues *queues)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (!TAILQ_EMPTY(&queues->lanes[lane]))
+            return true;
+    return false;
+}
+
+static bool has_unanswered(const struct request_list *list)
+{
+    const struct request *request;
+    TAILQ_FOREACH (request, list, link)
+        if (!request->answered)
+            return true;
+    return false;
+}
+
+bool queues_await_long_poll(const struct queues *queues)
+{
+    return has_unanswered(&queues->long_polls);
+}
+
+bool queues_await_answer(const struct queues *queues)
+{
+    if (has_unanswered(&queues->in_flight))
+        return true;
+    const struct request *request;
+    TAILQ_FOREACH (request, &queues->lanes[LANE_UNPACED], link)
+        if (request->state == REQUEST_SENDING && !request->answered)
+            return true;
+    request = TAILQ_FIRST(&queues->lanes[LANE_SETUP]);
+    return request && !request->answered;
+}

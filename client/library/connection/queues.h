@@ -1,0 +1,41 @@
+/* Where the unfinished requests of one connection stand. */
+#ifndef CLIENT_LIBRARY_CONNECTION_QUEUES_H
+#define CLIENT_LIBRARY_CONNECTION_QUEUES_H
+
+#include "client/library/connection/request.h"
+
+/* The queue of what is left to send, in order of precedence. */
+enum lane {
+    LANE_SETUP,    /* the only one that moves until the connection is ready */
+    LANE_UNPACED,  /* the only one that is not paced */
+    LANE_SUSPECTS, /* each goes alone, and holds up the lanes below until it has finished */
+    LANE_RETRIED,  /* by id, which keeps a stream's pieces in order */
+    LANE_JOBS,
+    LANE_COUNT
+};
+
+struct queues {
+    struct request_list lanes[LANE_COUNT];
+    struct request_list in_flight;
+    struct request_list long_polls; /* in flight too, but nothing waits for them */
+    uint64_t suspects, jobs;        /* unfinished, queued or not */
+};
+
+void queues_init(struct queues *queues);
+
+/* Puts a request that is to be sent in its lane. */
+void queues_add(struct queues *queues, struct request *request);
+
+/* The request whose frame should go next, or NULL. */
+struct request *queues_next(const struct connection *connection);
+
+/* Whether the daemon has a job that writes to shared memory. */
+bool queues_write_shared_memory(const struct queues *queues);
+
+bool queues_are_queued(const struct queues *queues);
+
+/* Whether one that has begun, or a step of the setup, is still to be answered. */
+bool queues_await_answer(const struct queues *queues);
+bool queues_await_long_poll(const struct queues *queues);
+
+#endif

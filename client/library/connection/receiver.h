@@ -1,0 +1,28 @@
+/* Reads replies, which are not trusted, and hands each to its request. */
+#ifndef CLIENT_LIBRARY_CONNECTION_RECEIVER_H
+#define CLIENT_LIBRARY_CONNECTION_RECEIVER_H
+
+#include "client/library/connection/request.h"
+
+/* Zeroed and given a zone, it is ready. */
+struct receiver {
+    msgpack_zone *zone;
+    struct request *request; /* whose samples come next, or NULL */
+    uint64_t samples_left;
+    bool is_last_frame;
+    size_t held; /* the start of a map, kept for the next read */
+    char bytes[FRAME_PREFIX_BYTES + FRAME_MAX_MAP_BYTES];
+};
+
+enum reception {
+    RECEPTION_DRAINED,
+    RECEPTION_MORE,   /* the read was full, so another may find more */
+    RECEPTION_BROKEN, /* the fault says why the connection cannot go on */
+    RECEPTION_ENDED,  /* the daemon has closed its side; the fault says so */
+};
+
+/* Each reads once and never blocks. The first handles every frame that came. */
+enum reception receiver_read(struct connection *connection, struct fault *fault);
+enum reception receiver_discard(struct connection *connection, struct fault *fault);
+
+#endif

@@ -1,0 +1,195 @@
+#include "client/library/connection/sender.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "client/library/calls/client.h"
+#include "protocol/common/sizes.h"
+
+/* Between pieces other requests can pass, and a refused or cancelled job can stop. */
+#define PIECE_BYTES MIB
+#define BATCH_BYTES 8192
+
+static const struct fault withdrawn = { FAULT_CANCELLED, "withdrawn by the client" };
+
+static void write_operation(const struct request *request, struct writer *writer)
+{
+    writer_text(writer, "op", request->kind->op);
+    if (request->kind->write)
+        request->kind->write(request, writer);
+}
+
+static bool prepare_frame(struct sender *sender, const struct request *request)
+{
+    struct writer *map = &sender->map;
+    map->size = sender->map_sent = 0;
+    writer_begin_frame(map, &request->id);
+    uint64_t left = request->input_bytes - request->input_sent;
+    if (request->state == REQUEST_UNSENT) {
+        write_operation(request, map);
+    } else if (request->answered || request->cancelled) {
+        writer_error(map, &withdrawn);
+        left = 0;
+    }
+    sender->is_last_frame = left <= PIECE_BYTES;
+    sender->samples_left = smaller(left, PIECE_BYTES);
+    if (left > 0)
+        writer_u64(map, "bytes", sender->samples_left);
+    if (!sender->is_last_frame)
+        writer_bool(map, "more", true);
+    return writer_end_frame(map);
+}
+
+static ssize_t send_frame(int peer, const struct sender *sender, const struct request *request)
+{
+    struct iovec parts[2] = { { sender->map.data + sender->map_sent,
+                                sender->map.size - sender->map_sent } };
+    struct msghdr message = { .msg_iov = parts, .msg_iovlen = 1 };
+    if (sender->samples_left > 0)
+        parts[message.msg_iovlen++] =
+            (struct iovec){ (char *)request->input + request->input_sent, sender->samples_left };
+
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = { 0 };
+    if (request->kind->sends_descriptor && request->state == REQUEST_UNSENT) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+        header->cmsg_len = CMSG_LEN(sizeof(int));
+        header->cmsg_level = SOL_SOCKET;
+        header->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(header), &request->held[HELD_SUBJECT]->descriptor, sizeof(int));
+    }
+    ssize_t sent;
+    do
+        sent = sendmsg(peer, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    while (sent < 0 && errno == EINTR);
+    return sent;
+}
+
+/* True once the frame is whole. */
+static bool advance(struct sender *sender, struct request *request, size_t sent)
+{
+    size_t map_left = sender->map.size - sender->map_sent;
+    size_t of_map = smaller(sent, map_left);
+    sender->map_sent += of_map;
+    sender->samples_left -= sent - of_map;
+    request->input_sent += sent - of_map;
+    return of_map == map_left && sender->samples_left == 0;
+}
+
+static int fail_connection(struct fault *fault)
+{
+    return fault_set(fault, FAULT_DISCONNECTED,
+                     errno == ECONNREFUSED ? "%m" : "cannot write to the daemon: %m");
+}
+
+/* Whether errno speaks of the request alone, and not of the connection. */
+static bool describe_own_error(struct fault *fault)
+{
+    if (errno == EFAULT)
+        fault_set(fault, FAULT_INVALID, "cannot send the input: %m");
+    else if (errno == ENOMEM || errno == ENOBUFS)
+        fault_set(fault, FAULT_NO_MEMORY, "cannot send the request: %m");
+    else if (errno == ETOOMANYREFS)
+        fault_set(fault, FAULT_LIMIT,
+                  "cannot share the buffer: this user's processes have more descriptors in flight "
+                  "on Unix sockets than this one's RLIMIT_NOFILE (ulimit -n)");
+    else
+        return false;
+    return true;
+}
+
+/* A request of which nothing has left fails alone. */
+static int fail_to_send(struct connection *connection, struct request *request, struct fault *fault)
+{
+    if (request->state != REQUEST_UNSENT || !describe_own_error(&request->fault))
+        return fail_connection(fault);
+    request_finish(connection->client, request);
+    return 0;
+}
+
+/* One that is in a batch when the daemon goes counts as lost, so it must be safe to send again. */
+static bool add_to_batch(struct connection *connection, struct request *request)
+{
+    struct sender *sender = &connection->sender;
+    struct writer *batch = &sender->batch;
+    if (!request || sender->request || !request->may_share_write || request->input_bytes > 0 ||
+        request->is_in_place || request->losses > 0 || sender->batch_sent > 0 ||
+        batch->size >= BATCH_BYTES)
+        return false;
+    writer_begin_frame(batch, &request->id);
+    write_operation(request, batch);
+    if (!writer_end_frame(batch))
+        return false;
+    request_frame_begun(request);
+    request_frame_sent(connection->client, request, true);
+    return true;
+}
+
+/* Returns whether all of it has left; if not, errno says why. */
+static bool send_batch(int peer, struct sender *sender)
+{
+    ssize_t sent = send(peer, sender->batch.data + sender->batch_sent,
+                        sender->batch.size - sender->batch_sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < 0) {
+        sender->peer_closed = errno == EPIPE || errno == ECONNRESET;
+        return false;
+    }
+    sender->batch_sent += (size_t)sent;
+    if (sender->batch_sent == sender->batch.size)
+        sender->batch.size = sender->batch_sent = 0;
+    errno = EAGAIN;
+    return sender->batch.size == 0;
+}
+
+int sender_write(struct connection *connection, struct fault *fault)
+{
+    struct sender *sender = &connection->sender;
+    while (!sender->peer_closed) {
+        struct request *request = sender->request ? sender->request : queues_next(connection);
+        if (add_to_batch(connection, request))
+            continue;
+        if (sender->batch.size > 0) {
+            if (send_batch(connection->socket, sender))
+                continue;
+            return sender->peer_closed || errno == EAGAIN ? 0 : fail_connection(fault);
+        }
+        if (!request)
+            break;
+        /* A request leaves the queue only with its first byte, so until then it can be dropped. */
+        ssize_t sent = -1;
+        if (sender->request || prepare_frame(sender, request))
+            sent = send_frame(connection->socket, sender, request);
+        else
+            errno = ENOMEM;
+        if (sent < 0) {
+            sender->peer_closed = errno == EPIPE || errno == ECONNRESET;
+            if (sender->peer_closed || errno == EAGAIN)
+                break;
+            if (fail_to_send(connection, request, fault))
+                return fault->code;
+            continue;
+        }
+        if (!sender->request)
+            request_frame_begun(request);
+        sender->request = advance(sender, request, (size_t)sent) ? NULL : request;
+        if (sender->request)
+            break;
+        request_frame_sent(connection->client, request, sender->is_last_frame);
+    }
+    return 0;
+}
+
+bool sender_has_work(const struct connection *connection)
+{
+    const struct sender *sender = &connection->sender;
+    return !sender->peer_closed &&
+           (sender->request || sender->batch.size > 0 || queues_next(connection));
+}
+
+bool sender_can_withdraw(const struct sender *sender, const struct request *request)
+{
+    return request->state == REQUEST_SENDING &&
+           !(sender->request == request && sender->is_last_frame);
+}

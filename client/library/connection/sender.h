@@ -1,0 +1,28 @@
+/* Writes queued requests to the socket, with inline samples straight from the caller's memory. */
+#ifndef CLIENT_LIBRARY_CONNECTION_SENDER_H
+#define CLIENT_LIBRARY_CONNECTION_SENDER_H
+
+#include "client/library/connection/request.h"
+
+/* Zeroed, it is ready. */
+struct sender {
+    struct request *request; /* whose frame is partly written, or NULL */
+    struct writer map;
+    size_t map_sent;
+    uint64_t samples_left;
+    bool is_last_frame;
+    struct writer batch; /* whole requests that count as sent, and go before any other */
+    size_t batch_sent;
+    bool peer_closed; /* the daemon reads no more; what it wrote before may say why */
+};
+
+/* Writes until the socket is full or nothing more may go. A fault ends the connection. */
+int sender_write(struct connection *connection, struct fault *fault);
+
+/* Whether anything waits for room in the socket. */
+bool sender_has_work(const struct connection *connection);
+
+/* Whether a request that is being sent has frames still to begin, and so can be withdrawn. */
+bool sender_can_withdraw(const struct sender *sender, const struct request *request);
+
+#endif

@@ -1,0 +1,24 @@
+/* The descriptor of fftd_descriptor(): an epoll set that is readable while fftd_wait() has work. */
+#ifndef CLIENT_LIBRARY_POOL_DESCRIPTOR_H
+#define CLIENT_LIBRARY_POOL_DESCRIPTOR_H
+
+#include "client/library/connection/connection.h"
+
+struct descriptor {
+    int epoll;    /* -1 until it is asked for, as are the next two */
+    int outcomes; /* an eventfd, readable while one can be taken */
+    int timer;
+    bool shows_outcome;
+    uint64_t deadline; /* of the timer */
+};
+
+void descriptor_init(struct descriptor *descriptor);
+void descriptor_close(struct descriptor *descriptor);
+
+/* Due before the socket is closed. */
+void descriptor_forget_socket(struct connection *connection);
+
+/* Makes a system call only for what has changed. */
+void descriptor_update(fftd_client *client);
+
+#endif

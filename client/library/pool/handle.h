@@ -1,0 +1,75 @@
+/* Something that the daemon keeps for a client: a plan, buffer, array or stream. It lives while its
+ * maker, another handle or an unfinished request refers to it, since a job that was refused as busy
+ * needs it again. A new connection gets each one back, under its old number, by its kind's `create`
+ * request. */
+#ifndef CLIENT_LIBRARY_POOL_HANDLE_H
+#define CLIENT_LIBRARY_POOL_HANDLE_H
+
+#include "client/library/connection/request.h"
+
+struct handle_kind {
+    struct request_kind create; /* its request holds the handle as HELD_SUBJECT */
+    bool is_home_only;          /* on the connection that made it; others are copied to all */
+    void (*destroy)(fftd_client *client, struct handle *handle);
+    /* Both are optional. One completes each `create` request; the other follows its success. */
+    request_hook *prepare, *on_present;
+};
+
+#define HANDLE_MAX_USES 2
+
+enum handle_state {
+    HANDLE_NEW,     /* or not meant for this connection */
+    HANDLE_PRESENT, /* by the daemon of this connection */
+    HANDLE_MISSING, /* to be restored */
+    HANDLE_LOST,    /* could not be restored, so requests that hold it fail */
+};
+
+/* How it stands on one connection. */
+struct handle_copy {
+    enum handle_state state;
+    unsigned losses;              /* connections in a row that ended while it was being restored */
+    struct request *free_request; /* the "free", made early so that releasing cannot fail */
+};
+
+struct handle {
+    uint64_t number;
+    const struct handle_kind *kind;
+    struct connection *home;    /* that made it */
+    struct handle_copy *copies; /* for each connection */
+    TAILQ_ENTRY(handle) link;
+    uint64_t references;
+    struct handle *uses[HANDLE_MAX_USES]; /* older ones that it keeps alive, or NULL */
+    int descriptor;                       /* owned; -1 for none */
+    struct fault fault; /* why requests that hold it fail: it is lost, or a broken stream */
+};
+
+/* Takes a handle whose kind, descriptor and uses are set, and waits until the daemon has it. The
+ * caller then has one reference; after a failure the handle is destroyed. */
+int handle_create(fftd_client *client, struct handle *handle);
+
+/* The same for one that no daemon is to have. */
+int handle_create_local(fftd_client *client, struct handle *handle);
+
+struct handle_copy *handle_copy_at(struct handle *handle, const struct connection *connection);
+
+/* Drops a reference. The last one frees the handle here and in the daemon. */
+void handle_release(fftd_client *client, struct handle *handle);
+
+/* The last two for a public call: they take the lock. The handle must be from malloc(). */
+int handle_offer(fftd_client *client, struct handle *handle);
+void handle_give_up(fftd_client *client, struct handle *handle);
+
+/* The `destroy` of a kind that owns nothing else. */
+void handle_free_memory(fftd_client *client, struct handle *handle);
+
+/* Frees it here only, whoever refers to it. */
+void handle_destroy(fftd_client *client, struct handle *handle);
+
+/* The daemon has none of them any more. */
+void handles_forget(struct connection *connection);
+
+/* Goes on restoring; true once all are done. They go one at a time, oldest first, so that one may
+ * name an older one, and one that kills the daemon is known. */
+bool handles_restore(struct connection *connection);
+
+#endif
