@@ -13,9 +13,8 @@ static void write_array(const struct request *request, struct writer *writer)
     writer_u64s(writer, "shape", array->shape, array->rank);
 }
 
-static void attach_samples(fftd_client *client, struct request *request)
+static void attach_samples(struct request *request)
 {
-    (void)client;
     const fftd_array *array = (const fftd_array *)request->held[HELD_SUBJECT];
     request->input = array->samples;
     request->input_bytes = array->bytes;
@@ -61,7 +60,7 @@ int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const 
                           .bytes = bytes };
     memcpy(made->shape, shape, rank * sizeof *shape);
     memcpy(made->samples, samples, bytes);
-    int code = handle_offer(client, &made->handle);
+    int code = client_open_handle(client, &made->handle);
     *array = code ? NULL : made;
     return code;
 }
@@ -69,7 +68,7 @@ int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const 
 void fftd_array_destroy(fftd_array *array)
 {
     if (array)
-        handle_give_up(array->client, &array->handle);
+        client_close_handle(array->client, &array->handle);
 }
 
 static int check_owner(const fftd_array *array, const char *field, const fftd_client *client)
@@ -94,9 +93,9 @@ void arrays_keep_alive(struct arrays arrays, struct handle *user)
 void arrays_hold(struct arrays arrays, struct request *request)
 {
     if (arrays.filter)
-        request_hold(request, HELD_FILTER, &arrays.filter->handle);
+        dispatch_hold(request, HELD_FILTER, &arrays.filter->handle);
     if (arrays.window)
-        request_hold(request, HELD_WINDOW, &arrays.window->handle);
+        dispatch_hold(request, HELD_WINDOW, &arrays.window->handle);
 }
 
 void arrays_write(const struct request *request, struct writer *writer)

@@ -2,7 +2,7 @@
 #ifndef CLIENT_LIBRARY_CALLS_ARRAY_H
 #define CLIENT_LIBRARY_CALLS_ARRAY_H
 
-#include "client/library/pool/handle.h"
+#include "client/library/calls/client.h"
 #include "protocol/spec.h"
 
 #define ARRAY_MAX_RANK (SPEC_MAX_AXES + 1)

@@ -61,7 +61,7 @@ int buffer_locate(const fftd_client *client, const char *field, const void *star
                          "%s: %" PRIu64 " bytes at offset %" PRIu64
                          " run past the end of a buffer of %zu",
                          field, bytes, offset, buffer->bytes);
-    *place = (struct buffer_place){ &buffer->handle, offset };
+    *place = (struct buffer_place){ .buffer = &buffer->handle, .offset = offset };
     return 0;
 }
 
@@ -70,10 +70,10 @@ static void write_buffer(const struct request *request, struct writer *writer)
     writer_u64(writer, "handle", request->held[HELD_SUBJECT]->number);
 }
 
-static void destroy_buffer(fftd_client *client, struct handle *handle)
+static void destroy_buffer(struct handle *handle)
 {
     struct buffer *buffer = (struct buffer *)handle;
-    tdelete(buffer, &client->buffers, compare_ranges);
+    tdelete(buffer, &client_of(handle->pool)->buffers, compare_ranges);
     if (buffer->freed || !buffer->kept)
         munmap(buffer->memory, buffer->mapped_bytes);
     free(buffer);
@@ -139,11 +139,11 @@ void buffers_discard_unfinished(fftd_client *client)
 static int fill(fftd_client *client, struct buffer *buffer)
 {
     LIST_INSERT_HEAD(&client->unfinished_buffers, buffer, link);
-    pthread_mutex_unlock(&client->lock);
+    pthread_mutex_unlock(&client->pool.lock);
     int error = fill_and_seal(buffer->handle.descriptor, buffer->mapped_bytes) ? 0 : errno;
     if (!error)
         madvise(buffer->memory, buffer->mapped_bytes, MADV_POPULATE_WRITE);
-    pthread_mutex_lock(&client->lock);
+    pthread_mutex_lock(&client->pool.lock);
     LIST_REMOVE(buffer, link);
     return error;
 }
@@ -187,14 +187,15 @@ int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
     struct buffer *buffer = map_buffer(client, bytes);
     if (!buffer)
         code = error_latest()->code;
+    else if (client->pool.address.is_tcp) /* a daemon on another host cannot map it */
+        code = handle_register(&client->pool, &buffer->handle);
     else
-        code =
-            (client->address.is_tcp ? handle_create_local : handle_create)(client, &buffer->handle);
+        code = client_create_handle(client, &buffer->handle);
     if (buffer && !code) {
         if (tsearch(buffer, &client->buffers, compare_ranges)) {
             *memory = buffer->memory;
         } else {
-            handle_release(client, &buffer->handle);
+            handle_release(&buffer->handle);
             code = fault_no_memory(error_latest());
         }
     }
@@ -222,7 +223,7 @@ int fftd_free(fftd_client *client, void *memory)
     struct buffer *buffer = find_allocation(client, memory);
     if (buffer) {
         buffer->freed = true;
-        handle_release(client, &buffer->handle);
+        handle_release(&buffer->handle);
     }
     client_leave(client);
     return buffer ? 0 : FAULT_INVALID;

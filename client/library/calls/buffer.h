@@ -2,7 +2,7 @@
 #ifndef CLIENT_LIBRARY_CALLS_BUFFER_H
 #define CLIENT_LIBRARY_CALLS_BUFFER_H
 
-#include "client/library/pool/handle.h"
+#include "client/library/calls/client.h"
 
 struct buffer_place {
     struct handle *buffer; /* NULL for ordinary memory */

@@ -14,14 +14,14 @@ static void lock_all(void)
     fftd_client *client;
     pthread_mutex_lock(&clients_lock);
     LIST_FOREACH (client, &clients, in_process)
-        pthread_mutex_lock(&client->lock);
+        pthread_mutex_lock(&client->pool.lock);
 }
 
 static void unlock_all(void)
 {
     fftd_client *client;
     LIST_FOREACH (client, &clients, in_process)
-        pthread_mutex_unlock(&client->lock);
+        pthread_mutex_unlock(&client->pool.lock);
     pthread_mutex_unlock(&clients_lock);
 }
 
@@ -30,7 +30,7 @@ static void disown_all(void)
     fftd_client *client;
     LIST_FOREACH (client, &clients, in_process) {
         client->inherited = true;
-        client_close_descriptors(client);
+        pool_close_descriptors(&client->pool);
         buffers_discard_unfinished(client);
     }
     unlock_all();

@@ -85,7 +85,7 @@ static int locate(const fftd_client *client, const char *field, const void *star
 struct job *job_create_of_kind(struct connection *connection, const struct request_kind *kind,
                                const struct layout *layout, const void *input, void *output)
 {
-    const fftd_client *client = connection->client;
+    const fftd_client *client = client_of(member_of(connection)->pool);
     struct buffer_place from, to;
     if (locate(client, "input", input, layout->input_bytes, &from) ||
         locate(client, "output", output, layout->output_bytes, &to) ||
@@ -94,11 +94,11 @@ struct job *job_create_of_kind(struct connection *connection, const struct reque
     struct request *request = request_create(connection, kind);
     if (!request)
         return NULL;
-    bool shares = !client->address.is_tcp;
+    bool shares = !client->pool.address.is_tcp;
     if (from.buffer)
-        request_hold(request, shares ? HELD_INPUT : HELD_INLINE_INPUT, from.buffer);
+        dispatch_hold(request, shares ? HELD_INPUT : HELD_INLINE_INPUT, from.buffer);
     if (to.buffer)
-        request_hold(request, shares ? HELD_OUTPUT : HELD_INLINE_OUTPUT, to.buffer);
+        dispatch_hold(request, shares ? HELD_OUTPUT : HELD_INLINE_OUTPUT, to.buffer);
     if (!request->held[HELD_INPUT] && layout->input_bytes > 0) {
         request->input = input;
         request->input_bytes = layout->input_bytes;
@@ -122,7 +122,8 @@ struct job *job_create(fftd_client *client, const struct spec *spec, const struc
     if (arrays_check(arrays, client) ||
         spec_check_overlap(spec, layout, (uintptr_t)input, (uintptr_t)output, error_latest()))
         return NULL;
-    struct job *job = job_create_of_kind(client_pick(client), &job_kind, layout, input, output);
+    struct job *job =
+        job_create_of_kind(pool_pick(&client->pool), &job_kind, layout, input, output);
     if (job)
         arrays_hold(arrays, &job->request);
     return job;
@@ -130,7 +131,7 @@ struct job *job_create(fftd_client *client, const struct spec *spec, const struc
 
 struct job *job_find(const fftd_client *client, uint64_t id)
 {
-    struct request *request = request_find(client, id);
+    struct request *request = request_find(&client->pool.requests, id);
     if (request && request->kind->is_job && ((struct job *)request)->submitted)
         return (struct job *)request;
     fault_set(error_latest(), FAULT_INVALID,
@@ -138,9 +139,8 @@ struct job *job_find(const fftd_client *client, uint64_t id)
     return NULL;
 }
 
-static bool has_left(const fftd_client *client, const void *request)
+static bool is_sent(const void *request)
 {
-    (void)client;
     return ((const struct request *)request)->state >= REQUEST_SENT;
 }
 
@@ -164,10 +164,10 @@ void job_submit(fftd_client *client, struct job *job, uint64_t flags, void *cont
     if (id)
         *id = job->request.id;
     job->request.may_share_write = flags & FFTD_MORE;
-    request_queue(client, &job->request);
+    dispatch_queue(&job->request);
     if (!(flags & (FFTD_NO_WAIT | FFTD_MORE)))
-        loop_wait(client, has_left, &job->request, CLOCK_NEVER);
-    request_set_owner(client, &job->request, OWNER_ANY_WAIT);
+        loop_wait(&client->pool, is_sent, &job->request, CLOCK_NEVER);
+    dispatch_set_owner(&job->request, OWNER_ANY_WAIT);
 }
 
 static int submit(fftd_plan *plan, const struct spec *spec, const struct layout *layout,
@@ -181,14 +181,14 @@ static int submit(fftd_plan *plan, const struct spec *spec, const struct layout 
         return error_latest()->code;
     struct job *job = job_create(client, spec, layout, arrays, order->input, order->output);
     if (job) {
-        request_hold(&job->request, HELD_SUBJECT, &plan->handle);
+        dispatch_hold(&job->request, HELD_SUBJECT, &plan->handle);
         job->rows = order->rows;
         job->priority = order->priority;
         if (order->deadline_us)
             job->deadline = clock_ns() + smaller(order->deadline_us, MAX_DEADLINE_US) * NS_PER_US;
         job_submit(client, job, order->flags, order->context, id);
     }
-    if (job && (order->flags & FFTD_MORE) && ++client->jobs_held < MAX_JOBS_HELD)
+    if (job && (order->flags & FFTD_MORE) && ++client->pool.jobs_held < MAX_JOBS_HELD)
         client_leave_holding(client);
     else
         client_leave(client);

@@ -1,4 +1,4 @@
-/* How a submitted job ends: fftd_wait() and fftd_cancel(). */
+/* How a submitted job ends: fftd_wait(), fftd_descriptor() and fftd_cancel(). */
 #include <inttypes.h>
 
 #include "client/library/calls/client.h"
@@ -7,15 +7,16 @@
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
 
-static bool has_outcome(const fftd_client *client, const void *unused)
+static bool has_outcome(const void *argument)
 {
-    (void)unused;
-    return !TAILQ_EMPTY(&client->requests.finished);
+    const fftd_client *client = argument;
+    return !TAILQ_EMPTY(&client->pool.requests.finished);
 }
 
-static bool has_outcome_or_no_job(const fftd_client *client, const void *unused)
+static bool has_outcome_or_no_job(const void *argument)
 {
-    return has_outcome(client, unused) || client->outcomes_due == 0;
+    const fftd_client *client = argument;
+    return has_outcome(client) || client->outcomes_due == 0;
 }
 
 static struct job *time_out(void)
@@ -28,9 +29,9 @@ static struct job *time_out(void)
 static struct job *await_any(fftd_client *client, uint64_t deadline)
 {
     loop_condition *over = deadline == CLOCK_NEVER ? has_outcome_or_no_job : has_outcome;
-    if (!has_outcome(client, NULL) && !loop_wait(client, over, NULL, deadline))
+    if (!has_outcome(client) && !loop_wait(&client->pool, over, client, deadline))
         return time_out();
-    struct request *first = TAILQ_FIRST(&client->requests.finished);
+    struct request *first = TAILQ_FIRST(&client->pool.requests.finished);
     if (!first)
         fault_set(error_latest(), FAULT_INVALID, "there is no job to wait for");
     return (struct job *)first;
@@ -45,11 +46,11 @@ static struct job *await_one(fftd_client *client, uint64_t id, uint64_t deadline
         fault_set(error_latest(), FAULT_INVALID, "id: another thread waits for job %" PRIu64, id);
         return NULL;
     }
-    request_set_owner(client, &job->request, OWNER_CALL);
+    dispatch_set_owner(&job->request, OWNER_CALL);
     if (job->request.state == REQUEST_FINISHED ||
-        loop_wait(client, loop_request_finished, &job->request, deadline))
+        loop_wait(&client->pool, loop_request_finished, &job->request, deadline))
         return job;
-    request_set_owner(client, &job->request, OWNER_ANY_WAIT);
+    dispatch_set_owner(&job->request, OWNER_ANY_WAIT);
     return time_out();
 }
 
@@ -75,9 +76,23 @@ int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outc
         if (outcome)
             sized_write(outcome, &job->outcome, sizeof job->outcome);
         client->outcomes_due--;
-        request_destroy(client, &job->request);
+        dispatch_destroy(&job->request);
     }
-    (job && client->jobs_held ? client_leave_holding : client_leave)(client);
+    (job && client->pool.jobs_held ? client_leave_holding : client_leave)(client);
+    return code;
+}
+
+int fftd_descriptor(fftd_client *client, int *descriptor)
+{
+    if (!descriptor)
+        return error_null("descriptor");
+    *descriptor = -1;
+    int code = client_enter(client);
+    if (code)
+        return code;
+    code = descriptor_open(&client->pool.descriptor);
+    *descriptor = client->pool.descriptor.epoll;
+    client_leave(client);
     return code;
 }
 
@@ -92,15 +107,15 @@ static const struct request_kind cancel_kind = {
     .write = write_cancel,
 };
 
-static int cancel(fftd_client *client, struct request *job)
+static int cancel(struct request *job)
 {
     if (job->kind->is_sent_once)
         return fault_set(error_latest(), FAULT_INVALID, "id: a stream's piece cannot be cancelled");
     if (job->cancelled || job->state == REQUEST_FINISHED)
         return 0;
-    if (job->state == REQUEST_UNSENT) {
+    if (job->state == REQUEST_QUEUED) {
         fault_set(&job->fault, FAULT_CANCELLED, "cancelled before it was sent");
-        request_finish(client, job);
+        dispatch_end(job);
         return 0;
     }
     if (!sender_can_withdraw(&job->connection->sender, job)) {
@@ -108,8 +123,8 @@ static int cancel(fftd_client *client, struct request *job)
         if (!request)
             return FAULT_NO_MEMORY;
         request->target = job->id;
-        request_set_owner(client, request, OWNER_NOBODY);
-        request_queue(client, request);
+        dispatch_set_owner(request, OWNER_NOBODY);
+        dispatch_queue(request);
     }
     job->cancelled = true;
     return 0;
@@ -121,7 +136,7 @@ int fftd_cancel(fftd_client *client, uint64_t id)
     if (code)
         return code;
     struct job *job = job_find(client, id);
-    code = job ? cancel(client, &job->request) : FAULT_INVALID;
+    code = job ? cancel(&job->request) : FAULT_INVALID;
     client_leave(client);
     return code;
 }

@@ -6,7 +6,6 @@
 #include "client/library/calls/job.h"
 #include "client/library/calls/sized.h"
 #include "client/library/error.h"
-#include "client/library/pool/loss.h"
 #include "protocol/common/sizes.h"
 
 struct push {
@@ -17,7 +16,6 @@ struct push {
     uint64_t start, end;      /* the indices of its samples, lost ones included */
     struct frontier frontier; /* once it has succeeded */
     bool resumes;             /* it is the first on a new daemon */
-    bool has_ended;           /* and waits for those before it */
 };
 
 static void write_push(const struct request *request, struct writer *writer)
@@ -43,8 +41,10 @@ static struct frontier frontier_of(const struct cursor *cursor)
 {
     uint64_t next_step =
         smaller(cursor->start + cursor->steps * cursor->slide.hop, position_of(cursor));
-    return (struct frontier){ cursor->open_steps ? cursor->open_first : next_step,
-                              cursor->is_filter ? position_of(cursor) : next_step };
+    return (struct frontier){
+        .pending = cursor->open_steps ? cursor->open_first : next_step,
+        .after_flush = cursor->is_filter ? position_of(cursor) : next_step,
+    };
 }
 
 /* Gives it the next place in the stream. After a failure nothing has changed. */
@@ -93,15 +93,9 @@ static void report_gap(fftd_stream *stream, struct push *push)
     }
     if (has_failed)
         outcome->first = outcome->count = outcome->frames = 0;
-    stream->frontier = has_failed ? (struct frontier){ push->end, push->end } : push->frontier;
-}
-
-static void mark_ended(struct push *push)
-{
-    push->has_ended = true;
-    push->job.request.state = REQUEST_SENT;
-    push->job.request.answered = true;
-    request_move(&push->job.request, NULL);
+    stream->frontier = has_failed
+                           ? (struct frontier){ .pending = push->end, .after_flush = push->end }
+                           : push->frontier;
 }
 
 /* Ends those that wait to be sent, ahead of `limit` or for NULL anywhere. */
@@ -109,9 +103,9 @@ static void fail_unsent(fftd_stream *stream, const struct push *limit, const str
 {
     for (struct push *push = TAILQ_FIRST(&stream->pushes); push != limit;
          push = TAILQ_NEXT(push, link))
-        if (push->job.request.state == REQUEST_UNSENT) {
+        if (push->job.request.state == REQUEST_QUEUED) {
             push->job.request.fault = *fault;
-            mark_ended(push);
+            request_enter(&push->job.request, REQUEST_ENDED);
         }
 }
 
@@ -129,19 +123,20 @@ static void spread_failure(fftd_stream *stream, const struct push *push)
     }
 }
 
-static void end_push(fftd_client *client, struct request *request)
+/* Outcomes come in the order of the pieces, so one that ends early waits for those before it. */
+static void end_push(struct request *request)
 {
     fftd_stream *stream = (fftd_stream *)request->held[HELD_SUBJECT];
-    mark_ended((struct push *)request);
     if (request->fault.code)
         spread_failure(stream, (struct push *)request);
     stream->handle.references++; /* the last piece may hold the last one */
-    for (struct push *push; (push = TAILQ_FIRST(&stream->pushes)) && push->has_ended;) {
+    for (struct push *push;
+         (push = TAILQ_FIRST(&stream->pushes)) && push->job.request.state == REQUEST_ENDED;) {
         TAILQ_REMOVE(&stream->pushes, push, link);
         report_gap(stream, push);
-        request_conclude(client, &push->job.request);
+        dispatch_finish(&push->job.request);
     }
-    handle_release(client, &stream->handle);
+    handle_release(&stream->handle);
 }
 
 static const struct request_kind push_kind = {
@@ -179,7 +174,7 @@ static int check_acceptable(const fftd_stream *stream, const struct job *job)
             error_latest(), FAULT_TOO_LARGE,
             "count: the piece has %" PRIu64
             " bytes for the socket, which is over the daemon's max_inline_bytes; cut it%s",
-            bytes, stream->client->address.is_tcp ? "" : ", or use fftd_alloc()");
+            bytes, stream->client->pool.address.is_tcp ? "" : ", or use fftd_alloc()");
     if (spec_check_offset("input", job->input_offset, stream->spec.dtype, error_latest()))
         return FAULT_INVALID;
     return spec_check_offset("output", job->output_offset, stream->blank.layout.dtype,
@@ -195,12 +190,14 @@ static struct job *create_push(fftd_stream *stream, const struct fftd_piece *giv
         return NULL;
     struct push *push = (struct push *)job;
     job->priority = given->priority;
-    push->piece = (struct piece){ given->count, given->lost, given->flags & FFTD_FLUSH };
+    push->piece = (struct piece){ .count = given->count,
+                                  .lost = given->lost,
+                                  .flush = given->flags & FFTD_FLUSH };
     if (check_acceptable(stream, job) || lay_out(stream, push, error_latest())) {
-        request_destroy(stream->client, &job->request);
+        dispatch_destroy(&job->request);
         return NULL;
     }
-    request_hold(&job->request, HELD_SUBJECT, &stream->handle);
+    dispatch_hold(&job->request, HELD_SUBJECT, &stream->handle);
     TAILQ_INSERT_TAIL(&stream->pushes, push, link);
     return job;
 }

@@ -32,7 +32,7 @@ int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_pla
     if (!made)
         return fault_no_memory(error_latest());
     *made = draft;
-    int code = handle_offer(client, &made->handle);
+    int code = client_open_handle(client, &made->handle);
     *plan = code ? NULL : made;
     return code;
 }
@@ -40,5 +40,5 @@ int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_pla
 void fftd_plan_destroy(fftd_plan *plan)
 {
     if (plan)
-        handle_give_up(plan->client, &plan->handle);
+        client_close_handle(plan->client, &plan->handle);
 }

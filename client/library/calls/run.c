@@ -34,12 +34,13 @@ static int run_where_it_lies(fftd_client *client, const struct order *order, con
     if (job) {
         struct request *request = &job->request;
         job->spec = &order->spec;
-        if (!client->address.is_tcp &&
+        if (!client->pool.address.is_tcp &&
             request_inline_bytes(request) > request->connection->pacer.inline_limit)
-            *surplus = (struct unshared){ request->input_bytes, request->output_bytes };
+            *surplus =
+                (struct unshared){ .input = request->input_bytes, .output = request->output_bytes };
         else
-            code = loop_call(client, request);
-        request_destroy(client, request);
+            code = loop_call(request);
+        dispatch_destroy(request);
     }
     client_leave(client);
     return job ? code : error_latest()->code;

@@ -29,17 +29,17 @@ static const struct request_kind status_kind = {
 static int ask(fftd_client *client, char **json)
 {
     struct status *status =
-        (struct status *)request_create(client_first_open(client), &status_kind);
+        (struct status *)request_create(pool_first_open(&client->pool), &status_kind);
     if (!status)
         return FAULT_NO_MEMORY;
-    int code = loop_call(client, &status->request);
+    int code = loop_call(&status->request);
     if (!code && !status->json)
         code = fault_no_memory(error_latest());
     if (code)
         free(status->json);
     else
         *json = status->json;
-    request_destroy(client, &status->request);
+    dispatch_destroy(&status->request);
     return code;
 }
 

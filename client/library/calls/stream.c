@@ -17,23 +17,22 @@ static void write_stream(const struct request *request, struct writer *writer)
     arrays_write(request, writer);
 }
 
-static void prepare_stream(fftd_client *client, struct request *request)
+static void prepare_stream(struct request *request)
 {
-    (void)client;
     fftd_stream *stream = (fftd_stream *)request->held[HELD_SUBJECT];
     arrays_hold(stream->arrays, request);
-    if (handle_copy_at(&stream->handle, request->connection)->state == HANDLE_MISSING)
+    if (handle_copy_at(&stream->handle, member_of(request->connection))->state == HANDLE_MISSING)
         pieces_restart(stream);
 }
 
-static void on_present(fftd_client *client, struct request *request)
+static void on_present(struct request *request)
 {
-    watch_open(client, (fftd_stream *)request->held[HELD_SUBJECT]);
+    watch_open((fftd_stream *)request->held[HELD_SUBJECT]);
 }
 
-static void destroy_stream(fftd_client *client, struct handle *handle)
+static void destroy_stream(struct handle *handle)
 {
-    watch_abandon(client, (fftd_stream *)handle);
+    watch_abandon((fftd_stream *)handle);
     free(handle);
 }
 
@@ -61,7 +60,7 @@ int fftd_stream_open(fftd_client *client, const struct fftd_spec *spec, fftd_str
         return fault_no_memory(error_latest());
     *made = draft;
     TAILQ_INIT(&made->pushes);
-    int code = handle_offer(client, &made->handle);
+    int code = client_open_handle(client, &made->handle);
     *stream = code ? NULL : made;
     return code;
 }
@@ -69,7 +68,7 @@ int fftd_stream_open(fftd_client *client, const struct fftd_spec *spec, fftd_str
 void fftd_stream_close(fftd_stream *stream)
 {
     if (stream)
-        handle_give_up(stream->client, &stream->handle);
+        client_close_handle(stream->client, &stream->handle);
 }
 
 int fftd_stream_bytes(const fftd_stream *stream, uint64_t count, uint64_t *bytes)

@@ -37,11 +37,16 @@ static const struct request_kind watch_kind = {
     .read = read_watch,
 };
 
-static void drop_rest(fftd_client *client, fftd_stream *stream)
+static struct request *find(const fftd_stream *stream, uint64_t id)
 {
-    struct request *rest = request_find(client, stream->rest_id);
+    return request_find(&stream->client->pool.requests, id);
+}
+
+static void drop_rest(fftd_stream *stream)
+{
+    struct request *rest = find(stream, stream->rest_id);
     if (rest)
-        request_destroy(client, rest);
+        dispatch_destroy(rest);
 }
 
 /* The caller will read as many rows as the reply counts. */
@@ -53,7 +58,7 @@ static bool has_its_rows(const struct watch *watch)
            bytes == watch->request.output_received;
 }
 
-static void on_finish(fftd_client *client, struct request *request)
+static void on_finish(struct request *request)
 {
     struct watch *watch = (struct watch *)request;
     fftd_stream *stream = watch->stream;
@@ -63,19 +68,18 @@ static void on_finish(fftd_client *client, struct request *request)
     if (watch->outcome.count == 0)
         return;
     watch->outcome.output_bytes = request->output_received;
-    drop_rest(client, stream);
+    drop_rest(stream);
     stream->rest_id = request->id;
     stream->watch_id = 0;
     request->owner = OWNER_CALL; /* that of fftd_stream_rest() */
 }
 
-void watch_open(fftd_client *client, fftd_stream *stream)
+void watch_open(fftd_stream *stream)
 {
     uint64_t bytes;
     struct fault unused;
     /* One that the last daemon had no room for is still queued. */
-    if (request_find(client, stream->watch_id) ||
-        cursor_most_bytes(&stream->blank, 0, &bytes, &unused))
+    if (find(stream, stream->watch_id) || cursor_most_bytes(&stream->blank, 0, &bytes, &unused))
         return;
     struct request *request = request_create_with_output(stream->handle.home, &watch_kind, bytes);
     if (!request)
@@ -85,20 +89,21 @@ void watch_open(fftd_client *client, fftd_stream *stream)
     request->owner = OWNER_NOBODY;
     request->on_finish = on_finish;
     stream->watch_id = request->id;
-    request_queue(client, request);
+    dispatch_queue(request);
 }
 
-void watch_abandon(fftd_client *client, fftd_stream *stream)
+void watch_abandon(fftd_stream *stream)
 {
-    struct watch *watch = (struct watch *)request_find(client, stream->watch_id);
+    struct watch *watch = (struct watch *)find(stream, stream->watch_id);
     if (watch)
         watch->stream = NULL;
-    drop_rest(client, stream);
+    drop_rest(stream);
 }
 
-static bool has_rest(const fftd_client *client, const void *stream)
+static bool has_rest(const void *argument)
 {
-    return request_find(client, ((const fftd_stream *)stream)->rest_id) != NULL;
+    const fftd_stream *stream = argument;
+    return find(stream, stream->rest_id) != NULL;
 }
 
 int fftd_stream_rest(fftd_stream *stream, void *output, struct fftd_outcome *outcome)
@@ -113,11 +118,11 @@ int fftd_stream_rest(fftd_stream *stream, void *output, struct fftd_outcome *out
     int code = client_enter(client);
     if (code)
         return code;
-    if (loop_wait(client, has_rest, stream, clock_ns())) {
-        const struct watch *rest = (struct watch *)request_find(client, stream->rest_id);
+    if (loop_wait(&client->pool, has_rest, stream, clock_ns())) {
+        const struct watch *rest = (struct watch *)find(stream, stream->rest_id);
         memcpy(output, rest->request.output, rest->outcome.output_bytes);
         sized_write(outcome, &rest->outcome, sizeof rest->outcome);
-        drop_rest(client, stream);
+        drop_rest(stream);
     }
     client_leave(client);
     return 0;

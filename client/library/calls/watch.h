@@ -5,9 +5,9 @@
 #include "client/library/calls/stream.h"
 
 /* Without memory for it there is none, and the stream reports a wider gap. */
-void watch_open(fftd_client *client, fftd_stream *stream);
+void watch_open(fftd_stream *stream);
 
 /* For a stream that is being destroyed. */
-void watch_abandon(fftd_client *client, fftd_stream *stream);
+void watch_abandon(fftd_stream *stream);
 
 #endif

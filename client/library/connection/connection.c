@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/library/calls/client.h"
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
@@ -11,13 +10,14 @@
 /* How long a peer that is given up, and may never close, can hold up the outcomes. */
 #define CLOSING_NS (5 * NS_PER_S)
 
-int connection_init(struct connection *connection, int64_t reconnect_ms)
+int connection_init(struct connection *connection, struct requests *requests, request_hook *on_done)
 {
+    connection->requests = requests;
+    connection->on_done = on_done;
+    connection->socket = -1;
     queues_init(&connection->queues);
     connection->receiver.zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
-    if (!connection->receiver.zone)
-        return fault_no_memory(error_latest());
-    return recovery_init(&connection->recovery, reconnect_ms);
+    return connection->receiver.zone ? 0 : fault_no_memory(error_latest());
 }
 
 void connection_release(struct connection *connection)
@@ -28,10 +28,10 @@ void connection_release(struct connection *connection)
     writer_release(&connection->sender.batch);
 }
 
-int connection_dial(struct connection *connection, uint64_t answer_by)
+int connection_dial(struct connection *connection, struct address *address, unsigned attempt,
+                    uint64_t answer_by)
 {
-    if (address_dial(&connection->client->address, connection->dials++, &connection->socket,
-                     &connection->cause))
+    if (address_dial(address, attempt, &connection->socket, &connection->cause))
         return connection->cause.code;
     connection->serial++;
     connection->state = CONNECTION_HANDSHAKE;
@@ -54,9 +54,8 @@ int connection_check(const struct connection *connection, struct fault *fault)
     return fault_set(fault, FAULT_DISCONNECTED, "not connected: %s", connection->cause.message);
 }
 
-static void hang_up(struct connection *connection)
+void connection_hang_up(struct connection *connection)
 {
-    descriptor_forget_socket(connection);
     /* Closing alone would not end it while another thread polls it. */
     shutdown(connection->socket, SHUT_RDWR);
     close(connection->socket);
@@ -70,41 +69,31 @@ static void hang_up(struct connection *connection)
 
 /* A job's memory goes back to the caller or on to another daemon, so it must wait for this one's
  * last write there, which it marks by closing its side. */
-static void end(struct connection *connection, bool daemon_closed)
+static enum connection_event end(struct connection *connection, bool daemon_closed)
 {
-    if (daemon_closed || !queues_write_shared_memory(&connection->queues)) {
-        hang_up(connection);
-        recovery_ended(connection);
-        return;
-    }
+    if (daemon_closed || !queues_write_shared_memory(&connection->queues))
+        return CONNECTION_ENDED;
     connection->state = CONNECTION_CLOSING;
     connection->close_at = clock_ns() + CLOSING_NS;
     shutdown(connection->socket, SHUT_WR);
+    return CONNECTION_QUIET;
 }
 
-static void end_for(struct connection *connection, const struct fault *cause, bool daemon_closed)
+static enum connection_event end_for(struct connection *connection, const struct fault *cause,
+                                     bool daemon_closed)
 {
     /* What a leaving daemon said tells more than that it left. */
     if (connection->state != CONNECTION_DRAINING || cause->code != FAULT_DISCONNECTED)
         connection->cause = *cause;
-    end(connection, daemon_closed);
+    return end(connection, daemon_closed);
 }
 
-static bool is_talking(const struct connection *connection)
+static bool is_open(const struct connection *connection)
 {
     return connection->state > CONNECTION_ABSENT && connection->state < CONNECTION_CLOSING;
 }
 
-static void send_queued(struct connection *connection)
-{
-    struct fault fault;
-    pacer_resume_if_due(&connection->pacer);
-    if (sender_write(connection, &fault))
-        end_for(connection, &fault, false);
-}
-
-/* Whether a connection can take its next step with nothing more from the daemon. */
-static bool is_between_steps(const struct connection *connection)
+bool connection_is_between_steps(const struct connection *connection)
 {
     enum connection_state state = connection->state;
     /* A stopping daemon still has to hand over what it flushes from the streams. */
@@ -114,62 +103,53 @@ static bool is_between_steps(const struct connection *connection)
            !queues_await_answer(&connection->queues);
 }
 
-void connection_send(struct connection *connection)
+enum connection_event connection_end_if_drained(struct connection *connection)
 {
-    do {
-        if (connection->state == CONNECTION_DRAINING && is_between_steps(connection))
-            end(connection, false);
-        if (connection->state == CONNECTION_READY && is_between_steps(connection))
-            connection->state = CONNECTION_RESTORING;
-        if (connection->state != CONNECTION_READY)
-            recovery_advance(connection);
-        if (is_talking(connection))
-            send_queued(connection);
-    } while (is_between_steps(connection));
+    if (connection->state != CONNECTION_DRAINING || !connection_is_between_steps(connection))
+        return CONNECTION_QUIET;
+    return end(connection, false);
 }
 
-static void close_if_due(struct connection *connection)
+enum connection_event connection_write(struct connection *connection)
 {
-    if (connection->state == CONNECTION_CLOSING && clock_ns() >= connection->close_at) {
-        end(connection, true);
-    } else if (connection->state == CONNECTION_HANDSHAKE && clock_ns() >= connection->close_at) {
-        fault_set(&connection->cause, FAULT_UNREACHABLE,
-                  connection->client->address.is_tcp
-                      ? "the host is silent, or its daemon is not ready"
-                      : "the socket is there, but the daemon behind it is not ready");
-        hang_up(connection);
-        recovery_unanswered(connection);
-    }
+    if (!is_open(connection))
+        return CONNECTION_QUIET;
+    struct fault fault;
+    pacer_resume_if_due(&connection->pacer);
+    return sender_write(connection, &fault) ? end_for(connection, &fault, false) : CONNECTION_QUIET;
 }
 
-bool connection_exchange(struct connection *connection)
+static bool has_time_limit(const struct connection *connection)
+{
+    return connection->state == CONNECTION_HANDSHAKE || connection->state == CONNECTION_CLOSING;
+}
+
+enum connection_event connection_read(struct connection *connection)
 {
     struct fault fault;
     enum reception reception = RECEPTION_DRAINED;
-    if (is_talking(connection)) {
+    if (is_open(connection)) {
         reception = receiver_read(connection, &fault);
         if (reception >= RECEPTION_BROKEN)
-            end_for(connection, &fault, reception == RECEPTION_ENDED);
+            return end_for(connection, &fault, reception == RECEPTION_ENDED);
     } else if (connection->state == CONNECTION_CLOSING) {
         reception = receiver_discard(connection, &fault);
         if (reception >= RECEPTION_BROKEN)
-            end(connection, true);
+            return CONNECTION_ENDED;
     }
-    close_if_due(connection);
-    connection_send(connection);
-    return reception == RECEPTION_MORE;
+    if (has_time_limit(connection) && clock_ns() >= connection->close_at)
+        return connection->state == CONNECTION_CLOSING ? CONNECTION_ENDED : CONNECTION_TIMED_OUT;
+    return reception == RECEPTION_MORE ? CONNECTION_HAS_MORE : CONNECTION_QUIET;
 }
 
 struct interest connection_interest(const struct connection *connection)
 {
     struct interest interest = { .serial = connection->socket < 0 ? 0 : connection->serial,
-                                 .write = is_talking(connection) && sender_has_work(connection),
+                                 .write = is_open(connection) && sender_has_work(connection),
                                  .deadline = CLOCK_NEVER };
-    if (connection->state == CONNECTION_ABSENT)
-        interest.deadline = recovery_deadline(connection);
-    else if (connection->state == CONNECTION_HANDSHAKE || connection->state == CONNECTION_CLOSING)
+    if (has_time_limit(connection))
         interest.deadline = connection->close_at;
-    if (is_talking(connection) && connection->pacer.resume_at &&
+    if (is_open(connection) && connection->pacer.resume_at &&
         queues_are_queued(&connection->queues))
         interest.deadline = smaller(interest.deadline, connection->pacer.resume_at);
     return interest;

@@ -1,18 +1,19 @@
 #include "client/library/connection/hello.h"
 
-#include "client/library/calls/client.h"
+#include "client/library/connection/connection.h"
 
 struct hello {
     struct request request;
+    const char *name, *token;
     uint64_t protocol, job_limit, inline_limit;
 };
 
 static void write_hello(const struct request *request, struct writer *writer)
 {
-    const fftd_client *client = request->connection->client;
-    writer_text(writer, "name", client->name);
-    if (client->address.is_tcp)
-        writer_text(writer, "token", client->token);
+    const struct hello *hello = (const struct hello *)request;
+    writer_text(writer, "name", hello->name);
+    if (hello->token)
+        writer_text(writer, "token", hello->token);
     writer_u64(writer, "protocol", PROTOCOL_VERSION);
 }
 
@@ -34,29 +35,25 @@ static const struct request_kind hello_kind = {
     .read = read_hello,
 };
 
-static void on_answer(fftd_client *client, struct request *request)
-{
-    const struct hello *hello = (const struct hello *)request;
-    struct connection *connection = request->connection;
-    (void)client;
-    if (connection->state != CONNECTION_HANDSHAKE)
-        return;
-    if (!request->fault.code && hello->protocol < PROTOCOL_VERSION)
-        fault_set(&request->fault, FAULT_PROTOCOL,
-                  "hello: the peer does not speak version %d of fftd's protocol", PROTOCOL_VERSION);
-    if (request->fault.code) {
-        connection_drain(connection, &request->fault);
-        return;
-    }
-    pacer_set_limits(&connection->pacer, hello->job_limit, hello->inline_limit);
-    recovery_greeted(connection);
-}
-
-bool hello_queue(struct connection *connection)
+struct request *hello_create(struct connection *connection, const char *name, const char *token)
 {
     struct hello *hello = (struct hello *)request_create(connection, &hello_kind);
     if (!hello)
-        return false;
-    request_queue_setup(connection->client, &hello->request, on_answer);
-    return true;
+        return NULL;
+    hello->name = name;
+    hello->token = token;
+    return &hello->request;
+}
+
+int hello_accept(struct request *request)
+{
+    const struct hello *hello = (const struct hello *)request;
+    if (request->fault.code)
+        return request->fault.code;
+    if (hello->protocol < PROTOCOL_VERSION)
+        return fault_set(&request->fault, FAULT_PROTOCOL,
+                         "hello: the peer does not speak version %d of fftd's protocol",
+                         PROTOCOL_VERSION);
+    pacer_set_limits(&request->connection->pacer, hello->job_limit, hello->inline_limit);
+    return 0;
 }

@@ -2,12 +2,13 @@
 #ifndef CLIENT_LIBRARY_CONNECTION_HELLO_H
 #define CLIENT_LIBRARY_CONNECTION_HELLO_H
 
-#include <stdbool.h>
+#include "client/library/connection/request.h"
 
-#include "client/library/connection/connection.h"
+/* The texts must outlive it, and `token` may be NULL. NULL when out of memory. */
+struct request *hello_create(struct connection *connection, const char *name, const char *token);
 
-/* A good answer goes to recovery_greeted(); any other ends the connection. False when out of
- * memory. */
-bool hello_queue(struct connection *connection);
+/* For one that has finished: gives the daemon's limits to the pacer, or returns the code of the
+ * request's fault. */
+int hello_accept(struct request *request);
 
 #endif

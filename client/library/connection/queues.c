@@ -1,7 +1,6 @@
 #include "client/library/connection/queues.h"
 
 #include "client/library/connection/connection.h"
-#include "client/library/pool/loss.h"
 
 void queues_init(struct queues *queues)
 {
@@ -9,6 +8,15 @@ void queues_init(struct queues *queues)
         TAILQ_INIT(&queues->lanes[lane]);
     TAILQ_INIT(&queues->in_flight);
     TAILQ_INIT(&queues->long_polls);
+}
+
+void queues_move(struct request *request, struct request_list *list)
+{
+    if (request->list)
+        TAILQ_REMOVE(request->list, request, link);
+    request->list = list;
+    if (list)
+        TAILQ_INSERT_TAIL(list, request, link);
 }
 
 static enum lane lane_of(const struct request *request)
@@ -24,7 +32,7 @@ static enum lane lane_of(const struct request *request)
 
 static void insert_by_id(struct request *request, struct request_list *list)
 {
-    request_move(request, NULL);
+    queues_move(request, NULL);
     struct request *before = TAILQ_LAST(list, request_list);
     while (before && before->id > request->id)
         before = TAILQ_PREV(before, request_list, link);
@@ -38,7 +46,7 @@ static void insert_by_id(struct request *request, struct request_list *list)
 void queues_add(struct queues *queues, struct request *request)
 {
     enum lane lane = lane_of(request);
-    (lane == LANE_RETRIED ? insert_by_id : request_move)(request, &queues->lanes[lane]);
+    (lane == LANE_RETRIED ? insert_by_id : queues_move)(request, &queues->lanes[lane]);
 }
 
 static struct request *next_paced(const struct queues *queues)
@@ -81,7 +89,7 @@ bool queues_write_shared_memory(const struct queues *queues)
     TAILQ_FOREACH (request, &queues->in_flight, link)
         if (request->held[HELD_OUTPUT])
             return true;
-    /* A job stands here between two pieces of its input. */
+    /* A job stands here between two frames of its input. */
     TAILQ_FOREACH (request, &queues->lanes[LANE_UNPACED], link)
         if (request->held[HELD_OUTPUT])
             return true;

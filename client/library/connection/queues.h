@@ -4,10 +4,10 @@
 
 #include "client/library/connection/request.h"
 
-/* The queue of what is left to send, in order of precedence. */
+/* The queues of what is left to send, in order of precedence. */
 enum lane {
     LANE_SETUP,    /* the only one that moves until the connection is ready */
-    LANE_UNPACED,  /* the only one that is not paced */
+    LANE_UNPACED,  /* all but jobs, and jobs between two frames of their input */
     LANE_SUSPECTS, /* each goes alone, and holds up the lanes below until it has finished */
     LANE_RETRIED,  /* by id, which keeps a stream's pieces in order */
     LANE_JOBS,
@@ -22,6 +22,9 @@ struct queues {
 };
 
 void queues_init(struct queues *queues);
+
+/* Puts it at the end of `list`, or for NULL in none. */
+void queues_move(struct request *request, struct request_list *list);
 
 /* Puts a request that is to be sent in its lane. */
 void queues_add(struct queues *queues, struct request *request);

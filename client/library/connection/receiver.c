@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "client/library/calls/client.h"
+#include "client/library/connection/connection.h"
 #include "protocol/common/sizes.h"
 
 /* Some codes are the library's own. As a job's outcome, FFTD_TIMEOUT would pass for no outcome. */
@@ -16,6 +16,7 @@ static int read_error(const struct frame *frame, struct fault *fault)
     return fault->code;
 }
 
+/* A frame with no id is the daemon's reason for closing the connection. */
 static void read_fatal_error(const struct frame *frame, struct fault *fault)
 {
     if (!frame_find(&frame->map, "error"))
@@ -53,7 +54,7 @@ static struct request *match(struct connection *connection, const struct frame *
         read_fatal_error(frame, fault);
         return NULL;
     }
-    struct request *request = request_find(connection->client, frame->id);
+    struct request *request = request_find(connection->requests, frame->id);
     const char *flaw = "no such request is in flight";
     if (request && request->connection == connection && !request->answered &&
         (request->state == REQUEST_SENDING || request->state == REQUEST_SENT))
@@ -97,7 +98,7 @@ static void advance(struct connection *connection, size_t bytes)
         return;
     receiver->request = NULL;
     if (receiver->is_last_frame)
-        request_answered(connection->client, request);
+        request_answered(request);
 }
 
 static int parse_held(struct connection *connection, struct fault *fault)
@@ -152,10 +153,11 @@ enum reception receiver_read(struct connection *connection, struct fault *fault)
 {
     struct receiver *receiver = &connection->receiver;
     /* Samples that are due land in the caller's memory, and the frames behind them in ours. */
-    struct iovec parts[2] = { [1] = { receiver->bytes + receiver->held,
-                                      sizeof receiver->bytes - receiver->held } };
+    struct iovec parts[2] = { [1] = { .iov_base = receiver->bytes + receiver->held,
+                                      .iov_len = sizeof receiver->bytes - receiver->held } };
     if (receiver->request)
-        parts[0] = (struct iovec){ samples_target(receiver), receiver->samples_left };
+        parts[0] = (struct iovec){ .iov_base = samples_target(receiver),
+                                   .iov_len = receiver->samples_left };
     size_t received;
     enum reception reception = receive(connection->socket, parts, &received, fault);
     if (received == 0)
@@ -170,7 +172,7 @@ enum reception receiver_read(struct connection *connection, struct fault *fault)
 enum reception receiver_discard(struct connection *connection, struct fault *fault)
 {
     struct receiver *receiver = &connection->receiver;
-    struct iovec parts[2] = { { receiver->bytes, sizeof receiver->bytes } };
+    struct iovec parts[2] = { { .iov_base = receiver->bytes, .iov_len = sizeof receiver->bytes } };
     size_t received;
     return receive(connection->socket, parts, &received, fault);
 }

@@ -5,33 +5,44 @@
 
 #include <sys/queue.h>
 
-#include "client/include/fftd.h"
 #include "protocol/common/id_table.h"
 #include "protocol/frame.h"
 #include "protocol/writer.h"
 
 struct connection;
-struct handle;
+struct handle; /* opaque to a connection */
 struct request;
 TAILQ_HEAD(request_list, request);
+
+typedef void request_hook(struct request *request);
+
+/* Any request in flight may have killed the daemon. After this many losses it is sent alone. */
+#define LOSSES_TO_SUSPECT 2
 
 struct request_kind {
     const char *op;
     size_t size;           /* of a struct that starts with its struct request */
     bool is_job;           /* counts against the pacer's limits */
-    bool sends_descriptor; /* that of the HELD_SUBJECT handle */
+    bool sends_descriptor; /* the request's `descriptor`, with its first frame */
     bool is_sent_once;     /* never to a second daemon */
     bool is_long_poll;     /* answered only in the end, with up to `output_bytes` of samples */
     /* Both are optional. One adds the op's own keys; the other sees each frame of a reply that has
      * no error, and may set the request's fault. */
     void (*write)(const struct request *request, struct writer *writer);
     void (*read)(struct request *request, const struct frame *frame);
-    /* Optional. It takes over a request that has ended, and calls request_conclude() in its turn.
-     */
-    void (*end)(fftd_client *client, struct request *request);
+    /* Optional. It takes over a request that has ended, and later calls dispatch_finish(). */
+    request_hook *end;
 };
 
-enum request_state { REQUEST_UNSENT, REQUEST_SENDING, REQUEST_SENT, REQUEST_FINISHED };
+/* In the order of a request's life, which is drawn at request_enter(). */
+enum request_state {
+    REQUEST_NEW,
+    REQUEST_QUEUED, /* no byte of it has left */
+    REQUEST_SENDING,
+    REQUEST_SENT,     /* its last frame has left */
+    REQUEST_ENDED,    /* its result is decided, but it may have to wait for earlier ones */
+    REQUEST_FINISHED, /* its owner may take it */
+};
 
 /* Who destroys a request once it has finished. */
 enum request_owner { OWNER_CALL, OWNER_ANY_WAIT, OWNER_NOBODY };
@@ -47,22 +58,20 @@ enum request_hold {
     HELD_COUNT
 };
 
-/* Called as a request finishes, while it still holds its handles. */
-typedef void request_hook(fftd_client *client, struct request *request);
-
 struct request {
     uint64_t id;
     const struct request_kind *kind;
     struct connection *connection; /* its own for life */
-    enum request_state state;
+    enum request_state state;      /* only request_enter() changes it */
     enum request_owner owner;
     struct request_list *list; /* the one that it is in, or NULL */
     TAILQ_ENTRY(request) link;
 
-    request_hook *on_finish; /* optional */
+    request_hook *on_finish; /* optional; called while it still holds its handles */
 
     uint64_t target;                 /* the handle to free, or the job to cancel */
     struct handle *held[HELD_COUNT]; /* a reference to each, until it has finished */
+    int descriptor;                  /* borrowed from the HELD_SUBJECT handle */
 
     /* Inline samples, in the caller's memory. */
     const char *input;
@@ -79,7 +88,9 @@ struct request {
     struct fault fault;
 };
 
+/* All the requests of a client, whichever connection has them. */
 struct requests {
+    uint64_t last_id; /* handles are numbered from it too, and no number is used twice */
     struct id_table by_id;
     struct request_list finished; /* those of OWNER_ANY_WAIT, oldest first */
 };
@@ -95,41 +106,23 @@ struct request *request_create(struct connection *connection, const struct reque
 struct request *request_create_with_output(struct connection *connection,
                                            const struct request_kind *kind, uint64_t bytes);
 
-/* For a request that has finished or was never queued. */
-void request_destroy(fftd_client *client, struct request *request);
+/* For one that has finished or was never queued, and that holds no handle. */
+void request_free(struct request *request);
 
 /* NULL if there is none. */
-struct request *request_find(const fftd_client *client, uint64_t id);
+struct request *request_find(const struct requests *requests, uint64_t id);
 
 static inline uint64_t request_inline_bytes(const struct request *request)
 {
     return request->input_bytes + request->output_bytes;
 }
 
-void request_hold(struct request *request, enum request_hold role, struct handle *handle);
-void request_set_owner(fftd_client *client, struct request *request, enum request_owner owner);
+/* Changes its state, and keeps its connection's queues and counts in step. */
+void request_enter(struct request *request, enum request_state state);
 
-/* Puts it at the end of `list`, or for NULL in none. */
-void request_move(struct request *request, struct request_list *list);
-
-/* It finishes at once if the connection is closed for good, or a handle that it holds is lost. */
-void request_queue(fftd_client *client, struct request *request);
-/* The same for one that was sent, and that no daemon has now. */
-void request_queue_again(fftd_client *client, struct request *request);
-/* The same for a step that makes the connection ready. Nobody owns it. */
-void request_queue_setup(fftd_client *client, struct request *request, request_hook *on_finish);
-
-/* Progress on the wire. After the last two the request may be gone. */
-void request_frame_begun(struct request *request);
-void request_frame_sent(fftd_client *client, struct request *request, bool was_last);
-void request_answered(fftd_client *client, struct request *request);
-
-/* Ends a request that the daemon does not have, with the fault that it holds. */
-void request_finish(fftd_client *client, struct request *request);
-/* The same, past its kind's `end`. */
-void request_conclude(fftd_client *client, struct request *request);
-
-/* Finishes those that are queued and hold a handle with a fault. */
-void requests_fail_holders(fftd_client *client);
+/* Progress on the wire. Once both sides have sent their last frame they call the connection's
+ * `on_done`, after which the request may be gone. */
+void request_frame_sent(struct request *request, bool was_last);
+void request_answered(struct request *request);
 
 #endif

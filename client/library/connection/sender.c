@@ -4,14 +4,15 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "client/library/calls/client.h"
+#include "client/library/connection/connection.h"
 #include "protocol/common/sizes.h"
 
-/* Between pieces other requests can pass, and a refused or cancelled job can stop. */
-#define PIECE_BYTES MIB
+/* Between frames other requests can pass, and a refused or cancelled job can stop. */
+#define FRAME_SAMPLE_BYTES MIB
 #define BATCH_BYTES 8192
 
-static const struct fault withdrawn = { FAULT_CANCELLED, "withdrawn by the client" };
+static const struct fault withdrawn = { .code = FAULT_CANCELLED,
+                                        .message = "withdrawn by the client" };
 
 static void write_operation(const struct request *request, struct writer *writer)
 {
@@ -26,14 +27,14 @@ static bool prepare_frame(struct sender *sender, const struct request *request)
     map->size = sender->map_sent = 0;
     writer_begin_frame(map, &request->id);
     uint64_t left = request->input_bytes - request->input_sent;
-    if (request->state == REQUEST_UNSENT) {
+    if (request->state == REQUEST_QUEUED) {
         write_operation(request, map);
     } else if (request->answered || request->cancelled) {
         writer_error(map, &withdrawn);
         left = 0;
     }
-    sender->is_last_frame = left <= PIECE_BYTES;
-    sender->samples_left = smaller(left, PIECE_BYTES);
+    sender->is_last_frame = left <= FRAME_SAMPLE_BYTES;
+    sender->samples_left = smaller(left, FRAME_SAMPLE_BYTES);
     if (left > 0)
         writer_u64(map, "bytes", sender->samples_left);
     if (!sender->is_last_frame)
@@ -43,22 +44,23 @@ static bool prepare_frame(struct sender *sender, const struct request *request)
 
 static ssize_t send_frame(int peer, const struct sender *sender, const struct request *request)
 {
-    struct iovec parts[2] = { { sender->map.data + sender->map_sent,
-                                sender->map.size - sender->map_sent } };
+    struct iovec parts[2] = { { .iov_base = sender->map.data + sender->map_sent,
+                                .iov_len = sender->map.size - sender->map_sent } };
     struct msghdr message = { .msg_iov = parts, .msg_iovlen = 1 };
     if (sender->samples_left > 0)
         parts[message.msg_iovlen++] =
-            (struct iovec){ (char *)request->input + request->input_sent, sender->samples_left };
+            (struct iovec){ .iov_base = (char *)request->input + request->input_sent,
+                            .iov_len = sender->samples_left };
 
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = { 0 };
-    if (request->kind->sends_descriptor && request->state == REQUEST_UNSENT) {
+    if (request->kind->sends_descriptor && request->state == REQUEST_QUEUED) {
         message.msg_control = control;
         message.msg_controllen = sizeof control;
         struct cmsghdr *header = CMSG_FIRSTHDR(&message);
         header->cmsg_len = CMSG_LEN(sizeof(int));
         header->cmsg_level = SOL_SOCKET;
         header->cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(header), &request->held[HELD_SUBJECT]->descriptor, sizeof(int));
+        memcpy(CMSG_DATA(header), &request->descriptor, sizeof(int));
     }
     ssize_t sent;
     do
@@ -103,9 +105,9 @@ static bool describe_own_error(struct fault *fault)
 /* A request of which nothing has left fails alone. */
 static int fail_to_send(struct connection *connection, struct request *request, struct fault *fault)
 {
-    if (request->state != REQUEST_UNSENT || !describe_own_error(&request->fault))
+    if (request->state != REQUEST_QUEUED || !describe_own_error(&request->fault))
         return fail_connection(fault);
-    request_finish(connection->client, request);
+    connection->on_done(request);
     return 0;
 }
 
@@ -122,8 +124,8 @@ static bool add_to_batch(struct connection *connection, struct request *request)
     write_operation(request, batch);
     if (!writer_end_frame(batch))
         return false;
-    request_frame_begun(request);
-    request_frame_sent(connection->client, request, true);
+    request_enter(request, REQUEST_SENDING);
+    request_frame_sent(request, true);
     return true;
 }
 
@@ -172,11 +174,11 @@ int sender_write(struct connection *connection, struct fault *fault)
             continue;
         }
         if (!sender->request)
-            request_frame_begun(request);
+            request_enter(request, REQUEST_SENDING);
         sender->request = advance(sender, request, (size_t)sent) ? NULL : request;
         if (sender->request)
             break;
-        request_frame_sent(connection->client, request, sender->is_last_frame);
+        request_frame_sent(request, sender->is_last_frame);
     }
     return 0;
 }

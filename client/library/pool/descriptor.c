@@ -5,8 +5,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "client/library/calls/client.h"
 #include "client/library/error.h"
+#include "client/library/pool/pool.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
@@ -28,10 +28,10 @@ void descriptor_close(struct descriptor *descriptor)
     descriptor_init(descriptor);
 }
 
-static bool watch(const struct descriptor *descriptor, int member)
+static bool watch(const struct descriptor *descriptor, int part)
 {
     struct epoll_event event = { .events = EPOLLIN };
-    return member >= 0 && epoll_ctl(descriptor->epoll, EPOLL_CTL_ADD, member, &event) == 0;
+    return part >= 0 && epoll_ctl(descriptor->epoll, EPOLL_CTL_ADD, part, &event) == 0;
 }
 
 static bool create_parts(struct descriptor *descriptor)
@@ -46,36 +46,44 @@ static bool create_parts(struct descriptor *descriptor)
     return watch(descriptor, descriptor->timer);
 }
 
-void descriptor_forget_socket(struct connection *connection)
+int descriptor_open(struct descriptor *descriptor)
 {
-    if (connection->shown.serial)
-        epoll_ctl(connection->client->descriptor.epoll, EPOLL_CTL_DEL, connection->socket, NULL);
-    connection->shown.serial = 0;
+    if (descriptor->epoll >= 0 || create_parts(descriptor))
+        return 0;
+    int code = error_from_errno("make the descriptor");
+    descriptor_close(descriptor);
+    return code;
 }
 
-static bool watch_socket(const struct connection *connection, struct interest interest)
+void descriptor_forget_socket(struct member *member)
 {
-    const struct interest *shown = &connection->shown;
+    if (member->shown.serial)
+        epoll_ctl(member->pool->descriptor.epoll, EPOLL_CTL_DEL, member->connection.socket, NULL);
+    member->shown.serial = 0;
+}
+
+static bool watch_socket(const struct member *member, struct interest interest)
+{
+    const struct interest *shown = &member->shown;
     if (!interest.serial || (shown->serial && interest.write == shown->write))
         return true;
     struct epoll_event event = { .events = interest.write ? EPOLLIN | EPOLLOUT : EPOLLIN };
-    return epoll_ctl(connection->client->descriptor.epoll,
-                     shown->serial ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, connection->socket,
-                     &event) == 0;
+    return epoll_ctl(member->pool->descriptor.epoll, shown->serial ? EPOLL_CTL_MOD : EPOLL_CTL_ADD,
+                     member->connection.socket, &event) == 0;
 }
 
-void descriptor_update(fftd_client *client)
+void descriptor_update(struct pool *pool)
 {
-    struct descriptor *descriptor = &client->descriptor;
+    struct descriptor *descriptor = &pool->descriptor;
     if (descriptor->epoll < 0)
         return;
     uint64_t deadline = CLOCK_NEVER;
-    CLIENT_FOR_EACH_CONNECTION (connection, client) {
-        struct interest interest = connection_interest(connection);
+    POOL_FOR_EACH (member, pool) {
+        struct interest interest = recovery_interest(member);
         /* Only adding a socket allocates, and so can fail. The timer then stands in for it. */
-        if (!watch_socket(connection, interest))
+        if (!watch_socket(member, interest))
             interest = (struct interest){ .deadline = clock_ns() + WATCH_AGAIN_NS };
-        connection->shown = interest;
+        member->shown = interest;
         deadline = smaller(deadline, interest.deadline);
     }
     if (deadline != descriptor->deadline) {
@@ -87,29 +95,11 @@ void descriptor_update(fftd_client *client)
     }
     descriptor->deadline = deadline;
 
-    bool has_outcome = !TAILQ_EMPTY(&client->requests.finished);
+    bool has_outcome = !TAILQ_EMPTY(&pool->requests.finished);
     eventfd_t count;
     if (has_outcome && !descriptor->shows_outcome)
         eventfd_write(descriptor->outcomes, 1);
     else if (!has_outcome && descriptor->shows_outcome)
         eventfd_read(descriptor->outcomes, &count);
     descriptor->shows_outcome = has_outcome;
-}
-
-int fftd_descriptor(fftd_client *client, int *descriptor)
-{
-    if (!descriptor)
-        return error_null("descriptor");
-    *descriptor = -1;
-    int code = client_enter(client);
-    if (code)
-        return code;
-    struct descriptor *own = &client->descriptor;
-    if (own->epoll < 0 && !create_parts(own)) {
-        code = error_from_errno("make the descriptor");
-        descriptor_close(own);
-    }
-    *descriptor = own->epoll;
-    client_leave(client);
-    return code;
 }

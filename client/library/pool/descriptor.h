@@ -2,7 +2,11 @@
 #ifndef CLIENT_LIBRARY_POOL_DESCRIPTOR_H
 #define CLIENT_LIBRARY_POOL_DESCRIPTOR_H
 
-#include "client/library/connection/connection.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+struct member;
+struct pool;
 
 struct descriptor {
     int epoll;    /* -1 until it is asked for, as are the next two */
@@ -13,12 +17,15 @@ struct descriptor {
 };
 
 void descriptor_init(struct descriptor *descriptor);
+
+/* Does nothing if it is open already. */
+int descriptor_open(struct descriptor *descriptor);
 void descriptor_close(struct descriptor *descriptor);
 
 /* Due before the socket is closed. */
-void descriptor_forget_socket(struct connection *connection);
+void descriptor_forget_socket(struct member *member);
 
 /* Makes a system call only for what has changed. */
-void descriptor_update(fftd_client *client);
+void descriptor_update(struct pool *pool);
 
 #endif

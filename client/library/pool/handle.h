@@ -7,10 +7,13 @@
 
 #include "client/library/connection/request.h"
 
+struct member;
+struct pool;
+
 struct handle_kind {
     struct request_kind create; /* its request holds the handle as HELD_SUBJECT */
     bool is_home_only;          /* on the connection that made it; others are copied to all */
-    void (*destroy)(fftd_client *client, struct handle *handle);
+    void (*destroy)(struct handle *handle);
     /* Both are optional. One completes each `create` request; the other follows its success. */
     request_hook *prepare, *on_present;
 };
@@ -19,7 +22,7 @@ struct handle_kind {
 
 enum handle_state {
     HANDLE_NEW,     /* or not meant for this connection */
-    HANDLE_PRESENT, /* by the daemon of this connection */
+    HANDLE_PRESENT, /* in the daemon of this connection */
     HANDLE_MISSING, /* to be restored */
     HANDLE_LOST,    /* could not be restored, so requests that hold it fail */
 };
@@ -34,6 +37,7 @@ struct handle_copy {
 struct handle {
     uint64_t number;
     const struct handle_kind *kind;
+    struct pool *pool;
     struct connection *home;    /* that made it */
     struct handle_copy *copies; /* for each connection */
     TAILQ_ENTRY(handle) link;
@@ -43,33 +47,25 @@ struct handle {
     struct fault fault; /* why requests that hold it fail: it is lost, or a broken stream */
 };
 
-/* Takes a handle whose kind, descriptor and uses are set, and waits until the daemon has it. The
- * caller then has one reference; after a failure the handle is destroyed. */
-int handle_create(fftd_client *client, struct handle *handle);
+/* Takes a handle whose kind, descriptor and uses are set. No daemon has it yet. The caller then has
+ * one reference; after a failure the handle is destroyed. */
+int handle_register(struct pool *pool, struct handle *handle);
 
-/* The same for one that no daemon is to have. */
-int handle_create_local(fftd_client *client, struct handle *handle);
+/* Due before any daemon gets it: makes each copy's `free_request`. */
+int handle_reserve_frees(struct handle *handle);
 
-struct handle_copy *handle_copy_at(struct handle *handle, const struct connection *connection);
+struct handle_copy *handle_copy_at(struct handle *handle, const struct member *member);
 
-/* Drops a reference. The last one frees the handle here and in the daemon. */
-void handle_release(fftd_client *client, struct handle *handle);
-
-/* The last two for a public call: they take the lock. The handle must be from malloc(). */
-int handle_offer(fftd_client *client, struct handle *handle);
-void handle_give_up(fftd_client *client, struct handle *handle);
+/* Drops a reference. The last one frees the handle here and in the daemons. */
+void handle_release(struct handle *handle);
 
 /* The `destroy` of a kind that owns nothing else. */
-void handle_free_memory(fftd_client *client, struct handle *handle);
+void handle_free_memory(struct handle *handle);
 
 /* Frees it here only, whoever refers to it. */
-void handle_destroy(fftd_client *client, struct handle *handle);
+void handle_destroy(struct handle *handle);
 
-/* The daemon has none of them any more. */
-void handles_forget(struct connection *connection);
-
-/* Goes on restoring; true once all are done. They go one at a time, oldest first, so that one may
- * name an older one, and one that kills the daemon is known. */
-bool handles_restore(struct connection *connection);
+/* The member's daemon has none of them any more. */
+void handles_forget(struct member *member);
 
 #endif

@@ -4,8 +4,10 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "client/library/calls/client.h"
+#include "client/include/fftd.h"
 #include "client/library/error.h"
+#include "client/library/pool/dispatch.h"
+#include "client/library/pool/pool.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/cores.h"
 #include "protocol/common/sizes.h"
@@ -48,10 +50,10 @@ static void wake(struct loop *loop, struct waiter *waiter)
         pthread_cond_signal(&waiter->wakeup);
 }
 
-static bool poll_is_outdated(fftd_client *client)
+static bool poll_is_outdated(struct pool *pool)
 {
-    CLIENT_FOR_EACH_CONNECTION (connection, client) {
-        struct interest now = connection_interest(connection), polled = connection->polled;
+    POOL_FOR_EACH (member, pool) {
+        struct interest now = recovery_interest(member), polled = member->polled;
         if (now.serial != polled.serial || (now.write && !polled.write) ||
             now.deadline < polled.deadline)
             return true;
@@ -59,22 +61,22 @@ static bool poll_is_outdated(fftd_client *client)
     return false;
 }
 
-void loop_publish(fftd_client *client)
+void loop_publish(struct pool *pool)
 {
-    struct loop *loop = &client->loop;
-    descriptor_update(client);
+    struct loop *loop = &pool->loop;
+    descriptor_update(pool);
 
     /* A thread that wakes will poll, or pass here again as it leaves. */
     bool has_poller = loop->poller != NULL;
     struct waiter *waiter;
     LIST_FOREACH (waiter, &loop->waiters, link) {
-        if (waiter->condition(client, waiter->argument))
+        if (waiter->condition(waiter->argument))
             wake(loop, waiter);
         has_poller |= waiter->woken;
     }
     if (!has_poller && !LIST_EMPTY(&loop->waiters))
         wake(loop, LIST_FIRST(&loop->waiters));
-    if (loop->poller && poll_is_outdated(client))
+    if (loop->poller && poll_is_outdated(pool))
         wake(loop, loop->poller);
 }
 
@@ -104,25 +106,25 @@ static void poll_until(struct loop *loop, struct pollfd *watched, nfds_t count, 
     loop->was_quick = clock_ns() < soon;
 }
 
-static void sleep_as_poller(fftd_client *client, struct waiter *self, uint64_t deadline)
+static void sleep_as_poller(struct pool *pool, struct waiter *self, uint64_t deadline)
 {
-    struct loop *loop = &client->loop;
+    struct loop *loop = &pool->loop;
     loop->poller = self;
-    struct pollfd watched[1 + CLIENT_MAX_CONNECTIONS];
+    struct pollfd watched[1 + POOL_MAX_CONNECTIONS];
     nfds_t count = 0;
     watched[count++] = (struct pollfd){ .fd = loop->wakeup, .events = POLLIN };
-    CLIENT_FOR_EACH_CONNECTION (connection, client) {
-        connection->polled = connection_interest(connection);
+    POOL_FOR_EACH (member, pool) {
+        member->polled = recovery_interest(member);
         watched[count++] =
-            (struct pollfd){ .fd = connection->socket,
-                             .events = connection->polled.write ? POLLIN | POLLOUT : POLLIN };
-        deadline = smaller(deadline, connection->polled.deadline);
+            (struct pollfd){ .fd = member->connection.socket,
+                             .events = member->polled.write ? POLLIN | POLLOUT : POLLIN };
+        deadline = smaller(deadline, member->polled.deadline);
     }
-    loop_publish(client);
+    loop_publish(pool);
 
-    pthread_mutex_unlock(&client->lock);
+    pthread_mutex_unlock(&pool->lock);
     poll_until(loop, watched, count, deadline);
-    pthread_mutex_lock(&client->lock);
+    pthread_mutex_lock(&pool->lock);
 
     loop->poller = NULL;
     eventfd_t count_read;
@@ -130,52 +132,51 @@ static void sleep_as_poller(fftd_client *client, struct waiter *self, uint64_t d
         eventfd_read(loop->wakeup, &count_read);
 }
 
-static void sleep_as_follower(fftd_client *client, struct waiter *self, uint64_t deadline)
+static void sleep_as_follower(struct pool *pool, struct waiter *self, uint64_t deadline)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&self->wakeup, &attributes);
     pthread_condattr_destroy(&attributes);
-    loop_publish(client);
+    loop_publish(pool);
 
     struct timespec moment = clock_timespec(deadline);
     if (deadline == CLOCK_NEVER)
-        pthread_cond_wait(&self->wakeup, &client->lock);
+        pthread_cond_wait(&self->wakeup, &pool->lock);
     else
-        pthread_cond_timedwait(&self->wakeup, &client->lock, &moment);
+        pthread_cond_timedwait(&self->wakeup, &pool->lock, &moment);
     pthread_cond_destroy(&self->wakeup);
 }
 
-bool loop_wait(fftd_client *client, loop_condition *condition, const void *argument,
+bool loop_wait(struct pool *pool, loop_condition *condition, const void *argument,
                uint64_t deadline)
 {
-    struct loop *loop = &client->loop;
-    client_send(client);
-    while (!condition(client, argument)) {
+    struct loop *loop = &pool->loop;
+    pool_send(pool);
+    while (!condition(argument)) {
         bool late = deadline != CLOCK_NEVER && clock_ns() >= deadline;
         /* A thread out of time reads even beside a poller, so that it leaves nothing readable. */
-        if ((!loop->poller || late) && (client_exchange(client) || condition(client, argument)))
+        if ((!loop->poller || late) && (pool_exchange(pool) || condition(argument)))
             continue;
         if (late)
             return false;
         struct waiter self = { .condition = condition, .argument = argument };
         LIST_INSERT_HEAD(&loop->waiters, &self, link);
-        (loop->poller ? sleep_as_follower : sleep_as_poller)(client, &self, deadline);
+        (loop->poller ? sleep_as_follower : sleep_as_poller)(pool, &self, deadline);
         LIST_REMOVE(&self, link);
     }
     return true;
 }
 
-bool loop_request_finished(const fftd_client *client, const void *argument)
+bool loop_request_finished(const void *argument)
 {
-    (void)client;
     return ((const struct request *)argument)->state == REQUEST_FINISHED;
 }
 
-int loop_call(fftd_client *client, struct request *request)
+int loop_call(struct request *request)
 {
-    request_queue(client, request);
-    loop_wait(client, loop_request_finished, request, CLOCK_NEVER);
+    dispatch_queue(request);
+    loop_wait(member_of(request->connection)->pool, loop_request_finished, request, CLOCK_NEVER);
     return error_report(&request->fault);
 }

@@ -4,8 +4,9 @@
 #ifndef CLIENT_LIBRARY_POOL_LOOP_H
 #define CLIENT_LIBRARY_POOL_LOOP_H
 
-#include "client/library/connection/connection.h"
+#include "client/library/connection/request.h"
 
+struct pool;
 struct waiter;
 
 struct loop {
@@ -19,23 +20,23 @@ struct loop {
 };
 
 /* Any thread may test it, under the lock. */
-typedef bool loop_condition(const fftd_client *client, const void *argument);
+typedef bool loop_condition(const void *argument);
 
-/* The client closes `wakeup`. */
+/* The pool closes `wakeup`. */
 int loop_open(struct loop *loop, int64_t poll_us);
 
-/* Drives the connection until the condition holds; false if the deadline passes first. Drops the
+/* Drives the connections until the condition holds; false if the deadline passes first. Drops the
  * lock while it sleeps. */
-bool loop_wait(fftd_client *client, loop_condition *condition, const void *argument,
+bool loop_wait(struct pool *pool, loop_condition *condition, const void *argument,
                uint64_t deadline);
 
 /* The condition that the request `argument` has finished. */
 loop_condition loop_request_finished;
 
 /* Queues a request that the call owns, waits for it and returns its result. */
-int loop_call(fftd_client *client, struct request *request);
+int loop_call(struct request *request);
 
 /* Tells sleeping threads and the descriptor what has changed. Due before the lock drops. */
-void loop_publish(fftd_client *client);
+void loop_publish(struct pool *pool);
 
 #endif

@@ -2,7 +2,9 @@
 
 #include <sys/random.h>
 
-#include "client/library/calls/client.h"
+#include "client/library/error.h"
+#include "client/library/pool/dispatch.h"
+#include "client/library/pool/pool.h"
 #include "protocol/common/clock.h"
 
 /* Doubles with each further loss. */
@@ -52,86 +54,86 @@ static bool can_resend(struct request *request)
     return false;
 }
 
-static void requeue_or_finish(struct connection *connection, struct request *request,
-                              const struct fault *cause)
+static void requeue_or_end(struct request *request, const struct fault *cause)
 {
     set_cause(request, cause);
-    if (request->state != REQUEST_UNSENT && ++request->losses == LOSSES_TO_SUSPECT)
-        connection->queues.suspects++;
+    if (request->state != REQUEST_QUEUED && ++request->losses == LOSSES_TO_SUSPECT)
+        request->connection->queues.suspects++;
     if (can_resend(request))
-        request_queue_again(connection->client, request);
+        dispatch_queue(request);
     else
-        request_finish(connection->client, request);
+        dispatch_end(request);
 }
 
 /* The handles go first, so that no request that finishes asks the lost daemon to free one. */
-static void forget_daemon(struct connection *connection)
+static void forget_daemon(struct member *member)
 {
-    handles_forget(connection);
-    pacer_forget(&connection->pacer);
+    handles_forget(member);
+    pacer_forget(&member->connection.pacer);
 }
 
 static void take_all(struct request_list *from, struct request_list *to)
 {
     while (!TAILQ_EMPTY(from))
-        request_move(TAILQ_FIRST(from), to);
+        queues_move(TAILQ_FIRST(from), to);
 }
 
-void loss_requeue(struct connection *connection, const struct fault *cause)
+void loss_requeue(struct member *member, const struct fault *cause)
 {
-    forget_daemon(connection);
-    /* A request that is between two pieces of its input stands in one of these lanes. */
+    struct queues *queues = &member->connection.queues;
+    forget_daemon(member);
+    /* A request that is between two frames of its input stands in one of these lanes. */
     struct request_list affected = TAILQ_HEAD_INITIALIZER(affected);
-    take_all(&connection->queues.in_flight, &affected);
-    take_all(&connection->queues.long_polls, &affected);
-    take_all(&connection->queues.lanes[LANE_SETUP], &affected);
-    take_all(&connection->queues.lanes[LANE_UNPACED], &affected);
+    take_all(&queues->in_flight, &affected);
+    take_all(&queues->long_polls, &affected);
+    take_all(&queues->lanes[LANE_SETUP], &affected);
+    take_all(&queues->lanes[LANE_UNPACED], &affected);
     while (!TAILQ_EMPTY(&affected))
-        requeue_or_finish(connection, TAILQ_FIRST(&affected), cause);
+        requeue_or_end(TAILQ_FIRST(&affected), cause);
 }
 
-static void fail_list(struct connection *connection, struct request_list *list,
-                      const struct fault *cause)
+static void fail_list(struct request_list *list, const struct fault *cause)
 {
     for (struct request *request; (request = TAILQ_FIRST(list));) {
         set_cause(request, cause);
-        request_finish(connection->client, request);
+        dispatch_end(request);
     }
 }
 
-void loss_fail_all(struct connection *connection, const struct fault *cause)
+void loss_fail_all(struct member *member, const struct fault *cause)
 {
-    forget_daemon(connection);
-    fail_list(connection, &connection->queues.in_flight, cause);
-    fail_list(connection, &connection->queues.long_polls, cause);
+    struct queues *queues = &member->connection.queues;
+    forget_daemon(member);
+    fail_list(&queues->in_flight, cause);
+    fail_list(&queues->long_polls, cause);
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        fail_list(connection, &connection->queues.lanes[lane], cause);
+        fail_list(&queues->lanes[lane], cause);
 }
 
-static unsigned most_losses(const struct connection *connection)
+static unsigned most_losses(const struct member *member)
 {
     unsigned most = 0;
     const struct request *request;
-    TAILQ_FOREACH (request, &connection->queues.lanes[LANE_SUSPECTS], link)
+    TAILQ_FOREACH (request, &member->connection.queues.lanes[LANE_SUSPECTS], link)
         if (request->losses > most)
             most = request->losses;
     struct handle *handle;
-    TAILQ_FOREACH (handle, &connection->client->handles, link) {
-        const struct handle_copy *copy = handle_copy_at(handle, connection);
+    TAILQ_FOREACH (handle, &member->pool->handles, link) {
+        const struct handle_copy *copy = handle_copy_at(handle, member);
         if (copy->state == HANDLE_MISSING && copy->losses > most)
             most = copy->losses;
     }
     return most;
 }
 
-void loss_add_jitter(struct connection *connection)
+void loss_add_jitter(struct member *member)
 {
-    unsigned losses = most_losses(connection);
+    unsigned losses = most_losses(member);
     if (losses < LOSSES_TO_SUSPECT)
         return;
     uint64_t now = clock_ns(), draw;
     if (getrandom(&draw, sizeof draw, GRND_NONBLOCK) != sizeof draw)
         draw = now * now;
-    pacer_pause_until(&connection->pacer,
+    pacer_pause_until(&member->connection.pacer,
                       now + draw % (FIRST_JITTER_NS << (losses - LOSSES_TO_SUSPECT)));
 }

@@ -2,10 +2,13 @@
 
 #include <inttypes.h>
 
-#include "client/library/calls/client.h"
+#include "client/include/fftd.h"
 #include "client/library/connection/hello.h"
 #include "client/library/error.h"
+#include "client/library/pool/dispatch.h"
 #include "client/library/pool/loss.h"
+#include "client/library/pool/pool.h"
+#include "client/library/pool/replication.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
@@ -34,48 +37,47 @@ int recovery_init(struct recovery *recovery, int64_t reconnect_ms)
     return 0;
 }
 
-static bool is_wanted(const struct connection *connection)
+static bool is_wanted(const struct member *member)
 {
-    return (!connection->client->has_connected && connection->index == 0) ||
-           queues_are_queued(&connection->queues);
+    return (!member->pool->has_connected && member->index == 0) ||
+           queues_are_queued(&member->connection.queues);
 }
 
-static void close_permanently(struct connection *connection)
+static void close_permanently(struct member *member)
 {
-    connection->state = CONNECTION_CLOSED;
-    loss_fail_all(connection, &connection->cause);
+    member->connection.state = CONNECTION_CLOSED;
+    loss_fail_all(member, &member->connection.cause);
 }
 
-static bool is_first_tcp(const fftd_client *client)
+static bool is_first_tcp(const struct pool *pool)
 {
-    return client->address.is_tcp && !client->has_connected;
+    return pool->address.is_tcp && !pool->has_connected;
 }
 
-static uint64_t timeout_of(const struct connection *connection)
+static uint64_t timeout_of(const struct member *member)
 {
-    return smaller(connection->recovery.timeout_ns,
-                   is_first_tcp(connection->client) ? FIRST_TCP_TIMEOUT_NS : ENDLESS_NS);
+    return smaller(member->recovery.timeout_ns,
+                   is_first_tcp(member->pool) ? FIRST_TCP_TIMEOUT_NS : ENDLESS_NS);
 }
 
-static void give_up(struct connection *connection)
+static void give_up(struct member *member)
 {
-    fault_set(&connection->cause, FAULT_UNREACHABLE,
-              "no daemon answered at %s within %" PRIu64 " ms: %s",
-              connection->client->address.text, timeout_of(connection) / NS_PER_MS,
-              connection->cause.message);
-    connection->recovery.give_up_at = 0;
-    if (connection->client->has_connected)
-        loss_fail_all(connection, &connection->cause);
+    fault_set(&member->connection.cause, FAULT_UNREACHABLE,
+              "no daemon answered at %s within %" PRIu64 " ms: %s", member->pool->address.text,
+              timeout_of(member) / NS_PER_MS, member->connection.cause.message);
+    member->recovery.give_up_at = 0;
+    if (member->pool->has_connected)
+        loss_fail_all(member, &member->connection.cause);
     else
-        close_permanently(connection);
+        close_permanently(member);
 }
 
 /* Only a try that began at the limit gives up, so that a caller who was away gets a fresh one. */
-static void try_later(struct connection *connection)
+static void try_later(struct member *member)
 {
-    struct recovery *recovery = &connection->recovery;
+    struct recovery *recovery = &member->recovery;
     if (recovery->is_last_try) {
-        give_up(connection);
+        give_up(member);
         return;
     }
     recovery->retry_at = smaller(clock_ns() + recovery->backoff_ns, recovery->give_up_at);
@@ -84,91 +86,120 @@ static void try_later(struct connection *connection)
 
 /* A Unix socket has one daemon behind it, which gets all the time that is left. Over TCP another
  * try may reach another. */
-static uint64_t answer_deadline(const struct connection *connection, uint64_t now)
+static uint64_t answer_deadline(const struct member *member, uint64_t now)
 {
-    const struct recovery *recovery = &connection->recovery;
-    if (connection->client->address.is_tcp)
+    const struct recovery *recovery = &member->recovery;
+    if (member->pool->address.is_tcp)
         return now + smaller(recovery->timeout_ns, TCP_ANSWER_NS);
     return larger(now + smaller(recovery->timeout_ns, LAST_ANSWER_NS), recovery->give_up_at);
 }
 
-static void try_now(struct connection *connection, uint64_t now)
+static void on_hello(struct request *hello)
 {
-    struct recovery *recovery = &connection->recovery;
-    const struct address *address = &connection->client->address;
-    recovery->is_last_try =
-        now >= recovery->give_up_at && connection->dials + 1 >= address->host_count;
-    int code = connection_dial(connection, answer_deadline(connection, now));
-    if (code && code != FAULT_BUSY && !address->is_tcp && !connection->client->has_connected)
-        close_permanently(connection);
-    else if (code)
-        try_later(connection);
-    else if (!hello_queue(connection))
-        connection_drain(connection, error_latest());
+    struct connection *connection = hello->connection;
+    if (connection->state != CONNECTION_HANDSHAKE)
+        return;
+    if (hello_accept(hello)) {
+        connection_drain(connection, &hello->fault);
+        return;
+    }
+    struct member *member = member_of(connection);
+    member->pool->has_connected = true;
+    member->recovery.give_up_at = 0;
+    connection->state = CONNECTION_RESTORING;
+    loss_add_jitter(member);
 }
 
-static void seek(struct connection *connection)
+static void queue_hello(struct member *member)
 {
-    struct recovery *recovery = &connection->recovery;
-    if (!is_wanted(connection)) {
+    const struct pool *pool = member->pool;
+    const char *token = pool->address.is_tcp ? pool->token : NULL;
+    struct request *hello = hello_create(&member->connection, pool->name, token);
+    if (hello)
+        dispatch_queue_setup(hello, on_hello);
+    else
+        connection_drain(&member->connection, error_latest());
+}
+
+static void try_now(struct member *member, uint64_t now)
+{
+    struct recovery *recovery = &member->recovery;
+    struct address *address = &member->pool->address;
+    recovery->is_last_try =
+        now >= recovery->give_up_at && recovery->dials + 1 >= address->host_count;
+    int code = connection_dial(&member->connection, address, recovery->dials++,
+                               answer_deadline(member, now));
+    if (code && code != FAULT_BUSY && !address->is_tcp && !member->pool->has_connected)
+        close_permanently(member);
+    else if (code)
+        try_later(member);
+    else
+        queue_hello(member);
+}
+
+static void seek(struct member *member)
+{
+    struct recovery *recovery = &member->recovery;
+    if (!is_wanted(member)) {
         recovery->give_up_at = 0;
         return;
     }
     uint64_t now = clock_ns();
     if (!recovery->give_up_at) {
-        recovery->give_up_at = now + timeout_of(connection);
+        recovery->give_up_at = now + timeout_of(member);
         recovery->retry_at = now;
         recovery->backoff_ns = FIRST_BACKOFF_NS;
     }
     if (now >= recovery->retry_at)
-        try_now(connection, now);
+        try_now(member, now);
 }
 
-void recovery_advance(struct connection *connection)
+void recovery_advance(struct member *member)
 {
+    struct connection *connection = &member->connection;
+    if (connection->state == CONNECTION_READY && connection_is_between_steps(connection))
+        connection->state = CONNECTION_RESTORING;
     if (connection->state == CONNECTION_ABSENT)
-        seek(connection);
-    else if (connection->state == CONNECTION_RESTORING && handles_restore(connection))
+        seek(member);
+    else if (connection->state == CONNECTION_RESTORING && replication_restore(member))
         connection->state = CONNECTION_READY;
 }
 
-uint64_t recovery_deadline(const struct connection *connection)
+struct interest recovery_interest(const struct member *member)
 {
-    return is_wanted(connection) ? connection->recovery.retry_at : CLOCK_NEVER;
+    struct interest interest = connection_interest(&member->connection);
+    if (member->connection.state == CONNECTION_ABSENT && is_wanted(member))
+        interest.deadline = member->recovery.retry_at;
+    return interest;
 }
 
-void recovery_greeted(struct connection *connection)
+void recovery_ended(struct member *member)
 {
-    connection->client->has_connected = true;
-    connection->recovery.give_up_at = 0;
-    connection->state = CONNECTION_RESTORING;
-    loss_add_jitter(connection);
-}
-
-void recovery_ended(struct connection *connection)
-{
-    const struct recovery *recovery = &connection->recovery;
-    const struct fault *cause = &connection->cause;
-    if ((!recovery->reconnects && !is_first_tcp(connection->client)) ||
-        cause->code == FAULT_PROTOCOL ||
-        (!connection->client->has_connected && !error_means_daemon_lost(cause->code))) {
-        close_permanently(connection);
+    const struct recovery *recovery = &member->recovery;
+    const struct fault *cause = &member->connection.cause;
+    if ((!recovery->reconnects && !is_first_tcp(member->pool)) || cause->code == FAULT_PROTOCOL ||
+        (!member->pool->has_connected && !error_means_daemon_lost(cause->code))) {
+        close_permanently(member);
         return;
     }
-    loss_requeue(connection, cause);
+    loss_requeue(member, cause);
     if (recovery->give_up_at)
-        try_later(connection);
+        try_later(member);
 }
 
-void recovery_unanswered(struct connection *connection)
+void recovery_timed_out(struct member *member)
 {
-    if (!connection->client->address.is_tcp) {
-        give_up(connection);
+    bool is_tcp = member->pool->address.is_tcp;
+    fault_set(&member->connection.cause, FAULT_UNREACHABLE,
+              is_tcp ? "the host is silent, or its daemon is not ready"
+                     : "the socket is there, but the daemon behind it is not ready");
+    if (!is_tcp) {
+        give_up(member);
         return;
     }
     /* Another of the host's addresses, or another daemon behind it, may answer. */
-    connection->recovery.is_last_try |= clock_ns() >= connection->recovery.give_up_at &&
-                                        connection->dials >= connection->client->address.host_count;
-    loss_requeue(connection, &connection->cause);
-    try_later(connection);
+    member->recovery.is_last_try |= clock_ns() >= member->recovery.give_up_at &&
+                                    member->recovery.dials >= member->pool->address.host_count;
+    loss_requeue(member, &member->connection.cause);
+    try_later(member);
 }

@@ -3,31 +3,30 @@
 #ifndef CLIENT_LIBRARY_POOL_RECOVERY_H
 #define CLIENT_LIBRARY_POOL_RECOVERY_H
 
-#include <stdbool.h>
+#include "client/library/connection/connection.h"
 
-#include "client/include/fftd.h"
-
-struct connection;
+struct member;
 
 struct recovery {
     bool reconnects;
     uint64_t timeout_ns;
     uint64_t give_up_at; /* 0: no connection is being sought */
     uint64_t retry_at, backoff_ns;
+    unsigned dials; /* so far; each takes the next of the host's addresses */
     bool is_last_try;
 };
 
 int recovery_init(struct recovery *recovery, int64_t reconnect_ms);
 
-/* Does what is due for a connection that is not ready: dials, or restores the next handle. */
-void recovery_advance(struct connection *connection);
+/* Does what is due for a connection that is not ready or lacks handles: dials, or restores the next
+ * handle. */
+void recovery_advance(struct member *member);
 
-/* When an absent connection should next advance. */
-uint64_t recovery_deadline(const struct connection *connection);
+/* connection_interest(), with the time of the next dial if the connection is absent. */
+struct interest recovery_interest(const struct member *member);
 
-/* What became of a connection. The last two come once its socket is closed and its cause set. */
-void recovery_greeted(struct connection *connection);
-void recovery_ended(struct connection *connection);
-void recovery_unanswered(struct connection *connection);
+/* For CONNECTION_ENDED and CONNECTION_TIMED_OUT, once the socket is closed. */
+void recovery_ended(struct member *member);
+void recovery_timed_out(struct member *member);
 
 #endif

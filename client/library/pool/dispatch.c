@@ -1,0 +1,119 @@
+#include "client/library/pool/dispatch.h"
+
+#include "client/library/error.h"
+#include "client/library/pool/pool.h"
+
+void dispatch_hold(struct request *request, enum request_hold role, struct handle *handle)
+{
+    handle->references++;
+    request->held[role] = handle;
+}
+
+static void release_held(struct request *request)
+{
+    for (int role = 0; role < HELD_COUNT; role++) {
+        if (request->held[role])
+            handle_release(request->held[role]);
+        request->held[role] = NULL;
+    }
+}
+
+static int check_held(struct request *request)
+{
+    for (int role = 0; role < HELD_COUNT; role++)
+        if (request->held[role] && request->held[role]->fault.code) {
+            request->fault = request->held[role]->fault;
+            return request->fault.code;
+        }
+    return 0;
+}
+
+void dispatch_destroy(struct request *request)
+{
+    release_held(request);
+    request_free(request);
+}
+
+void dispatch_set_owner(struct request *request, enum request_owner owner)
+{
+    request->owner = owner;
+    if (request->state != REQUEST_FINISHED)
+        return;
+    if (owner == OWNER_NOBODY)
+        dispatch_destroy(request);
+    else
+        queues_move(request,
+                    owner == OWNER_ANY_WAIT ? &request->connection->requests->finished : NULL);
+}
+
+void dispatch_finish(struct request *request)
+{
+    request_enter(request, REQUEST_FINISHED);
+    if (request->on_finish)
+        request->on_finish(request);
+    release_held(request);
+    dispatch_set_owner(request, request->owner);
+}
+
+void dispatch_end(struct request *request)
+{
+    request_enter(request, REQUEST_ENDED);
+    if (request->kind->end)
+        request->kind->end(request);
+    else
+        dispatch_finish(request);
+}
+
+void dispatch_queue(struct request *request)
+{
+    request_enter(request, REQUEST_QUEUED);
+    if (connection_check(request->connection, &request->fault) || check_held(request))
+        dispatch_end(request);
+}
+
+void dispatch_queue_setup(struct request *request, request_hook *on_finish)
+{
+    request->is_setup = true;
+    request->owner = OWNER_NOBODY;
+    request->on_finish = on_finish;
+    dispatch_queue(request);
+}
+
+void dispatch_done(struct request *request)
+{
+    struct connection *connection = request->connection;
+    struct fault *fault = &request->fault;
+    if (error_means_daemon_lost(fault->code)) {
+        /* The daemon may still write its output, so it stays in flight until the connection ends.
+         */
+        connection_drain(connection, fault);
+    } else if (fault->code == FAULT_BUSY && !request->cancelled) {
+        request->was_busy = true;
+        dispatch_queue(request);
+        pacer_pause(&connection->pacer);
+    } else {
+        if (fault->code == FAULT_BUSY)
+            fault_set(fault, FAULT_CANCELLED, "cancelled while the daemon had no room");
+        dispatch_end(request);
+    }
+}
+
+static struct request *first_with_failed_handle(const struct queues *queues)
+{
+    struct request *request;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        TAILQ_FOREACH (request, &queues->lanes[lane], link)
+            if (check_held(request))
+                return request;
+    return NULL;
+}
+
+/* Ending one may end others, so each search starts anew. */
+void dispatch_fail_holders(struct pool *pool)
+{
+    POOL_FOR_EACH (member, pool) {
+        struct request *request;
+        while ((request = first_with_failed_handle(&member->connection.queues)))
+            dispatch_end(request);
+    }
+}

@@ -1,0 +1,16 @@
+/* Gives handles to daemons: first to the one at the handle's home, then to those of the other
+ * connections, and again to any that comes after a loss. */
+#ifndef CLIENT_LIBRARY_POOL_REPLICATION_H
+#define CLIENT_LIBRARY_POOL_REPLICATION_H
+
+#include "client/library/pool/handle.h"
+
+/* Makes `home` the home of a registered handle, and gives the request that creates it there. The
+ * call owns that, and has yet to queue it. NULL when out of memory. */
+struct request *replication_begin(struct handle *handle, struct connection *home);
+
+/* Goes on restoring; true once all are done. They go one at a time, oldest first, so that one may
+ * name an older one, and one that kills the daemon is known. */
+bool replication_restore(struct member *member);
+
+#endif
