@@ -28,8 +28,9 @@ int arrays_check(struct arrays arrays, const fftd_client *client);
 /* Makes them the uses of a handle that is yet to be created. */
 void arrays_keep_alive(struct arrays arrays, struct handle *user);
 
-/* One makes a request hold them, and the other adds the keys that name those that it holds. */
 void arrays_hold(struct arrays arrays, struct request *request);
+
+/* Adds the keys that name the arrays that a request holds. */
 void arrays_write(const struct request *request, struct writer *writer);
 
 #endif

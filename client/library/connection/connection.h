@@ -39,7 +39,7 @@ enum connection_event {
 };
 
 struct connection {
-    struct requests *requests;
+    struct requests *requests; /* shared with the client's other connections */
     /* Takes a request that was sent and answered, or of which nothing could be sent. It may queue,
      * end or free requests and drain the connection, but must not read or write. */
     request_hook *on_done;
@@ -73,13 +73,16 @@ void connection_drain(struct connection *connection, const struct fault *cause);
 /* FAULT_DISCONNECTED, with the cause, once it is closed for good. */
 int connection_check(const struct connection *connection, struct fault *fault);
 
-/* Whether a connection that is not simply ready can go on with nothing more from the daemon. */
+/* Whether it drains or has handles to restore, and awaits no answer: the next move is ours. */
 bool connection_is_between_steps(const struct connection *connection);
 
-/* Each suits any state. They write what may go; read once; and end a draining connection that
- * awaits nothing more. */
+/* Writes what may go now. Like the next two, it may be called in any state. */
 enum connection_event connection_write(struct connection *connection);
+
+/* Reads once, and checks the time limit of a handshake or a closing. */
 enum connection_event connection_read(struct connection *connection);
+
+/* Ends a draining connection that awaits nothing more. */
 enum connection_event connection_end_if_drained(struct connection *connection);
 
 struct interest connection_interest(const struct connection *connection);

@@ -66,6 +66,8 @@ static struct request *first_begun(const struct request_list *list)
     return request;
 }
 
+/* Until the connection is ready only its setup moves. While it lacks handles, requests that have
+ * begun go on to their end, so that restoring can start with nothing in flight. */
 struct request *queues_next(const struct connection *connection)
 {
     const struct request_list *lanes = connection->queues.lanes;

@@ -21,8 +21,10 @@ enum reception {
     RECEPTION_ENDED,  /* the daemon has closed its side; the fault says so */
 };
 
-/* Each reads once and never blocks. The first handles every frame that came. */
+/* Reads once, and handles every frame that came. */
 enum reception receiver_read(struct connection *connection, struct fault *fault);
+
+/* Reads once, only to learn when the daemon closes its side. */
 enum reception receiver_discard(struct connection *connection, struct fault *fault);
 
 #endif

@@ -26,9 +26,9 @@ struct request_kind {
     bool sends_descriptor; /* the request's `descriptor`, with its first frame */
     bool is_sent_once;     /* never to a second daemon */
     bool is_long_poll;     /* answered only in the end, with up to `output_bytes` of samples */
-    /* Both are optional. One adds the op's own keys; the other sees each frame of a reply that has
-     * no error, and may set the request's fault. */
+    /* Optional. It adds the op's own keys to the first frame. */
     void (*write)(const struct request *request, struct writer *writer);
+    /* Optional. It sees each frame of a reply that has no error, and may set the fault. */
     void (*read)(struct request *request, const struct frame *frame);
     /* Optional. It takes over a request that has ended, and later calls dispatch_finish(). */
     request_hook *end;
@@ -45,10 +45,15 @@ enum request_state {
 };
 
 /* Who destroys a request once it has finished. */
-enum request_owner { OWNER_CALL, OWNER_ANY_WAIT, OWNER_NOBODY };
+enum request_owner {
+    OWNER_CALL,     /* the thread that waits for this very request */
+    OWNER_ANY_WAIT, /* whichever fftd_wait() takes it from the finished ones */
+    OWNER_NOBODY,   /* it is destroyed at once */
+};
 
+/* The roles in which a request refers to handles. */
 enum request_hold {
-    HELD_SUBJECT,
+    HELD_SUBJECT, /* the handle that it creates, or a job's plan or stream */
     HELD_INPUT,
     HELD_OUTPUT,
     HELD_FILTER,
@@ -78,11 +83,11 @@ struct request {
     char *output;
     uint64_t input_bytes, input_sent, output_bytes, output_received;
 
-    bool is_in_place;
-    bool may_share_write;
-    bool is_setup; /* it makes a new connection ready */
-    bool was_busy;
-    unsigned losses; /* connections that ended while it was in flight */
+    bool is_in_place;     /* the result overwrites the input */
+    bool may_share_write; /* with other requests, in one system call */
+    bool is_setup;        /* it makes a new connection ready */
+    bool was_busy;        /* a daemon had no room for it */
+    unsigned losses;      /* connections that ended while it was in flight */
     bool cancelled;
     bool reply_begun, answered; /* a refusal can come while it is still being sent */
     struct fault fault;

@@ -145,6 +145,8 @@ static bool send_batch(int peer, struct sender *sender)
     return sender->batch.size == 0;
 }
 
+/* Each turn adds a small request to the batch, or sends the batch, or sends one frame. The batch
+ * always leaves before a later frame, so the daemon sees requests in the order of the queues. */
 int sender_write(struct connection *connection, struct fault *fault)
 {
     struct sender *sender = &connection->sender;

@@ -12,10 +12,10 @@ struct pool;
 
 struct handle_kind {
     struct request_kind create; /* its request holds the handle as HELD_SUBJECT */
-    bool is_home_only;          /* on the connection that made it; others are copied to all */
+    bool is_home_only;          /* it is not copied to the other connections */
     void (*destroy)(struct handle *handle);
-    /* Both are optional. One completes each `create` request; the other follows its success. */
-    request_hook *prepare, *on_present;
+    request_hook *prepare;    /* optional: completes each `create` request */
+    request_hook *on_present; /* optional: follows the success of one */
 };
 
 #define HANDLE_MAX_USES 2

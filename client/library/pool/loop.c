@@ -61,6 +61,8 @@ static bool poll_is_outdated(struct pool *pool)
     return false;
 }
 
+/* Three kinds of thread need waking: a waiter whose condition now holds; some waiter, if none is
+ * left to poll; and the poller, if it watches too little or would sleep too long. */
 void loop_publish(struct pool *pool)
 {
     struct loop *loop = &pool->loop;

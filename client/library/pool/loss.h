@@ -11,7 +11,7 @@
 /* Queues again what the lost daemon had and another can run, and ends the rest of that. */
 void loss_requeue(struct member *member, const struct fault *cause);
 
-/* Ends every request. Both need the socket closed. */
+/* Ends every request. Like loss_requeue(), it needs the socket closed. */
 void loss_fail_all(struct member *member, const struct fault *cause);
 
 /* Holds a new connection's suspects back for a random time. Other clients met the same crashes,

@@ -48,9 +48,11 @@ void pool_release(struct pool *pool);
 /* Closes every descriptor that it owns, with no effect on another process's copies. */
 void pool_close_descriptors(struct pool *pool);
 
-/* One gives the connection with the fewest unfinished jobs, and of equal ones each in turn. The
- * other gives the first. Both give one that is closed for good only if all are. */
+/* The connection with the fewest unfinished jobs; of equal ones, each in turn. */
 struct connection *pool_pick(struct pool *pool);
+
+/* The first connection that is not closed for good. If all are, this and pool_pick() give a closed
+ * one, on which requests fail with its cause. */
 struct connection *pool_first_open(struct pool *pool);
 
 /* member_send() and member_exchange() for each member. */
