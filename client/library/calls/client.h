@@ -1,0 +1,43 @@
+/* The top layer: the functions of fftd.h. Each checks its arguments, enters the client, makes
+ * requests for the pool, waits in the pool's loop if it must, and leaves.
+ *
+ * Unless its header says otherwise, a function of this folder that takes a client needs the lock of
+ * its pool. */
+#ifndef CLIENT_LIBRARY_CALLS_CLIENT_H
+#define CLIENT_LIBRARY_CALLS_CLIENT_H
+
+#include "client/include/fftd.h"
+#include "client/library/pool/dispatch.h"
+#include "client/library/pool/pool.h"
+
+struct fftd_client {
+    struct pool pool;
+    bool inherited; /* this process is a forked child of the client's */
+    LIST_ENTRY(fftd_client) in_process;
+    uint64_t outcomes_due; /* submitted jobs that no fftd_wait() has returned */
+    void *buffers;         /* a tsearch() tree, by address */
+    LIST_HEAD(, buffer) unfinished_buffers;
+};
+
+static inline fftd_client *client_of(struct pool *pool)
+{
+    return CONTAINER_OF(pool, fftd_client, pool);
+}
+
+/* Takes the lock, unless the client is NULL or inherited. */
+int client_enter(fftd_client *client);
+
+/* Sends what it can, wakes whoever the call's changes concern and drops the lock. */
+void client_leave(fftd_client *client);
+/* The same, but it sends nothing. */
+void client_leave_holding(fftd_client *client);
+
+/* handle_register(), and then waits until a daemon has the handle. */
+int client_create_handle(fftd_client *client, struct handle *handle);
+
+/* client_create_handle() and handle_release() as whole calls: they take the lock. The handle must
+ * be from malloc(). */
+int client_open_handle(fftd_client *client, struct handle *handle);
+void client_close_handle(fftd_client *client, struct handle *handle);
+
+#endif

@@ -1,0 +1,156 @@
+#include "client/library/connection/connection.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "client/library/error.h"
+#include "protocol/common/clock.h"
+#include "protocol/common/sizes.h"
+
+/* How long a peer that is given up, and may never close, can hold up the outcomes. */
+#define CLOSING_NS (5 * NS_PER_S)
+
+int connection_init(struct connection *connection, struct requests *requests, request_hook *on_done)
+{
+    connection->requests = requests;
+    connection->on_done = on_done;
+    connection->socket = -1;
+    queues_init(&connection->queues);
+    connection->receiver.zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
+    return connection->receiver.zone ? 0 : fault_no_memory(error_latest());
+}
+
+void connection_release(struct connection *connection)
+{
+    if (connection->receiver.zone)
+        msgpack_zone_free(connection->receiver.zone);
+    writer_release(&connection->sender.map);
+    writer_release(&connection->sender.batch);
+}
+
+int connection_dial(struct connection *connection, struct address *address, unsigned attempt,
+                    uint64_t answer_by)
+{
+    if (address_dial(address, attempt, &connection->socket, &connection->cause))
+        return connection->cause.code;
+    connection->serial++;
+    connection->state = CONNECTION_HANDSHAKE;
+    connection->close_at = answer_by;
+    return 0;
+}
+
+void connection_drain(struct connection *connection, const struct fault *cause)
+{
+    if (connection->state == CONNECTION_DRAINING)
+        return;
+    connection->state = CONNECTION_DRAINING;
+    connection->cause = *cause;
+}
+
+int connection_check(const struct connection *connection, struct fault *fault)
+{
+    if (connection->state != CONNECTION_CLOSED)
+        return 0;
+    return fault_set(fault, FAULT_DISCONNECTED, "not connected: %s", connection->cause.message);
+}
+
+void connection_hang_up(struct connection *connection)
+{
+    /* Closing alone would not end it while another thread polls it. */
+    shutdown(connection->socket, SHUT_RDWR);
+    close(connection->socket);
+    connection->socket = -1;
+    connection->state = CONNECTION_ABSENT;
+    connection->sender.request = connection->receiver.request = NULL;
+    connection->sender.peer_closed = false;
+    connection->sender.batch.size = connection->sender.batch_sent = 0;
+    connection->receiver.samples_left = connection->receiver.held = 0;
+}
+
+/* A job's memory goes back to the caller or on to another daemon, so it must wait for this one's
+ * last write there, which it marks by closing its side. */
+static enum connection_event end(struct connection *connection, bool daemon_closed)
+{
+    if (daemon_closed || !queues_write_shared_memory(&connection->queues))
+        return CONNECTION_ENDED;
+    connection->state = CONNECTION_CLOSING;
+    connection->close_at = clock_ns() + CLOSING_NS;
+    shutdown(connection->socket, SHUT_WR);
+    return CONNECTION_QUIET;
+}
+
+static enum connection_event end_for(struct connection *connection, const struct fault *cause,
+                                     bool daemon_closed)
+{
+    /* What a leaving daemon said tells more than that it left. */
+    if (connection->state != CONNECTION_DRAINING || cause->code != FAULT_DISCONNECTED)
+        connection->cause = *cause;
+    return end(connection, daemon_closed);
+}
+
+static bool is_open(const struct connection *connection)
+{
+    return connection->state > CONNECTION_ABSENT && connection->state < CONNECTION_CLOSING;
+}
+
+bool connection_is_between_steps(const struct connection *connection)
+{
+    enum connection_state state = connection->state;
+    /* A stopping daemon still has to hand over what it flushes from the streams. */
+    bool is_drained = state == CONNECTION_DRAINING && !queues_await_long_poll(&connection->queues);
+    bool is_behind = state == CONNECTION_READY && connection->lacks_handles;
+    return (is_drained || is_behind || state == CONNECTION_RESTORING) &&
+           !queues_await_answer(&connection->queues);
+}
+
+enum connection_event connection_end_if_drained(struct connection *connection)
+{
+    if (connection->state != CONNECTION_DRAINING || !connection_is_between_steps(connection))
+        return CONNECTION_QUIET;
+    return end(connection, false);
+}
+
+enum connection_event connection_write(struct connection *connection)
+{
+    if (!is_open(connection))
+        return CONNECTION_QUIET;
+    struct fault fault;
+    pacer_resume_if_due(&connection->pacer);
+    return sender_write(connection, &fault) ? end_for(connection, &fault, false) : CONNECTION_QUIET;
+}
+
+static bool has_time_limit(const struct connection *connection)
+{
+    return connection->state == CONNECTION_HANDSHAKE || connection->state == CONNECTION_CLOSING;
+}
+
+enum connection_event connection_read(struct connection *connection)
+{
+    struct fault fault;
+    enum reception reception = RECEPTION_DRAINED;
+    if (is_open(connection)) {
+        reception = receiver_read(connection, &fault);
+        if (reception >= RECEPTION_BROKEN)
+            return end_for(connection, &fault, reception == RECEPTION_ENDED);
+    } else if (connection->state == CONNECTION_CLOSING) {
+        reception = receiver_discard(connection, &fault);
+        if (reception >= RECEPTION_BROKEN)
+            return CONNECTION_ENDED;
+    }
+    if (has_time_limit(connection) && clock_ns() >= connection->close_at)
+        return connection->state == CONNECTION_CLOSING ? CONNECTION_ENDED : CONNECTION_TIMED_OUT;
+    return reception == RECEPTION_MORE ? CONNECTION_HAS_MORE : CONNECTION_QUIET;
+}
+
+struct interest connection_interest(const struct connection *connection)
+{
+    struct interest interest = { .serial = connection->socket < 0 ? 0 : connection->serial,
+                                 .write = is_open(connection) && sender_has_work(connection),
+                                 .deadline = CLOCK_NEVER };
+    if (has_time_limit(connection))
+        interest.deadline = connection->close_at;
+    if (is_open(connection) && connection->pacer.resume_at &&
+        queues_are_queued(&connection->queues))
+        interest.deadline = smaller(interest.deadline, connection->pacer.resume_at);
+    return interest;
+}

@@ -1,0 +1,139 @@
+#include "client/library/connection/request.h"
+
+#include <stdlib.h>
+
+#include "client/library/connection/connection.h"
+#include "client/library/error.h"
+#include "protocol/common/macros.h"
+
+void requests_init(struct requests *requests)
+{
+    TAILQ_INIT(&requests->finished);
+}
+
+void requests_release(struct requests *requests)
+{
+    for (uint64_t *id; (id = id_table_any(&requests->by_id));) {
+        id_table_remove(&requests->by_id, id);
+        free(CONTAINER_OF(id, struct request, id));
+    }
+}
+
+struct request *request_create(struct connection *connection, const struct request_kind *kind)
+{
+    struct request *request = calloc(1, kind->size);
+    if (request) {
+        request->id = ++connection->requests->last_id;
+        request->kind = kind;
+        request->connection = connection;
+        if (id_table_add(&connection->requests->by_id, &request->id))
+            return request;
+    }
+    free(request);
+    fault_no_memory(error_latest());
+    return NULL;
+}
+
+struct request *request_create_with_output(struct connection *connection,
+                                           const struct request_kind *kind, uint64_t bytes)
+{
+    struct request_kind with_room = *kind;
+    with_room.size += bytes;
+    struct request *request = request_create(connection, &with_room);
+    if (request) {
+        request->kind = kind;
+        request->output = (char *)request + kind->size;
+        request->output_bytes = bytes;
+    }
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    queues_move(request, NULL);
+    id_table_remove(&request->connection->requests->by_id, &request->id);
+    free(request);
+}
+
+struct request *request_find(const struct requests *requests, uint64_t id)
+{
+    uint64_t *entry = id_table_find(&requests->by_id, id);
+    return entry ? CONTAINER_OF(entry, struct request, id) : NULL;
+}
+
+/*                     first byte           last frame       answered
+ *     NEW ---> QUEUED ----------> SENDING -----------> SENT --------> ENDED ---> FINISHED
+ *               |  ^                 |                  |               ^
+ *               |  +-----------------+------------------+               |
+ *               |    busy, or the daemon was lost:      |               |
+ *               |    it is sent again, if that is safe  +--- if not --->+
+ *               |                                                       |
+ *               +-------------------------------------------------------+
+ *                 cancelled, unsendable, a failed handle, or no daemon
+ *
+ * Being answered is a flag and not a state, since a refusal can come during SENDING. Most requests
+ * pass through ENDED at once. A stream's piece stays there until all earlier pieces have ended. */
+void request_enter(struct request *request, enum request_state state)
+{
+    struct connection *connection = request->connection;
+    struct queues *queues = &connection->queues;
+    const struct request_kind *kind = request->kind;
+    enum request_state previous = request->state;
+    request->state = state;
+    switch (state) {
+    case REQUEST_QUEUED:
+        if (previous == REQUEST_NEW)
+            queues->jobs += kind->is_job;
+        request->input_sent = request->output_received = 0;
+        request->reply_begun = request->answered = false;
+        request->fault.code = 0;
+        queues_add(queues, request);
+        break;
+    case REQUEST_SENDING:
+        if (previous == REQUEST_QUEUED && kind->is_job)
+            pacer_job_began(&connection->pacer, request_inline_bytes(request));
+        queues_move(request, kind->is_long_poll ? &queues->long_polls : &queues->in_flight);
+        break;
+    case REQUEST_ENDED:
+        queues_move(request, NULL);
+        break;
+    case REQUEST_FINISHED:
+        queues->jobs -= kind->is_job;
+        queues->suspects -= request->losses >= LOSSES_TO_SUSPECT;
+        break;
+    case REQUEST_NEW:
+    case REQUEST_SENT:
+        break;
+    }
+}
+
+/* Both sides have sent their last frame. A job that lost its daemon keeps its place in the pacer's
+ * window, which is reset when the connection ends. */
+static void hand_back(struct request *request)
+{
+    struct connection *connection = request->connection;
+    int code = request->fault.code;
+    if (request->kind->is_job && !error_means_daemon_lost(code))
+        pacer_job_ended(&connection->pacer, request_inline_bytes(request), code != FAULT_BUSY);
+    connection->on_done(request);
+}
+
+void request_frame_sent(struct request *request, bool was_last)
+{
+    if (!was_last) {
+        /* The pacer has admitted it already. It goes to the back, so that others can pass. */
+        enum lane lane = request->is_setup ? LANE_SETUP : LANE_UNPACED;
+        queues_move(request, &request->connection->queues.lanes[lane]);
+        return;
+    }
+    request_enter(request, REQUEST_SENT);
+    if (request->answered)
+        hand_back(request);
+}
+
+void request_answered(struct request *request)
+{
+    request->answered = true;
+    if (request->state == REQUEST_SENT)
+        hand_back(request);
+}

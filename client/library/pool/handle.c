@@ -1,0 +1,104 @@
+#include "client/library/pool/handle.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/library/error.h"
+#include "client/library/pool/pool.h"
+
+static void write_free(const struct request *request, struct writer *writer)
+{
+    writer_u64(writer, "handle", request->target);
+}
+
+static const struct request_kind free_kind = {
+    .op = "free",
+    .size = sizeof(struct request),
+    .write = write_free,
+};
+
+struct handle_copy *handle_copy_at(struct handle *handle, const struct member *member)
+{
+    return &handle->copies[member->index];
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): what a handle uses has no uses of its own */
+static void destroy_and_release_uses(struct handle *handle)
+{
+    struct handle *uses[HANDLE_MAX_USES];
+    memcpy(uses, handle->uses, sizeof uses);
+    handle_destroy(handle);
+    for (int i = 0; i < HANDLE_MAX_USES; i++)
+        if (uses[i])
+            handle_release(uses[i]);
+}
+
+int handle_register(struct pool *pool, struct handle *handle)
+{
+    handle->pool = pool;
+    handle->number = ++pool->requests.last_id;
+    handle->references = 1;
+    for (int i = 0; i < HANDLE_MAX_USES; i++)
+        if (handle->uses[i])
+            handle->uses[i]->references++;
+    TAILQ_INSERT_TAIL(&pool->handles, handle, link);
+    handle->copies = calloc(pool->size, sizeof *handle->copies);
+    if (handle->copies)
+        return 0;
+    destroy_and_release_uses(handle);
+    return fault_no_memory(error_latest());
+}
+
+int handle_reserve_frees(struct handle *handle)
+{
+    POOL_FOR_EACH (member, handle->pool) {
+        struct request *request = request_create(&member->connection, &free_kind);
+        if (!request)
+            return FAULT_NO_MEMORY;
+        request->target = handle->number;
+        request->owner = OWNER_NOBODY;
+        handle_copy_at(handle, member)->free_request = request;
+    }
+    return 0;
+}
+
+void handle_release(struct handle *handle)
+{
+    if (--handle->references > 0)
+        return;
+    POOL_FOR_EACH (member, handle->pool) {
+        const struct handle_copy *copy = handle_copy_at(handle, member);
+        /* The checks of dispatch_queue() cannot fail: a "free" holds no handle, and a connection
+         * that is closed has no copy present. */
+        if (copy->state == HANDLE_PRESENT)
+            request_enter(copy->free_request, REQUEST_QUEUED);
+        else if (copy->free_request)
+            request_free(copy->free_request);
+    }
+    destroy_and_release_uses(handle);
+}
+
+void handle_free_memory(struct handle *handle)
+{
+    free(handle);
+}
+
+void handle_destroy(struct handle *handle)
+{
+    TAILQ_REMOVE(&handle->pool->handles, handle, link);
+    if (handle->descriptor >= 0)
+        close(handle->descriptor);
+    free(handle->copies);
+    handle->kind->destroy(handle);
+}
+
+void handles_forget(struct member *member)
+{
+    struct handle *handle;
+    TAILQ_FOREACH (handle, &member->pool->handles, link) {
+        struct handle_copy *copy = handle_copy_at(handle, member);
+        if (copy->state == HANDLE_PRESENT)
+            copy->state = HANDLE_MISSING;
+    }
+}
