@@ -3,13 +3,15 @@ pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 
 add_executable(fftctl
-    arguments.c encoding.c main.c module.c output_file.c report.c samples.c screen.c transform.c
+    arguments.c encoding.c main.c module.c output_file.c report.c samples.c screen.c
+    analysis/analysis.c
     bench/bench.c bench/latency.c bench/spot_check.c
+    fft/transform.c
     npy/header.c npy/read.c npy/write.c
     plot/caption.c plot/history.c plot/scale.c plot/terminal.c
     recording/array.c recording/formats.c recording/recording.c recording/sigmf.c
     recording/sigmf_meta.c
-    spectra/analysis.c spectra/destination.c spectra/feed.c spectra/live.c spectra/progress.c
+    spectra/destination.c spectra/feed.c spectra/live.c spectra/progress.c
     spectra/spectrum.c spectra/waterfall.c
     status/cell.c status/overview.c status/status.c status/top.c)
 target_compile_definitions(fftctl PRIVATE FFTCTL_MODULES="${FFTD_BIN_TO_LIB}/fftctl")

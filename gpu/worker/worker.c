@@ -15,15 +15,6 @@
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS NS_PER_MS
 
-void worker_lose(struct worker *worker, const struct fault *fault)
-{
-    if (worker->is_lost)
-        return;
-    worker->loss = *fault;
-    worker->is_lost = true;
-    worker->scheduler->notify(worker->scheduler->context);
-}
-
 static void end_chunk(struct worker *worker, struct slot *slot, const struct job_times *times)
 {
     if (slot->fault.code == FAULT_DEVICE_LOST) {

@@ -50,6 +50,13 @@ void worker_stop(struct worker *worker);
 void worker_halt(struct worker *worker);
 
 /* On its own thread. Only a new process recovers a lost device, so it tells the loop and ends. */
-void worker_lose(struct worker *worker, const struct fault *fault);
+static inline void worker_lose(struct worker *worker, const struct fault *fault)
+{
+    if (worker->is_lost)
+        return;
+    worker->loss = *fault;
+    worker->is_lost = true;
+    worker->scheduler->notify(worker->scheduler->context);
+}
 
 #endif

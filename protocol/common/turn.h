@@ -1,5 +1,11 @@
 /* A fair queue in the shape of a tree: users, their connections, their jobs. At each level the
- * branch that has been served least goes first. Not thread-safe. */
+ * branch that has been served least goes first. Not thread-safe.
+ *
+ * It is fair queueing in virtual time. A branch's position is the cost that it has been served, and
+ * siblings are kept in order of position. Say users A and B stand at 100 and 130, and chunks cost
+ * 20: A goes twice, to 140, then B, to 150, and from then on they alternate. If C wakes meanwhile
+ * with an old position of 5, it joins at `present`, near the others, and so cannot claim the time
+ * in which it was idle. A leaf's position is where its branch would stand on finishing it. */
 #ifndef PROTOCOL_COMMON_TURN_H
 #define PROTOCOL_COMMON_TURN_H
 

@@ -2,7 +2,7 @@
 #ifndef FFTCTL_HISTORY_H
 #define FFTCTL_HISTORY_H
 
-#include "client/fftctl/spectra/analysis.h"
+#include "client/fftctl/analysis/analysis.h"
 
 struct history {
     const struct analysis *analysis;

@@ -2,7 +2,7 @@
 #ifndef FFTCTL_SCALE_H
 #define FFTCTL_SCALE_H
 
-#include "client/fftctl/spectra/analysis.h"
+#include "client/fftctl/analysis/analysis.h"
 
 struct range {
     double low, high;

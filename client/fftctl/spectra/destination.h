@@ -3,9 +3,9 @@
 #ifndef FFTCTL_DESTINATION_H
 #define FFTCTL_DESTINATION_H
 
+#include "client/fftctl/analysis/analysis.h"
 #include "client/fftctl/output_file.h"
 #include "client/fftctl/plot/picture.h"
-#include "client/fftctl/spectra/analysis.h"
 
 enum destination_kind { TO_TERMINAL, TO_CSV, TO_NPY, TO_PNG };
 

@@ -2,7 +2,7 @@
 #ifndef FFTCTL_FEED_H
 #define FFTCTL_FEED_H
 
-#include "client/fftctl/spectra/analysis.h"
+#include "client/fftctl/analysis/analysis.h"
 
 struct row {
     const double *power; /* channels x bins */

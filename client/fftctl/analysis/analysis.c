@@ -1,4 +1,4 @@
-#include "client/fftctl/spectra/analysis.h"
+#include "client/fftctl/analysis/analysis.h"
 
 #include <inttypes.h>
 #include <math.h>
