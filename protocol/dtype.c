@@ -1,40 +1,45 @@
 #include "protocol/dtype.h"
 
-#include <stddef.h>
+#include <limits.h>
 
-const char *const dtype_names[DTYPE_COUNT] = {
-    NULL,  "f32", "f64", "cf32", "cf64", "i8",   "u8",   "i16",
-    "u16", "f16", "ci8", "cu8",  "ci16", "cu16", "cf16",
-};
+#include "protocol/common/sizes.h"
 
+#define NAME(id, name, ...) [DTYPE_##id] = (name),
+const char *const dtype_names[DTYPE_COUNT] = { FOR_EACH_DTYPE(NAME) };
+
+#define TRAITS(id, name, kind, bits, parts) [DTYPE_##id] = { (bits), (parts) },
 static const struct {
-    uint8_t part_bytes, parts;
-} layouts[DTYPE_COUNT] = {
-    [DTYPE_F32] = { 4, 1 },  [DTYPE_F64] = { 8, 1 },  [DTYPE_CF32] = { 4, 2 },
-    [DTYPE_CF64] = { 8, 2 }, [DTYPE_I8] = { 1, 1 },   [DTYPE_U8] = { 1, 1 },
-    [DTYPE_I16] = { 2, 1 },  [DTYPE_U16] = { 2, 1 },  [DTYPE_F16] = { 2, 1 },
-    [DTYPE_CI8] = { 1, 2 },  [DTYPE_CU8] = { 1, 2 },  [DTYPE_CI16] = { 2, 2 },
-    [DTYPE_CU16] = { 2, 2 }, [DTYPE_CF16] = { 2, 2 },
-};
+    uint8_t part_bits, parts;
+} traits[DTYPE_COUNT] = { FOR_EACH_DTYPE(TRAITS) };
 
-uint32_t dtype_bytes(uint32_t dtype)
+uint32_t dtype_bits(uint32_t dtype)
 {
-    return (uint32_t)layouts[dtype].part_bytes * layouts[dtype].parts;
+    return (uint32_t)traits[dtype].part_bits * traits[dtype].parts;
 }
 
 uint32_t dtype_alignment(uint32_t dtype)
 {
-    return layouts[dtype].part_bytes;
+    return (uint32_t)divide_up(traits[dtype].part_bits, CHAR_BIT);
 }
 
 bool dtype_is_complex(uint32_t dtype)
 {
-    return layouts[dtype].parts == 2;
+    return traits[dtype].parts == 2;
 }
 
 bool dtype_is_double(uint32_t dtype)
 {
-    return layouts[dtype].part_bytes == sizeof(double);
+    return traits[dtype].part_bits == sizeof(double) * CHAR_BIT;
+}
+
+uint64_t dtype_array_bytes(uint32_t dtype, uint64_t count)
+{
+    return divide_up(count * dtype_bits(dtype), CHAR_BIT);
+}
+
+uint32_t dtype_bytes(uint32_t dtype)
+{
+    return (uint32_t)dtype_array_bytes(dtype, 1);
 }
 
 uint32_t dtype_of(bool is_complex, bool is_double)

@@ -5,33 +5,42 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The values are those of the public fftd_dtype. Those after the first four are only read, and give
- * single precision. */
-enum dtype {
-    DTYPE_F32 = 1,
-    DTYPE_F64,
-    DTYPE_CF32,
-    DTYPE_CF64,
-    DTYPE_I8,
-    DTYPE_U8,
-    DTYPE_I16,
-    DTYPE_U16,
-    DTYPE_F16,
-    DTYPE_CI8,
-    DTYPE_CU8,
-    DTYPE_CI16,
-    DTYPE_CU16,
-    DTYPE_CF16,
-    DTYPE_COUNT
-};
+enum part_kind { PART_FLOAT, PART_SIGNED, PART_UNSIGNED };
+
+/* X(ID, name, the kind of a part, the bits of a part, parts), in the order of the public
+ * fftd_dtype. Types with parts of under 32 bits are only read, and give single precision. */
+/* clang-format off */
+#define FOR_EACH_DTYPE(X)                                                                          \
+    X(F32,  "f32",  PART_FLOAT,    32, 1)                                                          \
+    X(F64,  "f64",  PART_FLOAT,    64, 1)                                                          \
+    X(CF32, "cf32", PART_FLOAT,    32, 2)                                                          \
+    X(CF64, "cf64", PART_FLOAT,    64, 2)                                                          \
+    X(I8,   "i8",   PART_SIGNED,    8, 1)                                                          \
+    X(U8,   "u8",   PART_UNSIGNED,  8, 1)                                                          \
+    X(I16,  "i16",  PART_SIGNED,   16, 1)                                                          \
+    X(U16,  "u16",  PART_UNSIGNED, 16, 1)                                                          \
+    X(F16,  "f16",  PART_FLOAT,    16, 1)                                                          \
+    X(CI8,  "ci8",  PART_SIGNED,    8, 2)                                                          \
+    X(CU8,  "cu8",  PART_UNSIGNED,  8, 2)                                                          \
+    X(CI16, "ci16", PART_SIGNED,   16, 2)                                                          \
+    X(CU16, "cu16", PART_UNSIGNED, 16, 2)                                                          \
+    X(CF16, "cf16", PART_FLOAT,    16, 2)
+/* clang-format on */
+
+#define DTYPE_ENUMERATOR(id, ...) DTYPE_##id,
+enum dtype { DTYPE_NONE, FOR_EACH_DTYPE(DTYPE_ENUMERATOR) DTYPE_COUNT };
 
 extern const char *const dtype_names[DTYPE_COUNT];
 
 /* Each takes a valid dtype. */
-uint32_t dtype_bytes(uint32_t dtype);
-uint32_t dtype_alignment(uint32_t dtype); /* that of one part */
+uint32_t dtype_bits(uint32_t dtype);
+uint32_t dtype_alignment(uint32_t dtype); /* that of one part, in bytes */
 bool dtype_is_complex(uint32_t dtype);
 bool dtype_is_double(uint32_t dtype);
+
+/* The bytes of `count` packed samples, or of one, rounded up. `count` is at most 2^56. */
+uint64_t dtype_array_bytes(uint32_t dtype, uint64_t count);
+uint32_t dtype_bytes(uint32_t dtype);
 
 /* The floating-point type with these properties. */
 uint32_t dtype_of(bool is_complex, bool is_double);

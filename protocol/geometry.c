@@ -27,7 +27,7 @@ uint64_t geometry_templates(const struct spec *spec)
 
 uint64_t geometry_given(const struct spec *spec, uint32_t position)
 {
-    if (spec->transform == TRANSFORM_RFFT && position + 1 == spec->axis_count)
+    if (spec_halves(spec, GIVES_HALF, position))
         return spec->lengths[position] / 2 + 1;
     if (!spec_has_filter(spec) || spec->mode == MODE_CIRCULAR)
         return spec->lengths[position];
@@ -102,7 +102,7 @@ static void add_new_dims(const struct spec *spec, struct layout *layout)
 {
     if (has_bank(spec))
         add_dim(layout, geometry_templates(spec));
-    if (spec->reduce == REDUCE_MEAN_MAX)
+    if (reduce_has(spec->reduce, GIVES_TWO_LAYERS))
         add_dim(layout, 2);
     if (spec->reduce && !spec->group)
         return;

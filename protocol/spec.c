@@ -48,7 +48,7 @@ static int resolve_lengths(struct spec *spec, struct fault *fault)
         if (spec->lengths[i])
             continue;
         uint64_t extent = spec->frame ? spec->frame : spec->shape[spec->axes[i]];
-        bool half_spectrum = spec->transform == TRANSFORM_IRFFT && i + 1 == spec->axis_count;
+        bool half_spectrum = spec_halves(spec, TAKES_HALF, i);
         if (extent < (half_spectrum ? 2 : 1))
             return fault_set(fault, FAULT_INVALID,
                              "shape: axis %d has size %" PRIu64 ", which gives a transform of no "
@@ -118,7 +118,7 @@ int spec_array_bytes(const char *field, uint32_t dtype, const uint64_t *shape, u
             product > SPEC_MAX_ELEMENTS)
             return fault_set(fault, FAULT_TOO_LARGE, "%s: gives more than 2^48 elements", field);
     }
-    *bytes = empty ? 0 : product * dtype_bytes(dtype);
+    *bytes = empty ? 0 : dtype_array_bytes(dtype, product);
     return 0;
 }
 
@@ -193,7 +193,7 @@ int spec_axis_position(const struct spec *spec, uint32_t axis)
 bool spec_gives_real(const struct spec *spec)
 {
     if (!spec_has_filter(spec))
-        return spec->transform == TRANSFORM_IRFFT;
+        return transform_has(spec->transform, TAKES_HALF);
     return !dtype_is_complex(spec->dtype) &&
            !(spec->filter_dtype && dtype_is_complex(spec->filter_dtype));
 }

@@ -5,76 +5,28 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "protocol/choices.h"
 #include "protocol/dtype.h"
 #include "protocol/fault.h"
+#include "protocol/spec_keys.h"
 
-#define SPEC_MAX_RANK 8
-#define SPEC_MAX_AXES 3
 /* Far above any memory, and far enough below 2^64 that sums of sizes cannot wrap. */
 #define SPEC_MAX_ELEMENTS (UINT64_C(1) << 48)
 
-/* The values are those of the public header. */
-enum transform {
-    TRANSFORM_FFT = 1,
-    TRANSFORM_IFFT,
-    TRANSFORM_RFFT,
-    TRANSFORM_IRFFT,
-    TRANSFORM_CONVOLVE,
-    TRANSFORM_CORRELATE,
-    TRANSFORM_COUNT
-};
-enum norm { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD, NORM_DENSITY, NORM_SPECTRUM, NORM_COUNT };
-enum window {
-    WINDOW_BOXCAR,
-    WINDOW_OWN,
-    WINDOW_HANN,
-    WINDOW_HAMMING,
-    WINDOW_BLACKMAN,
-    WINDOW_BLACKMANHARRIS,
-    WINDOW_NUTTALL,
-    WINDOW_FLATTOP,
-    WINDOW_BARTLETT,
-    WINDOW_TUKEY,
-    WINDOW_KAISER,
-    WINDOW_COUNT
-};
-enum mode { MODE_FULL, MODE_SAME, MODE_VALID, MODE_CIRCULAR, MODE_COUNT };
-enum form { FORM_PLAIN, FORM_MAGNITUDE, FORM_POWER, FORM_DB, FORM_COUNT };
-enum reduce {
-    REDUCE_NONE,
-    REDUCE_SUM,
-    REDUCE_MEAN,
-    REDUCE_MAX,
-    REDUCE_MIN,
-    REDUCE_MEAN_MAX,
-    REDUCE_COUNT
-};
+#define SPEC_NAME_MEMBER(key, ...) uint32_t key;
+#define SPEC_INTEGER_MEMBER(key, ...) uint64_t key;
+#define SPEC_REAL_MEMBER(key, ...) double key;
+#define SPEC_FLAG_MEMBER(key) bool key;
+#define SPEC_SIZES_ENTRY uint64_t
+#define SPEC_AXES_ENTRY int32_t
+#define SPEC_LIST_MEMBER(key, kind, count, visibility, fewest, most, least)                        \
+    uint32_t count;                                                                                \
+    SPEC_##kind##_ENTRY key[most];
 
-/* A list's count is 0 where it was not given. */
+/* A member for each key of spec_keys.h. A list's count is 0 where it was not given. */
 struct spec {
-    uint32_t transform, dtype, norm;
-    uint32_t rank, axis_count, length_count;
-    uint64_t shape[SPEC_MAX_RANK];
-    int32_t axes[SPEC_MAX_AXES];
-    uint64_t lengths[SPEC_MAX_AXES];
-
-    double offset, gain;
-    uint64_t frame, hop, taps;
-    uint64_t pad[2];
-    uint32_t pad_count, window;
-    double window_parameter;
-    bool remove_mean, ifftshift;
-
-    uint32_t filter_dtype, filter_rank, mode;
-    uint64_t filter_shape[SPEC_MAX_AXES + 1];
-    bool whiten;
-
-    uint32_t form, reduce;
-    uint64_t group;
-    double scale;
-    uint32_t first_bin_count, bin_count;
-    uint64_t first_bin[SPEC_MAX_AXES], bins[SPEC_MAX_AXES];
-    bool one_sided, fftshift, peak;
+    FOR_EACH_SPEC_KEY(SPEC_NAME_MEMBER, SPEC_INTEGER_MEMBER, SPEC_REAL_MEMBER, SPEC_FLAG_MEMBER,
+                      SPEC_LIST_MEMBER)
 };
 
 struct layout {
@@ -103,7 +55,15 @@ int spec_axis_position(const struct spec *spec, uint32_t axis);
 
 static inline bool spec_has_filter(const struct spec *spec)
 {
-    return spec->transform >= TRANSFORM_CONVOLVE;
+    return transform_has(spec->transform, TAKES_FILTER);
+}
+
+/* Whether the axis at `position` has half a spectrum, on the side that `half` names: GIVES_HALF or
+ * TAKES_HALF. */
+static inline bool spec_halves(const struct spec *spec, enum transform_trait half,
+                               uint32_t position)
+{
+    return transform_has(spec->transform, half) && position + 1 == spec->axis_count;
 }
 
 /* Whether the transform's values are real, before their form is taken. */

@@ -5,8 +5,6 @@
 #include "protocol/fields.h"
 #include "protocol/spec.h"
 
-/* The first three are required. */
-#define SPEC_REQUIRED_FIELDS 3
 extern const struct field_table spec_fields;
 
 /* Reads and resolves a spec. */

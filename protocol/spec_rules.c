@@ -19,28 +19,26 @@ static int enforce(const struct rule *rules, size_t count, struct fault *fault)
     return 0;
 }
 
+#define RANGE(member, least, most) { #member, offsetof(struct spec, member), (least), (most) },
+#define NAME_RANGE(key, names, least) RANGE(key, least, COUNT_OF(names) - 1)
+#define COUNT_RANGE(key, kind, count, visibility, fewest, most, least) RANGE(count, fewest, most)
+
+/* The members that index a table or an array. */
+static const struct range {
+    const char *member;
+    size_t offset;
+    uint32_t least, most;
+} ranges[] = { FOR_EACH_SPEC_KEY(NAME_RANGE, SPEC_KEY_IGNORED, SPEC_KEY_IGNORED, SPEC_KEY_IGNORED,
+                                 COUNT_RANGE) };
+
 static int check_choices(const struct spec *spec, struct fault *fault)
 {
-    const struct {
-        const char *field;
-        uint32_t value, least, most;
-    } choices[] = {
-        { "transform", spec->transform, 1, TRANSFORM_COUNT - 1 },
-        { "dtype", spec->dtype, 1, DTYPE_COUNT - 1 },
-        { "norm", spec->norm, 0, NORM_COUNT - 1 },
-        { "rank", spec->rank, 1, SPEC_MAX_RANK },
-        { "axis_count", spec->axis_count, 0, SPEC_MAX_AXES },
-        { "window", spec->window, 0, WINDOW_COUNT - 1 },
-        { "filter_dtype", spec->filter_dtype, 0, DTYPE_COUNT - 1 },
-        { "filter_rank", spec->filter_rank, 0, SPEC_MAX_AXES + 1 },
-        { "mode", spec->mode, 0, MODE_COUNT - 1 },
-        { "form", spec->form, 0, FORM_COUNT - 1 },
-        { "reduce", spec->reduce, 0, REDUCE_COUNT - 1 },
-    };
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
-        if (choices[i].value < choices[i].least || choices[i].value > choices[i].most)
-            return fault_set(fault, FAULT_INVALID, "%s: %u is outside %u to %u", choices[i].field,
-                             choices[i].value, choices[i].least, choices[i].most);
+    for (const struct range *range = ranges; range < ranges + COUNT_OF(ranges); range++) {
+        uint32_t value = *(const uint32_t *)((const char *)spec + range->offset);
+        if (value < range->least || value > range->most)
+            return fault_set(fault, FAULT_INVALID, "%s: %u is outside %u to %u", range->member,
+                             value, range->least, range->most);
+    }
     return 0;
 }
 
@@ -62,8 +60,9 @@ int spec_check_ranges(const struct spec *spec, struct fault *fault)
 
 static int check_load(const struct spec *spec, struct fault *fault)
 {
-    bool is_half_spectrum = spec->transform == TRANSFORM_IRFFT;
-    bool takes_parameter = spec->window == WINDOW_TUKEY || spec->window == WINDOW_KAISER;
+    bool is_half_spectrum = transform_has(spec->transform, TAKES_HALF);
+    bool takes_parameter = window_has(spec->window, TAKES_PARAMETER);
+    bool divides_by_window = norm_has(spec->norm, DIVIDES_BY_WINDOW);
     double parameter = spec->window_parameter;
     const struct rule rules[] = {
         { spec->frame && spec->axis_count > 1, "frame: takes exactly one axis" },
@@ -82,10 +81,9 @@ static int check_load(const struct spec *spec, struct fault *fault)
           "window_parameter: tukey needs its alpha, above 0 and at most 1" },
         { spec->window == WINDOW_KAISER && !(parameter > 0 && parameter <= MOST_KAISER_BETA),
           "window_parameter: kaiser needs its beta, above 0 and at most 700" },
-        { spec->norm >= NORM_DENSITY && spec->window == WINDOW_OWN,
+        { divides_by_window && spec->window == WINDOW_OWN,
           "norm: density and spectrum need a named window; with your own, use scale" },
-        { spec->norm >= NORM_DENSITY && spec->transform != TRANSFORM_FFT &&
-              spec->transform != TRANSFORM_RFFT,
+        { divides_by_window && !transform_has(spec->transform, IS_FORWARD),
           "norm: density and spectrum are for fft and rfft" },
     };
     return enforce(rules, COUNT_OF(rules), fault);
@@ -128,18 +126,19 @@ static int check_filter(const struct spec *spec, struct fault *fault)
 static int check_store(const struct spec *spec, struct fault *fault)
 {
     bool is_complex = spec->form == FORM_PLAIN && !spec_gives_real(spec);
+    bool gives_half = transform_has(spec->transform, GIVES_HALF);
     bool reduces_rows = spec->reduce && !spec->frame;
     const struct rule rules[] = {
         { spec->group && !spec->reduce, "group: needs reduce" },
-        { is_complex && spec->reduce >= REDUCE_MAX,
+        { is_complex && reduce_has(spec->reduce, COMPARES),
           "reduce: complex values have no maximum or minimum; set form" },
         { is_complex && spec->peak, "peak: complex values have none; set form" },
         { reduces_rows && spec_axis_position(spec, 0) >= 0,
           "reduce: without frame it runs over axis 0, which is transformed" },
         { reduces_rows && spec->shape[0] == 0, "reduce: there are no rows to reduce" },
-        { spec->one_sided && (spec->transform != TRANSFORM_RFFT || spec->form < FORM_POWER),
+        { spec->one_sided && !(gives_half && form_has(spec->form, IS_SQUARED)),
           "one_sided: needs rfft, and the form power or db" },
-        { spec->fftshift && spec->transform == TRANSFORM_RFFT && spec->axis_count == 1,
+        { spec->fftshift && gives_half && spec->axis_count == 1,
           "fftshift: a half spectrum is never shifted; use fft" },
         { spec->form == FORM_DB && spec->scale < 0, "scale: must be positive for db" },
         { spec->first_bin_count && spec->first_bin_count != spec->axis_count,
@@ -152,7 +151,7 @@ static int check_store(const struct spec *spec, struct fault *fault)
 
 int spec_check_combination(const struct spec *spec, struct fault *fault)
 {
-    if (spec->transform == TRANSFORM_RFFT && dtype_is_complex(spec->dtype))
+    if (transform_has(spec->transform, GIVES_HALF) && dtype_is_complex(spec->dtype))
         return fault_set(fault, FAULT_INVALID, "dtype: rfft takes real samples, not %s",
                          dtype_names[spec->dtype]);
     if (spec->length_count && spec->length_count != spec->axis_count)

@@ -67,7 +67,7 @@ static int add_word(struct text_map *map, char *word, struct fault *fault)
     char *value = strchr(word, '=');
     if (value) {
         *value++ = '\0';
-    } else if (map->pair_count < SPEC_REQUIRED_FIELDS) {
+    } else if (map->pair_count < SPEC_REQUIRED_KEYS) {
         key = spec_fields.fields[map->pair_count].key;
         value = word;
     }
@@ -141,11 +141,11 @@ static void print_fields(const msgpack_object_map *map, FILE *stream)
 {
     for (uint32_t i = 0; i < map->size; i++) {
         fputs(i ? " " : "", stream);
-        if (i >= SPEC_REQUIRED_FIELDS) {
+        if (i >= SPEC_REQUIRED_KEYS) {
             print_field(map->ptr[i].key, "", stream);
             fputc('=', stream);
         }
-        print_field(map->ptr[i].val, i < SPEC_REQUIRED_FIELDS ? "x" : ",", stream);
+        print_field(map->ptr[i].val, i < SPEC_REQUIRED_KEYS ? "x" : ",", stream);
     }
 }
 

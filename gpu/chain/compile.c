@@ -23,7 +23,7 @@ struct draft {
  * axis which a real transform halves comes last. */
 static int axis_role(const struct spec *spec, int32_t axis)
 {
-    bool is_real = spec->transform == TRANSFORM_RFFT || spec->transform == TRANSFORM_IRFFT;
+    bool is_real = transform_has(spec->transform, GIVES_HALF | TAKES_HALF);
     int32_t halved = is_real ? spec->axes[spec->axis_count - 1] : -1;
     int role = LAST_AXIS;
     for (uint32_t i = 0; i < spec->axis_count && axis != halved; i++)
@@ -125,11 +125,11 @@ static uint64_t fft_length(const struct draft *draft, uint32_t position)
  * complex. */
 static enum fft_kind choose_kind(const struct spec *spec, bool may_be_real)
 {
-    if (spec->transform == TRANSFORM_IRFFT)
+    if (transform_has(spec->transform, TAKES_HALF))
         return may_be_real ? FFT_TO_REAL : FFT_INVERSE;
-    if (spec->transform == TRANSFORM_IFFT)
+    if (transform_has(spec->transform, IS_INVERSE))
         return FFT_INVERSE;
-    bool is_real = spec->transform == TRANSFORM_RFFT || spec_gives_real(spec);
+    bool is_real = transform_has(spec->transform, GIVES_HALF) || spec_gives_real(spec);
     return is_real && may_be_real ? FFT_FROM_REAL : FFT_FORWARD;
 }
 
@@ -147,11 +147,6 @@ static void compile_fft(struct draft *draft, bool is_all_complex)
             chain->fft.length[chain->fft.rank++] = draft->lengths[axis];
 }
 
-static bool is_halved(const struct spec *spec, enum transform transform, uint32_t position)
-{
-    return spec->transform == transform && position + 1 == spec->axis_count;
-}
-
 static void compile_load(const struct draft *draft)
 {
     const struct spec *spec = draft->spec;
@@ -160,17 +155,18 @@ static void compile_load(const struct draft *draft)
     load->offset = spec->offset;
     load->gain = spec->gain != 0 ? spec->gain : 1;
     load->taps = larger(spec->taps, 1);
-    chain->unfolds = spec->transform == TRANSFORM_IRFFT;
+    chain->unfolds = transform_has(spec->transform, TAKES_HALF);
     chain->removes_mean = spec->remove_mean;
     chain->presums = load->taps > MOST_LOADED_TAPS;
     chain->has_own_window = spec->window == WINDOW_OWN;
     load->is_separable = !chain->has_own_window && (spec->window || load->taps > 1);
     if (load->is_separable)
-        chain->window = (struct window_key){ spec->window,
-                                             spec->norm >= NORM_DENSITY ? spec->norm : 0,
-                                             spec->window_parameter,
-                                             load->taps,
-                                             { 1, 1, 1 } };
+        chain->window =
+            (struct window_key){ spec->window,
+                                 norm_has(spec->norm, DIVIDES_BY_WINDOW) ? spec->norm : 0,
+                                 spec->window_parameter,
+                                 load->taps,
+                                 { 1, 1, 1 } };
     uint64_t stride = 1;
     for (uint32_t i = spec->axis_count; i-- > 0;) {
         int role = draft->roles[i];
@@ -180,7 +176,7 @@ static void compile_load(const struct draft *draft)
         if (load->is_separable)
             chain->window.extent[role] = taken;
         /* The middle sample goes to point 0, and any padding or cropping is to both ends. */
-        if (spec->ifftshift && !is_halved(spec, TRANSFORM_IRFFT, i)) {
+        if (spec->ifftshift && !spec_halves(spec, TAKES_HALF, i)) {
             load->turn[role] = half;
             load->skip[role] = taken / load->taps / 2 - half;
         }
@@ -196,7 +192,7 @@ static void compile_filter(const struct draft *draft)
     struct chain_filter *filter = &draft->chain->filter;
     filter->templates = geometry_templates(spec);
     filter->dtype = spec->filter_dtype;
-    filter->conjugates = spec->transform == TRANSFORM_CORRELATE;
+    filter->conjugates = transform_has(spec->transform, CONJUGATES_FILTER);
     filter->whitens = spec->whiten;
     for (int axis = 0; axis < STAGE_AXES; axis++)
         filter->extent[axis] = 1;
@@ -213,8 +209,8 @@ static double amplitude_of(const struct draft *draft)
     double points = (double)fft_points(&draft->chain->fft), taken = 1;
     if (spec->norm == NORM_ORTHO)
         return 1 / sqrt(points);
-    if (spec->norm < NORM_DENSITY) {
-        bool is_forward = spec->transform == TRANSFORM_FFT || spec->transform == TRANSFORM_RFFT;
+    if (!norm_has(spec->norm, DIVIDES_BY_WINDOW)) {
+        bool is_forward = transform_has(spec->transform, IS_FORWARD);
         return is_forward == (spec->norm == NORM_FORWARD) ? 1 / points : 1;
     }
     /* A window's own weights carry these two norms. */
@@ -229,12 +225,12 @@ static uint64_t first_point(const struct draft *draft, uint32_t position)
     const struct spec *spec = draft->spec;
     uint64_t length = draft->lengths[draft->roles[position]];
     uint64_t first = spec->first_bin[position];
-    if (spec->fftshift && !is_halved(spec, TRANSFORM_RFFT, position))
+    if (spec->fftshift && !spec_halves(spec, GIVES_HALF, position))
         first += (length + 1) / 2;
     if (!spec->length_count) {
         uint64_t overlap = geometry_filter_size(spec, position) - 1;
         first = draft->has_blocks ? overlap : first + geometry_mode_start(spec, position);
-        if (spec->transform == TRANSFORM_CORRELATE)
+        if (transform_has(spec->transform, CONJUGATES_FILTER))
             first += length - overlap;
     }
     return first % length;
@@ -265,7 +261,7 @@ static void compile_store(const struct draft *draft)
         store->axes[i] = (uint8_t)role;
         store->first[role] = first_point(draft, i);
         store->wraps[role] =
-            chain->kept[role] == spec->lengths[i] && !is_halved(spec, TRANSFORM_RFFT, i);
+            chain->kept[role] == spec->lengths[i] && !spec_halves(spec, GIVES_HALF, i);
     }
     chain->output.needs_stage = chain->amplitude != 1 || store->scale != 1 || spec->form ||
                                 spec->fftshift || spec->reduce || spec->peak ||

@@ -10,25 +10,41 @@ typedef union {
     uint32_t bits;
 } sample;
 
+/* The types' traits, as sets with a bit for each type. Testing one costs nothing where the type is
+ * a constant, and reads no memory where it is not. */
+#define DTYPE_IF(id, condition) | (condition) << DTYPE_##id
+#define IF_COMPLEX(id, name, kind, bits, parts) DTYPE_IF(id, (parts) == 2)
+#define IF_NARROW(id, name, kind, bits, parts) DTYPE_IF(id, (bits) < 32)
+#define IF_8_BIT(id, name, kind, bits, parts) DTYPE_IF(id, (bits) == 8)
+#define IF_SIGNED(id, name, kind, bits, parts) DTYPE_IF(id, (kind) == PART_SIGNED)
+#define IF_UNSIGNED(id, name, kind, bits, parts) DTYPE_IF(id, (kind) == PART_UNSIGNED)
+enum dtype_set {
+    DTYPES_COMPLEX = 0 FOR_EACH_DTYPE(IF_COMPLEX),
+    DTYPES_NARROW = 0 FOR_EACH_DTYPE(IF_NARROW),
+    DTYPES_8_BIT = 0 FOR_EACH_DTYPE(IF_8_BIT),
+    DTYPES_SIGNED = 0 FOR_EACH_DTYPE(IF_SIGNED),
+    DTYPES_UNSIGNED = 0 FOR_EACH_DTYPE(IF_UNSIGNED),
+};
+
+STAGE_FUNCTION bool dtype_is_in(uint32_t dtype, enum dtype_set set)
+{
+    return (uint32_t)set >> dtype & 1;
+}
+
 STAGE_FUNCTION bool sample_is_complex(uint32_t dtype)
 {
-    return dtype == DTYPE_COMPLEX || dtype >= DTYPE_CI8;
+    return dtype_is_in(dtype, DTYPES_COMPLEX);
 }
 
 STAGE_FUNCTION bool sample_is_floating(uint32_t dtype)
 {
-    return STAGE_DOUBLE || dtype < DTYPE_I8;
+    return STAGE_DOUBLE || !dtype_is_in(dtype, DTYPES_NARROW);
 }
 
-/* The type of one part, for a type that is not floating. */
-STAGE_FUNCTION uint32_t sample_part_dtype(uint32_t dtype)
-{
-    return dtype >= DTYPE_CI8 ? dtype - (DTYPE_CI8 - DTYPE_I8) : dtype;
-}
-
+/* For a narrow type. */
 STAGE_FUNCTION uint32_t sample_part_bits(uint32_t dtype)
 {
-    return sample_part_dtype(dtype) < DTYPE_I16 ? 8 : 16;
+    return dtype_is_in(dtype, DTYPES_8_BIT) ? 8 : 16;
 }
 
 STAGE_FUNCTION sample sample_read(const void *array, uint64_t index, uint32_t dtype)
@@ -58,18 +74,12 @@ STAGE_FUNCTION float half_to_float(uint32_t half)
 
 STAGE_FUNCTION real sample_part(uint32_t bits, uint32_t dtype)
 {
-    switch (sample_part_dtype(dtype)) {
-    case DTYPE_I8:
-        return (real)(int8_t)bits;
-    case DTYPE_U8:
-        return (real)(uint8_t)bits;
-    case DTYPE_I16:
-        return (real)(int16_t)bits;
-    case DTYPE_U16:
-        return (real)(uint16_t)bits;
-    default:
-        return half_to_float(bits);
-    }
+    bool is_byte = sample_part_bits(dtype) == 8;
+    if (dtype_is_in(dtype, DTYPES_SIGNED))
+        return is_byte ? (real)(int8_t)bits : (real)(int16_t)bits;
+    if (dtype_is_in(dtype, DTYPES_UNSIGNED))
+        return is_byte ? (real)(uint8_t)bits : (real)(uint16_t)bits;
+    return half_to_float(bits);
 }
 
 STAGE_FUNCTION element sample_convert(const struct stage_load *load, sample read, uint32_t dtype)

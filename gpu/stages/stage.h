@@ -109,6 +109,12 @@ struct stage {
     };
 };
 
+static inline bool stage_is_fold(const struct stage *stage)
+{
+    return stage->kind == STAGE_MEAN || stage->kind == STAGE_PRESUM ||
+           stage->kind == STAGE_REDUCE || stage->kind == STAGE_PEAK;
+}
+
 /* Whether a fold's item lies in a row, so that a GPU's lanes should share it. In the other folds
  * it is neighbouring items that lie side by side. */
 static inline bool stage_has_lanes(const struct stage *stage)

@@ -31,7 +31,7 @@ static void run_stage(const struct computation *work, struct stage *stage, const
         return;
     stage->source = from;
     stage->target = to;
-    if (stage->kind >= STAGE_MEAN) {
+    if (stage_is_fold(stage)) {
         stage->partials = scratch_of(work, SCRATCH_PARTIALS);
         stage_slice(stage, work->slot->route.partials);
     }

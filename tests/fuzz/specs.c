@@ -33,7 +33,7 @@ static void choose_load(struct choices *choices, struct spec *spec)
 {
     if (choose_rarely(choices, 4))
         spec->window = choose(choices, WINDOW_COUNT);
-    if (spec->window >= WINDOW_TUKEY)
+    if (window_has(spec->window, TAKES_PARAMETER))
         spec->window_parameter = (1 + choose(choices, 4)) / 4.0;
     spec->remove_mean = choose_rarely(choices, 6);
     spec->ifftshift = !spec_has_filter(spec) && choose_rarely(choices, 8);
@@ -70,7 +70,7 @@ static void choose_store(struct choices *choices, struct spec *spec)
     spec->group = spec->reduce ? choose_size(choices, 8) - 1 : 0;
     spec->peak = spec->form && choose_rarely(choices, 6);
     spec->one_sided =
-        spec->transform == TRANSFORM_RFFT && spec->form >= FORM_POWER && choose(choices, 2);
+        spec->transform == TRANSFORM_RFFT && form_has(spec->form, IS_SQUARED) && choose(choices, 2);
     spec->fftshift = choose_rarely(choices, 8);
     if (choose_rarely(choices, 8)) {
         spec->first_bin_count = spec->bin_count = spec->axis_count;

@@ -75,3 +75,17 @@ def test_the_shapes_in_the_manual_are_right(client):
             else:
                 spec[key] = int(value) if value.isdigit() else value or True
         assert client.call("plan", handle=client.number(), spec=spec).ok()["shape"] == sizes(result)
+
+
+def test_the_manual_has_a_row_for_each_key_and_no_other():
+    sections = {
+        "docs/protocol.md": ("## The spec", "## Requests"),
+        "docs/signals.md": ("## Before the transform", "## The result's shape"),
+    }
+    documented = set()
+    for page, (start, end) in sections.items():
+        section = manual.text(page).partition(start)[2].partition(end)[0]
+        for first_cell in re.findall(r"^\| (`.*?) \|", section, re.MULTILINE):
+            documented.update(re.findall(r"`(\w+)`", first_cell))
+    (lister,) = tree.programs("list_spec_keys")
+    assert documented == set(tree.run(lister).stdout.split())

@@ -33,7 +33,7 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
     struct meter *meter = (struct meter *)device;
     const uint64_t *extent = stage->view.extent;
     double lines = (double)stage->lines, depth = (double)stage->slice_length;
-    if (stage->kind < STAGE_MEAN)
+    if (!stage_is_fold(stage))
         depth = stage->kind == STAGE_LOAD ? (double)stage->load.taps : 1;
     else if (stage_has_lanes(stage))
         depth /= fmin((double)extent[2], WARP_THREADS);

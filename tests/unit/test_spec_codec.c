@@ -23,6 +23,8 @@ static struct fault fault;
 static void assert_is_example(void)
 {
     assert_memory_equal(&spec, &example, offsetof(struct spec, axes) + sizeof spec.axes);
+    assert_int_equal(spec.norm, example.norm);
+    assert_int_equal(spec.length_count, example.length_count);
     assert_memory_equal(spec.lengths, example.lengths, sizeof spec.lengths);
 }
 

@@ -113,8 +113,13 @@ bool spot_check_covers(const struct fftd_spec *spec)
     /* The members from here on are the other stages'. Parsing clears the padding between them. */
     size_t stages = offsetof(struct fftd_spec, offset);
     struct fftd_spec plain = { .size = sizeof plain };
-    return spec->transform <= FFTD_IRFFT && spec->dtype <= FFTD_CF64 &&
-           spec->norm <= FFTD_NORM_FORWARD && fftd_spec_parse("fft cf32 1", &plain) == 0 &&
+    bool is_fft = spec->transform == FFTD_FFT || spec->transform == FFTD_IFFT ||
+                  spec->transform == FFTD_RFFT || spec->transform == FFTD_IRFFT;
+    bool is_floating = spec->dtype == FFTD_F32 || spec->dtype == FFTD_F64 ||
+                       spec->dtype == FFTD_CF32 || spec->dtype == FFTD_CF64;
+    bool has_plain_norm = spec->norm == FFTD_NORM_BACKWARD || spec->norm == FFTD_NORM_ORTHO ||
+                          spec->norm == FFTD_NORM_FORWARD;
+    return is_fft && is_floating && has_plain_norm && fftd_spec_parse("fft cf32 1", &plain) == 0 &&
            memcmp((const char *)spec + stages, (const char *)&plain + stages,
                   sizeof plain - stages) == 0;
 }

@@ -7,29 +7,24 @@
 #include "protocol/cursor.h"
 #include "protocol/spec_text.h"
 
-/* The members that both structs have, under one name. */
-/* clang-format off */
-#define SHARED_SCALARS(X)                                                                          \
-    X(transform) X(dtype) X(norm) X(rank) X(axis_count)                                            \
-    X(offset) X(gain) X(frame) X(hop) X(taps) X(remove_mean) X(window) X(window_parameter)         \
-    X(ifftshift) X(mode) X(filter_dtype) X(filter_rank) X(whiten)                                  \
-    X(form) X(group) X(reduce) X(one_sided) X(scale) X(fftshift) X(peak)
-/* clang-format on */
-#define SHARED_LISTS(X) X(shape) X(axes) X(lengths) X(pad) X(filter_shape) X(first_bin) X(bins)
-
-#define COPY_SCALAR(member) to->member = from->member;
-#define COPY_LIST(member)                                                                          \
-    _Static_assert(sizeof to->member == sizeof from->member, #member);                             \
-    memcpy(to->member, from->member, sizeof to->member);
-#define COPY_SHARED()                                                                              \
+/* Both structs have each key under its own name, so one copy serves both directions. */
+#define COPY(member) to->member = from->member;
+#define COPY_SCALAR(key, ...) COPY(key)
+#define COPY_PUBLIC(count) COPY(count)
+#define COPY_PRIVATE(count)
+#define COPY_LIST(key, kind, count, visibility, ...)                                               \
+    _Static_assert(sizeof to->key == sizeof from->key, #key);                                      \
+    memcpy(to->key, from->key, sizeof to->key);                                                    \
+    COPY_##visibility(count)
+#define COPY_KEYS()                                                                                \
     do {                                                                                           \
-        SHARED_SCALARS(COPY_SCALAR) SHARED_LISTS(COPY_LIST)                                        \
+        FOR_EACH_SPEC_KEY(COPY_SCALAR, COPY_SCALAR, COPY_SCALAR, COPY, COPY_LIST)                  \
     } while (0)
 
 static void from_public(struct spec *to, const struct fftd_spec *from)
 {
     *to = (struct spec){ 0 };
-    COPY_SHARED();
+    COPY_KEYS();
     for (uint32_t i = to->rank; i < SPEC_MAX_RANK; i++)
         to->shape[i] = 0;
 }
@@ -38,7 +33,7 @@ static void to_public(struct fftd_spec *to, const struct spec *from)
 {
     memset(to, 0, sizeof *to);
     to->size = sizeof *to;
-    COPY_SHARED();
+    COPY_KEYS();
 }
 
 /* Ignoring them would transform the wrong axes for a caller who forgot the count. */
@@ -56,13 +51,14 @@ static int refuse_uncounted_axes(const struct fftd_spec *given)
 
 static int apply_arrays(struct spec *spec, struct arrays arrays)
 {
-    if (arrays.window && spec->window > WINDOW_OWN)
+    if (arrays.window && spec->window != WINDOW_BOXCAR && spec->window != WINDOW_OWN)
         return fault_set(error_latest(), FAULT_INVALID, "weights: the spec names a window too");
     if (arrays.window)
         spec->window = WINDOW_OWN;
     if (!arrays.filter)
         return 0;
-    if (!spec_has_filter(spec))
+    /* An unknown transform is refused later, by its own name. */
+    if (spec->transform < TRANSFORM_COUNT && !spec_has_filter(spec))
         return fault_set(error_latest(), FAULT_INVALID,
                          "filter: only convolve and correlate take one");
     if (!spec->filter_dtype)

@@ -86,7 +86,7 @@ static double time_trial(struct rig *rig, void (*queue)(void *context), struct t
 
 double rig_time_stage(struct rig *rig, struct stage stage)
 {
-    if (stage.kind >= STAGE_MEAN) {
+    if (stage_is_fold(&stage)) {
         uint64_t partials = chain_partials(&rig->chain, part_transforms(rig->whole));
         stage.partials = rig_array(rig, NULL, (partials + 1) * sizeof(struct partial));
         stage_slice(&stage, partials);

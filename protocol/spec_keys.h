@@ -1,0 +1,59 @@
+/* The spec's keys. This table gives struct spec, the map on the wire, the text form, the range
+ * checks of names and counts, the copy to and from struct fftd_spec, and the list that the manual
+ * is tested against. A key has the same name in all of them, and is written in this order.
+ *
+ *   NAME(key, names, least)   One of `names`, kept as its index. 1 for `least` makes it required.
+ *   INTEGER(key, least)       `least` is the smallest value that may be written out.
+ *   REAL(key, is_nonzero)     Whether 0 is refused when it is written out.
+ *   FLAG(key)
+ *   LIST(key, SIZES or AXES, its count, PUBLIC or PRIVATE, fewest entries, most, least entry)
+ *                             struct fftd_spec lacks a PRIVATE count: 0 is an entry's default. */
+#ifndef PROTOCOL_SPEC_KEYS_H
+#define PROTOCOL_SPEC_KEYS_H
+
+#define SPEC_MAX_RANK 8
+#define SPEC_MAX_AXES 3
+
+/* So many keys come first and are required. The text form gives them without their names. */
+#define SPEC_REQUIRED_KEYS 3
+
+/* clang-format off */
+#define FOR_EACH_SPEC_KEY(NAME, INTEGER, REAL, FLAG, LIST)                                         \
+    NAME(transform, transform_names, 1)                                                            \
+    NAME(dtype, dtype_names, 1)                                                                    \
+    LIST(shape, SIZES, rank, PUBLIC, 1, SPEC_MAX_RANK, 0)                                          \
+    LIST(axes, AXES, axis_count, PUBLIC, 0, SPEC_MAX_AXES, 0)                                      \
+    LIST(lengths, SIZES, length_count, PRIVATE, 0, SPEC_MAX_AXES, 1)                               \
+    NAME(norm, norm_names, 0)                                                                      \
+    /* Before the transform */                                                                     \
+    REAL(offset, false)                                                                            \
+    REAL(gain, true)                                                                               \
+    INTEGER(frame, 1)                                                                              \
+    INTEGER(hop, 1)                                                                                \
+    INTEGER(taps, 1)                                                                               \
+    LIST(pad, SIZES, pad_count, PRIVATE, 0, 2, 0)                                                  \
+    FLAG(remove_mean)                                                                              \
+    NAME(window, window_names, 0)                                                                  \
+    REAL(window_parameter, false)                                                                  \
+    FLAG(ifftshift)                                                                                \
+    /* The filter */                                                                               \
+    LIST(filter_shape, SIZES, filter_rank, PUBLIC, 0, SPEC_MAX_AXES + 1, 1)                        \
+    NAME(filter_dtype, dtype_names, 0)                                                             \
+    NAME(mode, mode_names, 0)                                                                      \
+    FLAG(whiten)                                                                                   \
+    /* After the transform */                                                                      \
+    NAME(form, form_names, 0)                                                                      \
+    NAME(reduce, reduce_names, 0)                                                                  \
+    INTEGER(group, 0)                                                                              \
+    REAL(scale, true)                                                                              \
+    FLAG(one_sided)                                                                                \
+    FLAG(fftshift)                                                                                 \
+    LIST(first_bin, SIZES, first_bin_count, PRIVATE, 0, SPEC_MAX_AXES, 0)                          \
+    LIST(bins, SIZES, bin_count, PRIVATE, 0, SPEC_MAX_AXES, 0)                                     \
+    FLAG(peak)
+/* clang-format on */
+
+/* For the kinds of key that one use of the table passes over. */
+#define SPEC_KEY_IGNORED(...)
+
+#endif
