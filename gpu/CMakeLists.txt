@@ -3,8 +3,10 @@ find_path(BSD_TREE_HEADERS bsd/sys/tree.h REQUIRED)
 
 add_library(gpu STATIC
     engine.c module.c
-    chain/chain.c chain/chain_stages.c chain/compile.c chain/cost.c chain/cut.c chain/extent.c
-    chain/route.c chain/window.c
+    chain/chain.c chain/cost.c chain/cut.c chain/demands.c chain/extent.c chain/route.c
+    chain/window.c
+    ops/fft.c ops/launch.c ops/load.c ops/lower.c ops/mean.c ops/multiply.c ops/presum.c
+    ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/values.c ops/views.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/lines.c queue/scheduler.c queue/turn.c

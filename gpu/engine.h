@@ -2,6 +2,7 @@
 #ifndef GPU_ENGINE_H
 #define GPU_ENGINE_H
 
+#include "gpu/ops/lower.h"
 #include "gpu/worker/worker.h"
 
 struct engine_options {

@@ -14,8 +14,8 @@ void chain_set_piece(struct chain *chain, uint64_t count, const struct advance *
     chain->input.length = advance->carried + count;
     chain->input.slide.lead = advance->lead;
     chain->output.length = advance->rows;
-    chain->reduce.open_steps = advance->open_steps;
-    chain->reduce.ends_row = advance->ends_row;
+    chain->rows.open_steps = advance->open_steps;
+    chain->rows.ends_row = advance->ends_row;
     if (advance->steps == 0 && advance->rows == 0)
         chain->planes = 0;
 }
@@ -48,11 +48,6 @@ uint64_t chain_taken(const struct chain *chain)
     return samples;
 }
 
-uint64_t chain_layers(const struct chain *chain)
-{
-    return chain->reduce.kind == REDUCE_MEAN_MAX ? 2 : 1;
-}
-
 struct span part_channel_span(struct part part, uint64_t inner, uint64_t size)
 {
     return (struct span){ part.channel ? part.channel / inner % size : 0,
@@ -61,13 +56,13 @@ struct span part_channel_span(struct part part, uint64_t inner, uint64_t size)
 
 struct part chain_rows(const struct chain *chain, struct part part)
 {
-    const struct chain_reduce *reduce = &chain->reduce;
-    if (!reduce->kind)
+    const struct chain_rows *rows = &chain->rows;
+    if (!rows->are_grouped)
         return part;
-    uint64_t begin = reduce->open_steps + part.step, end = begin + part.steps;
-    bool ends_row = reduce->ends_row && part.step + part.steps == chain->steps;
-    part.step = begin / reduce->group;
-    part.steps = (ends_row ? divide_up(end, reduce->group) : end / reduce->group) - part.step;
+    uint64_t begin = rows->open_steps + part.step, end = begin + part.steps;
+    bool ends_row = rows->ends_row && part.step + part.steps == chain->steps;
+    part.step = begin / rows->group;
+    part.steps = (ends_row ? divide_up(end, rows->group) : end / rows->group) - part.step;
     return part;
 }
 

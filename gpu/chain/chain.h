@@ -1,11 +1,31 @@
-/* A spec compiled into the work that a device does. No device is involved.
+/* A spec lowered into the work that a device does: a list of ops, and the geometry that they share.
  *
- *     [mean] -> [presum] -> load -> FFT -> [multiply -> inverse FFT] -> [reduce] -> store or peak
- */
+ * Whatever its shape, a job is seen as planes of steps of channels, with one transform for each.
+ * Planes are independent and contiguous. Steps are what a long job is cut along. Channels are the
+ * rest. Take two recordings of 1,000 instants, each with three interleaved sensors:
+ *
+ *     rfft f32 2x1000x3 axes=1 frame=100 hop=50 form=power reduce=mean group=4
+ *
+ *     dim           0       1              2       3
+ *     is            planes  steps          axis    channels
+ *     input.shape   2       19 frames      100     3
+ *     output.shape  2       19, in 5 rows  51      3
+ *
+ * Frames overlap, so memory is described apart from the shape. A plane of the input is `length`
+ * 1,000 units of 12 bytes (an instant of all channels), and step s covers the 100 units from 50 s.
+ * A plane of the output is 5 units of 612 bytes, one for each row. Both have one band. A dimension
+ * outside the steps, such as a bank's templates, would repeat the whole length as further bands.
+ *
+ * A chunk is a `struct part`. Steps 8 to 15 of plane 1 reach the 450 units from 400, so its extent
+ * in the input is 5,400 bytes from byte 12,000 + 4,800. Its 24 transforms complete rows 2 and 3,
+ * which are 1,224 bytes from byte 3,060 + 1,224 of the output. A part of only steps 8 and 9 would
+ * complete no row, and leave its sums in host memory as the open row. A part of only one channel
+ * would be 450 rows of 4 bytes, 12 apart, which the copy packs together on the device. */
 #ifndef GPU_CHAIN_CHAIN_H
 #define GPU_CHAIN_CHAIN_H
 
 #include "gpu/backend.h"
+#include "gpu/chain/op.h"
 #include "gpu/chain/window.h"
 #include "protocol/cursor.h"
 
@@ -31,13 +51,15 @@ struct chain_filter {
     uint64_t templates; /* 0: there is none */
     uint64_t extent[STAGE_AXES], stride[STAGE_AXES];
     uint32_t dtype;
-    bool conjugates, whitens;
 };
 
-struct chain_reduce {
-    uint32_t kind;
-    bool ends_row; /* the last step does, even an incomplete one */
-    uint64_t group, open_steps;
+/* How steps become the rows of the result. Unless an op groups them, each is a row. */
+struct chain_rows {
+    bool are_grouped;
+    bool ends_row;       /* the last step does, even an incomplete one */
+    uint64_t group;      /* steps to a row */
+    uint64_t open_steps; /* that earlier pieces of the stream gave the first row */
+    uint64_t layers;     /* results for each template: two for a mean with a maximum */
 };
 
 /* Neighbouring batch dimensions are merged. Dimension 0 counts planes: the contiguous, independent
@@ -52,16 +74,18 @@ struct chain {
     struct fft_key fft; /* without its count; rank 0 when every length is 1 */
     uint64_t real_length;
 
-    bool unfolds, removes_mean, presums, has_own_window, finds_peak, is_stream;
-    uint64_t carried; /* the input's first units, which earlier pieces of the stream left */
-    struct window_key window;
-    struct stage_load load;
-    struct chain_filter filter;
-    struct chain_reduce reduce;
     uint64_t kept[STAGE_AXES]; /* of a transform's result */
-    uint32_t value;
-    double amplitude;
-    struct stage_store store;
+    struct chain_filter filter;
+    struct chain_rows rows;
+    struct stage_load load; /* how the input's samples are read */
+    struct window_key window;
+
+    bool is_stream;
+    uint64_t carried; /* the input's first units, which earlier pieces of the stream left */
+
+    /* These never change, though the planes and steps above may. */
+    uint32_t op_count;
+    struct chain_op ops[CHAIN_MAX_OPS];
 };
 
 /* Some whole planes, or a box within one: some steps of some channels, for some templates. Channels
@@ -75,9 +99,10 @@ struct part {
     uint64_t first_template, templates;
 };
 
-/* With `is_all_complex` it uses no real FFT, whatever the lengths. */
-void chain_compile(struct chain *chain, const struct spec *spec, const struct layout *layout,
-                   bool is_all_complex);
+static inline const struct chain_op *chain_end(const struct chain *chain)
+{
+    return chain->ops + chain->op_count;
+}
 
 /* Turns a stream's chain into that of one of its pieces. */
 void chain_set_piece(struct chain *chain, uint64_t count, const struct advance *advance);
@@ -90,9 +115,6 @@ uint64_t part_transforms(struct part part);
 
 /* The samples that one transform reads: a frame with all its taps, or the transformed axes. */
 uint64_t chain_taken(const struct chain *chain);
-
-/* The results of a transform for one template: two for a mean with a maximum, else one. */
-uint64_t chain_layers(const struct chain *chain);
 
 static inline bool chain_is_channel(const struct chain *chain, uint32_t dim)
 {

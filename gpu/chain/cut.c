@@ -1,7 +1,7 @@
 #include "gpu/chain/cut.h"
 
-#include "gpu/chain/chain_stages.h"
 #include "gpu/chain/cost.h"
+#include "gpu/chain/demands.h"
 #include "gpu/chain/extent.h"
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
@@ -15,13 +15,6 @@
 /* Each round of templates takes several launches, during which the worker serves nobody else. */
 #define MOST_TEMPLATE_ROUNDS 32
 
-/* Of scratch memory. A presum's results and partial results take under a byte for each sample. */
-static uint64_t transform_bytes(const struct chain *chain)
-{
-    return larger(larger(chain->input.fft_bytes, chain->output.fft_bytes),
-                  chain->presums ? chain_taken(chain) : 0);
-}
-
 /* The slack keeps the extra bin of a half spectrum from halving the chunk. */
 static uint64_t chunk_bytes(const struct cut_rules *rules)
 {
@@ -31,12 +24,12 @@ static uint64_t chunk_bytes(const struct cut_rules *rules)
 static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rules *rules)
 {
     uint64_t channels = chain->channels;
-    uint64_t step_bytes = saturated_product(channels, transform_bytes(chain));
+    uint64_t step_bytes = saturated_product(channels, chain_footprint(chain));
     uint64_t most =
         rules->budget / SLOTS_PER_BUDGET / larger(cost_of_step_copies(chain), step_bytes);
     uint64_t wanted = saturated_product(chunk_bytes(rules), channels) / cost_of_step(chain);
     uint64_t steps = power_of_two_below(smaller(wanted, most * channels)) / channels;
-    uint64_t least = chain->reduce.kind ? LEAST_REDUCED_STEPS : 1;
+    uint64_t least = chain->rows.are_grouped ? LEAST_REDUCED_STEPS : 1;
     if (chain->input.bands > 1) {
         uint64_t narrowest = smaller(chain->input.unit_bytes, chain->output.unit_bytes);
         least = divide_up(LEAST_ROW_BYTES, larger(narrowest, 1));
@@ -144,7 +137,7 @@ struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules)
     uint64_t most = part_transforms(cut.size), inner;
     uint64_t fft_bytes =
         smaller(chunk_bytes(rules) * FFT_BYTES_PER_LINK_BYTE, rules->budget / SLOTS_PER_BUDGET);
-    uint64_t room = power_of_two_below(fft_bytes / larger(transform_bytes(chain), 1));
+    uint64_t room = power_of_two_below(fft_bytes / larger(chain_footprint(chain), 1));
     uint64_t at_once = larger(smaller(cut.size.templates, room / most), 1);
     cut.templates_at_once = at_once;
     cut.size.templates = smaller(cut.size.templates, MOST_TEMPLATE_ROUNDS * at_once);
@@ -165,19 +158,19 @@ bool cut_keeps_steps_whole(const struct chain *chain, const struct cut *cut)
 /* The chunk that starts where `part` does. */
 static struct part chunk_at(const struct chain *chain, const struct cut *cut, struct part part)
 {
-    uint64_t left = chain->steps - part.step, group = chain->reduce.group;
+    uint64_t left = chain->steps - part.step, group = chain->rows.group;
     uint64_t channel = part.channel ? part.channel % cut->channel_period : 0;
     part.planes = smaller(cut->size.planes, chain->planes - part.plane);
     part.steps = smaller(cut->size.steps, left);
     part.channels = smaller(cut->size.channels, cut->channel_period - channel);
     part.templates =
         smaller(cut->size.templates, larger(chain->filter.templates, 1) - part.first_template);
-    if (!chain->reduce.kind)
+    if (!chain->rows.are_grouped)
         return part;
-    uint64_t earlier = (chain->reduce.open_steps + part.step) % group;
+    uint64_t earlier = (chain->rows.open_steps + part.step) % group;
     if (earlier)
         part.steps = smaller(part.steps, group - earlier);
-    else if (part.steps > group && !(part.steps == left && chain->reduce.ends_row))
+    else if (part.steps > group && !(part.steps == left && chain->rows.ends_row))
         part.steps -= part.steps % group;
     return part;
 }
@@ -216,16 +209,17 @@ uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut)
     if (!cost_shares_rows(chain, cut->size.steps))
         return 0;
     struct part open = chain->is_stream ? chain_whole(chain) : cut->size;
-    return saturated_product(open.planes * open.templates * sizeof(struct partial),
-                             chain_reduce_width(chain, open.channels));
+    return saturated_product(open.planes * open.templates * open.channels,
+                             chain_state_bytes(chain));
 }
 
-/* A stream keeps every box's row open, as [plane][box of channels][template][channel][point]. */
-uint64_t cut_open_row_index(const struct chain *chain, struct part part)
+/* A stream keeps every box's row open, as [plane][box of channels][template][channel][state]. */
+uint64_t cut_open_row_offset(const struct chain *chain, struct part part)
 {
     if (!chain->is_stream)
         return 0;
     uint64_t earlier_channels = part.plane * chain->channels + part.channel;
-    return larger(chain->filter.templates, 1) * chain_reduce_width(chain, earlier_channels) +
-           part.first_template * chain_reduce_width(chain, part.channels);
+    return (larger(chain->filter.templates, 1) * earlier_channels +
+            part.first_template * part.channels) *
+           chain_state_bytes(chain);
 }

@@ -46,7 +46,7 @@ uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, str
 /* The host memory in which chunks pass on the partial results of a row; 0 if none shares a row. */
 uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut);
 
-/* Where a chunk's own partial results start among those. */
-uint64_t cut_open_row_index(const struct chain *chain, struct part part);
+/* The byte at which a chunk's own partial results start among those. */
+uint64_t cut_open_row_offset(const struct chain *chain, struct part part);
 
 #endif

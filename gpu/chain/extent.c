@@ -42,7 +42,7 @@ static struct extent locate(const struct chain *chain, const struct chain_side *
         }
     }
     if (side == &chain->output) {
-        uint64_t layers = chain_layers(chain);
+        uint64_t layers = chain->rows.layers;
         add_dim(&extent, &pitch, larger(chain->filter.templates, 1) * layers,
                 (struct span){ part.first_template * layers, part.templates * layers });
     }
@@ -59,8 +59,8 @@ struct extent extent_of(const struct chain *chain, const struct chain_side *side
 struct extent extent_at_most(const struct chain *chain, const struct chain_side *side,
                              struct part size)
 {
-    bool is_reduced = side == &chain->output && chain->reduce.kind;
-    uint64_t steps = is_reduced ? divide_up(size.steps, chain->reduce.group) : size.steps;
+    bool is_reduced = side == &chain->output && chain->rows.are_grouped;
+    uint64_t steps = is_reduced ? divide_up(size.steps, chain->rows.group) : size.steps;
     uint64_t units = saturated_product(steps - 1, side->slide.hop) + side->slide.span;
     units = size.planes > 1 ? side->length : smaller(units, side->length);
     return locate(chain, side, size, side->length, (struct span){ 0, units });

@@ -6,26 +6,27 @@
 
 #define DEVICE_ALIGNMENT 256
 
-/* The arrays that a lane's chunks share. The plan's work area follows them. */
-enum scratch {
-    SCRATCH_SIGNAL,
-    SCRATCH_SPECTRUM,
-    SCRATCH_PRODUCT,
-    SCRATCH_ROWS,
-    SCRATCH_MEANS,
-    SCRATCH_PRESUMS,
-    SCRATCH_PARTIALS,
-    SCRATCH_WORK,
-};
-
 struct route {
     bool is_direct; /* no copies: the device reads and writes host memory */
     bool is_merged; /* a kernel gathers several jobs from host memory, and another scatters them */
-    bool loads, stores;
+    bool loads, stores; /* else the FFT uses the client's array, and that op is left out */
     uint64_t slot_input, slot_output;
-    uint64_t scratch_at[SCRATCH_WORK + 1];
+    /* The scratch memory, which a lane's chunks share: each op's array, then the folds' partial
+     * results. The plan's work area follows it. */
+    uint64_t array_at[CHAIN_MAX_OPS], partials_at, scratch_bytes;
     uint64_t partials;
 };
+
+/* The places in the list of the first and the last op that run. */
+static inline int route_first_op(const struct route *route)
+{
+    return route->loads ? 0 : 1;
+}
+
+static inline int route_last_op(const struct route *route, const struct chain *chain)
+{
+    return (int)chain->op_count - (route->stores ? 1 : 2);
+}
 
 /* The transforms that the scratch arrays hold. */
 uint64_t route_scratch_count(const struct cut *cut);

@@ -1,4 +1,4 @@
-/* Queues the stages and FFTs of a chunk. */
+/* Hands a slot's chunk to its ops, with its plan and its tables. */
 #ifndef GPU_WORKER_COMPUTE_H
 #define GPU_WORKER_COMPUTE_H
 

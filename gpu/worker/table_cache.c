@@ -2,20 +2,14 @@
 
 #include <string.h>
 
+#include "gpu/chain/demands.h"
+
 /* They are found by going through the list. */
 #define MOST_TABLES 1024
 
-static uint64_t table_bytes(const struct chain *chain, enum table_use use)
-{
-    if (use == TABLE_FILTER)
-        return chain->filter.templates * fft_array_bytes(&chain->fft, true);
-    uint64_t weight_bytes = dtype_bytes(dtype_of(false, chain->fft.is_double));
-    return chain->has_own_window ? chain_taken(chain) * weight_bytes : 0;
-}
-
 uint64_t tables_bytes(const struct chain *chain)
 {
-    return table_bytes(chain, TABLE_WINDOW) + table_bytes(chain, TABLE_FILTER);
+    return chain_table_bytes(chain, TABLE_WINDOW) + chain_table_bytes(chain, TABLE_FILTER);
 }
 
 static struct table_key key_of(const struct job *job, enum table_use use)
@@ -23,7 +17,7 @@ static struct table_key key_of(const struct job *job, enum table_use use)
     const struct chain *chain = &job->recipe->chain;
     struct table_key key = { .resident = use == TABLE_FILTER ? job->filter : job->window };
     if (key.resident)
-        key.bytes = table_bytes(chain, use);
+        key.bytes = chain_table_bytes(chain, use);
     if (key.resident && use == TABLE_FILTER) {
         key.fft = chain->fft;
         memcpy(key.size, chain->input.fft_size, sizeof key.size);

@@ -7,8 +7,6 @@
 #include "gpu/worker/target.h"
 #include "protocol/common/sizes.h"
 
-enum table_use { TABLE_WINDOW, TABLE_FILTER, TABLE_USE_COUNT };
-
 /* It has no padding, so keys compare with memcmp. */
 struct table_key {
     struct resident *resident;

@@ -3,6 +3,7 @@
 
 #include "gpu/chain/extent.h"
 #include "gpu/chain/route.h"
+#include "gpu/ops/lower.h"
 #include "protocol/frame.h"
 #include "protocol/plain_map.h"
 #include "protocol/spec_codec.h"

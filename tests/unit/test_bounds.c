@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "gpu/chain/demands.h"
 #include "gpu/engine.h"
 #include "protocol/spec_text.h"
 #include "tests/unit/draw.h"
@@ -63,10 +64,13 @@ static double bytes_of_one_transform(const struct spec *spec)
            calls * LINK_BYTES_PER_CALL / 2;
 }
 
-static struct table *blank_table(uint64_t bytes)
+static struct table *blank_table(struct resident *resident, uint64_t bytes)
 {
+    if (bytes == 0)
+        return NULL;
     struct table *table = calloc(1, sizeof *table + bytes / TABLE_GRANULE_BYTES + 1);
     assert_non_null(table);
+    table->key.resident = resident;
     table->key.bytes = bytes;
     table->memory = METER_DEVICE_MEMORY;
     return table;
@@ -76,7 +80,6 @@ static struct table *blank_table(uint64_t bytes)
 static struct meter measure(const struct recipe *recipe, struct part part)
 {
     const struct chain *chain = &recipe->chain;
-    const uint64_t *extent = chain->filter.extent;
     struct meter meter = { 0 };
     struct target target = { &meter_backend, (struct device *)&meter, .pin_slice = GIB * GIB };
     struct plan plan = { .key = recipe->cut.plan };
@@ -92,11 +95,8 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     slot.part = part;
     slot.plan = &plan;
     slot.route = route_copied(chain, &recipe->cut);
-    slot.tables[TABLE_WINDOW] = chain->has_own_window ? blank_table(chain_taken(chain) * 4) : NULL;
-    slot.tables[TABLE_FILTER] = chain->filter.templates ? blank_table(tables_bytes(chain)) : NULL;
-    if (chain->filter.templates)
-        array.bytes = chain->filter.templates * extent[0] * extent[1] * extent[2] *
-                      dtype_bytes(chain->filter.dtype);
+    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
+        slot.tables[use] = blank_table(&array, chain_table_bytes(chain, use));
     pipeline_launch(&target, LINE_BULK, &slot, METER_DEVICE_MEMORY, METER_DEVICE_MEMORY);
     free(slot.tables[TABLE_WINDOW]);
     free(slot.tables[TABLE_FILTER]);

@@ -3,8 +3,9 @@
 #include <assert.h>
 #include <sched.h>
 
-#include "gpu/chain/chain_stages.h"
+#include "gpu/chain/demands.h"
 #include "gpu/module.h"
+#include "gpu/ops/lower.h"
 #include "protocol/spec_text.h"
 #include "tests/bench/programs/program.h"
 

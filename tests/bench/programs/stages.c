@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "gpu/chain/chain_stages.h"
+#include "gpu/ops/op_type.h"
 #include "tests/bench/programs/framing.h"
 #include "tests/bench/programs/parallel.h"
 #include "tests/bench/programs/program.h"
@@ -28,6 +28,14 @@ struct experiment {
     void *source, *target; /* on the host */
     struct framing framing;
 };
+
+static struct stage stage_of(const struct rig *rig, const struct op_type *type)
+{
+    const struct chain_op *op = chain_find_op(&rig->chain, type);
+    if (!op)
+        program_fail("--spec: has no %s", type->name);
+    return type->describe(&rig->chain, op, rig->whole, 1);
+}
 
 /* Gives the stage a random source and a poisoned target. */
 static void place(struct experiment *experiment, struct stage *stage, enum samples_type type)
@@ -68,9 +76,8 @@ static void check_stored_line(void *context, uint64_t line)
 
 static void try_store(struct experiment *experiment)
 {
-    uint64_t layer_bytes;
     struct rig *rig = &experiment->rig;
-    struct stage stage = chain_store_stage(&rig->chain, rig->whole, 1, &layer_bytes);
+    struct stage stage = stage_of(rig, &store_op);
     experiment->target_bytes = experiment->source_bytes;
     place(experiment, &stage, SAMPLES_FLOAT);
     measure(experiment, &stage);
@@ -93,7 +100,7 @@ static void check_sums(const struct experiment *experiment)
 
 static void try_sum(struct experiment *experiment)
 {
-    struct stage stage = chain_reduce_stage(&experiment->rig.chain, experiment->rig.whole, 1);
+    struct stage stage = stage_of(&experiment->rig, &reduce_op);
     experiment->target_bytes = experiment->source_bytes / experiment->transforms;
     place(experiment, &stage, SAMPLES_FLOAT);
     measure(experiment, &stage);
@@ -153,11 +160,11 @@ static void try_load(struct experiment *experiment)
     experiment->source_bytes = 2 * spec->shape[0];
     experiment->target_bytes = experiment->transforms * rig->chain.input.fft_bytes;
 
-    struct stage load = chain_load_stage(&rig->chain, rig->whole);
+    struct stage load = stage_of(rig, &load_op);
     place(experiment, &load, SAMPLES_BYTE);
     load.load.window = make_window(rig);
     if (spec->remove_mean) {
-        struct stage mean = chain_mean_stage(&rig->chain, rig->whole);
+        struct stage mean = stage_of(rig, &mean_op);
         mean.source = load.source;
         load.load.means = mean.target = rig_array(rig, NULL, mean.lines * sizeof(float complex));
         printf("\"mean_s\": %.9f, ", rig_time_stage(rig, mean));

@@ -1,23 +1,8 @@
-/* From a spec to a chain. */
-#include <math.h>
+#include "gpu/ops/shape.h"
+
 #include <string.h>
 
-#include "gpu/chain/chain.h"
 #include "protocol/common/sizes.h"
-
-#define LAST_AXIS (STAGE_AXES - 1)
-#define ENDLESS_GROUP (UINT64_C(1) << 62)
-/* A load goes through the taps one after another. More than these are summed side by side first. */
-#define MOST_LOADED_TAPS 64
-
-/* A chain while it is being compiled. */
-struct draft {
-    struct chain *chain;
-    const struct spec *spec;
-    int roles[SPEC_MAX_AXES];     /* of the spec's axes */
-    uint64_t lengths[STAGE_AXES]; /* of the FFT, by role */
-    bool has_blocks;              /* a long convolution, by overlap-save */
-};
 
 /* Gives each transformed axis its place in the FFT's array: the order of memory, except that the
  * axis which a real transform halves comes last. */
@@ -133,7 +118,7 @@ static enum fft_kind choose_kind(const struct spec *spec, bool may_be_real)
     return is_real && may_be_real ? FFT_FROM_REAL : FFT_FORWARD;
 }
 
-static void compile_fft(struct draft *draft, bool is_all_complex)
+static void choose_fft(struct draft *draft, bool is_all_complex)
 {
     const struct spec *spec = draft->spec;
     struct chain *chain = draft->chain;
@@ -147,131 +132,10 @@ static void compile_fft(struct draft *draft, bool is_all_complex)
             chain->fft.length[chain->fft.rank++] = draft->lengths[axis];
 }
 
-static void compile_load(const struct draft *draft)
-{
-    const struct spec *spec = draft->spec;
-    struct chain *chain = draft->chain;
-    struct stage_load *load = &chain->load;
-    load->offset = spec->offset;
-    load->gain = spec->gain != 0 ? spec->gain : 1;
-    load->taps = larger(spec->taps, 1);
-    chain->unfolds = transform_has(spec->transform, TAKES_HALF);
-    chain->removes_mean = spec->remove_mean;
-    chain->presums = load->taps > MOST_LOADED_TAPS;
-    chain->has_own_window = spec->window == WINDOW_OWN;
-    load->is_separable = !chain->has_own_window && (spec->window || load->taps > 1);
-    if (load->is_separable)
-        chain->window =
-            (struct window_key){ spec->window,
-                                 norm_has(spec->norm, DIVIDES_BY_WINDOW) ? spec->norm : 0,
-                                 spec->window_parameter,
-                                 load->taps,
-                                 { 1, 1, 1 } };
-    uint64_t stride = 1;
-    for (uint32_t i = spec->axis_count; i-- > 0;) {
-        int role = draft->roles[i];
-        uint64_t taken = geometry_taken(spec, i), half = draft->lengths[role] / 2;
-        load->window_stride[role] = load->is_separable ? 1 : stride;
-        stride *= taken;
-        if (load->is_separable)
-            chain->window.extent[role] = taken;
-        /* The middle sample goes to point 0, and any padding or cropping is to both ends. */
-        if (spec->ifftshift && !spec_halves(spec, TAKES_HALF, i)) {
-            load->turn[role] = half;
-            load->skip[role] = taken / load->taps / 2 - half;
-        }
-    }
-    chain->input.needs_stage = chain->unfolds || chain->input.slides || spec->remove_mean ||
-                               spec->window || spec->ifftshift || load->offset != 0 ||
-                               load->gain != 1 || spec_has_filter(spec);
-}
-
-static void compile_filter(const struct draft *draft)
-{
-    const struct spec *spec = draft->spec;
-    struct chain_filter *filter = &draft->chain->filter;
-    filter->templates = geometry_templates(spec);
-    filter->dtype = spec->filter_dtype;
-    filter->conjugates = transform_has(spec->transform, CONJUGATES_FILTER);
-    filter->whitens = spec->whiten;
-    for (int axis = 0; axis < STAGE_AXES; axis++)
-        filter->extent[axis] = 1;
-    uint64_t stride = 1;
-    for (uint32_t i = spec->axis_count; i-- > 0;) {
-        filter->stride[draft->roles[i]] = stride;
-        stride *= filter->extent[draft->roles[i]] = geometry_filter_size(spec, i);
-    }
-}
-
-static double amplitude_of(const struct draft *draft)
-{
-    const struct spec *spec = draft->spec;
-    double points = (double)fft_points(&draft->chain->fft), taken = 1;
-    if (spec->norm == NORM_ORTHO)
-        return 1 / sqrt(points);
-    if (!norm_has(spec->norm, DIVIDES_BY_WINDOW)) {
-        bool is_forward = transform_has(spec->transform, IS_FORWARD);
-        return is_forward == (spec->norm == NORM_FORWARD) ? 1 / points : 1;
-    }
-    /* A window's own weights carry these two norms. */
-    for (uint32_t i = 0; i < spec->axis_count && !draft->chain->load.is_separable; i++)
-        taken *= (double)geometry_taken(spec, i);
-    return 1 / (spec->norm == NORM_DENSITY ? sqrt(taken) : taken);
-}
-
-/* The point of the FFT's result that comes first in the job's. */
-static uint64_t first_point(const struct draft *draft, uint32_t position)
-{
-    const struct spec *spec = draft->spec;
-    uint64_t length = draft->lengths[draft->roles[position]];
-    uint64_t first = spec->first_bin[position];
-    if (spec->fftshift && !spec_halves(spec, GIVES_HALF, position))
-        first += (length + 1) / 2;
-    if (!spec->length_count) {
-        uint64_t overlap = geometry_filter_size(spec, position) - 1;
-        first = draft->has_blocks ? overlap : first + geometry_mode_start(spec, position);
-        if (transform_has(spec->transform, CONJUGATES_FILTER))
-            first += length - overlap;
-    }
-    return first % length;
-}
-
-static void compile_store(const struct draft *draft)
-{
-    static const uint32_t values[FORM_COUNT] = { VALUE_COMPLEX, VALUE_MAGNITUDE, VALUE_POWER,
-                                                 VALUE_POWER };
-    const struct spec *spec = draft->spec;
-    struct chain *chain = draft->chain;
-    struct stage_store *store = &chain->store;
-    chain->value = !spec->form && spec_gives_real(spec) ? VALUE_REAL : values[spec->form];
-    chain->amplitude = amplitude_of(draft);
-    chain->finds_peak = spec->peak;
-    chain->reduce.kind = spec->reduce;
-    chain->reduce.group = spec->group ? spec->group : ENDLESS_GROUP;
-    chain->reduce.ends_row = true;
-    store->scale = spec->scale != 0 ? spec->scale : 1;
-    store->is_one_sided = spec->one_sided;
-    store->takes_db = spec->form == FORM_DB;
-    store->axis_count = spec->axis_count;
-    for (int axis = 0; axis < STAGE_AXES; axis++)
-        chain->kept[axis] = 1;
-    for (uint32_t i = 0; i < spec->axis_count; i++) {
-        int role = draft->roles[i];
-        chain->kept[role] = draft->has_blocks ? chain->input.slide.hop : geometry_kept(spec, i);
-        store->axes[i] = (uint8_t)role;
-        store->first[role] = first_point(draft, i);
-        store->wraps[role] =
-            chain->kept[role] == spec->lengths[i] && !spec_halves(spec, GIVES_HALF, i);
-    }
-    chain->output.needs_stage = chain->amplitude != 1 || store->scale != 1 || spec->form ||
-                                spec->fftshift || spec->reduce || spec->peak ||
-                                spec_has_filter(spec) || chain->fft.rank == 0;
-}
-
 static void describe_fft_array(const struct draft *draft, struct chain_side *side)
 {
     const struct chain *chain = draft->chain;
-    bool is_output = side == &chain->output && !chain->filter.templates;
+    bool is_output = side == &chain->output && !spec_has_filter(draft->spec);
     bool is_real = chain->fft.kind == (is_output ? FFT_TO_REAL : FFT_FROM_REAL);
     bool is_half = chain->fft.kind == (is_output ? FFT_FROM_REAL : FFT_TO_REAL);
     side->fft_dtype = dtype_of(!is_real, chain->fft.is_double);
@@ -287,8 +151,7 @@ static void describe_side(const struct draft *draft, struct chain_side *side)
     const struct chain *chain = draft->chain;
     bool is_output = side == &chain->output;
     bool slides = side->slides;
-    describe_fft_array(draft, side);
-    side->bands = is_output ? larger(chain->filter.templates, 1) * chain_layers(chain) : 1;
+    side->bands = is_output ? larger(chain->filter.templates, 1) * chain->rows.layers : 1;
     side->unit_bytes = side->element_bytes;
     for (uint32_t dim = 1; dim < chain->rank; dim++) {
         int role = (int)chain->role[dim];
@@ -315,28 +178,32 @@ static void describe_side(const struct draft *draft, struct chain_side *side)
     }
 }
 
-void chain_compile(struct chain *chain, const struct spec *spec, const struct layout *layout,
-                   bool is_all_complex)
+void shape_begin(struct draft *draft, const struct layout *layout, bool is_all_complex)
 {
-    struct draft draft = { .chain = chain, .spec = spec, .lengths = { 1, 1, 1 } };
-    memset(chain, 0, sizeof *chain);
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
+    for (int axis = 0; axis < STAGE_AXES; axis++)
+        draft->lengths[axis] = 1;
     for (uint32_t i = 0; i < spec->axis_count; i++)
-        draft.roles[i] = axis_role(spec, spec->axes[i]);
+        draft->roles[i] = axis_role(spec, spec->axes[i]);
     chain->input.slides = geometry_slides(spec, &chain->input.slide);
-    chain->output.slides = draft.has_blocks = chain->input.slides && !spec->frame;
-    merge_dims(&draft);
+    chain->output.slides = draft->has_blocks = chain->input.slides && !spec->frame;
+    merge_dims(draft);
     choose_steps(chain);
-    compile_fft(&draft, is_all_complex);
-    compile_load(&draft);
-    if (spec_has_filter(spec))
-        compile_filter(&draft);
-    compile_store(&draft);
+    choose_fft(draft, is_all_complex);
 
+    chain->rows.group = chain->rows.layers = 1;
     chain->input.dtype = spec->dtype;
     chain->input.element_bytes = dtype_bytes(spec->dtype);
     chain->output.dtype = layout->dtype;
     chain->output.element_bytes =
         dtype_bytes(layout->dtype) * (spec->peak ? layout->shape[layout->rank - 1] : 1);
-    describe_side(&draft, &chain->input);
-    describe_side(&draft, &chain->output);
+    describe_fft_array(draft, &chain->input);
+    describe_fft_array(draft, &chain->output);
+}
+
+void shape_end(const struct draft *draft)
+{
+    describe_side(draft, &draft->chain->input);
+    describe_side(draft, &draft->chain->output);
 }

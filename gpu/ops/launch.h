@@ -1,0 +1,42 @@
+/* Queues the ops of one chunk on a device. */
+#ifndef GPU_OPS_LAUNCH_H
+#define GPU_OPS_LAUNCH_H
+
+#include "gpu/chain/route.h"
+
+struct launch {
+    const struct backend *backend;
+    struct device *device;
+    enum queue queue;
+    struct fault *fault;
+
+    const struct chain *chain;
+    const struct cut *cut;
+    const struct route *route;
+    struct part part;
+    /* The templates of this round, counted among the part's own. */
+    uint64_t first_template, templates;
+
+    char *input, *output; /* the part's share of the client's arrays, wherever it lies now */
+    char *scratch;
+    char *state;                   /* the part's share of the open row, or NULL */
+    char *tables[TABLE_USE_COUNT]; /* NULL in a rehearsal */
+
+    /* From the plan. */
+    struct device_fft *fft, *inverse;
+    const void *named_window;
+    bool has_work_area;
+};
+
+/* Runs the list. The tables must be filled. */
+void launch_ops(struct launch *launch);
+
+/* The rest serve the ops. Once a call to the backend has failed, they queue nothing more. */
+bool launch_has_failed(const struct launch *launch);
+
+/* Where the route puts an op's source or target. NULL for ARRAY_NONE. */
+char *launch_array(const struct launch *launch, int array);
+
+void launch_stage(const struct launch *launch, struct stage *stage, const void *from, void *to);
+
+#endif

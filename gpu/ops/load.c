@@ -1,0 +1,48 @@
+/* Fills the FFT's array. Where that would be a plain copy, a route may leave it out. */
+#include "gpu/ops/fft.h"
+#include "gpu/ops/samples.h"
+#include "gpu/ops/views.h"
+#include "protocol/common/sizes.h"
+
+static bool lower(struct draft *draft, struct chain_op *op)
+{
+    const struct spec *spec = draft->spec;
+    struct chain *chain = draft->chain;
+    bool reads_samples = op->source == ARRAY_INPUT, is_first = op == chain->ops;
+    if (reads_samples)
+        samples_weigh_in(draft, op);
+    op->unfolds = transform_has(spec->transform, TAKES_HALF);
+    op->result_unit = PER_FFT_ROW;
+    op->result_bytes = op->footprint = chain->input.fft_bytes;
+    op->work = saturated_product(fft_work(chain), reads_samples ? chain->load.taps : 1);
+    chain->input.needs_stage |= !is_first || op->unfolds || chain->input.slides || spec->window ||
+                                spec->ifftshift || chain->load.offset != 0 || chain->load.gain != 1;
+    return true;
+}
+
+/* What is left to do after a presum: padding, cropping and shifting its dense frames. */
+static struct stage describe_dense(const struct chain *chain, struct part part)
+{
+    struct stage stage = stage_on(chain, &chain->input, STAGE_LOAD);
+    uint64_t frame = chain_taken(chain) / chain->load.taps;
+    stage.load = (struct stage_load){ .gain = 1, .taps = 1 };
+    stage.load.turn[LAST_AXIS] = chain->load.turn[LAST_AXIS];
+    stage.load.skip[LAST_AXIS] = chain->load.skip[LAST_AXIS];
+    stage.view = (struct stage_view){ .extent = { 1, 1, frame }, .stride[LAST_AXIS] = 1 };
+    view_add_batch(&stage.view, part_transforms(part), frame);
+    stage_set_lines(&stage, part_transforms(part), stage.size);
+    return stage;
+}
+
+static struct stage describe(const struct chain *chain, const struct chain_op *op, struct part part,
+                             uint64_t templates)
+{
+    (void)templates;
+    if (op->source != ARRAY_INPUT)
+        return describe_dense(chain, part);
+    return samples_stage(chain, part, op->unfolds ? STAGE_UNFOLD : STAGE_LOAD);
+}
+
+const struct op_type load_op = {
+    .name = "load", .lower = lower, .describe = describe, .run = samples_run
+};

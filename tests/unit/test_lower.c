@@ -1,0 +1,157 @@
+/* Which ops a spec becomes, how they are joined, and what they declare. */
+#include <stdio.h>
+
+#include "gpu/chain/demands.h"
+#include "gpu/ops/lower.h"
+#include "gpu/ops/op_type.h"
+#include "protocol/common/macros.h"
+#include "protocol/spec_text.h"
+#include "tests/unit/draw.h"
+#include "tests/unit/extremes.h"
+#include "tests/unit/unit.h"
+
+#define RANDOM_SPECS 20000
+
+static struct chain chain;
+
+static void lower(const char *text)
+{
+    struct spec spec;
+    struct layout layout;
+    struct fault fault;
+    if (spec_parse(text, &spec, &layout, &fault))
+        fail_msg("%s: %s", text, fault.message);
+    chain_compile(&chain, &spec, &layout, false);
+}
+
+/* The ops that run on the route through a slot. A star marks those that run for each template. */
+static void list_ops(char *text, size_t size)
+{
+    const struct route route = { .loads = chain.input.needs_stage,
+                                 .stores = chain.output.needs_stage };
+    size_t used = 0;
+    for (int i = route_first_op(&route); i <= route_last_op(&route, &chain); i++)
+        used += (size_t)snprintf(text + used, size - used, "%s%s%s", used ? " " : "",
+                                 chain.ops[i].type->name, chain.ops[i].is_per_template ? "*" : "");
+}
+
+UNIT_TEST(a_spec_runs_only_the_ops_that_it_needs)
+{
+    static const struct {
+        const char *spec, *ops;
+    } cases[] = {
+        { "fft cf32 4x64", "fft" },
+        { "rfft f64 4x64", "fft" },
+        { "fft f32 4x64", "load fft" },
+        { "fft cf32 4x64 window=hann", "load fft" },
+        { "ifft cf32 4x64", "fft store" },
+        { "ifft cf32 4x64 norm=forward", "fft" },
+        { "irfft cf32 4x33 norm=forward", "load fft" },
+        { "fft cf32 64x4 axes=0", "load fft store" },
+        { "fft cf32 4x1", "store" },
+        { "fft cf32 4x64 remove_mean", "mean load fft" },
+        { "fft cf32 4096 frame=16 taps=64", "load fft" },
+        { "fft cf32 4096 frame=16 taps=65 remove_mean", "mean presum load fft" },
+        { "fft cf32 4x64 reduce=sum", "fft reduce store" },
+        { "fft cf32 4x64 form=power reduce=max peak", "fft reduce peak" },
+        { "convolve f32 100 filter_shape=9", "load fft multiply* inverse_fft* store*" },
+        { "convolve f32 1 filter_shape=1", "load multiply* store*" },
+        { "correlate f32 8x100 filter_shape=3x9 remove_mean reduce=mean peak",
+          "mean load fft multiply* inverse_fft* reduce* peak*" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char ops[128] = "";
+        lower(cases[i].spec);
+        list_ops(ops, sizeof ops);
+        if (strcmp(ops, cases[i].ops) != 0)
+            fail_msg("%s runs \"%s\", and not \"%s\"", cases[i].spec, ops, cases[i].ops);
+    }
+}
+
+UNIT_TEST(the_mean_and_the_window_are_applied_once)
+{
+    lower("fft cf32 4096 frame=16 taps=100 remove_mean window=own");
+    const struct chain_op *presum = chain_find_op(&chain, &presum_op),
+                          *load = chain_find_op(&chain, &load_op);
+    assert_int_equal(presum->source, ARRAY_INPUT);
+    assert_int_equal(presum->second_source, chain_find_op(&chain, &mean_op)->target);
+    assert_int_equal(presum->entry_bytes, 1600 * sizeof(float));
+    assert_int_equal(load->source, presum->target);
+    assert_int_equal(load->second_source, ARRAY_NONE);
+    assert_int_equal(load->entry_bytes, 0);
+}
+
+UNIT_TEST(the_norm_and_the_form_are_applied_once)
+{
+    lower("fft cf32 8x64 norm=forward form=power reduce=mean");
+    struct op_values first = chain_find_op(&chain, &reduce_op)->values;
+    struct op_values second = chain_find_op(&chain, &store_op)->values;
+    assert_true(first.value == VALUE_POWER && first.amplitude == 1.0 / 64);
+    assert_true(second.value == VALUE_REAL && second.amplitude == 1 && second.dtype == DTYPE_F32);
+}
+
+UNIT_TEST(declarations_add_up)
+{
+    lower("correlate cf32 8x1024 filter_shape=5x100 mode=circular reduce=sum");
+    assert_int_equal(chain_footprint(&chain), 1024 * 8);
+    assert_int_equal(chain_work(&chain, 3), 3 * 1024 * 8);
+    assert_int_equal(chain_table_bytes(&chain, TABLE_FILTER), 5 * 1024 * 8);
+    assert_int_equal(chain_table_bytes(&chain, TABLE_WINDOW), 0);
+    assert_int_equal(chain_upload_bytes(&chain, 3), 3 * 100 * 8);
+    assert_int_equal(chain_state_bytes(&chain), 1024 * sizeof(struct partial));
+
+    lower("fft cf32 1048576 lengths=16 remove_mean");
+    assert_int_equal(chain_work(&chain, 1), 1048576 * 8);
+    assert_int_equal(chain_state_bytes(&chain), 0);
+    lower("fft cf32 131");
+    assert_int_equal(chain_work(&chain, 1), 4 * 131 * 8);
+}
+
+static void check_wiring(void)
+{
+    int carriers = 0;
+    for (int i = 0; i < (int)chain.op_count; i++) {
+        const struct chain_op *op = &chain.ops[i];
+        assert_true(op->source >= ARRAY_INPUT && op->source < i && op->second_source < i);
+        assert_true(op->target >= 0 && op->target <= i && op->target != op->source);
+        assert_true(op->work > 0);
+        assert_true(i == 0 || op->is_per_template || !op[-1].is_per_template);
+        carriers += op->state_bytes > 0;
+    }
+    assert_true(carriers <= 1);
+    /* What a route may leave out. */
+    assert_true(chain.input.needs_stage || chain.ops[0].type == &load_op);
+    assert_true(chain.output.needs_stage || chain_end(&chain)[-2].type == &fft_op);
+}
+
+/* Small jobs merge if their chains compare equal, whatever the memory held before. */
+UNIT_TEST(any_spec_gives_one_well_formed_list)
+{
+    for (int checked = 0; checked < RANDOM_SPECS;) {
+        struct spec spec = draw_extreme_spec();
+        struct layout layout;
+        struct fault fault;
+        struct chain again;
+        if (spec_resolve(&spec, &layout, &fault))
+            continue;
+        memset(&again, 0xff, sizeof again);
+        chain_compile(&chain, &spec, &layout, false);
+        chain_compile(&again, &spec, &layout, false);
+        assert_memory_equal(&chain, &again, sizeof chain);
+        check_wiring();
+        checked++;
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_spec_runs_only_the_ops_that_it_needs),
+        cmocka_unit_test(the_mean_and_the_window_are_applied_once),
+        cmocka_unit_test(the_norm_and_the_form_are_applied_once),
+        cmocka_unit_test(declarations_add_up),
+        cmocka_unit_test(any_spec_gives_one_well_formed_list),
+    };
+    draw_start();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
