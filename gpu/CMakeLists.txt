@@ -3,10 +3,12 @@ find_path(BSD_TREE_HEADERS bsd/sys/tree.h REQUIRED)
 
 add_library(gpu STATIC
     module.c ${PROJECT_SOURCE_DIR}/protocol/common/turn.c
-    chain/chain.c chain/chain_stages.c chain/compile.c chain/cost.c chain/cut.c chain/extent.c
-    chain/route.c chain/window.c
+    chain/chain.c chain/cost.c chain/cut.c chain/demands.c chain/extent.c chain/route.c
+    chain/window.c
     engine/devices.c engine/prepared.c engine/probe_report.c engine/stats.c engine/submission.c
     engine/warming.c
+    ops/fft.c ops/launch.c ops/load.c ops/lower.c ops/mean.c ops/multiply.c ops/presum.c
+    ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/values.c ops/views.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/lines.c queue/scheduler.c

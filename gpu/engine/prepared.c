@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "gpu/engine/internals.h"
+#include "gpu/ops/lower.h"
 #include "gpu/worker/merge.h"
 #include "gpu/worker/room.h"
 #include "protocol/common/macros.h"
