@@ -20,13 +20,16 @@
 #define SPEC_SIZES_ENTRY uint64_t
 #define SPEC_AXES_ENTRY int32_t
 #define SPEC_LIST_MEMBER(key, kind, count, visibility, fewest, most, least)                        \
-    uint32_t count;                                                                                \
     SPEC_##kind##_ENTRY key[most];
+#define SPEC_COUNT_MEMBER(key, kind, count, ...) uint32_t count;
 
-/* A member for each key of spec_keys.h. A list's count is 0 where it was not given. */
+/* A member for each key of spec_keys.h, the widest first. A list's count is 0 where it was not
+ * given. */
 struct spec {
-    FOR_EACH_SPEC_KEY(SPEC_NAME_MEMBER, SPEC_INTEGER_MEMBER, SPEC_REAL_MEMBER, SPEC_FLAG_MEMBER,
+    FOR_EACH_SPEC_KEY(SPEC_KEY_IGNORED, SPEC_INTEGER_MEMBER, SPEC_REAL_MEMBER, SPEC_KEY_IGNORED,
                       SPEC_LIST_MEMBER)
+    FOR_EACH_SPEC_KEY(SPEC_NAME_MEMBER, SPEC_KEY_IGNORED, SPEC_KEY_IGNORED, SPEC_FLAG_MEMBER,
+                      SPEC_COUNT_MEMBER)
 };
 
 struct layout {

@@ -22,9 +22,12 @@ static struct fault fault;
 
 static void assert_is_example(void)
 {
-    assert_memory_equal(&spec, &example, offsetof(struct spec, axes) + sizeof spec.axes);
-    assert_int_equal(spec.norm, example.norm);
-    assert_int_equal(spec.length_count, example.length_count);
+    assert_true(spec.transform == example.transform && spec.dtype == example.dtype &&
+                spec.norm == example.norm);
+    assert_true(spec.rank == example.rank && spec.axis_count == example.axis_count &&
+                spec.length_count == example.length_count);
+    assert_memory_equal(spec.shape, example.shape, sizeof spec.shape);
+    assert_memory_equal(spec.axes, example.axes, sizeof spec.axes);
     assert_memory_equal(spec.lengths, example.lengths, sizeof spec.lengths);
 }
 

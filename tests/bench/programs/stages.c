@@ -101,7 +101,7 @@ static void check_sums(const struct experiment *experiment)
 static void try_sum(struct experiment *experiment)
 {
     struct stage stage = stage_of(&experiment->rig, &reduce_op);
-    experiment->target_bytes = experiment->source_bytes / experiment->transforms;
+    experiment->target_bytes = experiment->height * experiment->width * sizeof(float);
     place(experiment, &stage, SAMPLES_FLOAT);
     measure(experiment, &stage);
     check_sums(experiment);
