@@ -5,7 +5,8 @@ target_link_libraries(bench_common PUBLIC Threads::Threads m)
 
 # A program that uses a workload adds one of the drivers to its sources.
 add_library(bench_client STATIC
-    programs/check.c programs/check_filter.c programs/check_spectra.c programs/check_transforms.c
+    programs/check.c programs/check_convolutions.c programs/check_filter.c programs/check_spectra.c
+    programs/check_transforms.c programs/check_values.c
     programs/arrival.c programs/client.c programs/series.c programs/workload.c)
 target_link_libraries(bench_client PUBLIC bench_common libfftd)
 
@@ -29,6 +30,11 @@ bench_program(stream SOURCES stream.c LIBRARIES bench_client)
 bench_program(newcomer SOURCES newcomer.c driver_fftd.c LIBRARIES bench_client)
 bench_program(echo SOURCES echo.c LIBRARIES bench_common)
 bench_program(stages SOURCES stages.c rig.c LIBRARIES bench_common gpu)
+# FFTW's licence keeps it out of any program that links cuFFT.
+pkg_check_modules(BENCH_FFTW REQUIRED IMPORTED_TARGET fftw3f)
+find_library(FFTWF_THREADS fftw3f_threads HINTS ${BENCH_FFTW_LIBRARY_DIRS} REQUIRED)
+bench_program(fftw_jobs SOURCES jobs.c driver_fftw.c
+    LIBRARIES bench_client ${FFTWF_THREADS} PkgConfig::BENCH_FFTW)
 if(FFTD_HAVE_CUDA)
     set(cufft bench_client CUDA::cufft CUDA::cudart)
     bench_program(copies SOURCES copies.c LIBRARIES bench_common CUDA::cudart)

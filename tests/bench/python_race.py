@@ -9,12 +9,14 @@ import json
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import loops
 import numpy as np
 import scipy.fft
+import scipy.signal
 from peer import IQ_OFFSET, POINTS, TOLERANCE, Array, Transform, hann, open_cupy
 
 import fftd
@@ -83,7 +85,61 @@ def welch(random: np.random.Generator, count: int) -> Work:
     return Work(iq, exact_welch(iq), WELCH_TOLERANCE, ours, {"cupy": open_cupy_welch})
 
 
-WORKS = {"rfft2": rfft2, "welch": welch}
+def with_backend(transform: Transform) -> Transform:
+    """The same SciPy code, with its FFTs on the daemon."""
+
+    def served(samples: Array) -> Array:
+        with scipy.fft.set_backend(fftd.scipy_backend):
+            return transform(samples)
+
+    return served
+
+
+def welch_segments(random: np.random.Generator, count: int) -> Work:
+    """With SciPy's default of 256 samples to a segment, so that each FFT is tiny."""
+
+    def on_scipy(signal: Array) -> Array:
+        with scipy.fft.set_workers(WORKERS):
+            return scipy.signal.welch(signal)[1]
+
+    def open_on_cupy() -> Transform:
+        import cupy
+        import cupyx.scipy.signal
+
+        return lambda signal: cupy.asnumpy(cupyx.scipy.signal.welch(cupy.asarray(signal))[1])
+
+    peers: dict[str, Callable[[], Transform]] = {
+        "cupy": open_on_cupy,
+        "scipy": lambda: on_scipy,
+        "backend": lambda: with_backend(on_scipy),
+    }
+    signal = random.standard_normal(count, np.float32)
+    expected = on_scipy(signal.astype(float))
+    return Work(signal, expected, WELCH_TOLERANCE, lambda x: fftd.signal.welch(x)[1], peers)
+
+
+def in_double(array: Array) -> Array:
+    return array.astype(np.result_type(array, float))
+
+
+def loop_work(name: str, random: np.random.Generator, size: int) -> Work:
+    loop, on_cpu = loops.LOOPS[name](random, size), loops.open_scipy(WORKERS)
+    exact = loops.prepare(loop, replace(on_cpu, upload=in_double))
+    peers: dict[str, Callable[[], Transform]] = {
+        "cupy": lambda: loops.prepare(loop, loops.open_cupy()),
+        "scipy": lambda: loops.prepare(loop, on_cpu),
+        "backend": lambda: with_backend(loops.prepare(loop, on_cpu)),
+    }
+    ours = loops.prepare(loop, loops.open_fftd())
+    return Work(loop.start, exact(loop.start), loop.tolerance, ours, peers)
+
+
+WORKS: dict[str, Callable[[np.random.Generator, int], Work]] = {
+    "rfft2": rfft2,
+    "welch": welch,
+    "welch-segments": welch_segments,
+    **{name: partial(loop_work, name) for name in loops.LOOPS},
+}
 
 
 def time_once(work: Work, transform: Transform, samples: Array, typical: float) -> float:
@@ -126,7 +182,7 @@ def race(work: Work, libraries: list[str], turns: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", choices=WORKS, required=True)
-    parser.add_argument("--size", type=int, required=True, help="an image's side, or IQ samples")
+    parser.add_argument("--size", type=int, required=True, help="an image's side, or samples")
     parser.add_argument("--libraries", default="", help="to compare with, such as cupy,scipy")
     parser.add_argument("--turns", type=int, default=15)
     parser.add_argument("--seed", type=int, default=1)

@@ -17,10 +17,10 @@ ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
 ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 2, "new-process": 4}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
-ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 2, "small": 2, "beside-bulk": 2}
+ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 8, "small": 2, "beside-bulk": 2}
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
-ROW_COUNTS |= {"peers": 4, "sweep": 2, "beside-extremes": 18}
-PYTHON_ROW_COUNTS = {"python-rfft2": 3, "python-welch": 2}
+ROW_COUNTS |= {"peers": 4, "sweep": 2, "beside-extremes": 18, "transforms": 35, "unmerged": 3}
+PYTHON_ROW_COUNTS = {"python-rfft2": 3, "python-welch": 2, "python-loops": 12}
 
 
 @pytest.fixture
@@ -63,17 +63,24 @@ def test_quick_run_reports_every_case(bench):
     assert [(process["checked"], process["gpu_traces"]) for process in processes] == [(1, 0)] * 9
 
     # A team's clients are told one time at which to start, after the other team has finished.
-    turns = [program["runs"][0] for program in cases["crowd"]["programs"]]
-    assert len(turns) == 16
-    first_end = max(turn["start_s"] + turn["seconds"] for turn in turns[:8])
-    assert first_end < min(turn["start_s"] for turn in turns[8:])
+    deep = [program for program in cases["crowd"]["programs"] if program["depth"] == 32]
+    assert [program.get("more", False) for program in deep] == [False] * 3 + [True] * 3
+    turns = [program["runs"][0] for program in deep]
+    first_end = max(turn["start_s"] + turn["seconds"] for turn in turns[:3])
+    assert first_end < min(turn["start_s"] for turn in turns[3:])
+
+    # FFTW needs no GPU. The rivals that do are still named.
+    for row in cases["transforms"]["rows"]:
+        assert (row["baseline"] is not None) == row["baseline_name"].startswith("FFTW")
+    assert done.stdout.count("cuFFT under MPS: not measured") == 4
+    assert all(program["checked"] for program in cases["unmerged"]["programs"])
 
     stalls = cases["beside-newcomer"]["details"]["fftd"]
     assert [len(stalls[phase]["steps_end_at_ms"]) for phase in ("planning", "pinning")] == [8, 1]
     curves = cases["sweep"]["details"]["median_us"]
     assert [all(times) for times in curves.values()] == [True, True, False, True]
 
-    for name in () if tree.is_sanitized() else PYTHON_ROW_COUNTS:
+    for name in () if tree.is_sanitized() else ("python-rfft2", "python-welch"):
         # Two warm-ups and three turns, from ordinary and from shared memory, reached the daemon.
         assert cases[name]["daemons"][0]["jobs"]["completed"] == 10
         assert cases[name]["details"]["fftd_ms"].keys() == {"copy_in", "job"}
@@ -159,6 +166,25 @@ def test_a_wrong_power_fails(daemon, spec, spoil):
     command = [JOBS, "--spec", spec, "--inline"]
     tree.run(*command, env=daemon.client_env)
     with spoiling_proxy(daemon, spoil, np.float32) as env:
+        done = tree.run(*command, env=env, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "wrong result" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--spec", SPECTROMETER],
+        ["--spec", f"{SPECTROMETER} group=48", "--stream"],
+        ["--spec", "convolve f32 1x200 filter_shape=17"],
+        ["--spec", "fft cf32 64", "--blocking", "--depth", 1],
+    ],
+    ids=["spectra", "stream", "convolutions", "blocking"],
+)
+def test_each_kind_of_job_is_checked(daemon, flags):
+    command = [JOBS, *flags, "--inline", "--buffers", 3, "--jobs", 4, "--runs", 2]
+    tree.run(*command, env=daemon.client_env)
+    with spoiling_proxy(daemon, swap_two_bins, np.float32) as env:
         done = tree.run(*command, env=env, check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert "wrong result" in done.stderr

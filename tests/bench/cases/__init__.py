@@ -5,10 +5,23 @@ from collections.abc import Callable, Iterator
 from runner.bench import Bench
 from runner.row import Row
 
-from cases import bulk, chain, extremes, peers, python, sharing, small, stalls, startup, tcp
+from cases import (
+    bulk,
+    chain,
+    extremes,
+    peers,
+    python,
+    sharing,
+    small,
+    stalls,
+    startup,
+    tcp,
+    transforms,
+)
 
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "link": bulk.link,
+    "transforms": transforms.transforms,
     "frames": bulk.frames,
     "rows": bulk.rows,
     "tcp": tcp.tcp,
@@ -19,6 +32,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "kernels": chain.kernels,
     "load-stages": chain.load_stages,
     "crowd": small.crowd,
+    "unmerged": small.unmerged,
     "small": small.small,
     "beside-bulk": stalls.beside_bulk,
     "beside-newcomer": stalls.beside_newcomer,
@@ -31,4 +45,5 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "sweep": peers.sweep,
     "python-rfft2": python.rfft2,
     "python-welch": python.welch,
+    "python-loops": python.loops,
 }

@@ -20,8 +20,18 @@ def client(daemon: Daemon, spec: str, **options: object) -> Program:
     return Program("bench_jobs", {"spec": spec, **options}, daemon.client_env)
 
 
+def gpu_baseline(name: str, **options: object) -> Program:
+    return Program(name, options, is_baseline=True, needs_gpu=True)
+
+
 def cufft(spec: str, **options: object) -> Program:
-    return Program("bench_cufft_jobs", {"spec": spec, **options}, is_baseline=True)
+    return gpu_baseline("bench_cufft_jobs", spec=spec, **options)
+
+
+def fftw(bench: Bench, spec: str, **options: object) -> Program:
+    """Measuring a large transform's plans can take minutes, so it has a time limit."""
+    options = {"spec": spec, "planning_ms": bench.size(5000, quick=20), **options}
+    return Program("bench_fftw_jobs", options, is_baseline=True)
 
 
 def one_at_a_time(milliseconds: int) -> dict[str, object]:
@@ -29,7 +39,7 @@ def one_at_a_time(milliseconds: int) -> dict[str, object]:
 
 
 def copies(**options: object) -> Program:
-    return Program("bench_copies", {"buffers": MOST_COPY_BUFFERS, **options}, is_baseline=True)
+    return gpu_baseline("bench_copies", **{"buffers": MOST_COPY_BUFFERS, **options})
 
 
 def link_copies(bench: Bench, mebibytes: int, up: bool = True, down: bool = True) -> Program:

@@ -3,6 +3,7 @@
 import importlib.util
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from runner.bench import Bench
@@ -10,7 +11,7 @@ from runner.process import Json, as_flags, run_program
 from runner.row import Row
 
 from cases.chain import SPECTROMETERS
-from cases.parts import SMALL, client, cufft, job_rates, latency_us, one_at_a_time
+from cases.parts import SMALL, client, cufft, fftw, job_rates, latency_us, one_at_a_time
 
 PEER = Path(__file__).parent.parent / "peer.py"
 LIBRARIES = {"cupy": "CuPy", "torch": "PyTorch", "scipy": "SciPy"}
@@ -73,19 +74,17 @@ def sweep(bench: Bench) -> Iterator[Row]:
     specs = [f"fft cf32 1x{length}" for length in lengths]
     options = {"buffers": 1, "jobs": 5, "milliseconds": milliseconds}
     with bench.daemon() as daemon:
+        call = partial(client, daemon, **options, blocking=True)
         ways = {
-            "fftd, shared buffers": [client(daemon, spec, **options) for spec in specs],
-            "fftd, inline": [client(daemon, spec, **options, inline=True) for spec in specs],
-            "in-process cuFFT, pinned copies": [cufft(spec, **options) for spec in specs],
+            "fftd_run from shared memory": [call(spec) for spec in specs],
+            "fftd_run from malloc": [call(spec, inline=True) for spec in specs],
+            "linked cuFFT, pinned": [cufft(spec, **options) for spec in specs],
         }
-        teams = iter(bench.alternate(1, *([each] for way in ways.values() for each in way)))
-    curves = {name: [latency_us(next(teams), "p50_s") for _ in lengths] for name in ways}
-    for library in installed(bench, ["scipy"]):
-        with bench.tolerating():
-            listed = ",".join(map(str, lengths))
-            times = _run_peer(bench, library, lengths=listed, milliseconds=milliseconds)
-            seconds = [times.get(str(length)) for length in lengths]
-            curves["SciPy on the CPU"] = [each and each * 1e6 for each in seconds]
+        teams = bench.alternate(1, *([each] for way in ways.values() for each in way))
+    # Afterwards, so that nothing else runs while FFTW times its plans.
+    teams += bench.alternate(1, *([fftw(bench, spec, **options)] for spec in specs))
+    times = (latency_us(results, "p50_s") for results in teams)
+    curves = {name: [next(times) for _ in lengths] for name in [*ways, "FFTW on 1 core"]}
     bench.record.details = {"lengths": lengths, "median_us": curves}
 
     ours, _, linked = ways

@@ -17,7 +17,16 @@ RACE = Path(__file__).resolve().parent.parent / "python_race.py"
 PACKAGE = RACE.parents[2] / "client/python"
 
 
-def _race(bench: Bench, work: str, size: int, libraries: list[str]) -> dict[str, float]:
+# Each has its title, its full size and its quick one.
+LOOPS = {
+    "richardson-lucy": ("Richardson-Lucy, 5 iterations, on a real square of side", 2048, 64),
+    "split-step": ("split-step, 15 steps, on a complex double square of side", 1024, 32),
+    "sense": ("SENSE, 30 iterations, on 8 coils of height", 230, 23),
+    "welch-segments": ("scipy.signal.welch with its defaults, on a length of", 480_000, 2048),
+}
+
+
+def _race(bench: Bench, work: str, size: int, peers: list[str], turns: int) -> dict[str, float]:
     """Gives median milliseconds for each way that did not fail, or nothing if it is skipped."""
     library = next(bench.prefix.glob("lib*/**/libfftd.so.0"), None)
     if library is None:
@@ -27,8 +36,8 @@ def _race(bench: Bench, work: str, size: int, libraries: list[str]) -> dict[str,
         return {}
     paths = filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")])
     env = {"FFTD_LIBRARY": str(library), "PYTHONPATH": os.pathsep.join(paths)}
-    options = {"work": work, "size": size, "turns": bench.size(15, quick=3), "seed": bench.seed}
-    options["libraries"] = ",".join(installed(bench, libraries))
+    options = {"work": work, "size": size, "turns": bench.size(turns, quick=3), "seed": bench.seed}
+    options["libraries"] = ",".join(peers)
     words = [str(RACE), *as_flags(options)]
     with bench.daemon() as daemon:
         result = run_program(Path(sys.executable), words, env | daemon.client_env, bench.timeout_s)
@@ -37,16 +46,21 @@ def _race(bench: Bench, work: str, size: int, libraries: list[str]) -> dict[str,
     times = {name: median(seconds) * 1e3 for name, seconds in result["seconds"].items()}
     if not {"fftd", "fftd.empty"} <= times.keys():
         raise BenchError("fftd gave no figure")
-    # The same call on shared memory is the job alone, so the rest is what copying in adds.
-    job_ms = times["fftd.empty"]
-    split = {"copy_in": times["fftd"] - job_ms, "job": job_ms}
-    bench.record.details = {"median_ms": times, "fftd_ms": split}
+    return times
+
+
+def _race_one_job(bench: Bench, work: str, size: int, libraries: list[str]) -> dict[str, float]:
+    if times := _race(bench, work, size, installed(bench, libraries), turns=9):
+        # The same call on shared memory is the job alone, so the rest is what copying in adds.
+        job_ms = times["fftd.empty"]
+        split = {"copy_in": times["fftd"] - job_ms, "job": job_ms}
+        bench.record.details = {"median_ms": times, "fftd_ms": split}
     return times
 
 
 def rfft2(bench: Bench) -> Iterator[Row]:
     side = bench.size(4096, quick=64)
-    times = _race(bench, "rfft2", side, ["cupy", "scipy"])
+    times = _race_one_job(bench, "rfft2", side, ["cupy", "scipy"])
     if not times:
         return
     rates = {name: 1e3 / ms for name, ms in times.items()}
@@ -59,7 +73,7 @@ def rfft2(bench: Bench) -> Iterator[Row]:
 
 def welch(bench: Bench) -> Iterator[Row]:
     samples = bench.size(1 << 27, quick=1 << 16)
-    times = _race(bench, "welch", samples, ["cupy"])
+    times = _race_one_job(bench, "welch", samples, ["cupy"])
     if not times:
         return
     rates = {name: samples / ms / 1e6 for name, ms in times.items()}
@@ -70,3 +84,19 @@ def welch(bench: Bench) -> Iterator[Row]:
     for work, way, least in rows:
         target = Target("at least", least)
         yield Row(f"python: {work}", rates[way], "G samples/s", "CuPy", rates.get("cupy"), target)
+
+
+def loops(bench: Bench) -> Iterator[Row]:
+    peers = [*installed(bench, ["cupy", "scipy"]), "backend"]
+    for name, (title, full, quick) in LOOPS.items():
+        size = bench.size(full, quick)
+        times = _race(bench, name, size, peers, turns=3)
+        if not times:
+            return
+        work, scipy = f"loops: {title} {size:,}", "SciPy with 16 workers"
+        yield Row(work, times["fftd"], "ms", scipy, times.get("scipy"))
+        yield Row(work, times["fftd"], "ms", "CuPy, on the card", times.get("cupy"))
+        if "backend" in times:
+            yield Row(
+                f"{work}, as SciPy's backend", times["backend"], "ms", scipy, times.get("scipy")
+            )

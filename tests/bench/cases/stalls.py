@@ -5,13 +5,23 @@ Each target is an estimate, or twice what the same takes inside one process if t
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 
 from runner.bench import Bench, Program
 from runner.process import Json
 from runner.row import Row, Target
 
-from cases.parts import MIB, SMALL, client, job_rates, latency_us, one_at_a_time, rows_spec
+from cases.parts import (
+    MIB,
+    SMALL,
+    client,
+    gpu_baseline,
+    job_rates,
+    latency_us,
+    one_at_a_time,
+    rows_spec,
+)
 
 IN_PROCESS = "in one process on cuFFT"
 PHASES = ("planning", "pinning")
@@ -23,7 +33,7 @@ def _target(relation: str, estimate: float, in_process: float | None) -> Target:
 
 
 def _in_process(env: dict[str, str], **options: object) -> Program:
-    return Program("bench_cufft_beside", {"spec": SMALL, **options}, env, is_baseline=True)
+    return replace(gpu_baseline("bench_cufft_beside", spec=SMALL, **options), env=env)
 
 
 def beside_bulk(bench: Bench) -> Iterator[Row]:

@@ -5,6 +5,8 @@
 
 struct check *check_create(const struct workload *workload)
 {
+    if (workload->spec.transform == FFTD_CONVOLVE)
+        return check_convolutions_create(workload);
     return (workload->spec.frame ? check_spectra_create : check_transforms_create)(workload);
 }
 

@@ -13,7 +13,7 @@ struct check {
     void (*spots)(struct check *check, uint64_t buffer);
     void (*destroy)(struct check *check);
 
-    uint64_t checked;   /* transforms or spectra, by all() */
+    uint64_t checked;   /* transforms, spectra or convolutions, by all() */
     double worst_error; /* relative to a typical value */
 };
 
@@ -24,8 +24,12 @@ struct check *check_create(const struct workload *workload);
 /* For fft, ifft and rfft over the trailing axes, without padding or cropping. */
 struct check *check_transforms_create(const struct workload *workload);
 
-/* For the mean power of the frames that framing.h describes. */
+/* For the mean power of the frames that framing.h describes: those of each buffer, or in a stream
+ * those of all the buffers. */
 struct check *check_spectra_create(const struct workload *workload);
+
+/* For one row of real floats and the taps that workload_tap() gives. */
+struct check *check_convolutions_create(const struct workload *workload);
 
 /* Prints `"checked": N, "worst_error": X` into an open JSON object. */
 void check_print(const struct check *check);

@@ -1,24 +1,19 @@
 /* Checks every bin of a spectrometer's mean power against a textbook FFT in double precision. */
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "tests/bench/programs/check.h"
+#include "tests/bench/programs/check_values.h"
 #include "tests/bench/programs/direct_dft.h"
 #include "tests/bench/programs/framing.h"
 #include "tests/bench/programs/parallel.h"
 #include "tests/bench/programs/program.h"
 
 #define SHARES 64 /* of the frames, for the cores */
-#define TOLERANCE 5e-6
 
-struct spectra_check {
-    struct check base;
-    const struct workload *workload;
+struct reference {
     struct framing framing;
     struct direct_dft circle; /* for its roots */
-    double *powers;           /* [share][bin], and then the means in the first share */
-    double typical_power;
+    const void *signal;
+    double *powers; /* [share][bin] */
 };
 
 /* By decimation in frequency, which leaves the bins in bit-reversed order. */
@@ -45,82 +40,54 @@ static uint64_t reverse_bits(uint64_t index, uint64_t points)
 
 static void sum_share(void *context, uint64_t share)
 {
-    const struct spectra_check *check = context;
-    uint64_t points = check->framing.points;
+    const struct reference *reference = context;
+    uint64_t points = reference->framing.points;
     double complex *frame = program_allocate(points, sizeof *frame);
-    double *powers = &check->powers[share * points];
-    for (uint64_t index = share; index < check->framing.frames; index += SHARES) {
-        framing_cut(&check->framing, check->workload->inputs.at[0], index, frame);
-        transform(frame, points, check->circle.roots[0]);
+    double *powers = &reference->powers[share * points];
+    for (uint64_t index = share; index < reference->framing.frames; index += SHARES) {
+        framing_cut(&reference->framing, reference->signal, index, frame);
+        transform(frame, points, reference->circle.roots[0]);
         for (uint64_t i = 0; i < points; i++)
             powers[i] += creal(frame[i] * conj(frame[i]));
     }
     free(frame);
 }
 
-static void expect(struct spectra_check *check)
+/* Adds this signal's part to a mean over `frames`. */
+static void add_signal(struct reference *reference, const void *signal, uint64_t frames,
+                       double *mean)
 {
-    uint64_t points = check->framing.points;
-    check->powers = program_allocate(SHARES * points, sizeof *check->powers);
-    parallel_for(SHARES, sum_share, check);
-    for (uint64_t i = 0; i < points; i++) {
-        for (uint64_t share = 1; share < SHARES; share++)
-            check->powers[i] += check->powers[share * points + i];
-        check->powers[i] /= (double)check->framing.frames;
-        check->typical_power += check->powers[i] / (double)points;
+    uint64_t points = reference->framing.points;
+    reference->signal = signal;
+    reference->powers = program_allocate(SHARES * points, sizeof *reference->powers);
+    parallel_for(SHARES, sum_share, reference);
+    for (uint64_t bin = 0; bin < points; bin++) {
+        const double *powers = &reference->powers[reverse_bits(bin, points)];
+        for (uint64_t share = 0; share < SHARES; share++)
+            mean[bin] += powers[share * points] / (double)frames;
     }
+    free(reference->powers);
 }
 
-static void check_bin(struct spectra_check *check, uint64_t bin)
+static void require_checkable(const struct workload *workload)
 {
-    const float *found = (const void *)check->workload->outputs.at[0];
-    double expected = check->powers[reverse_bits(bin, check->framing.points)];
-    double error = fabs(found[bin] - expected) / check->typical_power;
-    program_judge(error, TOLERANCE, "the mean power in bin", bin);
-    check->base.worst_error = fmax(check->base.worst_error, error);
-}
-
-static void check_all(struct check *base)
-{
-    struct spectra_check *check = (struct spectra_check *)base;
-    for (uint64_t bin = 0; bin < check->framing.points; bin++)
-        check_bin(check, bin);
-    base->checked++;
-}
-
-static void poison_first_bin(struct check *base, uint64_t buffer)
-{
-    const struct spectra_check *check = (struct spectra_check *)base;
-    memset(check->workload->outputs.at[buffer], SAMPLES_POISON_BYTE, sizeof(float));
-}
-
-static void check_first_bin(struct check *base, uint64_t buffer)
-{
-    (void)buffer;
-    check_bin((struct spectra_check *)base, 0);
-}
-
-static void destroy(struct check *base)
-{
-    struct spectra_check *check = (struct spectra_check *)base;
-    framing_release(&check->framing);
-    direct_dft_release(&check->circle);
-    free(check->powers);
-    free(check);
+    const struct fftd_spec *spec = &workload->spec;
+    uint64_t samples = workload->inputs.bytes / 2, rows = workload->is_stream ? 2 : 1;
+    if (spec->dtype != FFTD_CU8 || spec->window != FFTD_WINDOW_HANN ||
+        spec->frame & (spec->frame - 1) ||
+        workload->outputs.bytes != rows * spec->frame * sizeof(float))
+        program_fail("--spec: of frames, only the mean power of cu8 can be checked, "
+                     "with a Hann window whose length is a power of two");
+    if (workload->is_stream &&
+        (samples % spec->frame || spec->group * spec->frame != workload->buffer_count * samples))
+        program_fail("--stream: only whole frames, and a group of all the buffers, can be checked");
 }
 
 struct check *check_spectra_create(const struct workload *workload)
 {
+    require_checkable(workload);
     const struct fftd_spec *spec = &workload->spec;
-    if (spec->dtype != FFTD_CU8 || spec->window != FFTD_WINDOW_HANN ||
-        spec->frame & (spec->frame - 1) || workload->buffer_count != 1 ||
-        workload->outputs.bytes != spec->frame * sizeof(float))
-        program_fail("--spec: of frames, only the mean power of one buffer of cu8 can be checked, "
-                     "with a Hann window whose length is a power of two");
-    struct spectra_check *check = program_allocate(1, sizeof *check);
-    *check = (struct spectra_check){
-        .base = { check_all, poison_first_bin, check_first_bin, destroy, 0, 0 },
-        .workload = workload,
+    struct reference reference = {
         .framing = { .samples = workload->inputs.bytes / 2,
                      .points = spec->frame,
                      .hop = spec->hop,
@@ -129,8 +96,20 @@ struct check *check_spectra_create(const struct workload *workload)
                      .removes_mean = spec->remove_mean },
         .circle = { .lengths = { spec->frame, 1, 1 } },
     };
-    framing_prepare(&check->framing);
-    direct_dft_prepare(&check->circle);
-    expect(check);
-    return &check->base;
+    framing_prepare(&reference.framing);
+    direct_dft_prepare(&reference.circle);
+
+    /* A stream's one row comes with its last piece. */
+    uint64_t buffers = workload->buffer_count, per_row = workload->is_stream ? buffers : 1;
+    struct expected_values expected = {
+        .first_buffer = per_row - 1,
+        .count = spec->frame,
+        .values = program_allocate(buffers * spec->frame, sizeof(double)),
+    };
+    for (uint64_t buffer = 0; buffer < buffers; buffer++)
+        add_signal(&reference, workload->inputs.at[buffer], per_row * reference.framing.frames,
+                   &expected.values[buffer / per_row * spec->frame]);
+    framing_release(&reference.framing);
+    direct_dft_release(&reference.circle);
+    return check_values_create(workload, expected);
 }

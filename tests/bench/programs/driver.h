@@ -1,4 +1,4 @@
-/* What runs a workload's jobs. A program links driver_fftd.c or driver_cufft.c, so that a figure
+/* What runs a workload's jobs. A program links one of the files driver_*.c, so that a figure
  * and its baseline are timed and checked by the same code. Failures end the program. */
 #ifndef BENCH_DRIVER_H
 #define BENCH_DRIVER_H
@@ -9,7 +9,7 @@
 struct driver *driver_open(const struct workload *workload);
 void driver_close(struct driver *driver);
 
-/* Pinned memory, which lasts at least as long as the driver. Any thread may call it. */
+/* The memory that suits it best, which lasts at least as long as it. Any thread may call it. */
 void *driver_allocate(struct driver *driver, uint64_t bytes);
 
 /* Once, before any job. At most `depth` will be in flight. */

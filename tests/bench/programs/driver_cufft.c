@@ -27,17 +27,10 @@ static void cufft_require(cufftResult result, const char *call)
         program_fail("%s: error %d", call, (int)result);
 }
 
-static bool is_real(const struct driver *driver)
-{
-    return driver->workload->spec.transform == FFTD_RFFT;
-}
-
 struct driver *driver_open(const struct workload *workload)
 {
     struct driver *driver = program_allocate(1, sizeof *driver);
     driver->workload = workload;
-    if (workload->spec.dtype != (is_real(driver) ? FFTD_F32 : FFTD_CF32))
-        program_fail("--spec: the baseline runs only fft cf32 and rfft f32");
     CUDA_REQUIRE(cudaSetDevice(0));
     return driver;
 }
@@ -56,19 +49,12 @@ void *driver_allocate(struct driver *driver, uint64_t bytes)
     return memory;
 }
 
-/* The check has refused any axes but the trailing ones. */
 static cufftHandle make_plan(const struct driver *driver)
 {
-    const struct fftd_spec *spec = &driver->workload->spec;
-    uint32_t axis_count = spec->axis_count ? spec->axis_count : 1, first = spec->rank - axis_count;
-    int lengths[FFTD_MAX_AXES], batch = 1;
-    for (uint32_t axis = 0; axis < first; axis++)
-        batch *= (int)spec->shape[axis];
-    for (uint32_t i = 0; i < axis_count; i++)
-        lengths[i] = (int)spec->shape[first + i];
+    struct workload_batch batch = workload_as_batch(driver->workload);
     cufftHandle plan;
-    CUFFT_REQUIRE(cufftPlanMany(&plan, (int)axis_count, lengths, NULL, 1, 0, NULL, 1, 0,
-                                is_real(driver) ? CUFFT_R2C : CUFFT_C2C, batch));
+    CUFFT_REQUIRE(cufftPlanMany(&plan, batch.rank, batch.lengths, NULL, 1, 0, NULL, 1, 0,
+                                batch.is_real ? CUFFT_R2C : CUFFT_C2C, batch.count));
     return plan;
 }
 
@@ -93,7 +79,7 @@ void driver_plan(struct driver *driver, uint64_t depth)
 
 static void transform(const struct driver *driver, cufftHandle plan, void *input, void *output)
 {
-    if (is_real(driver))
+    if (driver->workload->spec.transform == FFTD_RFFT)
         CUFFT_REQUIRE(cufftExecR2C(plan, input, output));
     else
         CUFFT_REQUIRE(cufftExecC2C(plan, input, output, CUFFT_FORWARD));

@@ -1,8 +1,10 @@
-/* Times runs of many jobs, as series.h describes: through libfftd as bench_jobs, and on cuFFT in
- * this process as bench_cufft_jobs.
+/* Times runs of many jobs, as series.h describes: through libfftd as bench_jobs, and in this
+ * process as bench_cufft_jobs and bench_fftw_jobs.
  *
  *     bench_jobs --spec TEXT [--jobs N] [--milliseconds N] [--buffers N] [--depth N] [--runs N]
- *                [--seed N] [--inline] [--mapped]
+ *                [--seed N] [--inline] [--blocking] [--more] [--stream]
+ *     bench_cufft_jobs ... [--mapped]
+ *     bench_fftw_jobs ... [--threads N] [--planning-ms N]
  *
  * By default each job has a buffer of its own, and all are in flight. SIGUSR1 ends a run's time. */
 #include <signal.h>
@@ -28,7 +30,12 @@ int main(int argc, char **argv)
                                               { "buffers", .number = &workload->buffer_count },
                                               { "seed", .number = &workload->seed },
                                               { "inline", .present = &workload->is_inline },
+                                              { "blocking", .present = &workload->is_blocking },
+                                              { "more", .present = &workload->has_more },
+                                              { "stream", .present = &workload->is_stream },
                                               { "mapped", .present = &workload->is_mapped },
+                                              { "threads", .number = &workload->threads },
+                                              { "planning-ms", .number = &workload->planning_ms },
                                               { "jobs", .number = &series.jobs },
                                               { "milliseconds", .number = &series.milliseconds },
                                               { "depth", .number = &series.depth },

@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MAX_FLAGS 16
+#define MAX_FLAGS 24
 #define NS_PER_S 1000000000
 
 static bool is_paced;

@@ -57,6 +57,9 @@ static struct series_run time_run(struct series *series, bool is_warm_up)
     double deadline = run.start + (is_warm_up ? 0 : (double)series->milliseconds / 1e3);
     for (;;) {
         bool wants_more = submitted < least || (run.end < deadline && !series->should_stop);
+        /* A stream's row spans all the buffers, and each run begins with the first. */
+        if (series->workload.is_stream && submitted % series->workload.buffer_count != 0)
+            wants_more = true;
         if (wants_more && submitted - run.jobs < series->depth)
             submit_job(series, submitted++, is_warm_up);
         else if (run.jobs < submitted)

@@ -15,6 +15,31 @@ bool workload_is_double(const struct workload *workload)
     return workload->spec.dtype == FFTD_F64 || workload->spec.dtype == FFTD_CF64;
 }
 
+float workload_tap(const struct workload *workload, uint64_t index)
+{
+    return (float)samples_value(~workload->seed, index);
+}
+
+/* The check has refused any axes but the trailing ones. */
+struct workload_batch workload_as_batch(const struct workload *workload)
+{
+    const struct fftd_spec *spec = &workload->spec;
+    struct workload_batch batch = { .is_real = spec->transform == FFTD_RFFT,
+                                    .count = 1,
+                                    .rank = spec->axis_count ? (int)spec->axis_count : 1,
+                                    .points = 1 };
+    if (spec->dtype != (batch.is_real ? FFTD_F32 : FFTD_CF32))
+        program_fail("--spec: a baseline runs only fft cf32 and rfft f32");
+    int first = (int)spec->rank - batch.rank;
+    for (int axis = 0; axis < first; axis++)
+        batch.count *= (int)spec->shape[axis];
+    for (int i = 0; i < batch.rank; i++) {
+        batch.lengths[i] = (int)spec->shape[first + i];
+        batch.points *= batch.lengths[i];
+    }
+    return batch;
+}
+
 static uint64_t banks_per_side(const struct workload *workload)
 {
     return workload->buffer_count < WORKLOAD_MAX_BANKS ? workload->buffer_count
@@ -49,6 +74,9 @@ void workload_open(struct workload *workload)
     client_require(fftd_spec_layout(&workload->spec, &layout), "--spec");
     if (layout.input_bytes == 0)
         program_fail("--spec: an empty job has no result to check");
+    /* A piece needs room for the rows that it completes, and for one that a flush would add. */
+    if (workload->is_stream)
+        layout.output_bytes *= 2;
     workload->driver = driver_open(workload);
 
     uint64_t count = workload->buffer_count;

@@ -33,7 +33,8 @@ class Program:
     name: str
     options: Mapping[str, object]
     env: Mapping[str, str] = field(default_factory=dict)
-    is_baseline: bool = False  # it uses the GPU itself, and its failure spares the daemon's figure
+    is_baseline: bool = False  # its failure spares the daemon's figure
+    needs_gpu: bool = False  # it is left out on any other backend
 
 
 @dataclass
@@ -67,7 +68,7 @@ class Bench:
 
     def run(self, program: Program) -> Json | None:
         """Gives None for a baseline that failed, or that has no GPU."""
-        if program.is_baseline and self.backend != "cuda":
+        if not self._can_run(program):
             return None
         with self.tolerating() if program.is_baseline else contextlib.nullcontext():
             result = run_program(*self._command(program), self.timeout_s)
@@ -108,12 +109,15 @@ class Bench:
                     team.take_turn()
         return [team.results for team in teams]
 
+    def _can_run(self, program: Program) -> bool:
+        return self.backend == "cuda" or not program.needs_gpu
+
     def _gather(self, lineup: Sequence[Program], stack: contextlib.ExitStack) -> Team:
         is_baseline = any(program.is_baseline for program in lineup)
         team = Team(self._note if is_baseline else None)
         stack.callback(team.close)
         try:
-            for program in lineup if self.backend == "cuda" or not is_baseline else []:
+            for program in filter(self._can_run, lineup):
                 team.members.append(Member(*self._command(program), self.timeout_s))
         except BenchError as error:
             team.fail(error)
