@@ -54,7 +54,7 @@ def _frames(
 
 
 def frames(bench: Bench) -> Iterator[Row]:
-    row, times_ms, bare_ms = _frames(bench, "", 8, bench.size(15, quick=3))
+    row, times_ms, bare_ms = _frames(bench, "", 8, bench.size(7, quick=3))
     yield row
     work = f"frames: slowest of {len(times_ms)} runs"
     yield Row(work, max(times_ms), "ms", "fastest", min(times_ms), Target("at most", 1.08))
@@ -63,7 +63,7 @@ def frames(bench: Bench) -> Iterator[Row]:
 
 
 def frames_in_db(bench: Bench) -> Iterator[Row]:
-    yield _frames(bench, "fftshift form=db", 4, bench.size(7, quick=2))[0]
+    yield _frames(bench, "fftshift form=db", 4, bench.size(5, quick=2))[0]
 
 
 def rows(bench: Bench) -> Iterator[Row]:

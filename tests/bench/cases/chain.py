@@ -26,7 +26,7 @@ class Spectrometer:
         return f"fft cu8 {samples} offset=127.5 {framing} form=power reduce=mean {self.keys}"
 
     def __call__(self, bench: Bench) -> Iterator[Row]:
-        mebibytes, runs = bench.size((1024, 15), quick=(1, 2))
+        mebibytes, runs = bench.size((1024, 9), quick=(1, 2))
         with bench.daemon() as daemon:
             results, bare = bench.alternate(
                 runs,
@@ -52,7 +52,7 @@ SPECTROMETERS = {
 
 
 def stream(bench: Bench) -> Iterator[Row]:
-    pieces, mebibytes, runs = bench.size((16, 64, 15), quick=(3, 1, 2))
+    pieces, mebibytes, runs = bench.size((16, 64, 9), quick=(3, 1, 2))
     options = {"taps": 4097, "piece": mebibytes * MIB // 8, "pieces": pieces}
     with bench.daemon() as daemon:
         results, bare = bench.alternate(

@@ -28,9 +28,13 @@ def cufft(spec: str, **options: object) -> Program:
     return gpu_baseline("bench_cufft_jobs", spec=spec, **options)
 
 
-def fftw(bench: Bench, spec: str, **options: object) -> Program:
+def fftw_planning_ms(bench: Bench) -> int:
     """Measuring a large transform's plans can take minutes, so it has a time limit."""
-    options = {"spec": spec, "planning_ms": bench.size(5000, quick=20), **options}
+    return bench.size(10_000, quick=20)
+
+
+def fftw(bench: Bench, spec: str, **options: object) -> Program:
+    options = {"spec": spec, "planning_ms": fftw_planning_ms(bench), **options}
     return Program("bench_fftw_jobs", options, is_baseline=True)
 
 

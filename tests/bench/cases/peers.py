@@ -3,7 +3,6 @@
 import importlib.util
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from runner.bench import Bench
@@ -74,10 +73,10 @@ def sweep(bench: Bench) -> Iterator[Row]:
     specs = [f"fft cf32 1x{length}" for length in lengths]
     options = {"buffers": 1, "jobs": 5, "milliseconds": milliseconds}
     with bench.daemon() as daemon:
-        call = partial(client, daemon, **options, blocking=True)
+        call = {**options, "blocking": True}
         ways = {
-            "fftd_run from shared memory": [call(spec) for spec in specs],
-            "fftd_run from malloc": [call(spec, inline=True) for spec in specs],
+            "fftd_run from shared memory": [client(daemon, spec, **call) for spec in specs],
+            "fftd_run from malloc": [client(daemon, spec, **call, inline=True) for spec in specs],
             "linked cuFFT, pinned": [cufft(spec, **options) for spec in specs],
         }
         teams = bench.alternate(1, *([each] for way in ways.values() for each in way))

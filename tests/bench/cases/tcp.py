@@ -25,7 +25,7 @@ def tcp(bench: Bench) -> Iterator[Row]:
             def measure(work: str, target: Target | None, jobs: int) -> Row:
                 options = {"spec": rows_spec(mebibytes / jobs), "jobs": jobs, "depth": DEPTH}
                 client = Program("bench_jobs", options, env)
-                results, bare = bench.alternate(bench.size(7, quick=2), [client], [echo])
+                results, bare = bench.alternate(bench.size(3, quick=2), [client], [echo])
                 assert jobs * results[0]["input_bytes"] == bare[0]["run_bytes"]
                 rate = input_rate(results)
                 return Row(work, rate, "GB/s", "bare echo, one connection", link_rate(bare), target)

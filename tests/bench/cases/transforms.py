@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 
 from runner.bench import Bench
+from runner.process import Json
 from runner.row import Row
 
-from cases.parts import INLINE_ROOM, client, cufft, fftw, latency_us
+from cases.parts import INLINE_ROOM, client, cufft, fftw, fftw_planning_ms, latency_us
 
 # Each has its full spec and its quick one.
 TRANSFORMS = {
@@ -18,6 +19,12 @@ TRANSFORMS = {
     "real 4096x4096": ("rfft f32 4096x4096 axes=0,1", "rfft f32 8x16 axes=0,1"),
     "complex 256x256x256": ("fft cf32 256x256x256 axes=0,1,2", "fft cf32 4x8x16 axes=0,1,2"),
 }
+
+
+def _planning_note(bench: Bench, results: list[Json]) -> str:
+    """A planner that runs out of time falls back on its estimate, which may be much slower."""
+    is_cut = results and results[0]["warm_up"]["planning_s"] * 1e3 >= fftw_planning_ms(bench)
+    return ", out of planning time" if is_cut else ""
 
 
 def transforms(bench: Bench) -> Iterator[Row]:
@@ -36,7 +43,10 @@ def transforms(bench: Bench) -> Iterator[Row]:
                 [client(daemon, spec, **options, blocking=True)],
                 [cufft(spec, **options)],
             )
-            rivals = {"FFTW on 1 core": serial, f"FFTW on {cores} cores": threaded}
+            rivals = {
+                f"FFTW on 1 core{_planning_note(bench, serial)}": serial,
+                f"FFTW on all {cores} cores{_planning_note(bench, threaded)}": threaded,
+            }
             for memory, ours, others in (
                 ("malloc", ordinary, rivals),
                 ("shared memory", shared, rivals | {"linked cuFFT, pinned": linked}),
