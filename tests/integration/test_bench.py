@@ -125,6 +125,14 @@ def test_right_results_pass(daemon, spec, transforms):
     assert 0 < result["worst_error"] < 2e-5
 
 
+def test_no_program_links_both_fftw_and_cufft():
+    """FFTW's licence forbids it."""
+    needs = {path.name: tree.run("ldd", path).stdout for path in JOBS.parent.glob("bench_*")}
+    with_fftw = [name for name, libraries in needs.items() if "libfftw3" in libraries]
+    assert "bench_fftw_jobs" in with_fftw
+    assert [name for name in with_fftw if "libcufft" in needs[name]] == []
+
+
 def swap_two_bins(bins):
     bins[[5, 6]] = bins[[6, 5]]
 

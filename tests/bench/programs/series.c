@@ -50,6 +50,7 @@ static int compare_floats(const void *left, const void *right)
 static struct series_run time_run(struct series *series, bool is_warm_up)
 {
     uint64_t least = series->workload.buffer_count, submitted = 0;
+    assert(least > 0);
     if (!is_warm_up && series->jobs > least)
         least = series->jobs;
     struct series_run run = { .start = program_seconds() };
