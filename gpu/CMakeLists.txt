@@ -11,7 +11,7 @@ add_library(gpu STATIC
     ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/values.c ops/views.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
-    queue/dispatch.c queue/lines.c queue/scheduler.c
+    queue/dispatch.c queue/backlog.c queue/scheduler.c
     worker/building.c worker/compute.c worker/lane.c worker/merge.c worker/pipeline.c worker/room.c
     worker/table_cache.c worker/transfer.c worker/worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "gpu/stages/drill.h"
+#include "gpu/stages/bandwidth.h"
 #include "gpu/stages/move.h"
 #include "gpu/stages/stage.h"
 #include "protocol/fault.h"
@@ -110,7 +110,8 @@ struct backend {
     void (*move)(struct device *device, enum queue queue, const struct moves *moves);
     void (*zero)(struct device *device, enum queue queue, void *memory, uint64_t bytes);
     void (*stage)(struct device *device, enum queue queue, const struct stage *stage);
-    void (*drill)(struct device *device, enum queue queue, const struct drill *drill);
+    void (*bandwidth_test)(struct device *device, enum queue queue,
+                           const struct bandwidth_test *test);
     void (*fft_run)(struct device *device, enum queue queue, struct device_fft *fft, void *input,
                     void *output, void *work, uint64_t count);
     void (*event_record)(struct device *device, enum queue queue, struct device_event *event);

@@ -41,16 +41,16 @@ void route_size(struct route *route, const struct chain *chain, const struct cut
     route->scratch_bytes =
         used + round_up(route->partials * sizeof(struct partial), DEVICE_ALIGNMENT);
 
-    route->slot_input = route->slot_output = 0;
-    if (route->is_direct)
-        return;
     /* Where the FFT uses the slot itself, that needs the plan's spare rows too. */
-    uint64_t up = route->loads ? covered_bytes(chain, &chain->input, cut)
-                               : result_bytes(chain, cut, &chain->ops[0]);
-    uint64_t down = route->stores ? covered_bytes(chain, &chain->output, cut)
-                                  : result_bytes(chain, cut, &chain->ops[last]);
-    route->slot_input = round_up(up, DEVICE_ALIGNMENT);
-    route->slot_output = round_up(down, DEVICE_ALIGNMENT);
+    route->slot_input = route->slot_output = 0;
+    if (!route->input_is_direct)
+        route->slot_input = round_up(route->loads ? covered_bytes(chain, &chain->input, cut)
+                                                  : result_bytes(chain, cut, &chain->ops[0]),
+                                     DEVICE_ALIGNMENT);
+    if (!route->output_is_direct)
+        route->slot_output = round_up(route->stores ? covered_bytes(chain, &chain->output, cut)
+                                                    : result_bytes(chain, cut, &chain->ops[last]),
+                                      DEVICE_ALIGNMENT);
 }
 
 struct route route_copied(const struct chain *chain, const struct cut *cut)

@@ -7,7 +7,8 @@
 #define DEVICE_ALIGNMENT 256
 
 struct route {
-    bool is_direct; /* no copies: the device reads and writes host memory */
+    /* Each operand is used where it lies, or else copied through the slot. */
+    bool input_is_direct, output_is_direct;
     bool is_merged; /* a kernel gathers several jobs from host memory, and another scatters them */
     bool loads, stores; /* else the FFT uses the client's array, and that op is left out */
     uint64_t slot_input, slot_output;
@@ -37,9 +38,14 @@ void route_size(struct route *route, const struct chain *chain, const struct cut
 /* The route through a slot, which every job can take. */
 struct route route_copied(const struct chain *chain, const struct cut *cut);
 
-static inline bool route_is_copied(const struct route *route)
+static inline bool route_uploads(const struct route *route)
 {
-    return !route->is_direct && !route->is_merged;
+    return !route->input_is_direct && !route->is_merged;
+}
+
+static inline bool route_downloads(const struct route *route)
+{
+    return !route->output_is_direct && !route->is_merged;
 }
 
 uint64_t route_slot_bytes(const struct route *route);

@@ -119,9 +119,10 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
     cpu_stage(stage);
 }
 
-static void run_drill(struct device *device, enum queue queue, const struct drill *drill)
+static void run_bandwidth_test(struct device *device, enum queue queue,
+                               const struct bandwidth_test *test)
 {
-    cpu_drill(drill);
+    cpu_bandwidth_test(test);
 }
 
 static void fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,
@@ -182,7 +183,7 @@ const struct backend fftd_backend = {
     .move = move,
     .zero = zero,
     .stage = run_stage,
-    .drill = run_drill,
+    .bandwidth_test = run_bandwidth_test,
     .fft_run = fft_run,
     .event_record = event_record,
     .event_await = event_await,

@@ -13,7 +13,7 @@ int cpu_allocate(uint64_t bytes, void **memory, struct fault *fault);
 void cpu_copy(const struct device_copy *copy);
 void cpu_move(const struct moves *moves);
 void cpu_stage(const struct stage *stage);
-void cpu_drill(const struct drill *drill);
+void cpu_bandwidth_test(const struct bandwidth_test *test);
 
 /* From stages.c, which is compiled twice. */
 void cpu_stage_single(const struct stage *stage);

@@ -1,7 +1,7 @@
 /* The CUDA backend: memory, copies and events. A failure to release something is not reported,
  * since nothing can be done about it and a lost device shows at its next event. */
+#include "gpu/cuda/bandwidth.h"
 #include "gpu/cuda/device.h"
-#include "gpu/cuda/drill.h"
 #include "gpu/cuda/fft.h"
 #include "gpu/cuda/move.h"
 #include "gpu/cuda/stages.h"
@@ -106,9 +106,10 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
         "cudaLaunchKernel");
 }
 
-static void run_drill(struct device *device, enum queue queue, const struct drill *drill)
+static void run_bandwidth_test(struct device *device, enum queue queue,
+                               const struct bandwidth_test *test)
 {
-    cuda_note(device, cuda_drill(drill, device->streams[queue]), "cudaLaunchKernel");
+    cuda_note(device, cuda_bandwidth_test(test, device->streams[queue]), "cudaLaunchKernel");
 }
 
 /* Without its events nobody can tell when the device has let go of a client's memory. */
@@ -182,7 +183,7 @@ const struct backend fftd_backend = {
     .move = move,
     .zero = zero,
     .stage = run_stage,
-    .drill = run_drill,
+    .bandwidth_test = run_bandwidth_test,
     .fft_run = cuda_fft_run,
     .event_record = event_record,
     .event_await = event_await,

@@ -10,13 +10,13 @@ static void print_rate(FILE *stream, const char *name, double bytes_per_second)
 
 static void print_ceilings(FILE *stream, unsigned index, const struct ceilings *ceilings)
 {
-    static const char *const names[DRILL_KIND_COUNT] = { "read", "write", "scale" };
+    static const char *const names[BANDWIDTH_KIND_COUNT] = { "read", "write", "scale" };
     fprintf(stream, "Device %u: %s\n", index, ceilings->info.name);
     print_rate(stream, "up", ceilings->up);
     print_rate(stream, "down", ceilings->down);
     print_rate(stream, "both at once, each way", ceilings->each_way);
     print_rate(stream, "device copy", ceilings->device_copy);
-    for (int kind = 0; kind < DRILL_KIND_COUNT; kind++) {
+    for (int kind = 0; kind < BANDWIDTH_KIND_COUNT; kind++) {
         for (unsigned width = 0; width < PROBE_WIDTHS; width++) {
             char name[40];
             snprintf(name, sizeof name, "%s, %u bytes an access", names[kind], probe_width(width));

@@ -50,7 +50,6 @@ void submission_destroy(struct submission *submission)
 void engine_submit(struct engine *engine, struct submission *submission,
                    const struct job_order *order)
 {
-    const struct operands *operands = &order->operands;
     struct job *job = &submission->job;
     submission->sink = order->sink;
     submission->warming = NULL;
@@ -58,20 +57,14 @@ void engine_submit(struct engine *engine, struct submission *submission,
     job->only_worker = order->is_bound ? (int)order->worker : ANY_WORKER;
     job->share = order->share;
     job->sequence = order->sequence;
-    job->input = operands->input;
-    job->output = operands->output;
-    job->carry = operands->carry;
-    job->carry_pitch = operands->carry_pitch;
-    job->open_row = operands->open_row;
-    job->filter = operands->filter;
-    job->window = operands->window;
+    job->operands = order->operands;
     job->deadline = order->deadline;
     job->priority = order->priority;
     job->is_timed = order->is_timed;
     job->reports_progress = order->reports_progress;
     bool is_express =
         job->recipe->suits_express && !order->avoids_express && pipeline_can_address(job);
-    scheduler_submit(&engine->scheduler, job, is_express ? LINE_EXPRESS : LINE_BULK);
+    scheduler_submit(&engine->scheduler, job, is_express ? BACKLOG_EXPRESS : BACKLOG_BULK);
 }
 
 void engine_flush(struct engine *engine)

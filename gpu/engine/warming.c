@@ -19,9 +19,9 @@ static void submit(struct engine *engine, struct submission *submission)
     job_init(job, &warming->recipe);
     job->only_worker = (int)warming->worker;
     job->share = warming->share;
-    job->is_rehearsal = true;
+    job->is_warmup = true;
     job->keep = warming->keep;
-    scheduler_submit(&engine->scheduler, job, LINE_BULK);
+    scheduler_submit(&engine->scheduler, job, BACKLOG_BULK);
 }
 
 /* Goes on to the next smaller count that a job's plan can have. */

@@ -41,7 +41,7 @@ void launch_ops(struct launch *launch)
     launch->templates = 1;
     for (; op <= last && !op->is_per_template; op++)
         op->type->run(launch, op);
-    /* A rehearsal has no filter, and one round loads all the kernels. */
+    /* A warm-up has no filter, and one round loads all the kernels. */
     uint64_t templates = launch->part.templates, at_once = launch->cut->templates_at_once;
     uint64_t end = launch->tables[TABLE_FILTER] ? templates : 1;
     for (launch->first_template = 0; launch->first_template < end;

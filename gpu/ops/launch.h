@@ -20,7 +20,7 @@ struct launch {
     char *input, *output; /* the part's share of the client's arrays, wherever it lies now */
     char *scratch;
     char *state;                   /* the part's share of the open row, or NULL */
-    char *tables[TABLE_USE_COUNT]; /* NULL in a rehearsal */
+    char *tables[TABLE_USE_COUNT]; /* NULL in a warm-up */
 
     /* From the plan. */
     struct device_fft *fft, *inverse;

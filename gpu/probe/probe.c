@@ -15,7 +15,7 @@ struct probe {
     char *host; /* the source of uploads, then the target of downloads */
     bool is_pinned;
     void *source, *target;
-    struct drill drill;
+    struct bandwidth_test bandwidth_test;
 };
 
 static void copy(const struct probe *probe, enum queue queue, void *target, const void *source,
@@ -52,10 +52,11 @@ static void copy_on_device(void *context)
     copy(probe, QUEUE_COMPUTE, probe->target, probe->source, probe->device_bytes);
 }
 
-static void run_drill(void *context)
+static void run_bandwidth_test(void *context)
 {
     const struct probe *probe = context;
-    probe->watch.backend->drill(probe->watch.device, QUEUE_COMPUTE, &probe->drill);
+    probe->watch.backend->bandwidth_test(probe->watch.device, QUEUE_COMPUTE,
+                                         &probe->bandwidth_test);
 }
 
 /* Memory that holds only zeros can be faster than real data. */
@@ -114,12 +115,14 @@ static void measure(struct probe *probe, struct ceilings *ceilings)
     ceilings->up = link / stopwatch_time(watch, QUEUE_UPLOAD, upload, probe);
     ceilings->down = link / stopwatch_time(watch, QUEUE_DOWNLOAD, download, probe);
     ceilings->each_way = link / stopwatch_time(watch, QUEUE_UPLOAD, copy_both_ways, probe);
-    for (uint32_t kind = 0; kind < DRILL_KIND_COUNT; kind++) {
+    for (uint32_t kind = 0; kind < BANDWIDTH_KIND_COUNT; kind++) {
         for (unsigned width = 0; width < PROBE_WIDTHS; width++) {
-            probe->drill = (struct drill){ kind, probe_width(width), probe->source, probe->target,
-                                           probe->device_bytes };
-            ceilings->kernels[kind][width] = (kind == DRILL_SCALE ? 2 : 1) * array /
-                                             stopwatch_time(watch, QUEUE_COMPUTE, run_drill, probe);
+            probe->bandwidth_test =
+                (struct bandwidth_test){ kind, probe_width(width), probe->source, probe->target,
+                                         probe->device_bytes };
+            ceilings->kernels[kind][width] =
+                (kind == BANDWIDTH_SCALE ? 2 : 1) * array /
+                stopwatch_time(watch, QUEUE_COMPUTE, run_bandwidth_test, probe);
         }
     }
 }

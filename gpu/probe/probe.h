@@ -15,7 +15,7 @@ static inline uint32_t probe_width(unsigned index)
 struct ceilings {
     struct device_info info;
     double up, down, each_way;
-    double device_copy, kernels[DRILL_KIND_COUNT][PROBE_WIDTHS]; /* read plus written */
+    double device_copy, kernels[BANDWIDTH_KIND_COUNT][PROBE_WIDTHS]; /* read plus written */
 };
 
 /* Takes a started backend, and a device that no worker has open. */

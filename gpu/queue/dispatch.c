@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "gpu/queue/lines.h"
+#include "gpu/queue/backlog.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
-#define MOST_COMPANY 256
+#define MOST_BATCHED 256
 /* A search holds the lock, so it passes over or moves at most so many jobs. */
 #define MOST_PASSED 256
 
@@ -15,7 +15,7 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
 {
     job->worker = worker;
     /* Chunks that share a row must run in order. */
-    if (job->open_row)
+    if (job->operands.open_row)
         job->only_worker = worker;
     if (job->sequence)
         job->only_worker = job->sequence->worker = worker;
@@ -24,10 +24,10 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
     job->has_started = true;
     *chunk = (struct chunk){ .job = job, .part = job->next };
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
-    lines_charge(job, job->next);
+    backlog_charge(job, job->next);
     job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);
-    if (job->next.planes == 0 || job->is_rehearsal)
-        lines_withdraw(scheduler, job);
+    if (job->next.planes == 0 || job->is_warmup)
+        backlog_withdraw(scheduler, job);
 }
 
 static bool is_late(const struct job *job)
@@ -42,53 +42,53 @@ static bool passes(struct scheduler *scheduler, struct job *job, int worker, jud
     static const struct fault late = { FAULT_EXPIRED,
                                        "the job's deadline passed before it could start" };
     if (is_late(job)) {
-        lines_fail(scheduler, job, &late);
+        backlog_fail(scheduler, job, &late);
         return false;
     }
     enum verdict verdict = judge(context, job);
     if (verdict == VERDICT_NEEDS_PLAN)
-        lines_park(scheduler, job, worker);
+        backlog_park(scheduler, job, worker);
     else if (verdict == VERDICT_NEEDS_BULK)
-        lines_enqueue(scheduler, job, LINE_BULK);
+        backlog_enqueue(scheduler, job, BACKLOG_BULK);
     return verdict == VERDICT_TAKE;
 }
 
-static struct job *find_job(struct scheduler *scheduler, int worker, enum line lane,
+static struct job *find_job(struct scheduler *scheduler, int worker, enum backlog lane,
                             judge_job *judge, void *context)
 {
-    struct job *job = lines_first(scheduler, lane);
+    struct job *job = backlog_first(scheduler, lane);
     for (unsigned moved = 0, skipped = 0; job && moved < MOST_PASSED;) {
         if (job->only_worker == ANY_WORKER || job->only_worker == worker) {
             if (passes(scheduler, job, worker, judge, context))
                 return job;
             /* Moving it may have let the next piece of its stream in, anywhere. */
-            job = lines_first(scheduler, lane);
+            job = backlog_first(scheduler, lane);
             moved++;
         } else if (++skipped < MOST_PASSED) {
-            job = lines_next(job);
+            job = backlog_next(job);
         } else {
             scheduler->has_hidden_work = true;
-            job = lines_after_connection(job);
+            job = backlog_after_connection(job);
         }
     }
     if (job)
-        lines_announce_work(scheduler);
+        backlog_announce_work(scheduler);
     return NULL;
 }
 
-bool dispatch_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
+bool dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
                    void *context, struct chunk *chunk)
 {
     if (!scheduler->has_work[lane])
         return false;
-    lines_lock(scheduler);
+    backlog_lock(scheduler);
     for (size_t i = 0; i < scheduler->admitted.count; i++)
         job_prefetch(scheduler->admitted.jobs[i]);
     scheduler->admitted.count = 0;
     struct job *job = find_job(scheduler, worker, lane, judge, context);
     if (job)
         take_chunk(scheduler, job, worker, chunk);
-    lines_unlock(scheduler);
+    backlog_unlock(scheduler);
     return job != NULL;
 }
 
@@ -104,16 +104,16 @@ static bool can_join(const struct job *job, const struct recipe *batch, const st
     return true;
 }
 
-static size_t find_company(struct scheduler *scheduler, const struct job *first,
-                           struct job **company, size_t capacity)
+static size_t find_batch(struct scheduler *scheduler, const struct job *first, struct job **others,
+                         size_t capacity)
 {
     const struct recipe *batch = first->recipe->batch, *known = batch;
     uint64_t room = batch->cut.size.planes - first->recipe->chain.planes, strangers = 0;
     size_t count = 0;
-    for (struct job *job = lines_first(scheduler, LINE_EXPRESS);
-         job && room > 0 && count < capacity && strangers < MOST_PASSED; job = lines_next(job)) {
+    for (struct job *job = backlog_first(scheduler, BACKLOG_EXPRESS);
+         job && room > 0 && count < capacity && strangers < MOST_PASSED; job = backlog_next(job)) {
         if (job->next.planes <= room && can_join(job, batch, &known)) {
-            company[count++] = job;
+            others[count++] = job;
             room -= job->next.planes;
         } else {
             strangers++;
@@ -122,33 +122,33 @@ static size_t find_company(struct scheduler *scheduler, const struct job *first,
     return count;
 }
 
-bool dispatch_has_company(struct scheduler *scheduler, const struct job *job)
+bool dispatch_can_batch(struct scheduler *scheduler, const struct job *job)
 {
     struct job *other;
-    lines_lock(scheduler);
-    size_t count = find_company(scheduler, job, &other, 1);
-    lines_unlock(scheduler);
+    backlog_lock(scheduler);
+    size_t count = find_batch(scheduler, job, &other, 1);
+    backlog_unlock(scheduler);
     return count > 0;
 }
 
-size_t dispatch_take_company(struct scheduler *scheduler, int worker, struct chunk *chunks,
-                             size_t capacity)
+size_t dispatch_take_batch(struct scheduler *scheduler, int worker, struct chunk *chunks,
+                           size_t capacity)
 {
-    struct job *company[MOST_COMPANY];
-    lines_lock(scheduler);
+    struct job *others[MOST_BATCHED];
+    backlog_lock(scheduler);
     /* Taking a job changes the order, so all are found first. */
     size_t count =
-        find_company(scheduler, chunks[0].job, company, smaller(capacity - 1, MOST_COMPANY));
+        find_batch(scheduler, chunks[0].job, others, smaller(capacity - 1, MOST_BATCHED));
     for (size_t i = 0; i < count; i++)
-        take_chunk(scheduler, company[i], worker, &chunks[1 + i]);
-    lines_unlock(scheduler);
+        take_chunk(scheduler, others[i], worker, &chunks[1 + i]);
+    backlog_unlock(scheduler);
     return 1 + count;
 }
 
 void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
                      const struct job_times *times, const struct fault *fault)
 {
-    lines_lock(scheduler);
+    backlog_lock(scheduler);
     for (struct chunk *chunk = chunks; chunk < chunks + count; chunk++) {
         struct job *job = chunk->job;
         TAILQ_REMOVE(&job->running, chunk, link);
@@ -158,35 +158,35 @@ void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t c
             job->times.download_ns += times->download_ns;
         }
         if (fault)
-            lines_fail(scheduler, job, fault);
+            backlog_fail(scheduler, job, fault);
         else
-            lines_post_news(scheduler, job);
+            backlog_post_news(scheduler, job);
     }
-    lines_unlock(scheduler);
+    backlog_unlock(scheduler);
 }
 
 bool dispatch_wanted_plan(struct scheduler *scheduler, int worker, judge_plan *judge, void *context)
 {
-    lines_lock(scheduler);
-    struct job *job = lines_first(scheduler, LINE_PLANNING);
+    backlog_lock(scheduler);
+    struct job *job = backlog_first(scheduler, BACKLOG_PLANNING);
     while (job) {
         enum plan_verdict verdict =
             job->parked_by == worker ? judge(context, job) : PLAN_CONNECTION_WAITS;
         if (verdict == PLAN_TAKE)
             break;
-        job = (verdict == PLAN_USER_WAITS ? lines_after_user : lines_after_connection)(job);
+        job = (verdict == PLAN_USER_WAITS ? backlog_after_user : backlog_after_connection)(job);
     }
     if (job)
         turn_charge(&job->turn, 1, 1);
-    lines_unlock(scheduler);
+    backlog_unlock(scheduler);
     return job != NULL;
 }
 
 bool dispatch_plan_is_awaited(struct scheduler *scheduler, int worker, const struct plan_key *key)
 {
-    lines_lock(scheduler);
-    bool is_awaited = lines_find_parked(scheduler, worker, key);
-    lines_unlock(scheduler);
+    backlog_lock(scheduler);
+    bool is_awaited = backlog_find_parked(scheduler, worker, key);
+    backlog_unlock(scheduler);
     return is_awaited;
 }
 
@@ -194,22 +194,22 @@ void dispatch_plan_built(struct scheduler *scheduler, int worker, const struct p
                          const struct fault *fault)
 {
     for (bool has_more = true; has_more;) {
-        lines_lock(scheduler);
+        backlog_lock(scheduler);
         for (unsigned moved = 0; moved < MOST_PASSED && has_more; moved++) {
-            struct job *job = lines_find_parked(scheduler, worker, key);
+            struct job *job = backlog_find_parked(scheduler, worker, key);
             has_more = job != NULL;
             if (job && fault)
-                lines_fail(scheduler, job, fault);
+                backlog_fail(scheduler, job, fault);
             else if (job)
-                lines_enqueue(scheduler, job, job->lane);
+                backlog_enqueue(scheduler, job, job->lane);
         }
-        lines_unlock(scheduler);
+        backlog_unlock(scheduler);
     }
 }
 
 void dispatch_get_origin(struct scheduler *scheduler, const struct job *job, struct origin *origin)
 {
-    lines_lock(scheduler);
+    backlog_lock(scheduler);
     job_get_origin(job, origin);
-    lines_unlock(scheduler);
+    backlog_unlock(scheduler);
 }

@@ -8,17 +8,17 @@ enum verdict { VERDICT_TAKE, VERDICT_NEEDS_PLAN, VERDICT_NEEDS_BULK };
 typedef enum verdict judge_job(void *context, const struct job *job);
 
 /* Takes the next chunk that `judge`, which runs under the lock, accepts. Jobs that it turns down
- * move to the line that it names. */
-bool dispatch_take(struct scheduler *scheduler, int worker, enum line lane, judge_job *judge,
+ * move to the backlog that it names. */
+bool dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
                    void *context, struct chunk *chunk);
 
 /* Whether an express job waits that could merge with this one. */
-bool dispatch_has_company(struct scheduler *scheduler, const struct job *job);
+bool dispatch_can_batch(struct scheduler *scheduler, const struct job *job);
 
 /* Takes, in their turn, as many jobs as fit into one batch with that of chunks[0]. Returns how many
  * chunks there are then. */
-size_t dispatch_take_company(struct scheduler *scheduler, int worker, struct chunk *chunks,
-                             size_t capacity);
+size_t dispatch_take_batch(struct scheduler *scheduler, int worker, struct chunk *chunks,
+                           size_t capacity);
 
 /* Ends chunks, after which their jobs may be gone. `fault` is NULL on success. */
 void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,

@@ -14,11 +14,11 @@
 #define CACHE_LINE_BYTES 64
 
 /* Where a job waits: for one of a worker's two lanes, or aside for its plan. */
-enum line { LINE_BULK, LINE_EXPRESS, LINE_PLANNING, LINE_COUNT };
+enum backlog { BACKLOG_BULK, BACKLOG_EXPRESS, BACKLOG_PLANNING, BACKLOG_COUNT };
 
 /* A user or a connection: what the devices are shared among. It must outlive its jobs. */
 struct share {
-    struct turn turns[LINE_COUNT];
+    struct turn turns[BACKLOG_COUNT];
     uint64_t user_id;
     char client[ENGINE_CLIENT_BYTES]; /* a connection as the log names it; empty for the daemon */
 };
@@ -45,7 +45,7 @@ struct recipe {
 
 /* Jobs that run on one worker, in the order of their submission. It must outlive them. */
 struct sequence {
-    TAILQ_HEAD(, job) waiting; /* only the first is in a line */
+    TAILQ_HEAD(, job) waiting; /* only the first is in a backlog */
     int worker;
 };
 
@@ -56,24 +56,20 @@ struct job {
     int only_worker; /* that may run it, or ANY_WORKER */
     struct share *share;
     struct sequence *sequence; /* or NULL */
-    char *input, *output;
-    char *carry; /* the chain's carried units, with the planes `carry_pitch` units apart */
-    uint64_t carry_pitch;
-    char *open_row; /* the recipe's open_row_bytes, or NULL for none */
-    struct resident *filter, *window;
+    struct operands operands;
     uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
     enum priority priority;
     bool is_timed;
     bool reports_progress;
-    bool is_rehearsal; /* builds the plan and reserves the memory, but touches no samples */
-    unsigned keep;     /* not 0: the plan is never evicted while this is the worker's mark */
+    bool is_warmup; /* builds the plan and reserves the memory, but touches no samples */
+    unsigned keep;  /* not 0: the plan is never evicted while this is the worker's mark */
 
     /* The outcome, valid once the job is collected as done. */
     struct job_times times;
     int worker; /* the last to take a chunk of it, or ANY_WORKER */
 
     /* The scheduler's, under its lock. */
-    enum line lane;
+    enum backlog lane;
     struct turn turn;
     struct part next;
     TAILQ_HEAD(, chunk) running;               /* in the order of the output */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "gpu/queue/lines.h"
+#include "gpu/queue/backlog.h"
 #include "protocol/common/clock.h"
 
 void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context)
@@ -27,15 +27,15 @@ void scheduler_release(struct scheduler *scheduler)
 void share_init(struct share *share, struct share *parent, uint64_t user_id)
 {
     share->user_id = user_id;
-    for (int line = 0; line < LINE_COUNT; line++)
-        turn_init(&share->turns[line], parent ? &parent->turns[line] : NULL);
+    for (int backlog = 0; backlog < BACKLOG_COUNT; backlog++)
+        turn_init(&share->turns[backlog], parent ? &parent->turns[backlog] : NULL);
 }
 
 void scheduler_name_share(struct scheduler *scheduler, struct share *share, const char *client)
 {
-    lines_lock(scheduler);
+    backlog_lock(scheduler);
     snprintf(share->client, sizeof share->client, "%s", client);
-    lines_unlock(scheduler);
+    backlog_unlock(scheduler);
 }
 
 void sequence_init(struct sequence *sequence)
@@ -44,7 +44,7 @@ void sequence_init(struct sequence *sequence)
     sequence->worker = ANY_WORKER;
 }
 
-void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane)
+void scheduler_submit(struct scheduler *scheduler, struct job *job, enum backlog lane)
 {
     job->lane = lane;
     job->parked_by = job->worker = ANY_WORKER;
@@ -64,31 +64,31 @@ static void admit(struct scheduler *scheduler, struct job *job)
     if (job->is_pending && job->sequence)
         TAILQ_INSERT_TAIL(&job->sequence->waiting, job, sequence_link);
     if (!job->is_pending)
-        lines_post_news(scheduler, job);
+        backlog_post_news(scheduler, job);
     else if (!job->sequence || TAILQ_FIRST(&job->sequence->waiting) == job)
-        lines_enqueue(scheduler, job, job->lane);
+        backlog_enqueue(scheduler, job, job->lane);
 }
 
 void scheduler_flush(struct scheduler *scheduler)
 {
     if (TAILQ_EMPTY(&scheduler->staged))
         return;
-    lines_lock(scheduler);
+    backlog_lock(scheduler);
     for (struct job *job; (job = TAILQ_FIRST(&scheduler->staged));) {
         TAILQ_REMOVE(&scheduler->staged, job, news_link);
         admit(scheduler, job);
         hints_add(&scheduler->admitted, job);
     }
-    lines_unlock(scheduler);
+    backlog_unlock(scheduler);
 }
 
 void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason)
 {
     scheduler_flush(scheduler);
-    lines_lock(scheduler);
+    backlog_lock(scheduler);
     if (job->is_pending)
-        lines_fail(scheduler, job, reason);
-    lines_unlock(scheduler);
+        backlog_fail(scheduler, job, reason);
+    backlog_unlock(scheduler);
 }
 
 static uint64_t output_ready(const struct job *job)
@@ -103,7 +103,7 @@ static uint64_t output_ready(const struct job *job)
 size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, size_t capacity)
 {
     size_t count = 0;
-    lines_lock(scheduler);
+    backlog_lock(scheduler);
     for (size_t i = 0; i < scheduler->posted.count; i++) {
         __builtin_prefetch(&scheduler->posted.jobs[i]->news_link, 1);
         __builtin_prefetch(&scheduler->posted.jobs[i]->is_done, 1);
@@ -116,7 +116,7 @@ size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, siz
         news[count++] =
             (struct progress){ job, job->is_done ? 0 : output_ready(job), job->is_done };
     }
-    lines_unlock(scheduler);
+    backlog_unlock(scheduler);
     return count;
 }
 
@@ -133,7 +133,7 @@ void scheduler_wait(struct scheduler *scheduler, uint64_t seen, uint64_t timeout
 
 void scheduler_wake(struct scheduler *scheduler)
 {
-    lines_lock(scheduler);
-    lines_announce_work(scheduler);
-    lines_unlock(scheduler);
+    backlog_lock(scheduler);
+    backlog_announce_work(scheduler);
+    backlog_unlock(scheduler);
 }

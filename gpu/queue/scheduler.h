@@ -23,7 +23,7 @@ struct scheduler {
     bool has_changed, had_news; /* since, and at, the taking of the lock */
     bool has_hidden_work;       /* a worker gave up looking behind other workers' jobs */
     struct share root;
-    RB_HEAD(parked_tree, job) parked; /* the jobs of LINE_PLANNING, by worker and plan */
+    RB_HEAD(parked_tree, job) parked; /* the jobs of BACKLOG_PLANNING, by worker and plan */
     TAILQ_HEAD(, job) news;
     void (*notify)(void *context);
     void *context;
@@ -34,7 +34,7 @@ struct scheduler {
     uint64_t unfinished; /* submitted, and not yet collected as done */
     /* Apart, because idle workers poll them. */
     _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t changes;
-    atomic_bool has_work[LINE_COUNT];
+    atomic_bool has_work[BACKLOG_COUNT];
     _Atomic uint64_t parking_changes;
 };
 
@@ -50,7 +50,7 @@ void sequence_init(struct sequence *sequence);
 /* For the loop. A submitted job is the scheduler's until it is collected as done, exactly once. */
 
 /* Workers see submitted jobs after the next flush, which takes the lock once for all of them. */
-void scheduler_submit(struct scheduler *scheduler, struct job *job, enum line lane);
+void scheduler_submit(struct scheduler *scheduler, struct job *job, enum backlog lane);
 void scheduler_flush(struct scheduler *scheduler);
 
 /* Fails the job with `reason`, unless all of it has already been taken. */

@@ -3,12 +3,13 @@
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
-int lane_open(struct lane *lane, enum line line, const struct target *target, struct fault *fault)
+int lane_open(struct lane *lane, enum backlog backlog, const struct target *target,
+              struct fault *fault)
 {
-    lane->line = line;
+    lane->backlog = backlog;
     lane->shape.depth = LANE_SLOTS;
     for (int i = 0; i < LANE_SLOTS; i++)
-        if (slot_open(&lane->slots[i], line, target, fault))
+        if (slot_open(&lane->slots[i], backlog, target, fault))
             return fault->code;
     return 0;
 }
@@ -35,7 +36,7 @@ void lane_launch(struct lane *lane, const struct target *target)
     uint64_t place = lane->shape.scratch_bytes + lane->next_place * lane->shape.slot_bytes;
     if (!lane->running)
         lane->waiting_since = clock_ns();
-    pipeline_launch(target, lane->line, lane_free_slot(lane), memory + place, memory);
+    pipeline_launch(target, lane->backlog, lane_free_slot(lane), memory + place, memory);
     lane->next_place = (lane->next_place + 1) % lane->shape.depth;
     lane->running++;
 }

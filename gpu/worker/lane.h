@@ -12,7 +12,7 @@ struct lane_shape {
 };
 
 struct lane {
-    enum line line;
+    enum backlog backlog;
     struct slot slots[LANE_SLOTS];
     unsigned oldest, running;
     bool is_holding; /* the next slot has a chunk that waits for memory */
@@ -25,7 +25,8 @@ struct lane {
     const struct job *_Atomic awaited;
 };
 
-int lane_open(struct lane *lane, enum line line, const struct target *target, struct fault *fault);
+int lane_open(struct lane *lane, enum backlog backlog, const struct target *target,
+              struct fault *fault);
 void lane_close(struct lane *lane, const struct target *target);
 
 /* The slot that the next chunk goes into, or NULL while the lane is full. */

@@ -23,14 +23,14 @@ void merge_prepare(struct recipe *recipe, struct recipe *batch, const struct cut
         recipe->batch = batch;
 }
 
-void merge_company(struct worker *worker, struct slot *slot)
+void merge_batch(struct worker *worker, struct slot *slot)
 {
     const struct recipe *batch = slot->recipe->batch;
-    if (!batch || !worker->scheduler->has_work[LINE_EXPRESS])
+    if (!batch || !worker->scheduler->has_work[BACKLOG_EXPRESS])
         return;
     struct plan *plan = plan_cache_find(&worker->plans, &batch->cut.plan);
     if (!plan && plan_is_needed(&batch->cut.plan)) {
-        if (dispatch_has_company(worker->scheduler, slot->job))
+        if (dispatch_can_batch(worker->scheduler, slot->job))
             building_suggest(worker, slot->job, &batch->cut.plan);
         return;
     }
@@ -38,7 +38,7 @@ void merge_company(struct worker *worker, struct slot *slot)
     if (lane_shape_for(&route, plan, worker->express.capacity).depth == 0)
         return;
     slot->chunk_count =
-        dispatch_take_company(worker->scheduler, worker->number, slot->chunks, SLOT_MOST_CHUNKS);
+        dispatch_take_batch(worker->scheduler, worker->number, slot->chunks, SLOT_MOST_CHUNKS);
     if (slot->chunk_count == 1)
         return;
     if (slot->plan)

@@ -8,12 +8,12 @@
  * it if such jobs can merge. */
 void merge_prepare(struct recipe *recipe, struct recipe *batch, const struct cut_rules *rules);
 
-/* Adds to an express slot, which has its first chunk, all the company that is waiting now. If the
+/* Adds to an express slot, which has its first chunk, the waiting jobs that can join it. If the
  * batch's plan is not built yet, the job runs alone and the plan is ordered for the next. */
-void merge_company(struct worker *worker, struct slot *slot);
+void merge_batch(struct worker *worker, struct slot *slot);
 
-/* Whether a small batch is running. The device then gains more from the company that gathers until
- * it ends than from an early launch. */
+/* Whether a small batch is running. The device then gains more from letting jobs gather until it
+ * ends than from an early launch. */
 bool merge_is_gathering(const struct lane *lane);
 
 #endif

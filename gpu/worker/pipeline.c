@@ -25,13 +25,14 @@ static int open_moves(struct slot *slot, const struct target *target, struct fau
     return 0;
 }
 
-int slot_open(struct slot *slot, enum line lane, const struct target *target, struct fault *fault)
+int slot_open(struct slot *slot, enum backlog lane, const struct target *target,
+              struct fault *fault)
 {
     for (int mark = 0; mark < MARK_COUNT; mark++)
         if (target->backend->event_create(target->device, mark != MARK_UNTIMED_END,
                                           &slot->marks[mark], fault))
             return fault->code;
-    return lane == LINE_EXPRESS ? open_moves(slot, target, fault) : 0;
+    return lane == BACKLOG_EXPRESS ? open_moves(slot, target, fault) : 0;
 }
 
 void slot_close(struct slot *slot, const struct target *target)
@@ -57,9 +58,9 @@ bool pipeline_can_address(const struct job *job)
     bool is_contiguous = cut_keeps_steps_whole(chain, &job->recipe->cut) &&
                          ((chain->input.bands == 1 && chain->output.bands == 1) ||
                           cut_first(chain, &job->recipe->cut).steps == chain->steps);
-    return !job->is_rehearsal && is_contiguous && !chain->carried &&
-           is_aligned(job->input, 0, dtype_bytes(chain->input.dtype)) &&
-           is_aligned(job->output, 0, dtype_bytes(chain->output.dtype));
+    return !job->is_warmup && is_contiguous && !chain->carried &&
+           is_aligned(job->operands.input, 0, dtype_bytes(chain->input.dtype)) &&
+           is_aligned(job->operands.output, 0, dtype_bytes(chain->output.dtype));
 }
 
 bool pipeline_suits_express(const struct recipe *recipe)
@@ -71,27 +72,45 @@ bool pipeline_suits_express(const struct recipe *recipe)
            chain->planes * input->bands * input->length * input->unit_bytes <= EXPRESS_BYTES;
 }
 
-struct route pipeline_route(const struct target *target, enum line lane, const struct job *job,
+/* How a chunk could use one of its operands where that lies. */
+struct access {
+    bool is_possible; /* its samples are contiguous and aligned */
+    bool suits_fft;
+};
+
+static struct access access_to(const struct chain *chain, const struct chain_side *side,
+                               const char *array, struct part part)
+{
+    struct extent extent = extent_of(chain, side, part);
+    return (struct access){ .is_possible =
+                                extent.rank == 0 && is_aligned(array, 0, dtype_bytes(side->dtype)),
+                            .suits_fft = is_aligned(array, extent.offset, FFT_ALIGNMENT) };
+}
+
+struct route pipeline_route(const struct target *target, enum backlog lane, const struct job *job,
                             struct part part, const struct plan *plan)
 {
     const struct chain *chain = &job->recipe->chain;
-    bool is_host = target->info.is_host;
-    if (lane != LINE_EXPRESS && !(is_host && (job->is_rehearsal || pipeline_can_address(job))))
+    const struct operands *operands = &job->operands;
+    bool is_host = target->info.is_host, is_express = lane == BACKLOG_EXPRESS;
+    if (!is_express && !is_host)
         return route_copied(chain, &job->recipe->cut);
 
+    struct access input = access_to(chain, &chain->input, operands->input, part);
+    struct access output = access_to(chain, &chain->output, operands->output, part);
+    struct route route = {
+        .input_is_direct = is_express || job->is_warmup || (input.is_possible && !chain->carried),
+        .output_is_direct = is_express || job->is_warmup || output.is_possible,
+    };
     /* An FFT on host memory must stay within the job's rows, and cross the link only once. */
     bool is_padded = job->recipe->cut.plan.fft.count > part_transforms(part);
     bool has_passes = !is_host && plan && (plan->work_bytes > 0 || plan->key.fft.rank > 1);
-    uint64_t input_offset = extent_of(chain, &chain->input, part).offset;
-    uint64_t output_offset = extent_of(chain, &chain->output, part).offset;
-    struct route route = {
-        .is_direct = true,
-        .loads = chain->input.needs_stage || is_padded || has_passes ||
-                 !is_aligned(job->input, input_offset, FFT_ALIGNMENT),
-        .stores = chain->output.needs_stage || is_padded || has_passes ||
-                  !is_aligned(job->output, output_offset, FFT_ALIGNMENT),
-    };
-    if (!job->is_rehearsal && job->input == job->output && !route.loads)
+    bool needs_scratch = is_padded || has_passes;
+    route.loads =
+        chain->input.needs_stage || (route.input_is_direct && (needs_scratch || !input.suits_fft));
+    route.stores = chain->output.needs_stage ||
+                   (route.output_is_direct && (needs_scratch || !output.suits_fft));
+    if (!job->is_warmup && operands->input == operands->output && !route.loads)
         route.stores = true;
     route_size(&route, chain, &job->recipe->cut);
     return route;
@@ -103,17 +122,24 @@ static void mark(const struct target *target, enum queue queue, struct slot *slo
     slot->last_mark = which;
 }
 
-static void compute_in_place(const struct target *target, enum queue queue, struct slot *slot,
-                             char *scratch)
+/* Where a chunk's part of an operand starts. */
+static char *part_of(const struct slot *slot, const struct chain_side *side, char *array)
 {
-    const struct job *job = slot->job;
-    const struct chain *chain = &slot->recipe->chain;
     /* A job may take or give no samples, and C forbids adding even 0 to NULL. */
     static char nothing;
-    char *input = job->input ? job->input : &nothing;
-    char *output = job->output ? job->output : &nothing;
-    compute_chunk(target, queue, slot, input + extent_of(chain, &chain->input, slot->part).offset,
-                  output + extent_of(chain, &chain->output, slot->part).offset, scratch);
+    return (array ? array : &nothing) + extent_of(&slot->recipe->chain, side, slot->part).offset;
+}
+
+static void compute(const struct target *target, enum queue queue, struct slot *slot, char *memory,
+                    char *scratch)
+{
+    const struct operands *operands = &slot->job->operands;
+    const struct chain *chain = &slot->recipe->chain;
+    const struct route *route = &slot->route;
+    char *input = route->input_is_direct ? part_of(slot, &chain->input, operands->input) : memory;
+    char *output = route->output_is_direct ? part_of(slot, &chain->output, operands->output)
+                                           : memory + route->slot_input;
+    compute_chunk(target, queue, slot, input, output, scratch);
 }
 
 /* The express queue runs in order, so its batches can share one place after the scratch arrays. */
@@ -130,9 +156,10 @@ static void compute_merged(const struct target *target, struct slot *slot, char 
     for (uint64_t i = 0, first = 0; i < count; i++) {
         const struct job *job = slot->chunks[i].job;
         uint64_t planes = slot->chunks[i].part.planes;
-        gather[i] = (struct move){ input + first * input_bytes, job->input, planes * input_bytes };
-        scatter[i] =
-            (struct move){ job->output, output + first * output_bytes, planes * output_bytes };
+        gather[i] =
+            (struct move){ input + first * input_bytes, job->operands.input, planes * input_bytes };
+        scatter[i] = (struct move){ job->operands.output, output + first * output_bytes,
+                                    planes * output_bytes };
         first += planes;
     }
     target->backend->move(target->device, QUEUE_EXPRESS,
@@ -143,19 +170,6 @@ static void compute_merged(const struct target *target, struct slot *slot, char 
                               &(struct moves){ .list = scatter, .count = count });
 }
 
-static void launch_without_copies(const struct target *target, enum line lane, struct slot *slot,
-                                  char *scratch)
-{
-    enum queue queue = lane == LINE_EXPRESS ? QUEUE_EXPRESS : QUEUE_COMPUTE;
-    if (slot->is_timed)
-        mark(target, queue, slot, MARK_COMPUTE_START);
-    if (slot->route.is_merged)
-        compute_merged(target, slot, scratch);
-    else if (!slot->job->is_rehearsal)
-        compute_in_place(target, queue, slot, scratch);
-    mark(target, queue, slot, slot->is_timed ? MARK_COMPUTE_END : MARK_UNTIMED_END);
-}
-
 /* A stream's signal starts with what its earlier pieces left, and a chunk has one plane of it. */
 static void upload(const struct target *target, const struct slot *slot, char *memory)
 {
@@ -164,52 +178,60 @@ static void upload(const struct target *target, const struct slot *slot, char *m
     const struct chain_side *side = &chain->input;
     if (!chain->carried) {
         struct extent extent = extent_of(chain, side, slot->part);
-        transfer(target, QUEUE_UPLOAD, job->input, &extent, memory);
+        transfer(target, QUEUE_UPLOAD, job->operands.input, &extent, memory);
         return;
     }
     struct reach reach = chain_reach(side, slot->part);
     uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
-    struct extent carried = extent_of_units(chain, slot->part, job->carry_pitch, reach.first, old);
+    struct extent carried =
+        extent_of_units(chain, slot->part, job->operands.carry_pitch, reach.first, old);
     struct extent fresh = extent_of_units(chain, slot->part, side->length - chain->carried,
                                           excess(reach.first, chain->carried), reach.count - old);
-    transfer(target, QUEUE_UPLOAD, job->carry, &carried, memory);
-    transfer(target, QUEUE_UPLOAD, job->input, &fresh, memory + extent_bytes(&carried));
+    transfer(target, QUEUE_UPLOAD, job->operands.carry, &carried, memory);
+    transfer(target, QUEUE_UPLOAD, job->operands.input, &fresh, memory + extent_bytes(&carried));
 }
 
-/* A rehearsal computes on whatever the slot holds, which makes the driver load the kernels. */
-static void launch_copied(const struct target *target, struct slot *slot, char *memory,
-                          char *scratch)
+static void launch_upload(const struct target *target, struct slot *slot, char *memory)
 {
-    const struct job *job = slot->job;
-    const struct chain *chain = &job->recipe->chain;
-    const struct extent result = extent_of(chain, &chain->output, slot->part);
-    char *output = memory + slot->route.slot_input;
-
     mark(target, QUEUE_UPLOAD, slot, MARK_UPLOAD_START);
-    if (!job->is_rehearsal)
+    if (!slot->job->is_warmup)
         upload(target, slot, memory);
     mark(target, QUEUE_UPLOAD, slot, MARK_UPLOAD_END);
-
     target->backend->event_await(target->device, QUEUE_COMPUTE, slot->marks[MARK_UPLOAD_END]);
-    mark(target, QUEUE_COMPUTE, slot, MARK_COMPUTE_START);
-    compute_chunk(target, QUEUE_COMPUTE, slot, memory, output, scratch);
-    mark(target, QUEUE_COMPUTE, slot, MARK_COMPUTE_END);
+}
 
+static void launch_download(const struct target *target, struct slot *slot, char *memory)
+{
+    const struct chain *chain = &slot->recipe->chain;
+    const struct extent result = extent_of(chain, &chain->output, slot->part);
     target->backend->event_await(target->device, QUEUE_DOWNLOAD, slot->marks[MARK_COMPUTE_END]);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_START);
-    if (!job->is_rehearsal && !compute_has_failed(target, slot))
-        transfer(target, QUEUE_DOWNLOAD, job->output, &result, output);
+    if (!slot->job->is_warmup && !compute_has_failed(target, slot))
+        transfer(target, QUEUE_DOWNLOAD, slot->job->operands.output, &result,
+                 memory + slot->route.slot_input);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_END);
 }
 
-void pipeline_launch(const struct target *target, enum line lane, struct slot *slot, char *memory,
-                     char *scratch)
+void pipeline_launch(const struct target *target, enum backlog lane, struct slot *slot,
+                     char *memory, char *scratch)
 {
+    enum queue queue = lane == BACKLOG_EXPRESS ? QUEUE_EXPRESS : QUEUE_COMPUTE;
+    bool uploads = route_uploads(&slot->route), downloads = route_downloads(&slot->route);
+    bool is_timed = slot->is_timed || uploads || downloads;
     slot->fault.code = 0;
-    if (!route_is_copied(&slot->route))
-        launch_without_copies(target, lane, slot, scratch);
-    else
-        launch_copied(target, slot, memory, scratch);
+    if (uploads)
+        launch_upload(target, slot, memory);
+    if (is_timed)
+        mark(target, queue, slot, MARK_COMPUTE_START);
+    /* A warm-up has no operands. It computes on whatever its slot holds, if it has one, which makes
+     * the driver load the kernels. */
+    if (slot->route.is_merged)
+        compute_merged(target, slot, scratch);
+    else if (!slot->job->is_warmup || (uploads && downloads))
+        compute(target, queue, slot, memory, scratch);
+    mark(target, queue, slot, is_timed ? MARK_COMPUTE_END : MARK_UNTIMED_END);
+    if (downloads)
+        launch_download(target, slot, memory);
     target->backend->check(target->device, &slot->fault);
 }
 
@@ -225,9 +247,9 @@ struct job_times pipeline_times(const struct target *target, const struct slot *
     if (slot->fault.code || slot->last_mark == MARK_UNTIMED_END)
         return times;
     times.compute_ns = elapsed(target, slot, MARK_COMPUTE_START);
-    if (route_is_copied(&slot->route)) {
+    if (route_uploads(&slot->route))
         times.upload_ns = elapsed(target, slot, MARK_UPLOAD_START);
+    if (route_downloads(&slot->route))
         times.download_ns = elapsed(target, slot, MARK_DOWNLOAD_START);
-    }
     return times;
 }

@@ -35,21 +35,23 @@ struct slot {
     struct fault fault; /* why part of its work could not be queued */
 };
 
-int slot_open(struct slot *slot, enum line lane, const struct target *target, struct fault *fault);
+int slot_open(struct slot *slot, enum backlog lane, const struct target *target,
+              struct fault *fault);
 void slot_close(struct slot *slot, const struct target *target);
 
 /* Whether the chain is small and plain enough to run straight on mapped host memory. */
 bool pipeline_suits_express(const struct recipe *recipe);
 
-/* Whether the device could work on the job's arrays where they lie. */
+/* Whether every chunk of the job could use both its operands where they lie. */
 bool pipeline_can_address(const struct job *job);
 
-struct route pipeline_route(const struct target *target, enum line lane, const struct job *job,
+/* Chooses for each operand. Only the express lane and the host use one where it lies. */
+struct route pipeline_route(const struct target *target, enum backlog lane, const struct job *job,
                             struct part part, const struct plan *plan);
 
 /* `memory` is the slot's own; `scratch`, with the plan's work area after it, is the lane's. */
-void pipeline_launch(const struct target *target, enum line lane, struct slot *slot, char *memory,
-                     char *scratch);
+void pipeline_launch(const struct target *target, enum backlog lane, struct slot *slot,
+                     char *memory, char *scratch);
 
 /* For a slot whose last mark has happened. */
 struct job_times pipeline_times(const struct target *target, const struct slot *slot);

@@ -39,7 +39,7 @@ static int rearrange(struct worker *worker, struct slot *slot, struct lane_shape
     struct lane *lane = &worker->bulk;
     struct table_cache *tables = &worker->tables;
     uint64_t own_plan = slot->plan && !slot->plan->keep ? slot->plan->bytes : 0;
-    uint64_t present = (slot->job->is_rehearsal ? 0 : tables_bytes(&slot->recipe->chain)) -
+    uint64_t present = (slot->job->is_warmup ? 0 : tables_bytes(&slot->recipe->chain)) -
                        table_cache_find(tables, slot->job, slot->tables);
     uint64_t surplus = excess(lane->capacity, lane_shape_bytes(shape));
     uint64_t building = worker->plans.building.bytes;

@@ -31,17 +31,20 @@ static void count_chunk(struct worker *worker, const struct slot *slot,
                         const struct job_times *times)
 {
     const struct job *job = slot->job;
-    if (job->is_rehearsal || slot->fault.code)
+    if (job->is_warmup || slot->fault.code)
         return;
     worker->chunks++;
-    if (!route_is_copied(&slot->route))
-        return;
-    struct extent input = extent_of(&job->recipe->chain, &job->recipe->chain.input, slot->part);
-    struct extent output = extent_of(&job->recipe->chain, &job->recipe->chain.output, slot->part);
-    worker->uploaded_bytes += extent_bytes(&input);
-    worker->downloaded_bytes += extent_bytes(&output);
-    worker->upload_ns += times->upload_ns;
-    worker->download_ns += times->download_ns;
+    const struct chain *chain = &job->recipe->chain;
+    if (route_uploads(&slot->route)) {
+        struct extent input = extent_of(chain, &chain->input, slot->part);
+        worker->uploaded_bytes += extent_bytes(&input);
+        worker->upload_ns += times->upload_ns;
+    }
+    if (route_downloads(&slot->route)) {
+        struct extent output = extent_of(chain, &chain->output, slot->part);
+        worker->downloaded_bytes += extent_bytes(&output);
+        worker->download_ns += times->download_ns;
+    }
 }
 
 static bool retire(struct worker *worker, struct lane *lane)
@@ -72,7 +75,7 @@ static enum verdict judge(void *context, const struct job *job)
     slot->plan = plan_cache_find(&worker->plans, &job->recipe->cut.plan);
     if (!slot->plan && plan_is_needed(&job->recipe->cut.plan))
         return VERDICT_NEEDS_PLAN;
-    slot->route = pipeline_route(&worker->target, offer->lane->line, job, job->next, slot->plan);
+    slot->route = pipeline_route(&worker->target, offer->lane->backlog, job, job->next, slot->plan);
     if (offer->lane == &worker->express &&
         lane_shape_for(&slot->route, slot->plan, worker->express.capacity).depth == 0)
         return VERDICT_NEEDS_BULK;
@@ -84,7 +87,8 @@ static enum verdict judge(void *context, const struct job *job)
 static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
 {
     struct offer offer = { worker, lane, slot };
-    if (!dispatch_take(worker->scheduler, worker->number, lane->line, judge, &offer, slot->chunks))
+    if (!dispatch_take(worker->scheduler, worker->number, lane->backlog, judge, &offer,
+                       slot->chunks))
         return false;
     slot->chunk_count = 1;
     slot->job = slot->chunks[0].job;
@@ -94,7 +98,7 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
     if (slot->plan)
         plan_cache_use(&worker->plans, slot->plan, slot->job->keep);
     if (lane == &worker->express)
-        merge_company(worker, slot);
+        merge_batch(worker, slot);
     return true;
 }
 
@@ -197,8 +201,8 @@ int worker_start(struct worker *worker, struct fault *fault)
     TAILQ_INIT(&worker->tables.recent);
     target->pin_slice = worker->options.pin_slice;
     if (target->backend->open(worker->device_index, &target->device, &target->info, fault) ||
-        lane_open(&worker->bulk, LINE_BULK, target, fault) ||
-        lane_open(&worker->express, LINE_EXPRESS, target, fault) || settle_budget(worker, fault))
+        lane_open(&worker->bulk, BACKLOG_BULK, target, fault) ||
+        lane_open(&worker->express, BACKLOG_EXPRESS, target, fault) || settle_budget(worker, fault))
         return fault->code;
     worker->plans.planner = (struct planner){ .backend = target->backend,
                                               .device = target->device,

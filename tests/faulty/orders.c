@@ -79,15 +79,17 @@ void orders_stage(struct device *device, enum queue queue, const struct stage *s
         add(device, queue, (struct order){ .carry_out = do_stage, .stage = *stage });
 }
 
-static void do_drill(struct device *device, const struct order *order)
+static void do_bandwidth_test(struct device *device, const struct order *order)
 {
-    cpu_drill(&order->drill);
+    cpu_bandwidth_test(&order->bandwidth_test);
 }
 
-void orders_drill(struct device *device, enum queue queue, const struct drill *drill)
+void orders_bandwidth_test(struct device *device, enum queue queue,
+                           const struct bandwidth_test *test)
 {
     if (!device_is_dropped(device, __func__))
-        add(device, queue, (struct order){ .carry_out = do_drill, .drill = *drill });
+        add(device, queue,
+            (struct order){ .carry_out = do_bandwidth_test, .bandwidth_test = *test });
 }
 
 static bool has_blank_spare_rows(const struct order *order)

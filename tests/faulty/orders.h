@@ -13,7 +13,8 @@ void orders_copy(struct device *device, enum queue queue, const struct device_co
 void orders_move(struct device *device, enum queue queue, const struct moves *moves);
 void orders_zero(struct device *device, enum queue queue, void *memory, uint64_t bytes);
 void orders_stage(struct device *device, enum queue queue, const struct stage *stage);
-void orders_drill(struct device *device, enum queue queue, const struct drill *drill);
+void orders_bandwidth_test(struct device *device, enum queue queue,
+                           const struct bandwidth_test *test);
 void orders_fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,
                     void *output, void *work, uint64_t count);
 void orders_event_record(struct device *device, enum queue queue, struct device_event *event);

@@ -13,7 +13,7 @@ struct order {
     union {
         struct device_copy copy;
         struct stage stage;
-        struct drill drill;
+        struct bandwidth_test bandwidth_test;
         struct moves moves;
         struct {
             struct device_fft *plan;

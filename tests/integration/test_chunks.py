@@ -1,8 +1,9 @@
 """Jobs that are cut into many chunks, by small slots, small budgets and several workers."""
 
+import numpy as np
 import pytest
 
-from harness.jobs import PLACEMENTS, Job, run_checked, run_together
+from harness.jobs import PLACEMENTS, Job, Region, run_checked, run_together
 from harness.reference import make_spec, rows_spec
 from harness.specs import pick, random_spec, runs_in_place
 
@@ -98,3 +99,16 @@ def test_chunks_that_finish_on_several_devices_are_put_in_order(start_daemon, rn
     counts = chunk_counts(client)
     assert len(counts) == 3
     assert all(counts)
+
+
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize("misaligned", ["input", "output"])
+def test_only_an_operand_that_cannot_be_used_in_place_is_copied(client, rng, misaligned):
+    spec = rows_spec("fft", 32, 100, 256)
+    job = Job(client, rng, spec, "shared")
+    setattr(job, misaligned, Region(client, np.dtype("c8"), spec["shape"], offset=4))
+    (before,) = client.status()["devices"]
+    job.submit().check()
+    (after,) = client.status()["devices"]
+    copied = [after[key] - before[key] for key in ("uploaded_bytes", "downloaded_bytes")]
+    assert copied == [job.samples.nbytes * (misaligned == side) for side in ("input", "output")]

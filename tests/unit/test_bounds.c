@@ -86,10 +86,10 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     struct plan plan = { .key = recipe->cut.plan };
     plan.fft = plan.inverse = (struct device_fft *)&plan.key.fft;
     struct resident array = { .samples = METER_HOST_MEMORY };
-    struct job job = { .recipe = recipe, .filter = &array, .window = &array };
-    job.input = job.output = job.carry = METER_HOST_MEMORY;
-    job.carry_pitch = chain->input.slide.span;
-    job.open_row = recipe->open_row_bytes ? METER_HOST_MEMORY : NULL;
+    struct job job = { .recipe = recipe, .operands = { .filter = &array, .window = &array } };
+    job.operands.input = job.operands.output = job.operands.carry = METER_HOST_MEMORY;
+    job.operands.carry_pitch = chain->input.slide.span;
+    job.operands.open_row = recipe->open_row_bytes ? METER_HOST_MEMORY : NULL;
     static struct slot slot;
     slot.job = &job;
     slot.recipe = recipe;
@@ -98,7 +98,7 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     slot.route = route_copied(chain, &recipe->cut);
     for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
         slot.tables[use] = blank_table(&array, chain_table_bytes(chain, use));
-    pipeline_launch(&target, LINE_BULK, &slot, METER_DEVICE_MEMORY, METER_DEVICE_MEMORY);
+    pipeline_launch(&target, BACKLOG_BULK, &slot, METER_DEVICE_MEMORY, METER_DEVICE_MEMORY);
     free(slot.tables[TABLE_WINDOW]);
     free(slot.tables[TABLE_FILTER]);
     slot = (struct slot){ 0 };

@@ -65,7 +65,7 @@ static struct job *make_job(unsigned session, uint64_t chunks)
 
 static struct job *submit(struct job *job)
 {
-    scheduler_submit(&scheduler, job, LINE_BULK);
+    scheduler_submit(&scheduler, job, BACKLOG_BULK);
     scheduler_flush(&scheduler);
     return job;
 }
@@ -78,7 +78,7 @@ static enum verdict judge(void *context, const struct job *job)
 
 static struct job *take(int worker, struct chunk *chunk)
 {
-    return dispatch_take(&scheduler, worker, LINE_BULK, judge, NULL, chunk) ? chunk->job : NULL;
+    return dispatch_take(&scheduler, worker, BACKLOG_BULK, judge, NULL, chunk) ? chunk->job : NULL;
 }
 
 static void finish(struct chunk *chunk)
@@ -196,7 +196,7 @@ UNIT_TEST(a_job_waits_aside_for_its_plan)
     struct job *cold = submit(make_job(0, 1)), *warm = submit(make_job(0, 1));
     const struct plan_key *key = &cold->recipe->cut.plan;
     struct chunk chunk;
-    assert_true(dispatch_take(&scheduler, 0, LINE_BULK, judge, cold, &chunk));
+    assert_true(dispatch_take(&scheduler, 0, BACKLOG_BULK, judge, cold, &chunk));
     assert_ptr_equal(chunk.job, warm);
     assert_true(dispatch_plan_is_awaited(&scheduler, 0, key));
     assert_null(serve(0));

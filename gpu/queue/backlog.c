@@ -1,4 +1,4 @@
-#include "gpu/queue/lines.h"
+#include "gpu/queue/backlog.h"
 
 #include "protocol/common/clock.h"
 #include "protocol/common/macros.h"
@@ -18,13 +18,13 @@ static const struct {
     [PRIORITY_LOW] = { 8192 * MIB, 16 },
 };
 
-void lines_unlock(struct scheduler *scheduler)
+void backlog_unlock(struct scheduler *scheduler)
 {
     bool has_first_news = !scheduler->had_news && !TAILQ_EMPTY(&scheduler->news);
-    for (int line = 0; line < LINE_COUNT; line++) {
-        bool has_work = turn_has_work(&scheduler->root.turns[line]);
-        if (scheduler->has_work[line] != has_work)
-            scheduler->has_work[line] = has_work;
+    for (int backlog = 0; backlog < BACKLOG_COUNT; backlog++) {
+        bool has_work = turn_has_work(&scheduler->root.turns[backlog]);
+        if (scheduler->has_work[backlog] != has_work)
+            scheduler->has_work[backlog] = has_work;
     }
     if (scheduler->has_changed) {
         scheduler->has_changed = false;
@@ -45,14 +45,14 @@ static bool spin_for_lock(struct scheduler *scheduler)
 }
 
 /* The lock is held for less time than it takes to wake a thread. */
-void lines_lock(struct scheduler *scheduler)
+void backlog_lock(struct scheduler *scheduler)
 {
     if (pthread_mutex_trylock(&scheduler->lock) != 0 && !spin_for_lock(scheduler))
         pthread_mutex_lock(&scheduler->lock);
     scheduler->had_news = !TAILQ_EMPTY(&scheduler->news);
 }
 
-void lines_announce_work(struct scheduler *scheduler)
+void backlog_announce_work(struct scheduler *scheduler)
 {
     scheduler->has_changed = true;
 }
@@ -62,12 +62,12 @@ static struct job *job_of(struct turn *turn)
     return turn ? CONTAINER_OF(turn, struct job, turn) : NULL;
 }
 
-struct job *lines_first(struct scheduler *scheduler, enum line line)
+struct job *backlog_first(struct scheduler *scheduler, enum backlog backlog)
 {
-    return job_of(turn_first(&scheduler->root.turns[line]));
+    return job_of(turn_first(&scheduler->root.turns[backlog]));
 }
 
-struct job *lines_next(struct job *job)
+struct job *backlog_next(struct job *job)
 {
     return job_of(turn_next(&job->turn));
 }
@@ -77,12 +77,12 @@ static uint64_t with_overhead(uint64_t cost)
     return smaller(cost, MOST_COST) + CHUNK_OVERHEAD;
 }
 
-struct job *lines_after_connection(struct job *job)
+struct job *backlog_after_connection(struct job *job)
 {
     return job_of(turn_next(job->turn.parent));
 }
 
-struct job *lines_after_user(struct job *job)
+struct job *backlog_after_user(struct job *job)
 {
     return job_of(turn_next(job->turn.parent->parent));
 }
@@ -102,7 +102,7 @@ static int compare_parked(const struct job *added, const struct job *other)
 /* NOLINTNEXTLINE(clang-analyzer-*,readability-function-*): libbsd's code */
 RB_GENERATE_INTERNAL(parked_tree, job, parked_link, compare_parked, static inline)
 
-struct job *lines_find_parked(struct scheduler *scheduler, int worker, const struct plan_key *key)
+struct job *backlog_find_parked(struct scheduler *scheduler, int worker, const struct plan_key *key)
 {
     struct job *first = NULL;
     for (struct job *job = RB_ROOT(&scheduler->parked); job;) {
@@ -117,7 +117,7 @@ static void leave_line(struct scheduler *scheduler, struct job *job)
 {
     turn_dequeue(&job->turn);
     if (scheduler->has_hidden_work || job->is_parked)
-        lines_announce_work(scheduler);
+        backlog_announce_work(scheduler);
     scheduler->has_hidden_work = false;
     if (!job->is_parked)
         return;
@@ -127,36 +127,36 @@ static void leave_line(struct scheduler *scheduler, struct job *job)
     scheduler->parking_changes++;
 }
 
-void lines_enqueue(struct scheduler *scheduler, struct job *job, enum line lane)
+void backlog_enqueue(struct scheduler *scheduler, struct job *job, enum backlog lane)
 {
-    uint64_t cost = with_overhead(job->is_rehearsal ? 0 : job->recipe->cost);
+    uint64_t cost = with_overhead(job->is_warmup ? 0 : job->recipe->cost);
     if (job->sequence)
         job->only_worker = job->sequence->worker;
     job->lane = lane;
     leave_line(scheduler, job);
     turn_enqueue(&job->turn, &job->share->turns[lane], cost + priorities[job->priority].delay);
-    lines_announce_work(scheduler);
+    backlog_announce_work(scheduler);
 }
 
-void lines_park(struct scheduler *scheduler, struct job *job, int worker)
+void backlog_park(struct scheduler *scheduler, struct job *job, int worker)
 {
     leave_line(scheduler, job);
     job->is_parked = true;
     job->parked_by = worker;
     job->parked_at = clock_ns();
     RB_INSERT(parked_tree, &scheduler->parked, job);
-    turn_enqueue(&job->turn, &job->share->turns[LINE_PLANNING], 0);
+    turn_enqueue(&job->turn, &job->share->turns[BACKLOG_PLANNING], 0);
     scheduler->parking_changes++;
-    lines_announce_work(scheduler);
+    backlog_announce_work(scheduler);
 }
 
-void lines_charge(struct job *job, struct part part)
+void backlog_charge(struct job *job, struct part part)
 {
     uint64_t cost = with_overhead(larger(part.planes * part.steps, 1) * job->recipe->step_cost);
     turn_charge(&job->turn, cost / 4 * priorities[job->priority].quarters, cost);
 }
 
-void lines_withdraw(struct scheduler *scheduler, struct job *job)
+void backlog_withdraw(struct scheduler *scheduler, struct job *job)
 {
     struct sequence *sequence = job->is_pending ? job->sequence : NULL;
     job->is_pending = false;
@@ -166,10 +166,10 @@ void lines_withdraw(struct scheduler *scheduler, struct job *job)
     TAILQ_REMOVE(&sequence->waiting, job, sequence_link);
     struct job *next = TAILQ_FIRST(&sequence->waiting);
     if (next && !next->turn.is_queued)
-        lines_enqueue(scheduler, next, next->lane);
+        backlog_enqueue(scheduler, next, next->lane);
 }
 
-void lines_post_news(struct scheduler *scheduler, struct job *job)
+void backlog_post_news(struct scheduler *scheduler, struct job *job)
 {
     job->is_done = !job->is_pending && TAILQ_EMPTY(&job->running);
     if (!job->has_news && (job->is_done || job->reports_progress)) {
@@ -179,10 +179,10 @@ void lines_post_news(struct scheduler *scheduler, struct job *job)
     }
 }
 
-void lines_fail(struct scheduler *scheduler, struct job *job, const struct fault *fault)
+void backlog_fail(struct scheduler *scheduler, struct job *job, const struct fault *fault)
 {
     if (!job->fault.code)
         job->fault = *fault;
-    lines_withdraw(scheduler, job);
-    lines_post_news(scheduler, job);
+    backlog_withdraw(scheduler, job);
+    backlog_post_news(scheduler, job);
 }
