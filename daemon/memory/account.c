@@ -122,13 +122,19 @@ uint64_t ledger_user_limit(const struct ledger *ledger, enum resource resource)
     return smaller(limit_of(ledger, resource, SCOPE_USER), limit_of(ledger, resource, SCOPE_ALL));
 }
 
+/* Nearly always there are none, and then the waitlist has nothing to do. */
+static bool has_claims(const struct holdings *holdings, int index)
+{
+    return index != NOT_AWAITED && !TAILQ_EMPTY(&holdings->waitlists[index].claims);
+}
+
 static bool has_room(struct account *account, enum resource resource, uint64_t amount,
                      enum scope scope)
 {
     struct holdings *holdings = holdings_of(account, scope);
     uint64_t used = holdings->used[resource], limit = limit_of(account->ledger, resource, scope);
     int index = awaited_index(resource);
-    if (index == NOT_AWAITED)
+    if (!has_claims(holdings, index))
         return amount <= excess(limit, used);
     return waitlist_has_room(&holdings->waitlists[index], &account->claims[index][scope], amount,
                              used, limit);
@@ -176,7 +182,7 @@ int account_admit(struct account *account, enum resource resource, uint64_t amou
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         struct holdings *holdings = holdings_of(account, scope);
         holdings->used[resource] += amount;
-        if (index != NOT_AWAITED)
+        if (has_claims(holdings, index))
             waitlist_admitted(&holdings->waitlists[index], &account->claims[index][scope], amount,
                               *ticket);
     }
@@ -191,7 +197,7 @@ void account_dismiss(struct account *account, enum resource resource, uint64_t a
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         struct holdings *holdings = holdings_of(account, scope);
         holdings->used[resource] -= amount;
-        if (index != NOT_AWAITED)
+        if (has_claims(holdings, index))
             waitlist_refunded(&holdings->waitlists[index], amount, ticket);
     }
     if (--account->references > 0)

@@ -115,6 +115,9 @@ static int find(const struct request *request, const struct wanted *wanted, stru
 int arrays_open(struct arrays *arrays, const struct request *request, const struct spec *spec,
                 struct fault *fault)
 {
+    if (!request->has_filter && !request->has_window && !spec->filter_rank &&
+        spec->window != WINDOW_OWN)
+        return 0;
     uint64_t taken[SPEC_MAX_AXES];
     uint32_t window_rank = spec->window == WINDOW_OWN ? spec->axis_count : 0;
     for (uint32_t i = 0; i < window_rank; i++)

@@ -142,7 +142,9 @@ static int await_blocks(struct run *run)
 static void start(struct task *task)
 {
     struct run *run = CONTAINER_OF(task, struct run, task);
-    int code = await_blocks(run);
+    bool has_blocks =
+        run->block || run->prepared->is_stream || run->arrays.filter || run->arrays.window;
+    int code = has_blocks ? await_blocks(run) : 0;
     run->state = code == FAULT_BUSY ? RUN_WAITING : RUN_READY;
     if (code != FAULT_BUSY)
         (code ? run->kind->ended : run->kind->ready)(run);
