@@ -20,8 +20,8 @@ pytestmark = [
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_released_library(daemon, release, tmp_path):
     git = ("git", "-C", tree.SOURCE)
-    if not shutil.which("cmake") or not shutil.which("git"):
-        pytest.skip("needs cmake and git")
+    if not (tree.PREFIX / "CMakeCache.txt").exists() or not shutil.which("git"):
+        pytest.skip("needs git, and a machine that can build fftd")
     if tree.run(*git, "cat-file", "-e", release, check=False).returncode:
         pytest.skip("needs the repository's history")
     tree.run(*git, "archive", "--output", tmp_path / "source.tar", release)
