@@ -121,15 +121,15 @@ static struct task *start_request(struct connection *connection, const struct fr
     struct decoded decoded;
     struct fault fault;
     struct request *request = &decoded.request;
-    int code = id_is_taken ? fault_set(&fault, FAULT_INVALID, "id: %" PRIu64 " is still in flight",
-                                       frame->id)
-                           : decode_request(frame, &decoded, &fault);
+    if (id_is_taken)
+        fault_set(&fault, FAULT_INVALID, "id: %" PRIu64 " is still in flight", frame->id);
+    bool is_malformed = id_is_taken || decode_request(frame, &decoded, &fault);
     request->session = &connection->session;
     request->descriptor = take_descriptor(connection, frame);
     request->receiver = NULL;
-    if (code)
+    if (is_malformed)
         refuse_malformed(request->session, frame, &fault);
-    bool is_refused = code || !serve(connection, &decoded);
+    bool is_refused = is_malformed || !serve(connection, &decoded);
     if (is_refused && frame->has_id && frame->more && !id_is_taken)
         ignore(connection, frame->id);
     if (request->receiver)

@@ -49,6 +49,7 @@ struct sequence {
     int worker;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by their owner */
 struct job {
     /* Set by the caller, after job_init(). All memory is pinned, and like the recipe it stays until
      * the job is collected as done. */
