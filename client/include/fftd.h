@@ -2,7 +2,7 @@
  *
  * Errors:  a function that returns int returns 0 or an fftd_error; fftd_last_error() has the cause.
  * Threads: any threads may share a client, but none may be using a handle while it is destroyed.
- *          The library starts no threads and installs no signal handlers.
+ *          The library installs no signal handlers, and starts threads only for copy_threads.
  * Loss:    when the daemon restarts, the library reconnects, restores what the client made, and
  *          sends again each job whose input is intact. A stream reports its gap. The option
  *          reconnect_ms bounds the wait.
@@ -179,10 +179,13 @@ struct fftd_options {
     /* How long a wait polls before it sleeps, while answers come that fast: a time or FFTD_NO_POLL.
      * Default: 100 us, and none with fewer than four cores. */
     int64_t poll_us;
-    /* The last two are for TCP only. */
+    /* The next two are for TCP only. */
     const char *token_file; /* default: $FFTD_TOKEN_FILE */
     uint64_t connections;   /* that share the jobs, so that a proxy can spread them; default 4, at
                                most 64 */
+    /* The threads that the library may start, when it first needs them, to copy large jobs in
+     * ordinary memory. Default: none; at most 64. */
+    uint64_t copy_threads;
 };
 
 enum fftd_job_flag {

@@ -48,6 +48,7 @@ AT(fftd_options, reconnect_ms, 24);
 AT(fftd_options, poll_us, 32);
 AT(fftd_options, token_file, 40);
 AT(fftd_options, connections, 48);
+AT(fftd_options, copy_threads, 56);
 AT(fftd_job, input, 8);
 AT(fftd_job, output, 16);
 AT(fftd_job, rows, 24);

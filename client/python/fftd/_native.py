@@ -71,7 +71,7 @@ class Options(ctypes.Structure):
         *_members(c_char_p, "address name"),
         *_members(c_int64, "reconnect_ms poll_us"),
         ("token_file", c_char_p),
-        ("connections", u64),
+        *_members(u64, "connections copy_threads"),
     )
 
 
