@@ -17,6 +17,6 @@ add_executable(fftd
     net/descriptors.c net/linger.c net/listener.c net/watched.c
     report/http.c report/metrics.c report/monitor.c
     wire/connection.c wire/decode.c wire/frames.c wire/gate.c wire/inbox.c wire/outbox.c
-    wire/reply.c wire/roster.c wire/status.c wire/tokens.c wire/wire.c)
+    wire/reply.c wire/rings.c wire/roster.c wire/status.c wire/tokens.c wire/wire.c)
 target_link_libraries(fftd PRIVATE sessions PkgConfig::DAEMON_NEEDS)
 install(TARGETS fftd COMPONENT daemon)

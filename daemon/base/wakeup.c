@@ -2,7 +2,7 @@
 
 #include "protocol/common/clock.h"
 
-static void take_news(struct wakeup *wakeup)
+void wakeup_take_news(struct wakeup *wakeup)
 {
     if (!wakeup->has_news)
         return;
@@ -12,7 +12,7 @@ static void take_news(struct wakeup *wakeup)
 
 static void on_async(uv_async_t *async)
 {
-    take_news(async->data);
+    wakeup_take_news(async->data);
 }
 
 static void on_idle(uv_idle_t *polling)
@@ -27,7 +27,7 @@ static void on_idle(uv_idle_t *polling)
         wakeup->is_polling = false;
         uv_idle_stop(polling);
     }
-    take_news(wakeup);
+    wakeup_take_news(wakeup);
 }
 
 int wakeup_open(struct wakeup *wakeup, uv_loop_t *loop, void (*on_news)(struct wakeup *wakeup))

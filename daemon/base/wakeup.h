@@ -23,6 +23,9 @@ int wakeup_open(struct wakeup *wakeup, uv_loop_t *loop, void (*on_news)(struct w
 /* From any thread; `context` is the wakeup. */
 void wakeup_notify(void *context);
 
+/* Calls on_news if there is any, as each turn of the loop does. */
+void wakeup_take_news(struct wakeup *wakeup);
+
 /* Something has happened that more is likely to follow. */
 void wakeup_stay_awake(struct wakeup *wakeup);
 

@@ -13,6 +13,8 @@
 #include "protocol/common/macros.h"
 
 #define TRIM_MS 5000
+/* The most that polling the rings adds to the wait of a request on a socket. */
+#define RING_SPIN_NS 4000
 
 static void on_news(struct wakeup *wakeup)
 {
@@ -27,16 +29,6 @@ static void on_news(struct wakeup *wakeup)
         stop_at_once(server, &server->service.pinner.loss);
 }
 
-static void before_waiting(uv_prepare_t *settling)
-{
-    struct server *server = settling->data;
-    server->service.turn++;
-    wire_settle_all(&server->wire);
-    engine_flush(server->service.engine);
-    if (stop_is_complete(server))
-        uv_stop(&server->loop);
-}
-
 /* An idle handle runs in the next turn, and keeps the loop from sleeping before it. */
 static void on_next_turn(uv_idle_t *idle)
 {
@@ -48,6 +40,45 @@ static void on_next_turn(uv_idle_t *idle)
 static void on_out_of_credit(struct service *service)
 {
     uv_idle_start(&CONTAINER_OF(service, struct server, service)->next_turn, on_next_turn);
+}
+
+static void end_turn(struct server *server)
+{
+    server->service.turn++;
+    wire_settle_all(&server->wire);
+    engine_flush(server->service.engine);
+}
+
+/* Takes turns that make no system call while any ring is awake, until the sockets are due a look.
+ */
+static void serve_rings(struct server *server)
+{
+    struct wakeup *wakeup = &server->wakeup;
+    uint64_t now = clock_ns(), until = now + RING_SPIN_NS;
+    for (;;) {
+        /* Once the loop may sleep, so must every ring. */
+        uint64_t poll_ns = wakeup->is_polling ? wakeup->poll_ns : 0;
+        rings_sweep(&server->wire, now, poll_ns);
+        engine_flush(server->service.engine);
+        if (poll_ns)
+            wakeup_take_news(wakeup);
+        end_turn(server);
+        if (TAILQ_EMPTY(&server->wire.awake_rings))
+            return;
+        if (!poll_ns || (now = clock_ns()) >= until)
+            break;
+    }
+    uv_idle_start(&server->next_turn, on_next_turn);
+}
+
+static void before_waiting(uv_prepare_t *settling)
+{
+    struct server *server = settling->data;
+    end_turn(server);
+    if (!TAILQ_EMPTY(&server->wire.awake_rings))
+        serve_rings(server);
+    if (stop_is_complete(server))
+        uv_stop(&server->loop);
 }
 
 static void on_trim(uv_timer_t *timer)

@@ -14,6 +14,8 @@ static int refuse(const char *cause, struct fault *fault)
 
 int memfd_check(int descriptor, uint64_t *bytes, uint64_t *inode, struct fault *fault)
 {
+    if (descriptor < 0)
+        return refuse("none came with the request", fault);
     /* The seals come first: they fix the size, and asking another file system can block. */
     int seals = fcntl(descriptor, F_GET_SEALS);
     struct statfs system;

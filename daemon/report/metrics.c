@@ -83,6 +83,8 @@ static void add_daemon(FILE *stream, const struct service *service)
                service->tally.completed);
     add_single(stream, (struct family){ "jobs_failed_total", "Admitted jobs that gave none." },
                service->tally.failed);
+    add_single(stream, (struct family){ "ring_jobs_total", "Completed jobs that came by a ring." },
+               service->tally.ring_jobs);
     add_single(stream, (struct family){ "jobs_queued", "Jobs that wait for a device or run." },
                engine.unfinished_jobs);
     begin(stream, (struct family){ "errors_total", "Errors and refusals sent to clients." });

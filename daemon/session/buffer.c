@@ -98,8 +98,6 @@ int buffer_serve(struct request *request, struct fault *fault)
     if (peer_is_remote(&request->session->peer))
         return fault_set(fault, FAULT_INVALID,
                          "buffer: memory cannot be shared over TCP; send the samples inline");
-    if (request->descriptor < 0)
-        return fault_set(fault, FAULT_INVALID, "descriptor: none came with the request");
     struct buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return fault_no_memory(fault);

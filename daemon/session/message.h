@@ -17,6 +17,8 @@ enum op {
     OP_STREAM,
     OP_PUSH,
     OP_WATCH,
+    OP_RING,
+    OP_WAKE,
     OP_COUNT
 };
 
@@ -39,6 +41,7 @@ struct request {
     uint32_t priority, dtype, rank;
     uint64_t shape[SPEC_MAX_AXES + 1];
     bool timing, flush;
+    bool is_brief; /* its success is told by the id alone */
 
     uint64_t bytes; /* of the samples that come with it */
     bool more;      /* further ones follow */

@@ -9,6 +9,7 @@ struct plan_handle {
     struct handle handle;
     struct account *account;
     struct prepared *prepared;
+    struct prepared *resized; /* for the latest job that gave its `rows`; or NULL */
 };
 
 static struct plan_handle *plan_at(struct handle *handle)
@@ -21,34 +22,49 @@ static void release_handle(struct handle *handle)
     struct plan_handle *plan = plan_at(handle);
     account_refund(plan->account, RESOURCE_PLANS, 1);
     prepared_release(plan->prepared);
+    prepared_release(plan->resized);
     free(plan);
 }
 
 static const struct handle_kind plan_kind = { "plan", release_handle };
 
+static struct prepared *with_rows(struct plan_handle *plan, const struct request *request,
+                                  struct fault *fault)
+{
+    if (plan->resized && plan->resized->spec.shape[0] == request->rows)
+        return prepared_hold(plan->resized);
+    struct spec spec = plan->prepared->spec;
+    struct layout layout;
+    if (spec_set_rows(&spec, request->rows, &layout, fault))
+        return NULL;
+    prepared_release(plan->resized);
+    plan->resized = engine_prepare(request->session->service->engine, &spec, &layout, fault);
+    return plan->resized ? prepared_hold(plan->resized) : NULL;
+}
+
+static struct prepared *of_spec(const struct request *request, struct fault *fault)
+{
+    struct spec spec = *request->spec;
+    struct layout layout;
+    if (spec_resolve(&spec, &layout, fault) ||
+        (request->has_rows && spec_set_rows(&spec, request->rows, &layout, fault)))
+        return NULL;
+    return engine_prepare(request->session->service->engine, &spec, &layout, fault);
+}
+
 struct prepared *plan_of(const struct request *request, struct fault *fault)
 {
-    bool has_rows = request->has_rows;
-    struct spec spec;
-    struct layout layout;
     if ((request->spec != NULL) == request->has_plan) {
         fault_set(fault, FAULT_INVALID, "spec, plan: the request takes one of the two");
         return NULL;
     }
-    if (request->spec) {
-        spec = *request->spec;
-        if (spec_resolve(&spec, &layout, fault))
-            return NULL;
-    } else {
-        struct handle *handle =
-            handle_find(request->session, &plan_kind, "plan", request->plan, fault);
-        if (!handle || !has_rows)
-            return handle ? prepared_hold(plan_at(handle)->prepared) : NULL;
-        spec = plan_at(handle)->prepared->spec;
-    }
-    if (has_rows && spec_set_rows(&spec, request->rows, &layout, fault))
+    if (request->spec)
+        return of_spec(request, fault);
+    struct handle *handle = handle_find(request->session, &plan_kind, "plan", request->plan, fault);
+    if (!handle)
         return NULL;
-    return engine_prepare(request->session->service->engine, &spec, &layout, fault);
+    return request->has_rows ? with_rows(plan_at(handle), request, fault)
+                             : prepared_hold(plan_at(handle)->prepared);
 }
 
 int plan_serve(struct request *request, struct fault *fault)

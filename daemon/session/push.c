@@ -1,14 +1,13 @@
 #include "daemon/session/push.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "daemon/session/carry.h"
 #include "daemon/session/stream.h"
 #include "protocol/common/macros.h"
 
 struct push {
-    struct run run; /* first, because run_finish() frees it */
+    struct run run; /* first, as run_create() makes it */
     TAILQ_ENTRY(push) link;
     struct stream *stream;
     uint64_t number;
@@ -126,7 +125,11 @@ static void describe(const struct run *run, struct reply *reply)
     reply->layout = &advance->layout;
 }
 
-static const struct run_kind push_kind = { on_ready, on_ended, describe };
+static const struct run_kind push_kind = { .bytes = sizeof(struct push),
+                                           .pool = RUN_POOL_PIECES,
+                                           .ready = on_ready,
+                                           .ended = on_ended,
+                                           .describe = describe };
 
 static int take_next_carry(struct stream *stream, struct service *service,
                            const struct carry_step *step, struct block **block, struct fault *fault)
@@ -171,20 +174,21 @@ static int admit(struct stream *stream, struct request *request, struct fault *f
     struct advance advance;
     if (cursor_advance(&cursor, &piece, &advance, fault))
         return fault->code;
-    struct push *push = calloc(1, sizeof *push);
-    if (!push)
+    struct run *run = run_create(service, &push_kind);
+    if (!run)
         return fault_no_memory(fault);
+    struct push *push = push_of(run);
+    push->has_ended = false;
     push->advance = advance;
     push->carry = carry_plan(&cursor, stream->carry_end, piece.count, &advance);
     if (!take_next_carry(stream, service, &push->carry, &next_carry, fault))
         push->run.prepared = engine_prepare_piece(service->engine, stream->prepared, piece.count,
                                                   &push->advance, fault);
     if (!push->run.prepared) {
-        free(push);
+        run_destroy(service, run);
         block_release(next_carry);
         return fault->code;
     }
-    push->run.kind = &push_kind;
     push->run.arrays = arrays_hold(&stream->arrays);
     if (run_open(&push->run, request, fault)) {
         block_release(next_carry);

@@ -19,43 +19,54 @@
 #define MOST_SPARE_RUNS 1024
 #endif
 
-static struct run *new_run(struct service *service)
+static struct run *take_spare(struct spare_runs *spares)
 {
-    struct run *run = service->spare_runs;
-    if (!run)
-        return calloc(1, sizeof *run);
-    service->spare_runs = run->next_spare;
-    service->spare_count--;
-    run->fault.code = 0;
-    return memset(run, 0, offsetof(struct run, next_spare));
+    struct run *run = spares->first;
+    spares->first = run->next_spare;
+    spares->count--;
+    return run;
 }
 
-static void destroy_run(struct run *run)
+struct run *run_create(struct service *service, const struct run_kind *kind)
+{
+    struct spare_runs *spares = &service->spares[kind->pool];
+    struct run *run = spares->first ? take_spare(spares) : calloc(1, kind->bytes);
+    if (!run)
+        return NULL;
+    memset(run, 0, offsetof(struct run, next_spare));
+    run->kind = kind;
+    run->fault.code = 0;
+    return run;
+}
+
+static void free_run(struct run *run)
 {
     submission_destroy(run->submission);
     free(run);
 }
 
-static void free_run(struct service *service, struct run *run)
+void run_destroy(struct service *service, struct run *run)
 {
+    struct spare_runs *spares = &service->spares[run->kind->pool];
     range_release(&run->input);
     range_release(&run->output);
     block_release(run->block);
     arrays_release(&run->arrays);
     prepared_release(run->prepared);
-    if (service->spare_count == MOST_SPARE_RUNS) {
-        destroy_run(run);
+    if (spares->count == MOST_SPARE_RUNS) {
+        free_run(run);
         return;
     }
-    run->next_spare = service->spare_runs;
-    service->spare_runs = run;
-    service->spare_count++;
+    run->next_spare = spares->first;
+    spares->first = run;
+    spares->count++;
 }
 
 void runs_release_spares(struct service *service)
 {
-    while (service->spare_runs)
-        destroy_run(new_run(service));
+    for (int pool = 0; pool < RUN_POOLS; pool++)
+        while (service->spares[pool].first)
+            free_run(take_spare(&service->spares[pool]));
 }
 
 /* Sends the result as far as it is ready. */
@@ -90,11 +101,14 @@ void run_finish(struct run *run)
         session_refuse(session, &run->task.id, &run->fault);
     } else {
         count_success(session, &run->news);
-        send_result(run, run->prepared->layout.output_bytes, false);
+        if (run->is_brief)
+            session_complete(session, run->task.id);
+        else
+            send_result(run, run->prepared->layout.output_bytes, false);
     }
     task_close(&run->task);
     account_dismiss(session->account, RESOURCE_JOBS, 1, run->ticket);
-    free_run(session->service, run);
+    run_destroy(session->service, run);
 }
 
 static void on_news(struct job_sink *sink, const struct job_news *news)
@@ -237,15 +251,16 @@ int run_open(struct run *run, struct request *request, struct fault *fault)
     const struct layout *layout = &run->prepared->layout;
     if (make_submission(run, fault) || check_size(layout, service->settings, fault) ||
         account_admit(session->account, RESOURCE_JOBS, 1, &run->ticket, fault)) {
-        free_run(service, run);
+        run_destroy(service, run);
         return fault->code;
     }
     if (find_ranges(run, request, fault) || place_samples(run, request, fault) ||
         task_open(&run->task, &running_kind, session, request->id, fault)) {
         account_dismiss(session->account, RESOURCE_JOBS, 1, run->ticket);
-        free_run(service, run);
+        run_destroy(service, run);
         return fault->code;
     }
+    run->is_brief = request->is_brief;
     run->sink.on_news = on_news;
     order->prepared = run->prepared;
     order->sink = &run->sink;
@@ -267,18 +282,21 @@ static void describe(const struct run *run, struct reply *reply)
     reply->layout = &run->prepared->layout;
 }
 
-static const struct run_kind lone_kind = { run_submit, run_finish, describe };
+static const struct run_kind lone_kind = { .bytes = sizeof(struct run),
+                                           .pool = RUN_POOL_JOBS,
+                                           .ready = run_submit,
+                                           .ended = run_finish,
+                                           .describe = describe };
 
 int run_serve(struct request *request, struct fault *fault)
 {
-    struct run *run = new_run(request->session->service);
+    struct run *run = run_create(request->session->service, &lone_kind);
     if (!run)
         return fault_no_memory(fault);
-    run->kind = &lone_kind;
     run->is_described = !request->spec && request->output.is_given;
     run->prepared = plan_of(request, fault);
     if (run->prepared && !arrays_open(&run->arrays, request, &run->prepared->spec, fault))
         return run_open(run, request, fault);
-    free_run(request->session->service, run);
+    run_destroy(request->session->service, run);
     return fault->code;
 }

@@ -17,6 +17,8 @@ struct run;
 
 /* Where a stream's piece differs from a job by itself. */
 struct run_kind {
+    size_t bytes; /* of the struct that starts with the run */
+    enum run_pool pool;
     /* Its samples have come and its memory is pinned. run_submit() is to follow. */
     void (*ready)(struct run *run);
     /* It has its outcome, in `fault`. run_finish() is to follow, and at once unless it was
@@ -38,7 +40,7 @@ struct run {
     struct range input, output;
     struct block *block; /* its inline output, its open row, then its inline input */
     struct block *carry, *next_carry, *open_row; /* a stream's, which the kind holds */
-    bool is_described;
+    bool is_brief, is_described;
     uint64_t output_sent;
     struct job_sink sink;
     struct job_order order;
@@ -52,8 +54,13 @@ struct run {
 
 operation run_serve;
 
-/* Admits a request. Takes over a run from malloc() that is zeroed but for its kind, `prepared` and
- * `arrays`, and frees it on failure. */
+/* NULL when out of memory. What the kind keeps behind the run is not zeroed. */
+struct run *run_create(struct service *service, const struct run_kind *kind);
+/* For one that was never opened. */
+void run_destroy(struct service *service, struct run *run);
+
+/* Admits a request. Takes over a new run with its `prepared` and `arrays`, and destroys it on
+ * failure. */
 int run_open(struct run *run, struct request *request, struct fault *fault);
 void run_submit(struct run *run);
 

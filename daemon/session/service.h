@@ -8,8 +8,16 @@
 enum phase { PHASE_STARTING, PHASE_SERVING, PHASE_DRAINING, PHASE_ABORTING };
 
 struct tally {
-    uint64_t sessions, completed, failed;
+    uint64_t sessions, completed, failed, ring_jobs;
     uint64_t errors[FAULT_CODE_COUNT];
+};
+
+/* Finished runs that are kept for reuse, apart by their size. */
+enum run_pool { RUN_POOL_JOBS, RUN_POOL_PIECES, RUN_POOLS };
+
+struct spare_runs {
+    struct run *first;
+    unsigned count;
 };
 
 struct service {
@@ -26,8 +34,7 @@ struct service {
     struct staging staging;
     struct ledger ledger;
     TAILQ_HEAD(, session) out_of_credit;
-    struct run *spare_runs;
-    unsigned spare_count;
+    struct spare_runs spares[RUN_POOLS];
 
     struct tally tally;
     struct latency *latencies; /* one for each worker */

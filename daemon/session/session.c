@@ -11,6 +11,7 @@ int session_open(struct session *session, struct service *service,
     session->number = ++service->tally.sessions;
     session->peer = *peer;
     TAILQ_INIT(&session->tasks.open);
+    session->tasks.by_id.keeps_slots = true;
     TAILQ_INIT(&session->credit.chores);
     if (account_open(&service->ledger, peer->user_id, &session->account, fault))
         return fault->code;
@@ -20,6 +21,7 @@ int session_open(struct session *session, struct service *service,
 
 void session_close(struct session *session)
 {
+    id_table_release(&session->tasks.by_id);
     if (session->account)
         account_close(session->account);
 }
@@ -35,6 +37,12 @@ void session_reply(struct session *session, const struct reply *reply)
 {
     if (!session->is_ending)
         session->transport->reply(session, reply);
+}
+
+void session_complete(struct session *session, uint64_t id)
+{
+    if (!session->is_ending)
+        session->transport->complete(session, id);
 }
 
 void session_refuse(struct session *session, const uint64_t *id, const struct fault *fault)

@@ -11,6 +11,8 @@
 /* How a session reaches its client. None of these may call back into the session's operations. */
 struct transport {
     void (*reply)(struct session *session, const struct reply *reply);
+    /* In place of that, for a brief request. Its task closes next, which wakes the session. */
+    void (*complete)(struct session *session, uint64_t id);
     /* `id` is NULL if the request had none. */
     void (*refuse)(struct session *session, const uint64_t *id, const struct fault *fault);
     /* The task ends while it still lacks samples, so those must be discarded. */
@@ -44,6 +46,7 @@ void session_close(struct session *session);
 void session_set_name(struct session *session, const char *name, size_t length);
 
 void session_reply(struct session *session, const struct reply *reply);
+void session_complete(struct session *session, uint64_t id);
 /* Logs and counts the fault too. */
 void session_refuse(struct session *session, const uint64_t *id, const struct fault *fault);
 void session_wake(struct session *session);

@@ -60,6 +60,13 @@ struct task *tasks_find(const struct tasks *tasks, uint64_t id)
     return entry ? CONTAINER_OF(entry, struct task, id) : NULL;
 }
 
+int tasks_check_id(const struct tasks *tasks, uint64_t id, struct fault *fault)
+{
+    if (!tasks_find(tasks, id))
+        return 0;
+    return fault_set(fault, FAULT_INVALID, "id: %" PRIu64 " is still in flight", id);
+}
+
 static void sweep_on(struct chore *chore)
 {
     struct session *session = CONTAINER_OF(chore, struct session, tasks.sweeping);

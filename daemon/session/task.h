@@ -61,6 +61,9 @@ int task_check_samples(uint64_t due, uint64_t bytes, bool more, struct fault *fa
 
 struct task *tasks_find(const struct tasks *tasks, uint64_t id);
 
+/* FAULT_INVALID if a new request may not take this id. */
+int tasks_check_id(const struct tasks *tasks, uint64_t id, struct fault *fault);
+
 /* For a session that opens no more tasks. It may take several turns, and the reason must last.
  */
 void tasks_abort(struct session *session, enum sweep sweep, const struct fault *reason);

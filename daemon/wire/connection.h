@@ -12,6 +12,7 @@
 #include "daemon/session/session.h"
 #include "daemon/wire/inbox.h"
 #include "daemon/wire/outbox.h"
+#include "daemon/wire/rings.h"
 
 /* What all connections share. */
 struct wire {
@@ -22,7 +23,7 @@ struct wire {
     struct wakeup *wakeup;
     gid_t admin_group;
 
-    TAILQ_HEAD(, connection) connections, unsettled;
+    TAILQ_HEAD(, connection) connections, unsettled, awake_rings;
     struct lingering leaving; /* TCP sockets whose last replies are on their way */
 
     /* For the connection that is being read. */
@@ -40,6 +41,7 @@ struct connection {
     uint64_t read_at, written_at; /* the last progress, on the running clock */
     struct inbox inbox;
     struct outbox outbox;
+    struct ring_end ring;
     struct id_table refused; /* ids that were answered while frames of theirs are still to come */
     uint64_t refused_count;
 

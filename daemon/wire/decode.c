@@ -41,7 +41,8 @@ enum request_key {
 static const char *const op_names[OP_COUNT] = {
     [OP_RUN] = "run",       [OP_HELLO] = "hello",   [OP_STATUS] = "status", [OP_BUFFER] = "buffer",
     [OP_PLAN] = "plan",     [OP_CANCEL] = "cancel", [OP_FREE] = "free",     [OP_ARRAY] = "array",
-    [OP_STREAM] = "stream", [OP_PUSH] = "push",     [OP_WATCH] = "watch",
+    [OP_STREAM] = "stream", [OP_PUSH] = "push",     [OP_WATCH] = "watch",   [OP_RING] = "ring",
+    [OP_WAKE] = "wake",
 };
 
 static const char *const priority_names[PRIORITY_COUNT] = { "normal", "high", "low" };
@@ -110,11 +111,12 @@ static const struct field_table table = { fields, COUNT_OF(fields) };
 #define KEY(name) FIELD_BIT(KEY_##name)
 #define JOB_KEYS (KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING) | KEY(PRIORITY))
 #define ARRAY_KEYS (KEY(FILTER) | KEY(WINDOW))
-#define SHARED_KEYS (KEY(ID) | KEY(OP) | KEY(BYTES) | KEY(MORE))
+#define SHARED_KEYS (KEY(OP) | KEY(BYTES) | KEY(MORE))
 
 static const struct {
     uint64_t required, optional;
     bool takes_samples;
+    bool is_notice; /* it has no id, and gets no reply */
 } operations[OP_COUNT] = {
     [OP_RUN] = { .optional =
                      KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(DEADLINE_US) | JOB_KEYS | ARRAY_KEYS,
@@ -130,13 +132,15 @@ static const struct {
                   .optional = KEY(COUNT) | KEY(LOST) | KEY(FLUSH) | JOB_KEYS,
                   .takes_samples = true },
     [OP_WATCH] = { .required = KEY(STREAM) },
+    [OP_WAKE] = { .is_notice = true },
 };
 
 static int check_keys(const struct request *request, uint64_t present, struct fault *fault)
 {
-    if (fields_require(table, KEY(ID) | KEY(OP), present, fault))
+    uint64_t id = operations[request->op].is_notice ? 0 : KEY(ID);
+    if (fields_require(table, id | KEY(OP), present, fault))
         return fault->code;
-    uint64_t required = operations[request->op].required;
+    uint64_t required = id | operations[request->op].required;
     uint64_t foreign = present & ~(SHARED_KEYS | required | operations[request->op].optional);
     if (foreign)
         return fault_set(fault, FAULT_INVALID, "%s: unknown key for %s",
@@ -180,6 +184,57 @@ int decode_request(const struct frame *frame, struct decoded *decoded, struct fa
     request->has_filter = present & KEY(FILTER);
     request->has_window = present & KEY(WINDOW);
     return 0;
+}
+
+static int check_entry(unsigned op, unsigned flags, uint32_t priority, struct fault *fault)
+{
+    unsigned known =
+        op == RING_PUSH ? RING_FLUSHES : RING_HAS_ROWS | RING_HAS_FILTER | RING_HAS_WINDOW;
+    if (op != RING_RUN && op != RING_PUSH)
+        return fault_set(fault, FAULT_INVALID, "op: a ring's entry cannot have %u", op);
+    if (flags & ~known)
+        return fault_set(fault, FAULT_INVALID, "flags: %#x is unknown for %s", flags & ~known,
+                         op_names[op == RING_PUSH ? OP_PUSH : OP_RUN]);
+    if (priority >= PRIORITY_COUNT)
+        return fault_set(fault, FAULT_INVALID, "priority: %u is not 0, 1 or 2", priority);
+    return 0;
+}
+
+int decode_entry(const volatile struct ring_entry *entry, struct request *request,
+                 struct fault *fault)
+{
+    /* Copying a constant is faster than the string instruction that zeroing compiles to. */
+    static const struct request blank = {
+        .input.is_given = true, .output.is_given = true, .is_brief = true, .descriptor = -1
+    };
+    unsigned op = entry->op, flags = entry->flags;
+    *request = blank;
+    request->id = entry->id;
+    request->priority = entry->priority;
+    request->input.buffer = entry->input_buffer;
+    request->input.offset = entry->input_offset;
+    request->output.buffer = entry->output_buffer;
+    request->output.offset = entry->output_offset;
+    if (op == RING_PUSH) {
+        request->op = OP_PUSH;
+        request->stream = entry->subject;
+        request->sequence = entry->sequence;
+        request->count = entry->count;
+        request->lost = entry->lost;
+        request->flush = flags & RING_FLUSHES;
+    } else {
+        request->op = OP_RUN;
+        request->has_plan = true;
+        request->plan = entry->subject;
+        request->deadline_us = entry->deadline_us;
+        request->has_rows = flags & RING_HAS_ROWS;
+        request->has_filter = flags & RING_HAS_FILTER;
+        request->has_window = flags & RING_HAS_WINDOW;
+        request->rows = request->has_rows ? entry->rows : 0;
+        request->filter = request->has_filter ? entry->filter : 0;
+        request->window = request->has_window ? entry->window : 0;
+    }
+    return check_entry(op, flags, request->priority, fault);
 }
 
 bool decode_has_op(const struct frame *frame, enum op op)

@@ -1,9 +1,10 @@
-/* From a request's first frame to its plain form. */
+/* From a request's first frame, or a ring's entry, to its plain form. */
 #ifndef DAEMON_WIRE_DECODE_H
 #define DAEMON_WIRE_DECODE_H
 
 #include "daemon/session/message.h"
 #include "protocol/frame.h"
+#include "protocol/ring.h"
 
 /* It points into itself and into the frame. */
 struct decoded {
@@ -17,6 +18,11 @@ struct decoded {
 /* FAULT_INVALID, naming the key, unless it is a well-formed request. Leaves the request's session
  * and descriptor to the caller. */
 int decode_request(const struct frame *frame, struct decoded *decoded, struct fault *fault);
+
+/* Reads each member at most once, since the client may be changing it. The request is filled in
+ * after a failure too, but for its session. */
+int decode_entry(const volatile struct ring_entry *entry, struct request *request,
+                 struct fault *fault);
 
 /* Whether the frame names this op, whatever else is wrong with it. */
 bool decode_has_op(const struct frame *frame, enum op op);

@@ -1,6 +1,5 @@
 #include "daemon/wire/frames.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/session/push.h"
@@ -102,6 +101,10 @@ static bool serve(struct connection *connection, struct decoded *decoded)
         status_answer_hello(connection, decoded);
     else if (decoded->request.op == OP_STATUS)
         status_answer(connection, decoded->request.id);
+    else if (decoded->request.op == OP_RING)
+        ring_open(connection, &decoded->request);
+    else if (decoded->request.op == OP_WAKE)
+        ring_serve_wake(connection);
     else
         return request_serve(&decoded->request);
     return true;
@@ -111,8 +114,9 @@ static bool serve(struct connection *connection, struct decoded *decoded)
 static int take_descriptor(struct connection *connection, const struct frame *frame)
 {
     struct descriptors *descriptors = &connection->inbox.descriptors;
-    return descriptors->count && decode_has_op(frame, OP_BUFFER) ? descriptors_take(descriptors)
-                                                                 : -1;
+    if (descriptors->count && (decode_has_op(frame, OP_BUFFER) || decode_has_op(frame, OP_RING)))
+        return descriptors_take(descriptors);
+    return -1;
 }
 
 static struct task *start_request(struct connection *connection, const struct frame *frame,
@@ -121,9 +125,8 @@ static struct task *start_request(struct connection *connection, const struct fr
     struct decoded decoded;
     struct fault fault;
     struct request *request = &decoded.request;
-    if (id_is_taken)
-        fault_set(&fault, FAULT_INVALID, "id: %" PRIu64 " is still in flight", frame->id);
-    bool is_malformed = id_is_taken || decode_request(frame, &decoded, &fault);
+    bool is_malformed = id_is_taken ? tasks_check_id(&connection->session.tasks, frame->id, &fault)
+                                    : decode_request(frame, &decoded, &fault);
     request->session = &connection->session;
     request->descriptor = take_descriptor(connection, frame);
     request->receiver = NULL;

@@ -126,6 +126,8 @@ static size_t receive(struct connection *connection, void *target, size_t capaci
     uv_loop_t *loop = connection->wire->loop;
     ssize_t count = descriptors_receive(&connection->inbox.descriptors, loop, connection->socket,
                                         target, capacity);
+    if (count >= 0)
+        ring_catch_up(connection);
     if (count > 0) {
         connection->read_at = running_clock_ms(connection->wire->clock);
         return (size_t)count;

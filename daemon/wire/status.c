@@ -26,8 +26,10 @@ void status_answer_hello(struct connection *connection, const struct decoded *he
     struct writer *writer = begin_with_identity(connection, hello->request.id);
     writer_u64(writer, "protocol", PROTOCOL_VERSION);
     writer_begin_array(writer, "features");
-    if (!peer_is_remote(&connection->session.peer))
+    if (!peer_is_remote(&connection->session.peer)) {
         writer_text(writer, NULL, "buffers");
+        writer_text(writer, NULL, "ring");
+    }
     writer_text(writer, NULL, "arrays");
     writer_text(writer, NULL, "streams");
     writer_end(writer);
@@ -198,6 +200,7 @@ void status_answer(struct connection *connection, uint64_t id)
     writer_begin_map(writer, "jobs");
     writer_u64(writer, "completed", service->tally.completed);
     writer_u64(writer, "failed", service->tally.failed);
+    writer_u64(writer, "ring", service->tally.ring_jobs);
     writer_u64(writer, "queued", engine.unfinished_jobs);
     writer_end(writer);
     writer_begin_map(writer, "compiler");

@@ -18,6 +18,7 @@ int wire_open(struct wire *wire, struct fault *fault)
 {
     TAILQ_INIT(&wire->connections);
     TAILQ_INIT(&wire->unsettled);
+    TAILQ_INIT(&wire->awake_rings);
     return msgpack_zone_init(&wire->zone, ZONE_BYTES) ? 0 : fault_no_memory(fault);
 }
 
@@ -71,6 +72,15 @@ static void on_timer(uv_timer_t *timer)
     connection_touch(connection);
 }
 
+/* Returns the count, or -1. */
+static int64_t write_outbox(struct connection *connection)
+{
+    int64_t count = outbox_flush(&connection->outbox, connection->socket);
+    if (count > 0)
+        ring_note_socket_write(connection);
+    return count;
+}
+
 static void flush(struct connection *connection)
 {
     struct outbox *outbox = &connection->outbox;
@@ -79,7 +89,7 @@ static void flush(struct connection *connection)
         connection->read_at = now;
     if (!connection->is_broken && !connection->is_blocked) {
         bool was_waiting = connection->events & UV_WRITABLE;
-        int64_t count = outbox_flush(outbox, connection->socket);
+        int64_t count = write_outbox(connection);
         if (count < 0)
             connection_drop(connection, NULL);
         if (count > 0 || !was_waiting)
@@ -123,6 +133,7 @@ static void close_connection(struct connection *connection)
                       wire->service->settings->write_timeout_ms);
     else
         descriptor_hang_up(wire->loop, connection->socket);
+    ring_close(connection);
     session_close(&connection->session);
 }
 
@@ -146,11 +157,14 @@ static bool is_finished(const struct connection *connection)
 
 static void settle(struct connection *connection)
 {
+    /* A success in the ring must be there before any later reply on the socket. */
+    ring_settle(connection);
     flush(connection);
     if (connection->inbox.is_held_back)
         inbox_read(connection);
     abort_what_cannot_finish(connection);
     credit_resume_chores(&connection->session);
+    ring_settle(connection);
     bool has_finished = is_finished(connection);
     connection->session.is_ending |= has_finished;
     if (has_finished && handles_free_all(&connection->session))
@@ -174,6 +188,7 @@ static void wake(struct session *session)
 }
 
 static const struct transport transport = { .reply = reply_send,
+                                            .complete = ring_complete,
                                             .refuse = reply_refuse,
                                             .stop_receiving = frames_stop_receiving,
                                             .wake = wake };
@@ -205,7 +220,8 @@ struct connection *wire_accept(struct wire *wire, int socket, const struct peer 
 /* Returns whether exiting would now lose none of its replies. */
 static bool flush_last(struct connection *connection)
 {
-    if (connection->is_broken || outbox_flush(&connection->outbox, connection->socket) < 0)
+    ring_settle(connection);
+    if (connection->is_broken || write_outbox(connection) < 0)
         return true;
     bool is_sent = outbox_is_empty(&connection->outbox);
     if (!peer_is_remote(&connection->session.peer))

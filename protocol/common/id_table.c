@@ -5,6 +5,7 @@
 #include <sys/random.h>
 
 #define MOST_REMEMBERED_SLOTS 256
+#define MOST_KEPT_SLOTS 512
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 static uint64_t secret;
@@ -86,10 +87,14 @@ void id_table_remove(struct id_table *table, const uint64_t *entry)
     }
     slots[gap].entry = NULL;
     table->last_gap = gap;
-    if (--table->count == 0) {
-        free(table->grown);
-        table->grown = NULL;
-    }
+    if (--table->count == 0 && !(table->keeps_slots && table->capacity <= MOST_KEPT_SLOTS))
+        id_table_release(table);
+}
+
+void id_table_release(struct id_table *table)
+{
+    free(table->grown);
+    table->grown = NULL;
 }
 
 uint64_t *id_table_find(const struct id_table *table, uint64_t id)

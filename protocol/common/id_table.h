@@ -14,7 +14,10 @@ struct id_table {
         uint64_t id, *entry;
     } own[ID_TABLE_OWN_SLOTS], *grown;
     size_t capacity, count, last_gap;
+    bool keeps_slots; /* a few of them while it is empty, until id_table_release() */
 };
+
+void id_table_release(struct id_table *table);
 
 /* The id must be new. False when out of memory. */
 bool id_table_add(struct id_table *table, uint64_t *entry);

@@ -13,5 +13,12 @@ target_link_options(scarcity PRIVATE -fno-sanitize=all)
 target_link_libraries(scarcity PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS scarcity DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)
 
+add_library(many_cores MODULE many_cores.c)
+set_target_properties(many_cores PROPERTIES PREFIX ""
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/fftd)
+target_compile_options(many_cores PRIVATE -fno-sanitize=all)
+target_link_options(many_cores PRIVATE -fno-sanitize=all)
+install(TARGETS many_cores DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)
+
 add_test_program(starved_client starved_client.c starved_scenes.c trigger.c)
 target_link_libraries(starved_client PRIVATE library_test_support)

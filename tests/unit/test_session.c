@@ -96,7 +96,10 @@ static void ask(struct request request, const char *spec_text, const float *samp
 
 static int set_up(void **state)
 {
-    static const struct transport transport = { on_reply, on_refusal, on_stop_receiving, on_wake };
+    static const struct transport transport = { .reply = on_reply,
+                                                .refuse = on_refusal,
+                                                .stop_receiving = on_stop_receiving,
+                                                .wake = on_wake };
     char *flags[] = { "test", "--config", "/dev/null", "--max-jobs-per-user", "2" };
     char program[PATH_MAX] = "", backend[2 * PATH_MAX];
     struct engine *engine;

@@ -84,9 +84,9 @@ class Daemon:
                 time.sleep(0.005)
         return self
 
-    def connect(self):
+    def connect(self, kind=Client):
         """A client that is closed at the end of the test, at the latest."""
-        self._clients.append(Client(self.socket))
+        self._clients.append(kind(self.socket))
         return self._clients[-1]
 
     def connect_as(self, uid, gid=None, groups=()):

@@ -152,13 +152,17 @@ class Client:
             raise EOFError("the daemon closed the connection")
         return data
 
+    def _read_frame(self):
+        (length,) = struct.unpack("<I", self._read(4))
+        keys = msgpack.unpackb(self._read(length))
+        return keys, self._read(keys.get("bytes", 0))
+
     def _read_reply(self):
         while True:
-            (length,) = struct.unpack("<I", self._read(4))
-            keys = msgpack.unpackb(self._read(length))
+            keys, samples = self._read_frame()
             reply = self._partial.setdefault(keys.get("id"), Reply())
             reply.frames.append(keys)
             reply.keys.update(keys)
-            reply.samples += self._read(keys.get("bytes", 0))
+            reply.samples += samples
             if not keys.get("more"):
                 return self._partial.pop(keys.get("id"))
