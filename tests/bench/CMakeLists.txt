@@ -33,11 +33,15 @@ bench_program(stages SOURCES stages.c rig.c LIBRARIES bench_common gpu)
 # FFTW's licence keeps it out of any program that links cuFFT.
 pkg_check_modules(BENCH_FFTW REQUIRED IMPORTED_TARGET fftw3f)
 find_library(FFTWF_THREADS fftw3f_threads HINTS ${BENCH_FFTW_LIBRARY_DIRS} REQUIRED)
-bench_program(fftw_jobs SOURCES jobs.c driver_fftw.c
+bench_program(fftw_jobs
+    SOURCES jobs.c driver_fftw.c fftw_convolutions.c fftw_spectra.c fftw_transforms.c fftw_work.c
     LIBRARIES bench_client ${FFTWF_THREADS} PkgConfig::BENCH_FFTW)
+# The loops around FFTW's transforms are timed, so they are vectorised as a user's would be.
+target_compile_options(bench_fftw_jobs PRIVATE -O3 $<$<C_COMPILER_ID:GNU>:-fcx-limited-range>)
 if(FFTD_HAVE_CUDA)
     set(cufft bench_client CUDA::cufft CUDA::cudart)
     bench_program(copies SOURCES copies.c LIBRARIES bench_common CUDA::cudart)
+    bench_program(staged_copies SOURCES staged_copies.c LIBRARIES bench_common CUDA::cudart)
     bench_program(cufft_jobs SOURCES jobs.c driver_cufft.c LIBRARIES ${cufft})
     bench_program(cufft_beside SOURCES beside.c driver_cufft.c LIBRARIES ${cufft})
 endif()

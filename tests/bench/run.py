@@ -11,9 +11,10 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 
-from cases import CASES
+from cases import CASES, SHORT_CASES
 from runner.arguments import positive
 from runner.bench import Bench, Record
 from runner.process import BenchError
@@ -29,16 +30,28 @@ def case_names(text: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def add_case_arguments(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    """What to run, here and in compare.py."""
+    add = parser.add_argument
+    add("--backend", choices=("cuda", "cpu"), default="cuda", help="default: cuda")
+    add("--only", type=case_names, help=f"some of {','.join(names)}")
+    add("--short", action="store_true", help=f"only the main rows of {','.join(SHORT_CASES)}")
+    add("--quick", action="store_true", help="small sizes, to try the benchmark itself")
+    add("--timeout", type=positive, default=60, help="seconds for each program; default: 60")
+
+
+def chosen_cases(arguments: argparse.Namespace, names: Sequence[str]) -> Sequence[str]:
+    return arguments.only or (SHORT_CASES if arguments.short else names)
+
+
 def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--prefix", type=Path, required=True, help="a tree built with -DFFTD_TESTS=ON")
-    add("--backend", choices=("cuda", "cpu"), default="cuda", help="default: cuda")
-    add("--only", type=case_names, default=list(CASES), help=f"some of {','.join(CASES)}")
-    add("--quick", action="store_true", help="small sizes, to try the benchmark itself")
+    add_case_arguments(parser, list(CASES))
+    add("--no-baselines", action="store_true", help="leave out the C programs' rivals and limits")
     add("--json", type=Path, metavar="FILE", help="also write every measurement here")
     add("--seed", type=positive, default=1, help="of the random data; default: 1")
-    add("--timeout", type=positive, default=60, help="seconds for each program; default: 60")
     add("daemon_flags", nargs="*", metavar="DAEMON_FLAG")
     arguments = parser.parse_args()
     if not (arguments.prefix / "bin/fftd").exists():
@@ -78,9 +91,10 @@ def main() -> int:
     backend, quick, seed = arguments.backend, arguments.quick, arguments.seed
     flags = arguments.daemon_flags
     bench = Bench(arguments.prefix.resolve(), backend, quick, seed, arguments.timeout, flags)
+    bench.short, bench.has_baselines = arguments.short, not arguments.no_baselines
     report = Report(describe_hardware(backend), backend, quick, seed, flags)
     try:
-        for name in arguments.only:
+        for name in chosen_cases(arguments, list(CASES)):
             report.cases[name] = run_case(bench, name)
             save(report, arguments.json)
     except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import sys
 
 import numpy as np
@@ -15,11 +16,11 @@ pytestmark = pytest.mark.backends("cpu")
 JOBS = tree.PREFIX / "libexec/fftd/bench_jobs"
 ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
-ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 2, "new-process": 4}
+ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 3, "malloc": 2, "new-process": 4}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
-ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 8, "small": 2, "beside-bulk": 2}
+ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 9, "small": 2, "beside-bulk": 2}
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
-ROW_COUNTS |= {"peers": 4, "sweep": 2, "beside-extremes": 18, "transforms": 35, "unmerged": 3}
+ROW_COUNTS |= {"peers": 4, "sweep": 2, "beside-extremes": 18, "transforms": 42, "small-chains": 3}
 PYTHON_ROW_COUNTS = {"python-rfft2": 3, "python-welch": 2, "python-loops": 12}
 
 
@@ -58,7 +59,8 @@ def test_quick_run_reports_every_case(bench):
     assert frames["checked"] == 4 * 8
     assert [program["checked"] for program in cases["rows"]["programs"]] == [4 * 256, 4 * 256]
     sent = [program.get("checked") or program["run_bytes"] for program in cases["tcp"]["programs"]]
-    assert sent == [3 * 256, 8 << 20] * 2
+    assert sent == [3 * 256, 8 << 20] + [3 * 64] * 4 + [3 * 256] + [2 << 20] * 4
+    assert [program["copy_threads"] for program in cases["malloc"]["programs"]] == [None, 8]
     processes = cases["new-process"]["programs"]
     assert [(process["checked"], process["gpu_traces"]) for process in processes] == [(1, 0)] * 9
 
@@ -73,7 +75,8 @@ def test_quick_run_reports_every_case(bench):
     for row in cases["transforms"]["rows"]:
         assert (row["baseline"] is not None) == row["baseline_name"].startswith("FFTW")
     assert done.stdout.count("cuFFT under MPS: not measured") == 4
-    assert all(program["checked"] for program in cases["unmerged"]["programs"])
+    assert all(program["checked"] for program in cases["small-chains"]["programs"])
+    assert all(row["baseline"] for row in cases["small-chains"]["rows"])
 
     stalls = cases["beside-newcomer"]["details"]["fftd"]
     assert [len(stalls[phase]["steps_end_at_ms"]) for phase in ("planning", "pinning")] == [8, 1]
@@ -84,6 +87,49 @@ def test_quick_run_reports_every_case(bench):
         # Two warm-ups and three turns, from ordinary and from shared memory, reached the daemon.
         assert cases[name]["daemons"][0]["jobs"]["completed"] == 10
         assert cases[name]["details"]["fftd_ms"].keys() == {"copy_in", "job"}
+
+
+def test_a_short_run_has_only_the_main_rows(bench):
+    done, cases = bench("--short", "--", "--max-jobs", "999")
+    assert done.returncode == 0, done.stderr
+    row_counts = {name: len(case["rows"]) for name, case in cases.items()}
+    assert row_counts == {
+        "small": 1,
+        "crowd": 3,
+        "small-chains": 3,
+        "malloc": 2,
+        "tcp": 2,
+        "transforms": 6,
+    }
+    assert all(case["daemons"][0]["limits"]["jobs"] == 999 for case in cases.values())
+    rows = [row for case in cases.values() for row in case["rows"]]
+    assert sum(bool(row["target"]) for row in rows) == 13
+    assert done.stdout.count("not measured") == 5  # those that need a GPU
+
+
+def compare(old, *flags):
+    command = [sys.executable, tree.SOURCE / "tests/bench/compare.py", old, tree.PREFIX]
+    return tree.run(*command, "--backend", "cpu", "--quick", *flags, check=False)
+
+
+def test_two_builds_take_turns():
+    done = compare(tree.PREFIX, "--only", "small,malloc", "--rounds", 2)
+    assert done.returncode == 0, done.stderr
+    turns = [line.split()[0] for line in done.stderr.splitlines()]
+    assert turns == ["old", "new", "new", "old"] * 2
+    rows = re.findall(r"\| ([\d.]+)x \| ([\d.]+)x to ([\d.]+)x \|", done.stdout)
+    assert len(rows) == 3
+    assert all(float(least) <= float(ratio) <= float(most) for ratio, least, most in rows)
+
+
+def test_the_old_build_runs_on_its_own_library(tmp_path):
+    (tmp_path / "bin").symlink_to(tree.PREFIX / "bin")
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/libfftd.so.0").write_text("not a library")
+    done = compare(tmp_path, "--only", "small", "--rounds", 1)
+    assert done.returncode == 1
+    assert f"{tmp_path}/lib/libfftd.so.0: file too short" in done.stderr
+    assert "not compared: small: one 1024-point job" in done.stderr
 
 
 def test_a_failing_case_lets_the_others_go_on(bench):

@@ -9,6 +9,7 @@ from cases import (
     bulk,
     chain,
     extremes,
+    ordinary,
     peers,
     python,
     sharing,
@@ -22,6 +23,7 @@ from cases import (
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "link": bulk.link,
     "transforms": transforms.transforms,
+    "malloc": ordinary.malloc,
     "frames": bulk.frames,
     "rows": bulk.rows,
     "tcp": tcp.tcp,
@@ -32,7 +34,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "kernels": chain.kernels,
     "load-stages": chain.load_stages,
     "crowd": small.crowd,
-    "unmerged": small.unmerged,
+    "small-chains": small.chains,
     "small": small.small,
     "beside-bulk": stalls.beside_bulk,
     "beside-newcomer": stalls.beside_newcomer,
@@ -47,3 +49,5 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "python-welch": python.welch,
     "python-loops": python.loops,
 }
+# With Bench.short, these keep only their main rows.
+SHORT_CASES = ("small", "crowd", "small-chains", "malloc", "tcp", "transforms")

@@ -1,6 +1,7 @@
 """The programs that the cases share, and the figures in their results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
 
 from runner.bench import Bench, Program
@@ -9,6 +10,7 @@ from runner.process import Json
 
 SMALL = "fft cf32 1x1024"
 MIB = 1 << 20
+COPY_THREADS = 8
 COPY_BYTES = 64 * MIB
 MOST_COPY_BUFFERS = 8  # far beyond the host's caches
 # An inline job reserves its input and its output, which a small machine's defaults refuse.
@@ -18,6 +20,12 @@ INLINE_ROOM = ("--max-inline-bytes", "4G", "--max-inline-bytes-per-user", "4G")
 def client(daemon: Daemon, spec: str, **options: object) -> Program:
     """The options are the flags of programs/jobs.c."""
     return Program("bench_jobs", {"spec": spec, **options}, daemon.client_env)
+
+
+def from_malloc(daemon: Daemon, spec: str, copy_threads: int, **options: object) -> Program:
+    """Calls of fftd_run(). The first release refuses copy threads."""
+    options |= {"blocking": True, "inline": True, "copy_threads": copy_threads or None}
+    return replace(client(daemon, spec, **options), is_optional=copy_threads > 0)
 
 
 def gpu_baseline(name: str, **options: object) -> Program:
@@ -57,10 +65,12 @@ def rows_spec(mebibytes: float) -> str:
 
 
 def link_rate(results: Sequence[Json]) -> float | None:
-    """GB/s in one direction, from a program that gives its `run_bytes` and `runs_s`."""
+    """GB/s in one direction, from a team whose members give their `run_bytes` and `runs_s`."""
     if not results:
         return None
-    return float(results[0]["run_bytes"] / median(results[0]["runs_s"]) / 1e9)
+    turns = zip(*(result["runs_s"] for result in results), strict=True)
+    seconds = median(max(turn) for turn in turns)
+    return float(sum(result["run_bytes"] for result in results) / seconds / 1e9)
 
 
 def job_rates(results: Sequence[Json]) -> list[float]:

@@ -28,9 +28,7 @@ LOOPS = {
 
 def _race(bench: Bench, work: str, size: int, peers: list[str], turns: int) -> dict[str, float]:
     """Gives median milliseconds for each way that did not fail, or nothing if it is skipped."""
-    library = next(bench.prefix.glob("lib*/**/libfftd.so.0"), None)
-    if library is None:
-        raise BenchError(f"there is no libfftd.so.0 in {bench.prefix}")
+    library = bench.library()
     if re.search(rb"__[at]san_init", library.read_bytes()):
         bench.record.skipped = "Python cannot load a sanitized library"
         return {}

@@ -10,7 +10,13 @@ void client_require(int result, const char *call)
 
 fftd_client *client_connect(void)
 {
-    struct fftd_options options = { .size = sizeof options, .reconnect_ms = FFTD_NO_RECONNECT };
+    return client_connect_with((struct fftd_options){ 0 });
+}
+
+fftd_client *client_connect_with(struct fftd_options options)
+{
+    options.size = sizeof options;
+    options.reconnect_ms = FFTD_NO_RECONNECT;
     fftd_client *client;
     client_require(fftd_connect_with(&options, &client), "fftd_connect_with");
     return client;

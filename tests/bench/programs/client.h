@@ -6,8 +6,10 @@
 
 void client_require(int result, const char *call);
 
-/* To $FFTD_ADDRESS. A lost daemon is a failure, so that no figure hides a restart. */
+/* To $FFTD_ADDRESS. A lost daemon is a failure, so that no figure hides a restart. The caller of
+ * the second sets any options but `size` and `reconnect_ms`. */
 fftd_client *client_connect(void);
+fftd_client *client_connect_with(struct fftd_options options);
 
 void *client_allocate(fftd_client *client, uint64_t bytes);
 

@@ -20,7 +20,7 @@ struct driver *driver_open(const struct workload *workload)
 {
     struct driver *driver = program_allocate(1, sizeof *driver);
     driver->workload = workload;
-    driver->client = client_connect();
+    driver->client = client_connect_with(workload->options);
     return driver;
 }
 

@@ -71,9 +71,9 @@ static void *send_array(void *context)
     return NULL;
 }
 
+/* Poisons for the next run, so that echoes that are told to start together do. */
 static double time_run(struct echo *echo)
 {
-    samples_poison(&(struct arrays){ &echo->received, 1, echo->bytes });
     double start = program_seconds();
     pthread_t sender;
     if (pthread_create(&sender, NULL, send_array, echo) != 0)
@@ -88,6 +88,7 @@ static double time_run(struct echo *echo)
     pthread_join(sender, NULL);
     if (memcmp(echo->sent, echo->received, echo->bytes) != 0)
         program_fail("wrong result: the echo differs from what was sent");
+    samples_poison(&(struct arrays){ &echo->received, 1, echo->bytes });
     return seconds;
 }
 

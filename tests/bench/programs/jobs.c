@@ -2,7 +2,8 @@
  * process as bench_cufft_jobs and bench_fftw_jobs.
  *
  *     bench_jobs --spec TEXT [--jobs N] [--milliseconds N] [--buffers N] [--depth N] [--runs N]
- *                [--seed N] [--inline] [--blocking] [--more] [--stream]
+ *                [--seed N] [--inline] [--blocking] [--more] [--stream] [--copy-threads N]
+ *                [--connections N]
  *     bench_cufft_jobs ... [--mapped]
  *     bench_fftw_jobs ... [--threads N] [--planning-ms N]
  *
@@ -25,6 +26,7 @@ static void stop_run(int number)
 int main(int argc, char **argv)
 {
     struct workload *workload = &series.workload;
+    struct fftd_options *options = &workload->options;
     program_read_flags(argc, argv,
                        (const struct flag[]){ { "spec", .text = &workload->spec_text },
                                               { "buffers", .number = &workload->buffer_count },
@@ -33,6 +35,8 @@ int main(int argc, char **argv)
                                               { "blocking", .present = &workload->is_blocking },
                                               { "more", .present = &workload->has_more },
                                               { "stream", .present = &workload->is_stream },
+                                              { "copy-threads", .number = &options->copy_threads },
+                                              { "connections", .number = &options->connections },
                                               { "mapped", .present = &workload->is_mapped },
                                               { "threads", .number = &workload->threads },
                                               { "planning-ms", .number = &workload->planning_ms },

@@ -1,4 +1,4 @@
-/* Spreads untimed work over the cores. */
+/* Spreads work over the cores. */
 #ifndef BENCH_PARALLEL_H
 #define BENCH_PARALLEL_H
 

@@ -14,13 +14,14 @@ struct workload {
     const char *spec_text;
     uint64_t buffer_count;
     uint64_t seed;
-    bool is_inline;       /* in ordinary memory */
-    bool is_blocking;     /* for fftd: each job is a call of fftd_run() */
-    bool has_more;        /* for fftd: jobs are submitted with FFTD_MORE */
-    bool is_stream;       /* for fftd: the jobs are the pieces of one stream */
-    bool is_mapped;       /* for cuFFT: no copies, and a stream with priority */
-    uint64_t threads;     /* for FFTW; 0: one */
-    uint64_t planning_ms; /* for fftwf_set_timelimit(); 0: no limit */
+    bool is_inline;              /* in ordinary memory */
+    bool is_blocking;            /* for fftd: each job is a call of fftd_run() */
+    bool has_more;               /* for fftd: jobs are submitted with FFTD_MORE */
+    bool is_stream;              /* the jobs are the pieces of one stream */
+    bool is_mapped;              /* for cuFFT: no copies, and a stream with priority */
+    uint64_t threads;            /* for FFTW; 0: one */
+    uint64_t planning_ms;        /* for fftwf_set_timelimit(); 0: no limit */
+    struct fftd_options options; /* for client_connect_with() */
 
     struct driver *driver;
     struct fftd_spec spec;

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,7 +35,12 @@ class Program:
     options: Mapping[str, object]
     env: Mapping[str, str] = field(default_factory=dict)
     is_baseline: bool = False  # its failure spares the daemon's figure
+    is_optional: bool = False  # an older build may refuse it, so its failure spares the others
     needs_gpu: bool = False  # it is left out on any other backend
+
+    @property
+    def may_fail(self) -> bool:
+        return self.is_baseline or self.is_optional
 
 
 @dataclass
@@ -45,11 +51,20 @@ class Bench:
     seed: int
     timeout_s: int
     daemon_flags: Sequence[str]
+    short: bool = False  # only the main rows for ordinary memory and small jobs
+    has_baselines: bool = True
+    programs_prefix: Path | None = None  # another tree, whose programs run on this one's libfftd
     record: Record = field(default_factory=Record)  # of the case that is running
     _serials: Iterator[int] = field(default_factory=itertools.count)
 
     def size(self, full: Size, quick: Size) -> Size:
         return quick if self.quick else full
+
+    def library(self) -> Path:
+        library = next(self.prefix.glob("lib*/**/libfftd.so.0"), None)
+        if library is None:
+            raise BenchError(f"there is no libfftd.so.0 in {self.prefix}")
+        return library
 
     @contextlib.contextmanager
     def daemon(self, *flags: str, env: Mapping[str, str] | None = None) -> Iterator[Daemon]:
@@ -67,10 +82,10 @@ class Bench:
             self._note(error)
 
     def run(self, program: Program) -> Json | None:
-        """Gives None for a baseline that failed, or that has no GPU."""
+        """Gives None for a program that may fail and did, or that is left out."""
         if not self._can_run(program):
             return None
-        with self.tolerating() if program.is_baseline else contextlib.nullcontext():
+        with self.tolerating() if program.may_fail else contextlib.nullcontext():
             result = run_program(*self._command(program), self.timeout_s)
             return self._keep(program, result)
         return None
@@ -85,7 +100,7 @@ class Bench:
     def teams(self, *lineups: Sequence[Program]) -> Iterator[list[Team]]:
         """The teams are ready in the block, and have their results after it.
 
-        A team of baselines has none where run() would give None.
+        A team has none where run() would give None.
         """
         with contextlib.ExitStack() as stack:
             teams = [self._gather(lineup, stack) for lineup in lineups]
@@ -110,11 +125,12 @@ class Bench:
         return [team.results for team in teams]
 
     def _can_run(self, program: Program) -> bool:
+        if program.is_baseline and not self.has_baselines:
+            return False
         return self.backend == "cuda" or not program.needs_gpu
 
     def _gather(self, lineup: Sequence[Program], stack: contextlib.ExitStack) -> Team:
-        is_baseline = any(program.is_baseline for program in lineup)
-        team = Team(self._note if is_baseline else None)
+        team = Team(self._note if any(program.may_fail for program in lineup) else None)
         stack.callback(team.close)
         try:
             for program in filter(self._can_run, lineup):
@@ -131,12 +147,16 @@ class Bench:
         return result
 
     def _command(self, program: Program) -> tuple[Path, list[str], Mapping[str, str]]:
-        path = self.prefix / "libexec/fftd" / program.name
+        path = (self.programs_prefix or self.prefix) / "libexec/fftd" / program.name
         if not path.exists():
             raise BenchError(
                 f"{path} is missing: build with -DFFTD_TESTS=ON, and with CUDA for baselines, "
                 "and install the component `tests`"
             )
+        env = dict(program.env)
+        if self.programs_prefix:
+            folders = [str(self.library().parent), os.environ.get("LD_LIBRARY_PATH")]
+            env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
         # Each program gets other data, so that it cannot pass on what the last one left behind.
         seed = self.seed + next(self._serials)
-        return path, as_flags({"seed": seed, **program.options}), program.env
+        return path, as_flags({"seed": seed, **program.options}), env

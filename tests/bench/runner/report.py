@@ -39,7 +39,7 @@ def describe_hardware(backend: str) -> str:
     return "; ".join(parts)
 
 
-def _figure(value: float, unit: str) -> str:
+def figure(value: float, unit: str) -> str:
     return f"{value:,.0f} {unit}" if value >= 1000 else f"{value:.4g} {unit}"
 
 
@@ -92,15 +92,15 @@ class Report:
     def _cells(self, row: Row) -> tuple[str, ...]:
         baseline = target = ""
         if row.baseline_name:
-            figure = "not measured" if row.baseline is None else _figure(row.baseline, row.unit)
-            baseline = f"{row.baseline_name}: {figure}"
+            other = "not measured" if row.baseline is None else figure(row.baseline, row.unit)
+            baseline = f"{row.baseline_name}: {other}"
         if row.target:
             bound = row.target.bound
             amount = (
                 f"{bound:{'.2f' if bound < 10 else 'g'}}x"
                 if row.bounds_ratio
-                else _figure(bound, row.unit)
+                else figure(bound, row.unit)
             )
             target = f"{row.target.relation} {amount}"
         ratio = "" if row.ratio is None else f"{row.ratio:.3f}x"
-        return row.work, _figure(row.measured, row.unit), baseline, ratio, target, self.verdict(row)
+        return row.work, figure(row.measured, row.unit), baseline, ratio, target, self.verdict(row)
