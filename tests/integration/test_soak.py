@@ -1,5 +1,6 @@
 """Tiny runs of tests/soak, and proof that its checks can fail."""
 
+import re
 import sys
 
 import pytest
@@ -18,7 +19,16 @@ def soak(backend, *flags, **options):
 
 @pytest.mark.backends("cpu", "cuda")
 def test_a_short_soak(backend):
-    assert soak(backend, "--jobs", 1000, "--clients", 4).stdout.endswith("passed\n")
+    done = soak(backend, "--jobs", 1000, "--clients", 4)
+    assert done.stdout.endswith("passed\n")
+    assert re.search(r"\b[1-9]\d* large", done.stdout)
+
+
+@pytest.mark.backends("cpu", "cuda")
+def test_a_short_soak_through_kills(backend):
+    done = soak(backend, "--kills", 2, "--life-ms", 1, "--clients", 3, "--seed", 2)
+    assert ": 2 kills\n" in done.stdout
+    assert done.stdout.endswith("passed\n")
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from runner.daemon import Daemon
 from runner.process import BenchError, as_flags, describe_exit
 
 WATCH_INTERVAL_S = 0.25
+COPY_THREADS = 3
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,19 @@ class Load:
     clients: int
     seed: int
     scale: int = 1
+    has_large: bool = True
+
+    def options(self, index: int) -> dict[str, object]:
+        """Every other client stays connected. Two of 16 send large jobs, one with copy threads."""
+        is_large = self.has_large and index % 16 < 2
+        has_threads = is_large and (index + index // 16) % 2 > 0
+        return {
+            "seed": self.seed * 100_000 + index,
+            "scale": self.scale,
+            "stays": index % 2 > 0,
+            "large": is_large,
+            "copy_threads": COPY_THREADS if has_threads else None,
+        }
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -30,20 +44,26 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 def run_crowd(
     daemon: Daemon,
     load: Load,
-    limit: Mapping[str, int | None],
-    watch: Callable[[], None] = lambda: None,
+    options: Mapping[str, object],
+    watch: Callable[[], bool | None] = lambda: None,
 ) -> Counter[str]:
-    """Sums the clients' counts. `watch` is called now and then, for as long as all are at work."""
+    """Sums the clients' counts.
+
+    `watch` is called now and then, for as long as all are at work. True tells them to finish.
+    """
     program = daemon.prefix / "libexec/fftd/soak_mix"
     with contextlib.ExitStack() as stack:
         output, errors = (stack.enter_context(tempfile.TemporaryFile("a+")) for _ in range(2))
+        # The clients finish when this pipe closes, so none outlives this process for long.
+        reading, writing = os.pipe()
+        stack.callback(os.close, reading)
+        leash = stack.enter_context(os.fdopen(writing, "wb"))
         running = []
         for index in range(load.clients):
-            own = {"seed": load.seed * 100_000 + index, "scale": load.scale, "stays": index % 2 > 0}
             process = subprocess.Popen(
-                [program, *as_flags({**limit, **own})],
+                [program, *as_flags({**options, **load.options(index)})],
                 env={**os.environ, **daemon.client_env},
-                stdin=subprocess.DEVNULL,
+                stdin=reading,
                 stdout=output,
                 stderr=errors,
             )
@@ -59,8 +79,8 @@ def run_crowd(
                         f"{process.args!r} ended with {describe_exit(status)}\n{errors.read(4000)}"
                     )
             running = [process for process in running if process.returncode is None]
-            if len(running) == load.clients:
-                watch()
+            if len(running) == load.clients and not leash.closed and watch():
+                leash.close()
         output.seek(0)
         counts: Counter[str] = Counter()
         for line in output:

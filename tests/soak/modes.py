@@ -1,9 +1,9 @@
-"""The three kinds of run. Each prints what it measured, and raises BenchError if that is bad."""
+"""The kinds of run. Each prints what it measured, and raises BenchError if that is bad."""
 
 import contextlib
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from runner.usage import cpu_seconds, memory_kib
 from soak import gauges
 from soak.crowd import Load, run_crowd
 
-__all__ = ["HUGE_ELEMENTS", "HUGE_KINDS", "Load", "Target", "growth", "huge", "soak"]
+__all__ = ["HUGE_ELEMENTS", "HUGE_KINDS", "Load", "Target", "growth", "huge", "kills", "soak"]
 
 PATIENCE_S = 300
 SETTLING_S = 30
@@ -51,6 +51,10 @@ def leftovers(daemon: Daemon, idle_descriptors: int) -> list[str]:
         time.sleep(0.1)
 
 
+def describe(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
 def soak(target: Target, load: Load, jobs: int | None, seconds: int | None) -> None:
     with target.start() as daemon:
         pid = daemon.status()["pid"]
@@ -64,12 +68,41 @@ def soak(target: Target, load: Load, jobs: int | None, seconds: int | None) -> N
             f"{load.clients} clients on {target.backend}, seed {load.seed}: "
             f"{time.monotonic() - start:.0f} s, and {cpu_seconds(pid):.0f} CPU-s in fftd"
         )
-        print(", ".join(f"{count} {name}" for name, count in counts.items()))
+        print(describe(counts))
         faults = recorder.report() + leftovers(daemon, idle_descriptors)
         status = daemon.status()
         unchecked = status["jobs"]["completed"] - counts["checked"]
         if not 0 <= unchecked <= counts["abandoned"] + counts["cancelled"]:
             faults.append(f"fftd counts {status['jobs']['completed']} completed jobs")
+        if faults:
+            raise BenchError("; ".join(faults))
+
+
+def kills(target: Target, load: Load, count: int, life_ms: int) -> None:
+    """Each daemon lives for `life_ms` after it has finished a job. The last one is left alone."""
+    with target.start() as daemon:
+        idle_descriptors = gauges.sockets_and_memfds(daemon.status()["pid"]) + 1
+        killed, due = 0, math.inf
+
+        def watch() -> bool:
+            nonlocal killed, due
+            if due == math.inf and daemon.status()["jobs"]["completed"]:
+                due = time.monotonic() + life_ms / 1000
+            if time.monotonic() < due:
+                return False
+            if killed == count:
+                return True
+            daemon.kill_and_restart()
+            killed, due = killed + 1, math.inf
+            return False
+
+        longest_s = PATIENCE_S + (count + 1) * (SETTLING_S + life_ms // 1000)
+        counts = run_crowd(daemon, load, {"expects_kills": True, "seconds": longest_s}, watch)
+        print(f"{load.clients} clients on {target.backend}, seed {load.seed}: {killed} kills")
+        print(describe(counts))
+        faults = leftovers(daemon, idle_descriptors)
+        if killed < count:
+            faults.append(f"the daemon finished no job after kill {killed}")
         if faults:
             raise BenchError("; ".join(faults))
 
@@ -90,6 +123,7 @@ def measure(target: Target, load: Load, jobs: int) -> dict[str, float]:
 
 
 def growth(target: Target, load: Load, jobs: int) -> None:
+    load = replace(load, has_large=False)  # a few large jobs would outweigh all the rest
     loads = {
         "usual": load,
         f"{GROWTH}x job size": replace(load, scale=GROWTH),

@@ -21,6 +21,7 @@ def read_arguments() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group(required=True)
     mode.add_argument("--jobs", type=positive, help="soak until so many jobs are checked")
     mode.add_argument("--seconds", type=positive, help="soak for so long")
+    mode.add_argument("--kills", type=positive, help="soak until the daemon was killed so often")
     mode.add_argument(
         "--growth",
         type=positive,
@@ -29,6 +30,9 @@ def read_arguments() -> argparse.Namespace:
     )
     mode.add_argument("--huge", choices=modes.HUGE_KINDS, help="run one job of --elements")
     parser.add_argument("--clients", type=positive, default=64, help="processes; default 64")
+    parser.add_argument(
+        "--life-ms", type=positive, default=3000, help="between --kills; default 3000"
+    )
     parser.add_argument(
         "--elements", type=positive, default=modes.HUGE_ELEMENTS, help="default 1.025 * 2^31"
     )
@@ -44,6 +48,8 @@ def main() -> int:
     try:
         if arguments.huge:
             modes.huge(target, arguments.huge, arguments.elements)
+        elif arguments.kills:
+            modes.kills(target, load, arguments.kills, arguments.life_ms)
         elif arguments.growth:
             modes.growth(target, load, arguments.growth)
         else:

@@ -1,178 +1,158 @@
-/* One client of the soak. It runs random episodes until it has checked --jobs jobs or --seconds
- * have passed, and prints its counts. */
+/* One client of the soak. It runs random episodes until it has checked --jobs jobs, --seconds have
+ * passed, or its input is a pipe that has closed. Then it prints its counts. */
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
-#include <string.h>
+#include <unistd.h>
 
-#include "tests/bench/programs/client.h"
 #include "tests/bench/programs/program.h"
 #include "tests/bench/programs/samples.h"
-#include "tests/soak/programs/filters.h"
+#include "tests/soak/programs/feed.h"
 #include "tests/soak/programs/tones.h"
 
-#define DEPTH 4 /* jobs in flight */
+#define LARGE_PERIOD 16 /* with --large, the first of so many episodes is large */
+/* Large jobs outgrow libfftd's circular buffer, so that they wrap around it. */
+#define LARGE_SAMPLES (UINT64_C(3) << 20)
+
+enum work { WORK_TONES, WORK_CHAIN, WORK_STREAM };
 
 struct kind {
+    enum work work;
+    enum chain_kind chain;
     struct tones tones;
-    uint64_t most_rows, jobs, weight;
+    uint64_t size; /* the most rows of tones, or samples of a chain */
+    uint64_t jobs, weight;
 };
 
+#define TONES(transform, is_double, length)                                                        \
+    WORK_TONES, .tones = { transform, is_double, length, NULL }
+
 /* Few lengths, since a GPU compiles kernels for each. The last two miss the express lane. */
-static struct kind kinds[] = {
-    { { FFTD_FFT, false, 64, NULL }, 4, 64, 30 },
-    { { FFTD_IFFT, true, 64, NULL }, 4, 64, 15 },
-    { { FFTD_RFFT, false, 1024, NULL }, 2, 64, 15 },
-    { { FFTD_IRFFT, false, 1024, NULL }, 2, 64, 10 },
-    { { FFTD_RFFT, true, 255, NULL }, 2, 64, 10 },
-    { { FFTD_IRFFT, true, 255, NULL }, 2, 64, 8 },
-    { { FFTD_FFT, false, 1024, NULL }, 1, 64, 8 },
-    { { FFTD_IFFT, false, 1024, NULL }, 64, 6, 3 },
-    { { FFTD_FFT, true, 65536, NULL }, 1, 2, 1 },
+static struct kind small_kinds[] = {
+    { TONES(FFTD_FFT, false, 64), .size = 4, .jobs = 64, .weight = 20 },
+    { TONES(FFTD_IFFT, true, 64), .size = 4, .jobs = 64, .weight = 10 },
+    { TONES(FFTD_RFFT, false, 1024), .size = 2, .jobs = 64, .weight = 10 },
+    { TONES(FFTD_IRFFT, false, 1024), .size = 2, .jobs = 64, .weight = 6 },
+    { TONES(FFTD_RFFT, true, 255), .size = 2, .jobs = 64, .weight = 6 },
+    { TONES(FFTD_IRFFT, true, 255), .size = 2, .jobs = 64, .weight = 5 },
+    { TONES(FFTD_FFT, false, 1024), .size = 1, .jobs = 64, .weight = 6 },
+    { WORK_CHAIN, .chain = CHAIN_FILTER, .size = 1024, .jobs = 32, .weight = 7 },
+    { WORK_CHAIN, .chain = CHAIN_SPECTRA, .size = 512, .jobs = 32, .weight = 7 },
+    { WORK_STREAM, .chain = CHAIN_FILTER, .size = 1000, .jobs = 32, .weight = 7 },
+    { WORK_STREAM, .chain = CHAIN_SUMS, .size = 1000, .jobs = 32, .weight = 5 },
+    { WORK_STREAM, .chain = CHAIN_SPECTRA, .size = 384, .jobs = 32, .weight = 7 },
+    { TONES(FFTD_IFFT, false, 1024), .size = 64, .jobs = 6, .weight = 3 },
+    { TONES(FFTD_FFT, true, 65536), .size = 1, .jobs = 2, .weight = 1 },
 };
 #define TOTAL_WEIGHT 100
 
-struct flight {
-    uint64_t id; /* 0 when it is free */
-    uint64_t seed, rows;
-    char *input, *output;
-    bool may_be_cancelled;
+/* These come in turn, so that even a few clients meet them all. */
+static struct kind large_kinds[] = {
+    { TONES(FFTD_FFT, false, 1024), .size = 2560, .jobs = 3 },
+    { WORK_STREAM, .chain = CHAIN_FILTER, .size = LARGE_SAMPLES, .jobs = 4 },
+    { TONES(FFTD_FFT, false, 5 << 18), .size = 1, .jobs = 2 },
+    { WORK_CHAIN, .chain = CHAIN_FILTER, .size = LARGE_SAMPLES, .jobs = 2 },
+    { WORK_STREAM, .chain = CHAIN_SUMS, .size = LARGE_SAMPLES, .jobs = 4 },
+    { WORK_CHAIN, .chain = CHAIN_SUMS, .size = LARGE_SAMPLES, .jobs = 2 },
 };
 
-struct episode {
-    struct session *session;
-    struct kind *kind;
-    fftd_plan *plan;
-    struct fftd_layout layout; /* of the most rows */
-    struct flight flights[DEPTH];
+struct mix {
+    struct session session;
+    uint64_t scale; /* multiplies the size of every job */
+    uint64_t episodes, next_large;
+    bool stays; /* on one connection, so that a leak that ends with it shows */
+    bool has_large;
 };
 
-static struct kind *draw_kind(struct session *session)
+static struct kind *draw_small_kind(struct session *session)
 {
-    struct kind *kind = kinds;
+    struct kind *kind = small_kinds;
     for (uint64_t left = session_draw(session, TOTAL_WEIGHT); left >= kind->weight; kind++)
         left -= kind->weight;
     return kind;
 }
 
-static void launch(struct episode *episode, struct flight *flight)
+static void run_kind(struct mix *mix, const struct episode *episode, struct kind *kind)
 {
-    struct session *session = episode->session;
-    flight->seed = session_draw(session, UINT64_MAX);
-    flight->rows = session->scale * (1 + session_draw(session, episode->kind->most_rows));
-    memset(flight->output, SAMPLES_POISON_BYTE, episode->layout.output_bytes);
-    tones_fill(&episode->kind->tones, flight->seed, flight->rows, flight->input);
-    struct fftd_job job = { .size = sizeof job,
-                            .input = flight->input,
-                            .output = flight->output,
-                            .rows = flight->rows,
-                            .context = flight,
-                            .priority = session_draw(session, 3) };
-    client_require(fftd_submit(episode->plan, &job, &flight->id), "fftd_submit");
-    flight->may_be_cancelled = session_draw(session, 25) == 0;
-    if (flight->may_be_cancelled)
-        client_require(fftd_cancel(session->client, flight->id), "fftd_cancel");
-}
-
-static struct flight *land(struct episode *episode)
-{
-    struct fftd_outcome outcome;
-    int code = session_wait(episode->session, FFTD_ANY_JOB, &outcome);
-    struct flight *flight = outcome.context;
-    if (code == FFTD_CANCELLED && flight->may_be_cancelled) {
-        episode->session->tally.cancelled++;
+    struct session *session = &mix->session;
+    uint64_t size = mix->scale * kind->size;
+    if (kind->work == WORK_TONES) {
+        struct recipe recipe = tones_recipe(&kind->tones, size);
+        recipe.row_step = mix->scale;
+        pipeline_run(session, episode, &recipe);
+        return;
+    }
+    struct chain chain;
+    chain_open(&chain, session, kind->chain, kind->work == WORK_STREAM ? 0 : size);
+    if (kind->work == WORK_STREAM) {
+        feed_run(session, episode, &chain, size);
     } else {
-        client_require(code, "a job");
-        tones_check(&episode->kind->tones, flight->seed, flight->rows, flight->output);
-        episode->session->tally.checked++;
+        struct recipe recipe = chain_recipe(&chain);
+        pipeline_run(session, episode, &recipe);
     }
-    if (outcome.id != flight->id)
-        program_fail("wrong result: job %" PRIu64 " has a second outcome", outcome.id);
-    flight->id = 0;
-    return flight;
+    chain_close(&chain, session);
 }
 
-static void leave(struct session *session)
+static void run_episode(struct mix *mix)
 {
-    fftd_close(session->client);
-    session->client = NULL;
+    struct session *session = &mix->session;
+    if (!session->client)
+        session_connect(session);
+    bool is_large = mix->has_large && mix->episodes++ % LARGE_PERIOD == 0;
+    struct kind *kind =
+        is_large ? &large_kinds[mix->next_large++ % (sizeof large_kinds / sizeof *large_kinds)]
+                 : draw_small_kind(session);
+    uint64_t ending = session_draw(session, 16), before = session->tally.checked;
+    struct episode episode = {
+        .jobs = kind->jobs,
+        .depth = 1 + session_draw(session, kind->jobs > SESSION_DEPTH ? SESSION_DEPTH : 2),
+        .is_large = is_large,
+        .walks_out = ending == 0 && !mix->stays,
+    };
+    run_kind(mix, &episode, kind);
+    if (is_large)
+        session->tally.large += session->tally.checked - before;
+    if (ending == 1 && !mix->stays)
+        session_leave(session);
 }
 
-/* With `walks_out` the client closes while it holds everything and has jobs in flight. */
-static void run_transforms(struct session *session, bool walks_out)
+static bool is_dismissed(void)
 {
-    struct kind *kind = draw_kind(session);
-    struct episode episode = { session, kind, .layout = { .size = sizeof episode.layout } };
-    struct fftd_spec spec = tones_spec(&kind->tones, session->scale * kind->most_rows);
-    client_require(fftd_spec_layout(&spec, &episode.layout), "fftd_spec_layout");
-    client_require(fftd_plan_create(session->client, &spec, &episode.plan), "fftd_plan_create");
-    session->tally.plans++;
-
-    uint64_t depth = kind->jobs < DEPTH ? 1 : 1 + session_draw(session, DEPTH);
-    uint64_t input_bytes = episode.layout.input_bytes, output_bytes = episode.layout.output_bytes;
-    bool is_in_place = input_bytes == output_bytes && session_draw(session, 4) == 0;
-    struct memory inputs = session_allocate(session, depth * input_bytes);
-    struct memory outputs = is_in_place ? inputs : session_allocate(session, depth * output_bytes);
-    for (uint64_t i = 0; i < depth; i++) {
-        episode.flights[i].input = (char *)inputs.at + i * input_bytes;
-        episode.flights[i].output = (char *)outputs.at + i * output_bytes;
-    }
-    for (uint64_t job = 0; job < kind->jobs; job++)
-        launch(&episode, job < depth ? &episode.flights[job] : land(&episode));
-
-    if (walks_out) {
-        session->tally.abandoned += depth;
-        leave(session);
-    } else {
-        fftd_plan_destroy(episode.plan);
-        while (depth-- > 0)
-            land(&episode);
-    }
-    session_free(session, inputs);
-    if (!is_in_place)
-        session_free(session, outputs);
+    struct pollfd input = { .fd = STDIN_FILENO };
+    return poll(&input, 1, 0) > 0 && input.revents & POLLHUP;
 }
 
-static void run_episode(struct session *session, bool stays)
+static void print_tally(const struct tally *tally)
 {
-    if (!session->client) {
-        session->client = client_connect();
-        session->tally.connections++;
-    }
-    uint64_t choice = session_draw(session, 16);
-    if (choice == 0)
-        filters_run_jobs(session);
-    else if (choice == 1)
-        filters_run_stream(session);
-    else if (choice == 2)
-        filters_run_sums(session);
-    else
-        run_transforms(session, choice == 3 && !stays);
-    if (choice == 4 && !stays)
-        leave(session);
+    printf("{\"checked\": %" PRIu64 ", \"large\": %" PRIu64 ", \"cancelled\": %" PRIu64
+           ", \"abandoned\": %" PRIu64 ", \"lost\": %" PRIu64 ", ",
+           tally->checked, tally->large, tally->cancelled, tally->abandoned, tally->lost);
+    printf("\"connections\": %" PRIu64 ", \"buffers\": %" PRIu64 ", \"plans\": %" PRIu64
+           ", \"arrays\": %" PRIu64 ", \"streams\": %" PRIu64 "}\n",
+           tally->connections, tally->buffers, tally->plans, tally->arrays, tally->streams);
 }
 
 int main(int argc, char **argv)
 {
-    struct session session = { .seed = 1, .scale = 1 };
+    struct mix mix = { .session = { .seed = 1 }, .scale = 1 };
+    struct session *session = &mix.session;
     uint64_t jobs = UINT64_MAX, seconds = UINT64_MAX;
-    bool stays = false; /* on one connection, so that a leak that ends with it shows */
     program_read_flags(argc, argv,
-                       (struct flag[]){ { "seed", .number = &session.seed },
-                                        { "scale", .number = &session.scale },
+                       (struct flag[]){ { "seed", .number = &session->seed },
+                                        { "scale", .number = &mix.scale },
                                         { "jobs", .number = &jobs },
                                         { "seconds", .number = &seconds },
-                                        { "stays", .present = &stays },
+                                        { "stays", .present = &mix.stays },
+                                        { "large", .present = &mix.has_large },
+                                        { "copy-threads", .number = &session->copy_threads },
+                                        { "expects-kills", .present = &session->expects_kills },
                                         { 0 } });
-    session.seed = samples_random(session.seed, 0);
-    const struct tally *tally = &session.tally;
+    mix.next_large = session->seed;
+    session->seed = samples_random(session->seed, 0);
     double end = program_seconds() + (double)seconds;
-    while (tally->checked < jobs && program_seconds() < end)
-        run_episode(&session, stays);
-    leave(&session);
-    printf("{\"checked\": %" PRIu64 ", \"cancelled\": %" PRIu64 ", \"abandoned\": %" PRIu64
-           ", \"connections\": %" PRIu64 ", \"buffers\": %" PRIu64 ", \"plans\": %" PRIu64
-           ", \"filters\": %" PRIu64 ", \"streams\": %" PRIu64 "}\n",
-           tally->checked, tally->cancelled, tally->abandoned, tally->connections, tally->buffers,
-           tally->plans, tally->filters, tally->streams);
+    while (session->tally.checked < jobs && program_seconds() < end && !is_dismissed())
+        run_episode(&mix);
+    session_leave(session);
+    print_tally(&session->tally);
     return 0;
 }

@@ -6,7 +6,6 @@
 
 #include "tests/bench/programs/program.h"
 #include "tests/bench/programs/samples.h"
-#include "tests/soak/programs/session.h"
 
 /* Value i is wave * roots[i * step], plus `spike` at `place`. */
 struct side {
@@ -29,7 +28,7 @@ static uint64_t width_of(const struct tones *tones, bool is_spectrum)
     return is_real(tones) && is_spectrum ? tones->length / 2 + 1 : tones->length;
 }
 
-struct fftd_spec tones_spec(const struct tones *tones, uint64_t rows)
+static struct fftd_spec spec_of(const struct tones *tones, uint64_t rows)
 {
     static const char *const names[] = { [FFTD_FFT] = "fft c",
                                          [FFTD_IFFT] = "ifft c",
@@ -101,12 +100,21 @@ static void walk(struct tones *tones, uint64_t seed, uint64_t rows, bool is_spec
     }
 }
 
-void tones_fill(struct tones *tones, uint64_t seed, uint64_t rows, void *input)
+static void fill(void *context, uint64_t seed, uint64_t rows, void *input)
 {
+    struct tones *tones = context;
     walk(tones, seed, rows, takes_spectrum(tones), input, NULL);
 }
 
-void tones_check(struct tones *tones, uint64_t seed, uint64_t rows, const void *output)
+static void check(void *context, uint64_t seed, uint64_t rows, const void *output)
 {
+    struct tones *tones = context;
     walk(tones, seed, rows, !takes_spectrum(tones), NULL, output);
+}
+
+struct recipe tones_recipe(struct tones *tones, uint64_t rows)
+{
+    return (struct recipe){
+        .spec = spec_of(tones, rows), .row_step = 1, .context = tones, .fill = fill, .check = check
+    };
 }

@@ -4,8 +4,8 @@
 #define SOAK_TONES_H
 
 #include <complex.h>
-#include <fftd.h>
-#include <stdbool.h>
+
+#include "tests/soak/programs/pipeline.h"
 
 struct tones {
     uint32_t transform; /* fftd_transform, with norm=ortho */
@@ -14,10 +14,7 @@ struct tones {
     double complex *roots; /* made on first use, and kept */
 };
 
-struct fftd_spec tones_spec(const struct tones *tones, uint64_t rows);
-
-/* The seed chooses each row's tone and impulse. A wrong value ends the program. */
-void tones_fill(struct tones *tones, uint64_t seed, uint64_t rows, void *input);
-void tones_check(struct tones *tones, uint64_t seed, uint64_t rows, const void *output);
+/* For jobs of up to `rows`. The tones must outlive it. */
+struct recipe tones_recipe(struct tones *tones, uint64_t rows);
 
 #endif
