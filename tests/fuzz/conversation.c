@@ -22,7 +22,7 @@ static void report(void)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
-    own_daemon_start();
+    own_daemon_start(OWN_DAEMON_FEW_JOBS);
     atexit(report);
     return 0;
 }

@@ -63,7 +63,7 @@ int own_daemon_connect(bool over_tcp)
     return peer;
 }
 
-void own_daemon_start(void)
+void own_daemon_start(const char *max_jobs)
 {
     char *argv[] = { "fftd",
                      "--config=/dev/null",
@@ -80,7 +80,8 @@ void own_daemon_start(void)
                      "--slot-size=4K",
                      "--pin-slice=64K",
                      "--plan-cache-count=8",
-                     "--max-jobs=6",
+                     "--max-jobs",
+                     (char *)max_jobs,
                      "--max-buffers=6",
                      "--max-plans=5",
                      "--max-pinned-bytes=512K",

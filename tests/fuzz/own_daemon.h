@@ -6,8 +6,11 @@
 
 #define OWN_DAEMON_TOKEN "a-token-for-fuzzing"
 
+#define OWN_DAEMON_FEW_JOBS "6"
+#define OWN_DAEMON_MANY_JOBS "4096"
+
 /* It stops when the process exits, so that the leak check sees what it leaves. */
-void own_daemon_start(void);
+void own_daemon_start(const char *max_jobs);
 
 int own_daemon_connect(bool over_tcp);
 

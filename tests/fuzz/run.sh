@@ -6,8 +6,8 @@ build=${FFTD_FUZZ_BUILD-$here/../../build/fuzz}
 usage="usage: $0 [--seconds N] [TARGET]...   (default: a short seeded run of every target)"
 
 # The executions of the seeded run.
-declare -A runs=([frame]=10000 [conversation]=250 [replies]=600 [npy]=5000 [sigmf]=3000
-    [wav]=1000 [config]=400 [tokens]=400)
+declare -A runs=([frame]=10000 [conversation]=250 [ring]=120 [replies]=600 [npy]=5000
+    [sigmf]=3000 [wav]=1000 [config]=400 [tokens]=400)
 
 seconds=
 if [ "${1-}" = --seconds ]; then
@@ -45,7 +45,7 @@ fuzz() {
         options+=(-seed=1 -runs="${runs[$target]}")
     fi
     # The daemon keeps caches between inputs, so its leaks are sought once, after it has stopped.
-    [ "$target" != conversation ] || options+=(-detect_leaks=0 -max_len=512)
+    [[ ! $target =~ ^(conversation|ring)$ ]] || options+=(-detect_leaks=0 -max_len=512)
     [ ! -d "$here/regressions/$target" ] || options+=("$here/regressions/$target")
     mkdir -p "$corpus"
     local TIMEFORMAT='time: %0R s, of CPU %1U + %1S s'

@@ -77,6 +77,8 @@ def seeds() -> dict[str, list[bytes]]:
         + [bytes([0, 0, 0, 63, 2, len(body)]) + body for body in packed[:3]],
         "replies": [rng.randbytes(80) for _ in range(20)]
         + [bytes(1 + 3 * step) + pairs(status) + bytes(9) for step in range(24)],
+        "ring": [rng.randbytes(rng.randrange(20, 120)) for _ in range(60)]
+        + [bytes([0, 2] + [3, subject, 0] * 6) for subject in range(4)],  # round the ring
         "npy": [npy(1, "<c8", False, "(8, 230)"), npy(2, ">i2", True, "(3L,)")],
         "sigmf": [sigmf("cf32_le"), BOM + sigmf("ru8"), sigmf("ci32_be")],
         "wav": [

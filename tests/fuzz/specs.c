@@ -13,6 +13,27 @@ static uint64_t choose_size(struct choices *choices, unsigned most)
     return choose_rarely(choices, 256) ? choose_edge(choices) : 1 + choose(choices, most);
 }
 
+static bool is_narrow(uint32_t dtype)
+{
+    return dtype != dtype_of(dtype_is_complex(dtype), dtype_is_double(dtype));
+}
+
+static bool is_real(uint32_t dtype)
+{
+    return !dtype_is_complex(dtype);
+}
+
+/* One that `suits`, or with NULL any. */
+static uint32_t choose_dtype(struct choices *choices, bool (*suits)(uint32_t dtype))
+{
+    uint32_t suited[DTYPE_COUNT] = { 0 };
+    unsigned count = 0;
+    for (uint32_t dtype = DTYPE_NONE + 1; dtype < DTYPE_COUNT; dtype++)
+        if (!suits || suits(dtype))
+            suited[count++] = dtype;
+    return suited[choose(choices, count)];
+}
+
 static void choose_shape(struct choices *choices, struct spec *spec, bool for_stream)
 {
     spec->rank = 1 + choose(choices, choose_rarely(choices, 16) ? SPEC_MAX_RANK : 3);
@@ -56,7 +77,7 @@ static void choose_filter(struct choices *choices, struct spec *spec)
         spec->filter_shape[i] = choose_size(choices, 6);
     spec->filter_dtype = dtype_of(choose(choices, 2), dtype_is_double(spec->dtype));
     if (!dtype_is_double(spec->dtype) && choose_rarely(choices, 8))
-        spec->filter_dtype = DTYPE_I8 + choose(choices, DTYPE_COUNT - DTYPE_I8);
+        spec->filter_dtype = choose_dtype(choices, is_narrow);
     spec->mode = choose(choices, MODE_COUNT);
     spec->whiten = spec->mode == MODE_CIRCULAR && choose_rarely(choices, 3);
 }
@@ -89,11 +110,9 @@ static void choose_store(struct choices *choices, struct spec *spec)
 struct spec spec_choose(struct choices *choices, bool for_stream)
 {
     struct spec spec = { .transform = 1 + choose(choices, TRANSFORM_COUNT - 1) };
-    spec.dtype = 1 + choose(choices, DTYPE_COUNT - 1);
+    spec.dtype = choose_dtype(choices, spec.transform == TRANSFORM_RFFT ? is_real : NULL);
     if (for_stream && spec.transform == TRANSFORM_IRFFT)
         spec.transform = TRANSFORM_CONVOLVE;
-    while (spec.transform == TRANSFORM_RFFT && dtype_is_complex(spec.dtype))
-        spec.dtype--;
     choose_shape(choices, &spec, for_stream);
     if (spec.transform != TRANSFORM_IRFFT && spec.axis_count == 1 &&
         (choose_rarely(choices, 3) || (for_stream && !spec_has_filter(&spec))))

@@ -34,13 +34,6 @@ static uint64_t choose_id(void)
     return talk->request_count - 1 - choose(choices, 8) % talk->request_count;
 }
 
-static uint64_t begin_handle(const char *op)
-{
-    talk_begin(talk, op);
-    writer_u64(writer, "handle", talk->request_count - 1);
-    return talk->request_count - 1;
-}
-
 static void finish_samples(void)
 {
     if (!script.unfinished_id)
@@ -74,7 +67,7 @@ static void settle(void)
 
 static uint64_t make_array(uint32_t dtype, const uint64_t *shape, uint32_t rank)
 {
-    uint64_t handle = begin_handle("array"), bytes = 0;
+    uint64_t handle = talk_begin_handle(talk, "array"), bytes = 0;
     struct fault fault;
     spec_array_bytes("shape", dtype, shape, rank, &bytes, &fault);
     writer_text(writer, "dtype", dtype_names[dtype]);
@@ -156,7 +149,7 @@ static void make_plan(void)
 {
     struct thing *plan = &script.plans[choose(choices, SLOTS)];
     plan->spec = spec_choose(choices, false);
-    plan->handle = begin_handle("plan");
+    plan->handle = talk_begin_handle(talk, "plan");
     spec_encode(&plan->spec, writer);
     talk_send(talk, 0, -1);
     if (!choose_rarely(choices, 8))
@@ -172,7 +165,7 @@ static void make_buffer(void)
         CHECK(TEMP_FAILURE_RETRY(fallocate(memory, 0, 0, size)) == 0);
     fcntl(memory, F_ADD_SEALS, choose_rarely(choices, 16) ? choose(choices, 32) : F_SEAL_SHRINK);
     for (int times = 1 + choose_rarely(choices, 16); times > 0; times--) {
-        script.buffers[choose(choices, SLOTS)].handle = begin_handle("buffer");
+        script.buffers[choose(choices, SLOTS)].handle = talk_begin_handle(talk, "buffer");
         talk_send(talk, 0, choose_rarely(choices, 32) ? -1 : memory);
     }
     close(memory);

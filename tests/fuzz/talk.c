@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -20,6 +21,8 @@ void talk_open(struct talk *talk, int socket)
 void talk_close(struct talk *talk)
 {
     close(talk->socket);
+    if (talk->ring)
+        munmap(talk->ring, sizeof *talk->ring);
     msgpack_zone_free(talk->zone);
     writer_release(&talk->writer);
 }
@@ -32,6 +35,8 @@ static void take_reply(struct talk *talk, const struct frame *frame)
         check_fault(&fault);
         CHECK(fault_is_on_wire(code) && code != FAULT_FAILED && !frame->more);
     }
+    if (talk->ring && frame_find(&frame->map, "wake"))
+        return;
     if (!frame->has_id || frame->id >= talk->request_count) {
         CHECK(talk->is_unruly);
         return;
@@ -69,6 +74,21 @@ static void receive(struct talk *talk)
     memmove(talk->input, talk->input + at, talk->held -= at);
 }
 
+/* Each counts as a reply with its id alone. Returns whether there were any. */
+static bool take_completions(struct talk *talk)
+{
+    if (!talk->ring)
+        return false;
+    talk->ring->client_sleeps = 1;
+    uint32_t count = talk->ring->completed - talk->completions_taken;
+    CHECK(count <= RING_ENTRIES || talk->is_unruly);
+    for (uint64_t left = smaller(count, RING_ENTRIES); left > 0; left--) {
+        uint64_t id = talk->ring->completions[talk->completions_taken++ % RING_ENTRIES];
+        take_reply(talk, &(struct frame){ .has_id = true, .id = id });
+    }
+    return count > 0;
+}
+
 static uint64_t deadline_of(const struct talk *talk)
 {
     return clock_ns() +
@@ -81,8 +101,9 @@ static bool await(struct talk *talk, short events, uint64_t deadline)
     bool is_in_time = clock_ns() < deadline;
     CHECK(is_in_time || talk->is_unruly);
     struct pollfd watched = { .fd = talk->socket, .events = events };
-    if (is_in_time && poll(&watched, 1, UNRULY_PATIENCE_MS) > 0)
+    if (is_in_time && poll(&watched, 1, take_completions(talk) ? 0 : UNRULY_PATIENCE_MS) > 0)
         receive(talk);
+    take_completions(talk);
     return is_in_time && !talk->has_ended;
 }
 
@@ -117,14 +138,45 @@ void talk_send_raw(struct talk *talk, const void *bytes, size_t size)
     transmit(talk, bytes, size, -1);
 }
 
-struct sent *talk_begin(struct talk *talk, const char *op)
+static struct sent *add_request(struct talk *talk)
 {
     CHECK(talk->request_count < TALK_MOST_REQUESTS);
-    writer_begin_frame(&talk->writer, &talk->request_count);
-    writer_text(&talk->writer, "op", op);
     struct sent *request = &talk->requests[talk->request_count++];
     *request = (struct sent){ .is_awaited = true };
     return request;
+}
+
+struct sent *talk_begin(struct talk *talk, const char *op)
+{
+    writer_begin_frame(&talk->writer, &talk->request_count);
+    writer_text(&talk->writer, "op", op);
+    return add_request(talk);
+}
+
+uint64_t talk_begin_handle(struct talk *talk, const char *op)
+{
+    talk_begin(talk, op);
+    writer_u64(&talk->writer, "handle", talk->request_count - 1);
+    return talk->request_count - 1;
+}
+
+void talk_begin_notice(struct talk *talk, const char *op)
+{
+    writer_begin_frame(&talk->writer, NULL);
+    writer_text(&talk->writer, "op", op);
+}
+
+void talk_submit(struct talk *talk, struct ring_entry *entry)
+{
+    struct ring *ring = talk->ring;
+    entry->id = talk->request_count;
+    add_request(talk)->is_job = true;
+    ring->entries[ring->submitted % RING_ENTRIES] = *entry;
+    ring->submitted++;
+    if (atomic_exchange(&ring->daemon_sleeps, 0)) {
+        talk_begin_notice(talk, "wake");
+        talk_send(talk, 0, -1);
+    }
 }
 
 void talk_send(struct talk *talk, uint64_t bytes, int descriptor)

@@ -3,9 +3,10 @@
 #define FUZZ_TALK_H
 
 #include "protocol/frame.h"
+#include "protocol/ring.h"
 #include "protocol/writer.h"
 
-#define TALK_MOST_REQUESTS 256
+#define TALK_MOST_REQUESTS 1024
 #define TALK_PATIENCE_MS 20000
 #define TALK_ANY_BYTES UINT64_MAX
 
@@ -28,6 +29,9 @@ struct talk {
     struct sent requests[TALK_MOST_REQUESTS]; /* by id */
     uint64_t request_count;
 
+    struct ring *ring; /* NULL without one; the talk unmaps it */
+    uint32_t completions_taken;
+
     msgpack_zone *zone;
     struct frame latest;
     uint64_t samples_left;
@@ -40,6 +44,13 @@ void talk_close(struct talk *talk);
 
 /* Starts a request in the talk's writer. Its id is the earlier `request_count`. */
 struct sent *talk_begin(struct talk *talk, const char *op);
+
+/* The same for a request that makes a handle, which is its id, and is returned. */
+uint64_t talk_begin_handle(struct talk *talk, const char *op);
+void talk_begin_notice(struct talk *talk, const char *op);
+
+/* Gives the entry the next id, puts it in the ring, and wakes the daemon if it sleeps. */
+void talk_submit(struct talk *talk, struct ring_entry *entry);
 
 /* Sends the writer's frame with so many samples, and with a descriptor unless that is -1. */
 void talk_send(struct talk *talk, uint64_t bytes, int descriptor);
