@@ -23,7 +23,8 @@ class Gauge(NamedTuple):
     slack: float
 
 
-RESIDENT = Gauge("resident MiB", 2)
+# Staging memory and clients' buffers come and go with the large jobs, and would hide a leak.
+PRIVATE = Gauge("private MiB", 2)
 DESCRIPTORS = Gauge("descriptors", 4)
 PINNED = Gauge("pinned MiB", 2)
 DEVICE = Gauge("device MiB", 2)
@@ -39,6 +40,11 @@ def sockets_and_memfds(pid: int) -> int:
         except FileNotFoundError:
             continue
     return count
+
+
+def client_mappings(pid: int) -> int:
+    """Of buffers and rings."""
+    return Path(f"/proc/{pid}/maps").read_text().count("/memfd:fftd")
 
 
 def card_mib() -> float | None:
@@ -65,7 +71,7 @@ def levels_off(readings: Sequence[float], slack: float) -> bool:
 
 class Recorder:
     def __init__(self, daemon: Daemon, has_card: bool) -> None:
-        gauges = [RESIDENT, DESCRIPTORS, PINNED, DEVICE, *([CARD] if has_card else [])]
+        gauges = [PRIVATE, DESCRIPTORS, PINNED, DEVICE, *([CARD] if has_card else [])]
         self.readings: dict[Gauge, list[float]] = {gauge: [] for gauge in gauges}
         self._daemon = daemon
         self._due = self._compiler_gone = 0.0
@@ -77,7 +83,8 @@ class Recorder:
             return
         self._due = now + INTERVAL_S
         status = self._daemon.status()
-        self.readings[RESIDENT].append(memory_kib(status["pid"]) / 1024)
+        anonymous = memory_kib(status["pid"], "RssAnon") * 1024
+        self.readings[PRIVATE].append((anonymous - status["staging_bytes"]) / MIB)
         self.readings[DESCRIPTORS].append(len(os.listdir(f"/proc/{status['pid']}/fd")))
         self.readings[PINNED].append(status["usage"]["pinned_bytes"] / MIB)
         self.readings[DEVICE].append(sum(d["memory"]["used"] for d in status["devices"]) / MIB)
@@ -91,7 +98,7 @@ class Recorder:
     def report(self) -> list[str]:
         """Prints each gauge, and returns the faults."""
         faults = []
-        is_long = len(self.readings[RESIDENT]) >= 3 * LEAST_READINGS
+        is_long = len(self.readings[PRIVATE]) >= 3 * LEAST_READINGS
         print(f"{'median by quarter':<18}{1:>9}{2:>9}{3:>9}{4:>9}{'peak':>9}")
         for gauge, readings in self.readings.items():
             if len(readings) < LEAST_READINGS:

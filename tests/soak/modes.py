@@ -18,6 +18,7 @@ __all__ = ["HUGE_ELEMENTS", "HUGE_KINDS", "Load", "Target", "growth", "huge", "k
 
 PATIENCE_S = 300
 SETTLING_S = 30
+IDLE_STAGING_BYTES = 16 << 20
 GROWTH = 10
 # Caches and scheduling blur a ratio. Quadratic growth would give 100.
 MOST_RATIO = 2 * GROWTH
@@ -38,13 +39,16 @@ class Target:
         return private_daemon(self.prefix, [*as_flags(own), *self.flags], {}, PATIENCE_S)
 
 
-def leftovers(daemon: Daemon, idle_descriptors: int) -> list[str]:
-    """What the daemon still holds once its clients have left."""
+def leftovers(daemon: Daemon, idle_descriptors: int, counts_staging: bool = False) -> list[str]:
+    """What the daemon still holds once its clients have left. Staging memory is slow to go."""
     deadline = time.monotonic() + SETTLING_S
     while True:
         status = daemon.status()
         held = status["usage"] | {"connections": status["usage"]["connections"] - 1}
         held["descriptors"] = gauges.sockets_and_memfds(status["pid"]) - idle_descriptors
+        held["mappings"] = gauges.client_mappings(status["pid"])
+        if counts_staging:
+            held["staging bytes"] = status["staging_bytes"] - IDLE_STAGING_BYTES
         faults = [f"{count} {name} are left" for name, count in held.items() if count > 0]
         if not faults or time.monotonic() > deadline:
             return faults
@@ -69,7 +73,8 @@ def soak(target: Target, load: Load, jobs: int | None, seconds: int | None) -> N
             f"{time.monotonic() - start:.0f} s, and {cpu_seconds(pid):.0f} CPU-s in fftd"
         )
         print(describe(counts))
-        faults = recorder.report() + leftovers(daemon, idle_descriptors)
+        is_long = time.monotonic() - start > gauges.LEAST_READINGS * gauges.INTERVAL_S
+        faults = recorder.report() + leftovers(daemon, idle_descriptors, counts_staging=is_long)
         status = daemon.status()
         unchecked = status["jobs"]["completed"] - counts["checked"]
         if not 0 <= unchecked <= counts["abandoned"] + counts["cancelled"]:
