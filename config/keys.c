@@ -25,6 +25,10 @@ const struct key keys[] = {
         .needs_restart = true),
     KEY("token_file", file, token_file, "none",
         "The tokens of TCP clients, one a line; none takes the systemd credential \"tokens\""),
+    KEY("tcp_threads", count, tcp_threads, "auto",
+        "Threads that copy TCP clients' samples; auto is half the cores, up to 8, given four or "
+        "more",
+        .least = 1, .most = 64, .needs_restart = true),
     KEY("backend", module, backend, "auto", "What runs the transforms", .choices = backends,
         .needs_restart = true),
     KEY("log_level", choice, log_level, "info", "The least severe messages to log",

@@ -42,7 +42,8 @@ struct settings {
     char *backend; /* "auto", "cuda", "cpu", or the path of a module */
     uint32_t log_level;
     struct endpoint http, tcp;
-    char *token_file; /* or NULL */
+    char *token_file;     /* or NULL */
+    uint64_t tcp_threads; /* 0: as suits the cores */
     char admin_group[GROUP_NAME_BYTES];
 
     unsigned device_count; /* 0: all. A device listed twice gets two workers. */

@@ -110,7 +110,9 @@ struct job_times {
 /* What it points to lasts until the submission is used again. */
 struct job_news {
     bool is_done;
-    uint64_t output_ready;     /* before that: bytes from the start of the output */
+    /* Before that: bytes from the start of a wrapped input that were read, and of the output that
+     * are final. */
+    uint64_t input_consumed, output_ready;
     const struct fault *fault; /* NULL: success */
     const struct job_times *times;
     int worker;            /* the last to run a chunk of it; negative if none did */
@@ -125,11 +127,19 @@ struct job_sink {
 /* Where a job's arrays lie. All are pinned. */
 struct operands {
     char *input, *output;
+    /* Unless it is 0, byte i of that operand lies at i % wrap, and passes through a spool on the
+     * device. Such a job reports its progress, and needs engine_reserve(). */
+    uint64_t input_wrap, output_wrap;
     char *carry; /* what a stream kept of earlier pieces, its planes `carry_pitch` samples apart */
     uint64_t carry_pitch;
     char *open_row; /* NULL if open_row_bytes is 0 */
     struct resident *filter, *window;
 };
+
+static inline bool operands_are_wrapped(const struct operands *operands)
+{
+    return operands->input_wrap || operands->output_wrap;
+}
 
 /* All that it points to must last until the job is done. */
 struct job_order {
@@ -141,15 +151,29 @@ struct job_order {
     uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
     enum priority priority;
     bool is_timed, reports_progress;
+    bool is_gated; /* its input is still arriving, as a wrapped one always is */
     /* For testing a device: only this worker may run it, and perhaps only in its bulk lane. */
     bool is_bound, avoids_express;
     unsigned worker;
 };
 
+/* Sets device memory aside for an order with a wrapped operand, of which it reads `prepared`,
+ * `share` and the wraps. FAULT_BUSY, here or as its outcome, if it must come without them. The
+ * memory is given back when the job is done, or by engine_unreserve() if it is never submitted. */
+int engine_reserve(struct engine *engine, struct submission *submission,
+                   const struct job_order *order, struct fault *fault);
+void engine_unreserve(struct engine *engine, struct submission *submission);
+
 /* Workers see submitted jobs after the next flush, which takes their lock once for all. */
 void engine_submit(struct engine *engine, struct submission *submission,
                    const struct job_order *order);
 void engine_flush(struct engine *engine);
+
+/* For a job that is gated or wrapped, and not yet done: the bytes of its input that have arrived,
+ * and of a wrapped output that the client has taken. Chunks wait for these, and hold no slot
+ * meanwhile. A job can end before the arrival of input that it does not read. */
+void engine_advance(struct engine *engine, struct submission *submission, uint64_t arrived,
+                    uint64_t taken);
 
 /* Has every worker build the plans and reserve the memory that the order's `prepared` needs. Of the
  * rest, only `sink` and `share` count. A `keep` other than 0 builds them for any number of rows,

@@ -21,6 +21,7 @@ static void on_news(struct wakeup *wakeup)
     struct server *server = CONTAINER_OF(wakeup, struct server, wakeup);
     struct fault fault;
     wakeup_stay_awake(wakeup);
+    copiers_collect(&server->wire.copiers);
     if (service_collect(&server->service))
         wakeup_notify(wakeup);
     if (engine_health(server->service.engine, &fault))
@@ -263,6 +264,7 @@ static int serve_with(struct server *server, struct engine *engine, struct fault
     watchdog_start(server);
     begin_start(server);
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    copiers_stop(&server->wire.copiers);
     service_stop(&server->service);
     return 0;
 }

@@ -74,7 +74,7 @@ int array_serve(struct request *request, struct fault *fault)
         handle_free(session, &array->handle);
         return fault->code;
     }
-    task_expect(&array->task, array->block->memory, array->block->bytes);
+    task_expect(&array->task, array->block, array->block->memory, array->block->bytes);
     request->receiver = &array->task;
     return 0;
 }

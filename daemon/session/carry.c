@@ -41,17 +41,30 @@ bool carry_is_copied(const struct cursor *cursor, const struct carry_step *step)
     return step->copied_bytes == cursor->planes * plane_bytes(cursor, step);
 }
 
+uint64_t carry_next_byte(const struct cursor *cursor, const struct carry_step *step)
+{
+    uint64_t unit = cursor->sample_bytes, width = plane_bytes(cursor, step);
+    uint64_t plane = step->copied_bytes / width, at = step->copied_bytes % width;
+    return (plane + 1) * step->count * unit - smaller(width - at, step->fresh * unit);
+}
+
 uint64_t carry_copy(const struct cursor *cursor, struct carry_step *step, const char *present,
-                    const char *piece, char *next, uint64_t credit)
+                    struct carry_source piece, char *next, uint64_t credit)
 {
     uint64_t unit = cursor->sample_bytes, pitch = carry_pitch(cursor) * unit;
     uint64_t width = plane_bytes(cursor, step), moved = step->moved * unit;
     uint64_t allowed = credit * CARRY_BYTES_PER_CREDIT, spent = 0;
+    uint64_t wrap = piece.wrap ? piece.wrap : UINT64_MAX;
     while (spent < allowed && !carry_is_copied(cursor, step)) {
         uint64_t plane = step->copied_bytes / width, at = step->copied_bytes % width;
         uint64_t bytes = smaller((at < moved ? moved : width) - at, allowed - spent);
+        uint64_t from = carry_next_byte(cursor, step);
+        if (at >= moved)
+            bytes = smaller(bytes, smaller(excess(piece.arrived, from), wrap - from % wrap));
+        if (bytes == 0)
+            break;
         const char *source = at < moved ? present + plane * pitch + step->moved_from * unit + at
-                                        : piece + (plane + 1) * step->count * unit - (width - at);
+                                        : piece.samples + from % wrap;
         memcpy(next + plane * pitch + step->end * unit - (width - at), source, bytes);
         step->copied_bytes += bytes;
         spent += larger(bytes, CARRY_PLANE_BYTES);

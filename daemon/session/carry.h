@@ -31,9 +31,18 @@ uint64_t carry_block_bytes(const struct cursor *cursor);
 struct carry_step carry_plan(const struct cursor *cursor, uint64_t end, uint64_t count,
                              const struct advance *advance);
 
+/* A piece's samples, as far as they have come. Byte i lies at i % wrap, unless that is 0. */
+struct carry_source {
+    const char *samples;
+    uint64_t wrap, arrived;
+};
+
 /* Copies into `next`, which may be `present`, for at most `credit`. Returns what that took. */
 uint64_t carry_copy(const struct cursor *cursor, struct carry_step *step, const char *present,
-                    const char *piece, char *next, uint64_t credit);
+                    struct carry_source piece, char *next, uint64_t credit);
 bool carry_is_copied(const struct cursor *cursor, const struct carry_step *step);
+
+/* For a step that is not all copied: the first byte of the piece that it still needs. */
+uint64_t carry_next_byte(const struct cursor *cursor, const struct carry_step *step);
 
 #endif

@@ -19,6 +19,7 @@ enum op {
     OP_WATCH,
     OP_RING,
     OP_WAKE,
+    OP_ADVANCE,
     OP_COUNT
 };
 
@@ -26,6 +27,7 @@ enum op {
 struct place {
     bool is_given;
     uint64_t buffer, offset;
+    uint64_t wrap; /* not 0: the array passes through a window of so many bytes */
 };
 
 /* Valid only during its operation's call. */
@@ -37,10 +39,10 @@ struct request {
     struct place input, output;
     bool has_plan, has_rows, has_filter, has_window;
     uint64_t plan, rows, filter, window;
-    uint64_t handle, job, stream, sequence, count, lost, first, deadline_us;
+    uint64_t handle, job, stream, sequence, count, lost, first, deadline_us, written, taken;
     uint32_t priority, dtype, rank;
     uint64_t shape[SPEC_MAX_AXES + 1];
-    bool timing, flush;
+    bool timing, flush, duplex;
     bool is_brief; /* its success is told by the id alone */
 
     uint64_t bytes; /* of the samples that come with it */
@@ -62,6 +64,7 @@ enum reply_part {
     REPLY_COUNT = 1 << 3,
     REPLY_FIRST = 1 << 4,
     REPLY_FRAMES = 1 << 5,
+    REPLY_PROGRESS = 1 << 6, /* consumed and ready */
 };
 
 /* A reply that succeeds, or with `more` a part of one. */
@@ -69,7 +72,7 @@ struct reply {
     uint64_t id;
     unsigned parts;
     bool found, more;
-    uint64_t size, hop, span, count, first, frames;
+    uint64_t size, hop, span, count, first, frames, consumed, ready;
     const struct layout *layout;   /* of the result; or NULL */
     const struct job_times *times; /* or NULL */
 

@@ -5,6 +5,7 @@
 #include "daemon/session/carry.h"
 #include "daemon/session/stream.h"
 #include "protocol/common/macros.h"
+#include "protocol/common/sizes.h"
 
 struct push {
     struct run run; /* first, as run_create() makes it */
@@ -13,7 +14,6 @@ struct push {
     uint64_t number;
     struct advance advance;
     struct carry_step carry;
-    bool has_ended;
 };
 
 static struct push *push_of(const struct run *run)
@@ -36,23 +36,44 @@ static bool save_carry(struct push *push)
 {
     struct stream *stream = push->stream;
     const struct run *run = &push->run;
+    const struct operands *operands = &run->order.operands;
+    struct carry_source piece = { operands->input, operands->input_wrap, run->flow.arrived };
     if (run->next_carry)
         credit_spend(stream->session,
                      carry_copy(&stream->cursor, &push->carry,
-                                run->carry ? run->carry->memory : NULL, run->order.operands.input,
+                                run->carry ? run->carry->memory : NULL, piece,
                                 run->next_carry->memory, credit_left(stream->session)));
     return carry_is_copied(&stream->cursor, &push->carry);
 }
 
-static void submit(struct push *push)
+/* Whether feed() would get anywhere. */
+static bool can_feed(const struct push *push)
+{
+    const struct run *run = &push->run;
+    return run->state == RUN_READY || (run->state == RUN_SUBMITTED && !run->has_ended &&
+                                       !run->fault.code && run->flow.passed < run->flow.arrived);
+}
+
+/* Saves the carry from the samples that have come, and gives the engine those that it has left
+ * behind. The next push's turn comes when all are given. */
+static void feed(struct push *push)
 {
     struct stream *stream = push->stream;
-    if (push->number >= stream->broken_from)
-        prepared_make_empty(push->run.prepared);
-    else if (!save_carry(push))
+    struct run *run = &push->run;
+    bool is_broken = push->number >= stream->broken_from;
+    bool is_saved = is_broken || save_carry(push);
+    uint64_t passed =
+        is_saved ? run->flow.arrived
+                 : smaller(run->flow.arrived, carry_next_byte(&stream->cursor, &push->carry));
+    if (!is_saved && !run->order.is_gated)
         return;
-    stream->unsubmitted = TAILQ_NEXT(push, link);
-    run_submit(&push->run);
+    if (passed == run->prepared->layout.input_bytes)
+        stream->unfed = TAILQ_NEXT(push, link);
+    if (run->state == RUN_READY && is_broken)
+        prepared_make_empty(run->prepared);
+    if (run->state == RUN_READY)
+        run_submit(run);
+    run_pass_input(run, passed);
 }
 
 static void answer(struct push *push)
@@ -63,8 +84,8 @@ static void answer(struct push *push)
         break_from(stream, push->number, fault);
     else if (push->number >= stream->broken_from)
         *fault = stream->cause;
-    if (stream->unsubmitted == push)
-        stream->unsubmitted = TAILQ_NEXT(push, link);
+    if (stream->unfed == push)
+        stream->unfed = TAILQ_NEXT(push, link);
     TAILQ_REMOVE(&stream->pushes, push, link);
     block_release(push->run.carry);
     block_release(push->run.next_carry);
@@ -72,15 +93,15 @@ static void answer(struct push *push)
     stream_release(stream);
 }
 
-/* Answers and submits the pushes whose turn it is, as far as the session's credit goes. */
+/* Answers and feeds the pushes whose turn it is, as far as the session's credit goes. */
 static void advance_pushes(struct chore *chore)
 {
     struct stream *stream = CONTAINER_OF(chore, struct stream, chore);
     stream->references++;
     for (;;) {
-        struct push *first = TAILQ_FIRST(&stream->pushes), *next = stream->unsubmitted;
-        bool can_answer = first && first->has_ended;
-        if (!can_answer && !(next && next->run.state == RUN_READY))
+        struct push *first = TAILQ_FIRST(&stream->pushes), *next = stream->unfed;
+        bool can_answer = first && first->run.has_ended;
+        if (!can_answer && !(next && can_feed(next)))
             break;
         if (!credit_take(stream->session)) {
             chore->resume = advance_pushes;
@@ -90,7 +111,7 @@ static void advance_pushes(struct chore *chore)
         if (can_answer)
             answer(first);
         else
-            submit(next);
+            feed(next);
     }
     stream_release(stream);
 }
@@ -104,7 +125,6 @@ static void on_ended(struct run *run)
 {
     struct push *push = push_of(run);
     struct stream *stream = push->stream;
-    push->has_ended = true;
     stream->references++;
     if (run->state != RUN_SUBMITTED)
         answer(push);
@@ -161,8 +181,8 @@ static void enrol(struct push *push, struct stream *stream)
     stream->carry = run->next_carry ? block_hold(run->next_carry) : NULL;
     stream->carry_end = push->carry.end;
     TAILQ_INSERT_TAIL(&stream->pushes, push, link);
-    if (!stream->unsubmitted)
-        stream->unsubmitted = push;
+    if (!stream->unfed)
+        stream->unfed = push;
 }
 
 static int admit(struct stream *stream, struct request *request, struct fault *fault)
@@ -178,7 +198,6 @@ static int admit(struct stream *stream, struct request *request, struct fault *f
     if (!run)
         return fault_no_memory(fault);
     struct push *push = push_of(run);
-    push->has_ended = false;
     push->advance = advance;
     push->carry = carry_plan(&cursor, stream->carry_end, piece.count, &advance);
     if (!take_next_carry(stream, service, &push->carry, &next_carry, fault))

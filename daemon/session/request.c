@@ -25,7 +25,7 @@ static const struct {
     [OP_PLAN] = { plan_serve, true },         [OP_CANCEL] = { serve_cancel, false },
     [OP_FREE] = { handle_serve_free, false }, [OP_ARRAY] = { array_serve, true },
     [OP_STREAM] = { stream_serve, true },     [OP_PUSH] = { push_serve, true },
-    [OP_WATCH] = { watch_serve, true },
+    [OP_WATCH] = { watch_serve, true },       [OP_ADVANCE] = { run_serve_advance, false },
 };
 
 bool request_serve(struct request *request)

@@ -11,6 +11,8 @@
 
 /* An inline result goes out in pieces once this much of it is ready. */
 #define PIECE_BYTES (256 * KIB)
+/* A job with this much inline input starts before all of it has come. */
+#define GATED_BYTES MIB
 
 /* Runs are too large for malloc's fast paths. AddressSanitizer should see each one freed. */
 #ifdef __SANITIZE_ADDRESS__
@@ -48,9 +50,9 @@ static void free_run(struct run *run)
 void run_destroy(struct service *service, struct run *run)
 {
     struct spare_runs *spares = &service->spares[run->kind->pool];
-    range_release(&run->input);
-    range_release(&run->output);
-    block_release(run->block);
+    if (run->is_reserved)
+        engine_unreserve(service->engine, run->submission);
+    placement_release(&run->placement);
     arrays_release(&run->arrays);
     prepared_release(run->prepared);
     if (spares->count == MOST_SPARE_RUNS) {
@@ -70,16 +72,16 @@ void runs_release_spares(struct service *service)
 }
 
 /* Sends the result as far as it is ready. */
-static void send_result(struct run *run, uint64_t output_ready, bool more)
+static void send_result(struct run *run, uint64_t ready, bool more)
 {
-    struct reply reply = { .id = run->task.id, .more = more, .block = run->block };
+    struct reply reply = { .id = run->task.id, .more = more, .block = run->placement.block };
     if (!run->is_described)
         run->kind->describe(run, &reply);
     run->is_described = true;
     reply.times = run->order.is_timed && !more ? run->news.times : NULL;
-    reply.bytes = run->output.buffer ? 0 : output_ready - run->output_sent;
-    reply.samples = reply.bytes ? run->order.operands.output + run->output_sent : NULL;
-    run->output_sent = output_ready;
+    reply.bytes = run->placement.output.buffer ? 0 : ready - run->flow.taken;
+    reply.samples = reply.bytes ? run->order.operands.output + run->flow.taken : NULL;
+    run->flow.taken = ready;
     session_reply(run->task.session, &reply);
 }
 
@@ -111,36 +113,109 @@ void run_finish(struct run *run)
     run_destroy(session->service, run);
 }
 
+static void end(struct run *run)
+{
+    run->has_ended = true;
+    run->kind->ended(run);
+}
+
+static void note_waiting(struct run *run)
+{
+    run->task.needs_client = flow_needs_client(&run->flow, &run->order);
+    task_set_stalled(&run->task, flow_is_stalled(&run->flow, &run->order));
+}
+
+/* Tells the client of a wrapped job how much of its windows it can use. */
+static void report_windows(struct run *run, uint64_t consumed, uint64_t ready)
+{
+    struct flow *flow = &run->flow;
+    const struct operands *operands = &run->order.operands;
+    consumed = operands->input_wrap ? larger(consumed, flow->consumed) : 0;
+    ready = operands->output_wrap ? larger(ready, flow->ready) : 0;
+    if (consumed == flow->consumed && ready == flow->ready)
+        return;
+    flow->consumed = consumed;
+    flow->ready = ready;
+    note_waiting(run);
+    session_reply(run->task.session, &(struct reply){ .id = run->task.id,
+                                                      .parts = REPLY_PROGRESS,
+                                                      .more = true,
+                                                      .consumed = consumed,
+                                                      .ready = ready });
+}
+
+/* A client that is not duplex may work in place, and overwrite input that it has not sent. */
+static void report_inline(struct run *run, uint64_t ready)
+{
+    struct flow *flow = &run->flow;
+    flow->ready = larger(flow->ready, ready);
+    if (flow->ready >= flow->taken + PIECE_BYTES && (run->is_duplex || !run->task.is_receiving))
+        send_result(run, flow->ready, true);
+}
+
+static bool has_all_input(const struct run *run)
+{
+    return !run->order.is_gated ||
+           (!run->task.is_receiving && run->flow.passed == run->prepared->layout.input_bytes);
+}
+
+/* For after any step of a submitted job, with what the engine has just told of it, or zeros. */
+static void go_on(struct run *run, uint64_t consumed, uint64_t ready)
+{
+    if (run->news.is_done && (run->fault.code || has_all_input(run)))
+        end(run);
+    else if (run->fault.code)
+        return;
+    else if (operands_are_wrapped(&run->order.operands))
+        report_windows(run, run->news.is_done ? run->flow.passed : consumed, ready);
+    else
+        report_inline(run, ready);
+}
+
 static void on_news(struct job_sink *sink, const struct job_news *news)
 {
     struct run *run = CONTAINER_OF(sink, struct run, sink);
-    if (news->is_done) {
+    if (news->is_done)
         run->news = *news;
-        if (news->fault)
-            run->fault = *news->fault;
-        run->kind->ended(run);
-    } else if (news->output_ready >= run->output_sent + PIECE_BYTES) {
-        send_result(run, news->output_ready, true);
-    }
+    if (news->fault && !run->fault.code)
+        run->fault = *news->fault;
+    go_on(run, news->input_consumed, news->output_ready);
 }
 
 void run_submit(struct run *run)
 {
     run->state = RUN_SUBMITTED;
+    run->is_reserved = false;
     engine_submit(run->task.session->service->engine, run->submission, &run->order);
 }
 
-static void start(struct task *task);
+static void open_gate(struct run *run)
+{
+    if (!run->news.is_done)
+        engine_advance(run->task.session->service->engine, run->submission, run->flow.passed,
+                       run->flow.taken);
+}
+
+void run_pass_input(struct run *run, uint64_t bytes)
+{
+    if (!run->order.is_gated || run->has_ended)
+        return;
+    run->flow.passed = bytes;
+    open_gate(run);
+    go_on(run, 0, 0);
+}
+
+static void start(struct run *run);
 
 static void on_pinned(struct block_waiter *waiter)
 {
-    start(&CONTAINER_OF(waiter, struct run, waiter)->task);
+    start(CONTAINER_OF(waiter, struct run, waiter));
 }
 
 static int await_blocks(struct run *run)
 {
     const struct array *filter = run->arrays.filter, *window = run->arrays.window;
-    const struct block *blocks[] = { run->block,
+    const struct block *blocks[] = { run->placement.block,
                                      run->carry,
                                      run->next_carry,
                                      run->open_row,
@@ -153,31 +228,84 @@ static int await_blocks(struct run *run)
     return code;
 }
 
-static void start(struct task *task)
+static void start(struct run *run)
 {
-    struct run *run = CONTAINER_OF(task, struct run, task);
-    bool has_blocks =
-        run->block || run->prepared->is_stream || run->arrays.filter || run->arrays.window;
+    bool has_blocks = run->placement.block || run->prepared->is_stream || run->arrays.filter ||
+                      run->arrays.window;
     int code = has_blocks ? await_blocks(run) : 0;
     run->state = code == FAULT_BUSY ? RUN_WAITING : RUN_READY;
     if (code != FAULT_BUSY)
-        (code ? run->kind->ended : run->kind->ready)(run);
+        (code ? end : run->kind->ready)(run);
+}
+
+static void on_input(struct run *run)
+{
+    if (run->state == RUN_RECEIVING)
+        start(run);
+    else if (run->state != RUN_WAITING)
+        run->kind->ready(run);
+}
+
+static void on_all_samples(struct task *task)
+{
+    struct run *run = CONTAINER_OF(task, struct run, task);
+    if (!run->order.operands.input_wrap)
+        run->flow.arrived = run->prepared->layout.input_bytes;
+    if (run->flow.passed == run->flow.arrived && run->state == RUN_SUBMITTED)
+        go_on(run, 0, 0);
+    else
+        on_input(run);
+}
+
+static void on_samples(struct task *task)
+{
+    struct run *run = CONTAINER_OF(task, struct run, task);
+    run->flow.arrived = task->received;
+    if (run->order.is_gated)
+        on_input(run);
 }
 
 static void abort_run(struct task *task, const struct fault *reason)
 {
     struct run *run = CONTAINER_OF(task, struct run, task);
-    if (run->state == RUN_SUBMITTED) {
-        engine_cancel(task->session->service->engine, run->submission, reason);
+    if (run->has_ended || run->fault.code)
         return;
-    }
+    /* Only a job that has all its samples may still succeed. */
+    if (run->state != RUN_SUBMITTED || !has_all_input(run))
+        run->fault = *reason;
+    task_stop_receiving(task);
     if (run->state == RUN_WAITING)
         block_waiter_leave(&run->waiter);
-    run->fault = *reason;
-    run->kind->ended(run);
+    if (run->state == RUN_SUBMITTED && !run->news.is_done)
+        engine_cancel(task->session->service->engine, run->submission, reason);
+    else
+        end(run);
 }
 
-static const struct task_kind running_kind = { .start = start, .abort = abort_run };
+static const struct task_kind running_kind = { .start = on_all_samples,
+                                               .on_samples = on_samples,
+                                               .abort = abort_run };
+
+int run_serve_advance(struct request *request, struct fault *fault)
+{
+    struct task *task = tasks_find(&request->session->tasks, request->job);
+    if (!task || task->kind != &running_kind)
+        return 0;
+    struct run *run = CONTAINER_OF(task, struct run, task);
+    uint64_t arrived = run->flow.arrived;
+    if (run->has_ended || run->fault.code || !operands_are_wrapped(&run->order.operands))
+        return 0;
+    if (flow_advance(&run->flow, &run->order, request->written, request->taken, fault)) {
+        abort_run(task, fault);
+        return 0;
+    }
+    note_waiting(run);
+    if (run->state == RUN_SUBMITTED)
+        open_gate(run);
+    if (run->flow.arrived > arrived)
+        on_input(run);
+    return 0;
+}
 
 static int check_size(const struct layout *layout, const struct settings *settings,
                       struct fault *fault)
@@ -190,57 +318,37 @@ static int check_size(const struct layout *layout, const struct settings *settin
                      settings->max_job_bytes);
 }
 
-static int find_ranges(struct run *run, const struct request *request, struct fault *fault)
-{
-    const struct spec *spec = &run->prepared->spec;
-    const struct layout *layout = &run->prepared->layout;
-    if ((request->input.is_given &&
-         range_open(&run->input, request->session, "input", request->input, layout->input_bytes,
-                    spec->dtype, fault)) ||
-        (request->output.is_given &&
-         range_open(&run->output, request->session, "output", request->output, layout->output_bytes,
-                    layout->dtype, fault)))
-        return fault->code;
-    if (!request->input.is_given || !request->output.is_given)
-        return 0;
-    return spec_check_overlap(spec, layout, (uintptr_t)run->input.memory,
-                              (uintptr_t)run->output.memory, fault);
-}
-
-/* Where an array of this size goes in a block that has `*used` bytes so far. */
-static uint64_t append(uint64_t *used, uint64_t bytes)
-{
-    uint64_t offset = bytes ? round_up(*used, STAGING_ALIGNMENT) : *used;
-    *used = offset + bytes;
-    return offset;
-}
-
-static int place_samples(struct run *run, const struct request *request, struct fault *fault)
-{
-    struct session *session = request->session;
-    struct operands *operands = &run->order.operands;
-    const struct layout *layout = &run->prepared->layout;
-    bool is_piece = run->prepared->is_stream;
-    uint64_t input_bytes = request->input.is_given ? 0 : layout->input_bytes;
-    uint64_t output_bytes = request->output.is_given ? 0 : layout->output_bytes;
-    uint64_t row_bytes = is_piece ? 0 : run->prepared->open_row_bytes, used = output_bytes;
-    uint64_t row_at = append(&used, row_bytes), input_at = append(&used, input_bytes);
-    if (task_check_samples(input_bytes, request->bytes, request->more, fault) ||
-        (used > 0 && staging_take(&session->service->staging, session->account,
-                                  RESOURCE_INLINE_BYTES, used, &run->block, fault)))
-        return fault->code;
-    operands->input = input_bytes ? run->block->memory + input_at : run->input.memory;
-    operands->output = output_bytes ? run->block->memory : run->output.memory;
-    operands->open_row = row_bytes ? run->block->memory + row_at : NULL;
-    run->order.reports_progress = output_bytes > PIECE_BYTES && !is_piece;
-    return 0;
-}
-
 static int make_submission(struct run *run, struct fault *fault)
 {
     if (!run->submission)
         run->submission = submission_create();
     return run->submission ? 0 : fault_no_memory(fault);
+}
+
+static int reserve_spools(struct run *run, struct engine *engine, struct fault *fault)
+{
+    if (!operands_are_wrapped(&run->order.operands))
+        return 0;
+    run->is_reserved = !engine_reserve(engine, run->submission, &run->order, fault);
+    return run->is_reserved ? 0 : fault->code;
+}
+
+static void fill_order(struct run *run, const struct request *request)
+{
+    struct job_order *order = &run->order;
+    const struct layout *layout = &run->prepared->layout;
+    bool may_write_early = request->duplex || !request->output.is_given;
+    order->sink = &run->sink;
+    order->is_timed = request->timing;
+    order->is_gated =
+        order->operands.input_wrap || (run->task.expected >= GATED_BYTES && may_write_early);
+    order->reports_progress = !request->output.is_given && layout->output_bytes > PIECE_BYTES &&
+                              !run->prepared->is_stream;
+    order->priority = request->priority;
+    if (request->deadline_us)
+        order->deadline = clock_ns() + saturated_product(request->deadline_us, NS_PER_US);
+    order->operands.filter = run->arrays.filter ? run->arrays.filter->resident : NULL;
+    order->operands.window = run->arrays.window ? run->arrays.window->resident : NULL;
 }
 
 int run_open(struct run *run, struct request *request, struct fault *fault)
@@ -249,32 +357,37 @@ int run_open(struct run *run, struct request *request, struct fault *fault)
     struct service *service = session->service;
     struct job_order *order = &run->order;
     const struct layout *layout = &run->prepared->layout;
+    order->prepared = run->prepared;
+    order->share = session->account->share;
     if (make_submission(run, fault) || check_size(layout, service->settings, fault) ||
         account_admit(session->account, RESOURCE_JOBS, 1, &run->ticket, fault)) {
         run_destroy(service, run);
         return fault->code;
     }
-    if (find_ranges(run, request, fault) || place_samples(run, request, fault) ||
+    if (placement_open(&run->placement, request, run->prepared, &order->operands, fault) ||
+        reserve_spools(run, service->engine, fault) ||
         task_open(&run->task, &running_kind, session, request->id, fault)) {
         account_dismiss(session->account, RESOURCE_JOBS, 1, run->ticket);
         run_destroy(service, run);
         return fault->code;
     }
     run->is_brief = request->is_brief;
+    run->is_duplex = request->duplex;
     run->sink.on_news = on_news;
-    order->prepared = run->prepared;
-    order->sink = &run->sink;
-    order->share = session->account->share;
-    order->is_timed = request->timing;
-    order->priority = request->priority;
-    if (request->deadline_us)
-        order->deadline = clock_ns() + saturated_product(request->deadline_us, NS_PER_US);
-    order->operands.filter = run->arrays.filter ? run->arrays.filter->resident : NULL;
-    order->operands.window = run->arrays.window ? run->arrays.window->resident : NULL;
-    task_expect(&run->task, order->operands.input,
+    task_expect(&run->task, run->placement.block, order->operands.input,
                 request->input.is_given ? 0 : layout->input_bytes);
+    fill_order(run, request);
+    if (run->is_reserved)
+        note_waiting(run);
     request->receiver = &run->task;
     return 0;
+}
+
+static void submit_lone(struct run *run)
+{
+    if (run->state == RUN_READY)
+        run_submit(run);
+    run_pass_input(run, run->flow.arrived);
 }
 
 static void describe(const struct run *run, struct reply *reply)
@@ -284,7 +397,7 @@ static void describe(const struct run *run, struct reply *reply)
 
 static const struct run_kind lone_kind = { .bytes = sizeof(struct run),
                                            .pool = RUN_POOL_JOBS,
-                                           .ready = run_submit,
+                                           .ready = submit_lone,
                                            .ended = run_finish,
                                            .describe = describe };
 

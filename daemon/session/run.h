@@ -6,12 +6,16 @@
  *
  * A job passes at once through the states that it need not wait in. An abort ends it on the spot,
  * unless it is submitted: a device may then be writing its output, so the reply waits for the news.
+ *
+ * A gated job, whose input is large or wrapped, leaves RECEIVING before all its samples have come.
+ * The engine hears of the rest as they do (flow.h), and success waits for the last of them.
  */
 #ifndef DAEMON_SESSION_RUN_H
 #define DAEMON_SESSION_RUN_H
 
 #include "daemon/session/array.h"
-#include "daemon/session/buffer.h"
+#include "daemon/session/flow.h"
+#include "daemon/session/placement.h"
 
 struct run;
 
@@ -19,7 +23,8 @@ struct run;
 struct run_kind {
     size_t bytes; /* of the struct that starts with the run */
     enum run_pool pool;
-    /* Its samples have come and its memory is pinned. run_submit() is to follow. */
+    /* Its memory is pinned, and its samples have come, or more of a gated job's. run_submit() is
+     * to follow once, and run_pass_input() each time. */
     void (*ready)(struct run *run);
     /* It has its outcome, in `fault`. run_finish() is to follow, and at once unless it was
      * submitted. */
@@ -37,14 +42,15 @@ struct run {
     uint64_t ticket;            /* of its admission as a job */
     struct prepared *prepared;
     struct arrays arrays;
-    struct range input, output;
-    struct block *block; /* its inline output, its open row, then its inline input */
+    struct placement placement;
     struct block *carry, *next_carry, *open_row; /* a stream's, which the kind holds */
-    bool is_brief, is_described;
-    uint64_t output_sent;
+    bool is_brief, is_described, is_duplex;
+    bool is_reserved; /* it has the engine's leave for spools, and is not yet submitted */
+    bool has_ended;
+    struct flow flow;
     struct job_sink sink;
     struct job_order order;
-    struct job_news news; /* once it is done */
+    struct job_news news; /* once the engine is done with it */
 
     /* These are not zeroed when a run is used again. */
     struct run *next_spare;
@@ -52,7 +58,7 @@ struct run {
     struct fault fault;
 };
 
-operation run_serve;
+operation run_serve, run_serve_advance;
 
 /* NULL when out of memory. What the kind keeps behind the run is not zeroed. */
 struct run *run_create(struct service *service, const struct run_kind *kind);
@@ -63,6 +69,9 @@ void run_destroy(struct service *service, struct run *run);
  * failure. */
 int run_open(struct run *run, struct request *request, struct fault *fault);
 void run_submit(struct run *run);
+
+/* Lets the engine use so many bytes of a submitted job's input. The job may end. */
+void run_pass_input(struct run *run, uint64_t bytes);
 
 /* Replies, and frees it. */
 void run_finish(struct run *run);

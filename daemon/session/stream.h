@@ -19,7 +19,7 @@ struct stream {
     struct chore chore; /* while pushes wait for credit */
     struct sequence *sequence;
     TAILQ_HEAD(push_list, push) pushes; /* that are not answered, in order */
-    struct push *unsubmitted;           /* the first of them that is not submitted */
+    struct push *unfed; /* the first of them whose input the engine lacks, or some of it */
     uint64_t next_number;
     uint64_t broken_from; /* the first piece that fails, with this cause; else UINT64_MAX */
     struct fault cause;

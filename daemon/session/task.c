@@ -24,18 +24,24 @@ void task_close(struct task *task)
     if (session->tasks.unswept == task)
         session->tasks.unswept = TAILQ_NEXT(task, link);
     TAILQ_REMOVE(&session->tasks.open, task, link);
-    session->tasks.receiving -= task->is_receiving;
-    if (task->is_receiving)
-        session->transport->stop_receiving(session, task);
+    task_stop_receiving(task);
+    task_set_stalled(task, false);
     session_wake(session);
 }
 
-void task_expect(struct task *task, char *samples, uint64_t bytes)
+void task_expect(struct task *task, struct block *block, char *samples, uint64_t bytes)
 {
+    task->block = block;
     task->samples = samples;
     task->expected = bytes;
     task->is_receiving = true;
     task->session->tasks.receiving++;
+}
+
+void task_received_some(struct task *task)
+{
+    if (task->kind->on_samples)
+        task->kind->on_samples(task);
 }
 
 void task_received(struct task *task)
@@ -43,6 +49,23 @@ void task_received(struct task *task)
     task->is_receiving = false;
     task->session->tasks.receiving--;
     task->kind->start(task);
+}
+
+void task_stop_receiving(struct task *task)
+{
+    struct session *session = task->session;
+    if (!task->is_receiving)
+        return;
+    task->is_receiving = false;
+    session->tasks.receiving--;
+    session->transport->stop_receiving(session, task);
+    task->expects_frames = false;
+}
+
+void task_set_stalled(struct task *task, bool is_stalled)
+{
+    task->session->tasks.stalled += (uint64_t)is_stalled - task->is_stalled;
+    task->is_stalled = is_stalled;
 }
 
 int task_check_samples(uint64_t due, uint64_t bytes, bool more, struct fault *fault)
@@ -73,7 +96,8 @@ static void sweep_on(struct chore *chore)
     struct tasks *tasks = &session->tasks;
     for (struct task *task; (task = tasks->unswept) && credit_take(session);) {
         tasks->unswept = TAILQ_NEXT(task, link);
-        if (tasks->sweep == SWEEP_ALL || task->is_receiving || task->kind->drain)
+        if (tasks->sweep == SWEEP_ALL || task->is_receiving || task->needs_client ||
+            task->kind->drain)
             task->kind->abort(task, tasks->sweep_reason);
     }
     if (tasks->unswept)

@@ -8,13 +8,16 @@
 #include "protocol/common/id_table.h"
 #include "protocol/fault.h"
 
+struct block;
 struct session;
 struct task;
 
 struct task_kind {
     /* All of its samples have come. NULL for a kind that takes none. */
     void (*start)(struct task *task);
-    /* Makes it fail soon, unless it is too late. One that is still receiving must close at once. */
+    /* Some have come, and it is still receiving. NULL for a kind that only waits for all. */
+    void (*on_samples)(struct task *task);
+    /* Makes it fail soon, unless it is too late. One that is receiving must stop that at once. */
     void (*abort)(struct task *task, const struct fault *reason);
     /* For a kind that would wait for ever: the daemon is stopping. NULL for the others. */
     void (*drain)(struct task *task);
@@ -27,6 +30,9 @@ struct task {
     const struct task_kind *kind;
     bool is_receiving;
     bool expects_frames; /* the transport's */
+    /* For a wrapped job: its client must still do something, and it can do nothing until then. */
+    bool needs_client, is_stalled;
+    struct block *block; /* in which its samples lie */
     char *samples;
     uint64_t expected, received;
 };
@@ -38,7 +44,7 @@ enum sweep { SWEEP_NONE, SWEEP_WAITING, SWEEP_ALL };
 struct tasks {
     TAILQ_HEAD(, task) open;
     struct id_table by_id;
-    uint64_t receiving;
+    uint64_t receiving, stalled;
 
     enum sweep sweep; /* the widest so far */
     const struct fault *sweep_reason;
@@ -52,8 +58,14 @@ int task_open(struct task *task, const struct task_kind *kind, struct session *s
 void task_close(struct task *task);
 
 /* Lets the request's samples come to `samples`. Its kind's start follows the last of them. */
-void task_expect(struct task *task, char *samples, uint64_t bytes);
+void task_expect(struct task *task, struct block *block, char *samples, uint64_t bytes);
+/* For the transport: `received` has grown; the last frame has come. Either may close the task. */
+void task_received_some(struct task *task);
 void task_received(struct task *task);
+/* Has the transport discard the samples that are still to come. */
+void task_stop_receiving(struct task *task);
+
+void task_set_stalled(struct task *task, bool is_stalled);
 
 /* FAULT_INVALID unless these samples, and `more` after them, suit a request that lacks `due` bytes.
  */

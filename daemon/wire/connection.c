@@ -21,6 +21,12 @@ bool connection_takes_input(const struct connection *connection)
            !outbox_is_full(&connection->outbox);
 }
 
+struct copiers *connection_copiers(const struct connection *connection)
+{
+    struct copiers *copiers = &connection->wire->copiers;
+    return peer_is_remote(&connection->session.peer) && copiers->most ? copiers : NULL;
+}
+
 static void end(struct connection *connection, const char *cause)
 {
     if (cause && !connection->session.is_ending)

@@ -7,6 +7,7 @@
 
 #include "daemon/base/running_clock.h"
 #include "daemon/base/wakeup.h"
+#include "daemon/net/copiers.h"
 #include "daemon/net/linger.h"
 #include "daemon/net/watched.h"
 #include "daemon/session/session.h"
@@ -25,6 +26,7 @@ struct wire {
 
     TAILQ_HEAD(, connection) connections, unsettled, awake_rings;
     struct lingering leaving; /* TCP sockets whose last replies are on their way */
+    struct copiers copiers;
 
     /* For the connection that is being read. */
     msgpack_zone zone;
@@ -55,6 +57,9 @@ struct connection *connection_of(struct session *session);
 void connection_touch(struct connection *connection);
 
 bool connection_takes_input(const struct connection *connection);
+
+/* The threads for its large copies, or NULL. The Unix socket has shared buffers instead. */
+struct copiers *connection_copiers(const struct connection *connection);
 
 /* Ends it after an error frame with no id. */
 void connection_refuse(struct connection *connection, const struct fault *fault);

@@ -36,13 +36,17 @@ enum request_key {
     KEY_PRIORITY,
     KEY_DEADLINE_US,
     KEY_TOKEN,
+    KEY_DUPLEX,
+    KEY_WRITTEN,
+    KEY_TAKEN,
 };
 
 static const char *const op_names[OP_COUNT] = {
-    [OP_RUN] = "run",       [OP_HELLO] = "hello",   [OP_STATUS] = "status", [OP_BUFFER] = "buffer",
-    [OP_PLAN] = "plan",     [OP_CANCEL] = "cancel", [OP_FREE] = "free",     [OP_ARRAY] = "array",
-    [OP_STREAM] = "stream", [OP_PUSH] = "push",     [OP_WATCH] = "watch",   [OP_RING] = "ring",
-    [OP_WAKE] = "wake",
+    [OP_RUN] = "run",       [OP_HELLO] = "hello",     [OP_STATUS] = "status",
+    [OP_BUFFER] = "buffer", [OP_PLAN] = "plan",       [OP_CANCEL] = "cancel",
+    [OP_FREE] = "free",     [OP_ARRAY] = "array",     [OP_STREAM] = "stream",
+    [OP_PUSH] = "push",     [OP_WATCH] = "watch",     [OP_RING] = "ring",
+    [OP_WAKE] = "wake",     [OP_ADVANCE] = "advance",
 };
 
 static const char *const priority_names[PRIORITY_COUNT] = { "normal", "high", "low" };
@@ -93,6 +97,9 @@ static const struct field fields[] = {
                           .type = FIELD_U64,
                           .offset = offsetof(struct decoded, request.deadline_us),
                           .least = 1 },
+    [KEY_DUPLEX] = FIELD(duplex, FIELD_BOOL),
+    [KEY_WRITTEN] = FIELD(written, FIELD_U64),
+    [KEY_TAKEN] = FIELD(taken, FIELD_U64),
     [KEY_FLUSH] = FIELD(flush, FIELD_BOOL),
     [KEY_DTYPE] = { .key = "dtype",
                     .type = FIELD_NAME,
@@ -118,8 +125,8 @@ static const struct {
     bool takes_samples;
     bool is_notice; /* it has no id, and gets no reply */
 } operations[OP_COUNT] = {
-    [OP_RUN] = { .optional =
-                     KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(DEADLINE_US) | JOB_KEYS | ARRAY_KEYS,
+    [OP_RUN] = { .optional = KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(DEADLINE_US) | KEY(DUPLEX) |
+                             JOB_KEYS | ARRAY_KEYS,
                  .takes_samples = true },
     [OP_HELLO] = { .optional = KEY(NAME) | KEY(PROTOCOL) | KEY(TOKEN) },
     [OP_BUFFER] = { .required = KEY(HANDLE) },
@@ -133,6 +140,9 @@ static const struct {
                   .takes_samples = true },
     [OP_WATCH] = { .required = KEY(STREAM) },
     [OP_WAKE] = { .is_notice = true },
+    [OP_ADVANCE] = { .required = KEY(JOB),
+                     .optional = KEY(WRITTEN) | KEY(TAKEN),
+                     .is_notice = true },
 };
 
 static int check_keys(const struct request *request, uint64_t present, struct fault *fault)
@@ -157,6 +167,7 @@ static int read_place(const char *key, const msgpack_object *map, struct place *
     static const struct field keys[] = {
         { .key = "buffer", .type = FIELD_U64, .offset = offsetof(struct place, buffer) },
         { .key = "offset", .type = FIELD_U64, .offset = offsetof(struct place, offset) },
+        { .key = "wrap", .type = FIELD_U64, .offset = offsetof(struct place, wrap), .least = 1 },
     };
     const struct field_table place_table = { keys, COUNT_OF(keys) };
     uint64_t present;

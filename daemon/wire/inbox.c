@@ -5,9 +5,12 @@
 #include <string.h>
 
 #include "daemon/wire/frames.h"
+#include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
 #define SHARE_BYTES MIB
+/* A gated job hears of its samples when a copy ends. */
+#define COPY_BYTES (4 * MIB)
 /* A frame takes one unit of credit, and one more for so many bytes of its map. */
 #define MAP_BYTES_PER_CREDIT 64
 /* From here on, samples are read straight into their place. */
@@ -37,11 +40,12 @@ static void count_samples(struct connection *connection, uint64_t bytes)
         return;
     }
     receiver->received += bytes;
-    if (inbox->samples_due > 0)
-        return;
-    inbox->receiver = NULL;
-    if (inbox->is_last)
+    if (inbox->samples_due == 0)
+        inbox->receiver = NULL;
+    if (inbox->samples_due == 0 && inbox->is_last)
         task_received(receiver);
+    else if (bytes)
+        task_received_some(receiver);
 }
 
 /* Each of these two returns how many bytes it used; 0 if it needs more. */
@@ -142,12 +146,49 @@ static size_t receive(struct connection *connection, void *target, size_t capaci
     return 0;
 }
 
+static void on_copied(struct socket_copy *copy)
+{
+    struct connection *connection = CONTAINER_OF(copy, struct connection, inbox.copy);
+    struct inbox *inbox = &connection->inbox;
+    block_release(inbox->copy_block);
+    inbox->copy_block = NULL;
+    connection_touch(connection);
+    if (copy->moved)
+        connection->read_at = running_clock_ms(connection->wire->clock);
+    else if (!copy->error)
+        inbox->has_ended = true;
+    if (copy->error && copy->error != EAGAIN)
+        connection_drop(connection, NULL);
+    count_samples(connection, copy->moved);
+    if (!copy->error)
+        inbox_read(connection);
+}
+
+/* Returns whether a copier has taken over. */
+static bool start_copy(struct connection *connection)
+{
+    struct inbox *inbox = &connection->inbox;
+    struct task *receiver = inbox->receiver;
+    struct copiers *copiers = connection_copiers(connection);
+    if (!copiers || inbox->samples_due < COPIERS_LEAST_BYTES)
+        return false;
+    inbox->copy = (struct socket_copy){ .socket = connection->socket,
+                                        .memory = receiver->samples + receiver->received,
+                                        .bytes = smaller(inbox->samples_due, COPY_BYTES),
+                                        .on_done = on_copied };
+    if (copiers_add(copiers, &inbox->copy))
+        inbox->copy_block = block_hold(receiver->block);
+    return inbox->copy_block != NULL;
+}
+
 /* Returns whether the read filled its space, so that more may wait. */
 static bool read_once(struct connection *connection, uint64_t *total)
 {
     struct inbox *inbox = &connection->inbox;
     struct task *receiver = inbox->receiver;
     if (receiver && inbox->samples_due >= DIRECT_BYTES && !inbox->kept) {
+        if (start_copy(connection))
+            return false;
         size_t capacity = smaller(inbox->samples_due, SHARE_BYTES);
         size_t count = receive(connection, receiver->samples + receiver->received, capacity);
         count_samples(connection, count);
@@ -170,6 +211,8 @@ static bool read_once(struct connection *connection, uint64_t *total)
 void inbox_read(struct connection *connection)
 {
     uint64_t total = 0;
+    if (connection->inbox.copy_block)
+        return;
     while (total < SHARE_BYTES && may_go_on(connection) && read_once(connection, &total)) {
     }
     if (descriptors_hold_reserve(&connection->inbox.descriptors))

@@ -2,6 +2,7 @@
 #ifndef DAEMON_WIRE_INBOX_H
 #define DAEMON_WIRE_INBOX_H
 
+#include "daemon/net/copiers.h"
 #include "daemon/net/descriptors.h"
 #include "protocol/frame.h"
 
@@ -22,6 +23,10 @@ struct inbox {
     uint64_t samples_due;
     struct task *receiver; /* NULL: the samples are discarded */
     bool is_last;
+
+    /* While a copier reads its samples: the block that they go to, which may outlast their task. */
+    struct block *copy_block;
+    struct socket_copy copy;
 };
 
 void inbox_release(struct inbox *inbox, uv_loop_t *loop);

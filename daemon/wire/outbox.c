@@ -20,9 +20,9 @@ struct parcel {
     uint64_t bytes;
 };
 
-void outbox_init(struct outbox *outbox)
+void outbox_init(struct outbox *outbox, void (*on_copied)(struct socket_copy *copy))
 {
-    *outbox = (struct outbox){ 0 };
+    *outbox = (struct outbox){ .copy = { .is_send = true, .on_done = on_copied } };
     STAILQ_INIT(&outbox->parcels);
 }
 
@@ -65,7 +65,8 @@ bool outbox_is_full(const struct outbox *outbox)
     return outbox->frames.size - outbox->sent >= MOST_UNREAD_BYTES;
 }
 
-static size_t gather(const struct outbox *outbox, struct iovec *pieces)
+/* It stops before a parcel of `too_large` bytes or more. */
+static size_t gather(const struct outbox *outbox, uint64_t too_large, struct iovec *pieces)
 {
     const struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
     size_t count = 0, position = outbox->sent;
@@ -73,7 +74,7 @@ static size_t gather(const struct outbox *outbox, struct iovec *pieces)
         size_t end = parcel ? parcel->position : outbox->frames.size;
         pieces[count++] = (struct iovec){ outbox->frames.data + position, end - position };
         position = end;
-        if (!parcel)
+        if (!parcel || parcel->bytes >= too_large)
             break;
         pieces[count++] =
             (struct iovec){ (void *)parcel->samples, smaller(parcel->bytes, FLUSH_BYTES) };
@@ -118,12 +119,43 @@ static void compact(struct outbox *outbox)
         writer_release(frames);
 }
 
-int64_t outbox_flush(struct outbox *outbox, int socket)
+static bool is_at_large_parcel(const struct outbox *outbox)
+{
+    const struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
+    return parcel && parcel->position == outbox->sent && parcel->bytes >= COPIERS_LEAST_BYTES;
+}
+
+static bool start_copy(struct outbox *outbox, int socket, struct copiers *copiers)
+{
+    const struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
+    outbox->copy.socket = socket;
+    outbox->copy.memory = (char *)parcel->samples;
+    outbox->copy.bytes = parcel->bytes;
+    outbox->is_copying = copiers_add(copiers, &outbox->copy);
+    return outbox->is_copying;
+}
+
+int64_t outbox_end_copy(struct outbox *outbox)
+{
+    outbox->is_copying = false;
+    advance(outbox, outbox->copy.moved);
+    compact(outbox);
+    return outbox->copy.error && outbox->copy.error != EAGAIN ? -1 : (int64_t)outbox->copy.moved;
+}
+
+int64_t outbox_flush(struct outbox *outbox, int socket, struct copiers *copiers)
 {
     uint64_t total = 0;
     while (!outbox_is_empty(outbox) && total < FLUSH_BYTES) {
+        if (copiers && is_at_large_parcel(outbox)) {
+            if (start_copy(outbox, socket, copiers))
+                break;
+            copiers = NULL;
+        }
         struct iovec pieces[MOST_PIECES];
-        struct msghdr message = { .msg_iov = pieces, .msg_iovlen = gather(outbox, pieces) };
+        struct msghdr message = { .msg_iov = pieces,
+                                  .msg_iovlen = gather(
+                                      outbox, copiers ? COPIERS_LEAST_BYTES : UINT64_MAX, pieces) };
         ssize_t count = sendmsg(socket, &message, MSG_NOSIGNAL);
         if (count < 0 && errno != EAGAIN && errno != EINTR)
             return -1;

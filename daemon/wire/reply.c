@@ -32,6 +32,10 @@ static void add_numbers(struct writer *writer, const struct reply *reply)
         writer_u64(writer, "first", reply->first);
     if (reply->parts & REPLY_FRAMES)
         writer_u64(writer, "frames", reply->frames);
+    if (reply->parts & REPLY_PROGRESS) {
+        writer_u64(writer, "consumed", reply->consumed);
+        writer_u64(writer, "ready", reply->ready);
+    }
 }
 
 static void add_times(struct writer *writer, const struct job_times *times)
@@ -49,6 +53,9 @@ void reply_send(struct session *session, const struct reply *reply)
 {
     struct connection *connection = connection_of(session);
     struct writer *writer = reply_begin(connection, reply->id);
+    /* Until it has heard this, the client of a wrapped job has nothing to send. */
+    if (reply->parts & REPLY_PROGRESS)
+        connection->read_at = running_clock_ms(connection->wire->clock);
     add_numbers(writer, reply);
     if (reply->layout) {
         writer_text(writer, "dtype", dtype_names[reply->layout->dtype]);

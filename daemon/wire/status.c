@@ -29,7 +29,9 @@ void status_answer_hello(struct connection *connection, const struct decoded *he
     if (!peer_is_remote(&connection->session.peer)) {
         writer_text(writer, NULL, "buffers");
         writer_text(writer, NULL, "ring");
+        writer_text(writer, NULL, "wrap");
     }
+    writer_text(writer, NULL, "duplex");
     writer_text(writer, NULL, "arrays");
     writer_text(writer, NULL, "streams");
     writer_end(writer);

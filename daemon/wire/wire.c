@@ -8,14 +8,27 @@
 #include "daemon/wire/frames.h"
 #include "daemon/wire/reply.h"
 #include "protocol/common/clock.h"
+#include "protocol/common/cores.h"
+#include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
 #define SEND_BUFFER_BYTES (1 << 20)
 #define ZONE_BYTES 8192
 #define LAST_FLUSH_NS NS_PER_S
+/* One each way for libfftd's four connections. */
+#define MOST_AUTO_COPIERS 8
+
+static unsigned count_copiers(const struct settings *settings)
+{
+    if (settings->tcp_threads)
+        return (unsigned)settings->tcp_threads;
+    return cores_allow_polling() ? (unsigned)smaller(cores_usable() / 2, MOST_AUTO_COPIERS) : 0;
+}
 
 int wire_open(struct wire *wire, struct fault *fault)
 {
+    copiers_init(&wire->copiers, count_copiers(wire->service->settings), wakeup_notify,
+                 wire->wakeup);
     TAILQ_INIT(&wire->connections);
     TAILQ_INIT(&wire->unsettled);
     TAILQ_INIT(&wire->awake_rings);
@@ -42,7 +55,8 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 
 static bool awaits_input(const struct connection *connection)
 {
-    return inbox_is_partway(&connection->inbox) || connection->session.tasks.receiving > 0;
+    const struct tasks *tasks = &connection->session.tasks;
+    return inbox_is_partway(&connection->inbox) || tasks->receiving > 0 || tasks->stalled > 0;
 }
 
 /* The time left before the client has kept the daemon waiting for too long; UINT64_MAX if it does
@@ -75,10 +89,23 @@ static void on_timer(uv_timer_t *timer)
 /* Returns the count, or -1. */
 static int64_t write_outbox(struct connection *connection)
 {
-    int64_t count = outbox_flush(&connection->outbox, connection->socket);
+    int64_t count =
+        outbox_flush(&connection->outbox, connection->socket, connection_copiers(connection));
     if (count > 0)
         ring_note_socket_write(connection);
     return count;
+}
+
+static void on_copied(struct socket_copy *copy)
+{
+    struct connection *connection = CONTAINER_OF(copy, struct connection, outbox.copy);
+    int64_t count = outbox_end_copy(&connection->outbox);
+    if (count < 0)
+        connection_drop(connection, NULL);
+    if (count > 0)
+        connection->written_at = running_clock_ms(connection->wire->clock);
+    connection->is_blocked = copy->error == EAGAIN;
+    connection_touch(connection);
 }
 
 static void flush(struct connection *connection)
@@ -87,6 +114,8 @@ static void flush(struct connection *connection)
     uint64_t now = running_clock_ms(connection->wire->clock);
     if (outbox_is_full(outbox) || connection->inbox.is_held_back)
         connection->read_at = now;
+    if (outbox->is_copying)
+        return;
     if (!connection->is_broken && !connection->is_blocked) {
         bool was_waiting = connection->events & UV_WRITABLE;
         int64_t count = write_outbox(connection);
@@ -96,7 +125,7 @@ static void flush(struct connection *connection)
             connection->written_at = now;
         connection->is_blocked = !outbox_is_empty(outbox);
     }
-    if (connection->is_broken)
+    if (connection->is_broken && !outbox->is_copying)
         outbox_clear(outbox);
 }
 
@@ -104,9 +133,9 @@ static void watch(struct connection *connection)
 {
     /* Urgent data never comes: asking for it makes the loop report a hang-up. */
     int events = connection->is_broken ? 0 : UV_PRIORITIZED;
-    if (connection_takes_input(connection))
+    if (connection_takes_input(connection) && !connection->inbox.copy_block)
         events |= UV_READABLE;
-    if (!outbox_is_empty(&connection->outbox))
+    if (!outbox_is_empty(&connection->outbox) && !connection->outbox.is_copying)
         events |= UV_WRITABLE;
     if (events != connection->events)
         uv_poll_start(&connection->watched.poll, connection->events = events, on_ready);
@@ -152,7 +181,7 @@ static bool is_finished(const struct connection *connection)
     bool expects_nothing = connection->session.is_ending || connection->inbox.has_ended ||
                            connection->wire->service->phase >= PHASE_DRAINING;
     return expects_nothing && TAILQ_EMPTY(&connection->session.tasks.open) &&
-           outbox_is_empty(&connection->outbox);
+           outbox_is_empty(&connection->outbox) && !connection->inbox.copy_block;
 }
 
 static void settle(struct connection *connection)
@@ -206,7 +235,7 @@ struct connection *wire_accept(struct wire *wire, int socket, const struct peer 
     }
     connection->wire = wire;
     connection->socket = socket;
-    outbox_init(&connection->outbox);
+    outbox_init(&connection->outbox, on_copied);
     TAILQ_INSERT_TAIL(&wire->connections, connection, link);
     connection_touch(connection);
     /* TCP sizes its buffer to the link, unless it is given a size. */
@@ -221,6 +250,8 @@ struct connection *wire_accept(struct wire *wire, int socket, const struct peer 
 static bool flush_last(struct connection *connection)
 {
     ring_settle(connection);
+    if (connection->outbox.is_copying)
+        outbox_end_copy(&connection->outbox);
     if (connection->is_broken || write_outbox(connection) < 0)
         return true;
     bool is_sent = outbox_is_empty(&connection->outbox);
@@ -242,6 +273,7 @@ static bool flush_all(struct wire *wire)
 
 void wire_fail_all(struct wire *wire, const struct fault *fault)
 {
+    copiers_stop(&wire->copiers);
     for (struct connection *connection = TAILQ_FIRST(&wire->connections); connection;
          connection = TAILQ_NEXT(connection, link))
         for (struct task *task = TAILQ_FIRST(&connection->session.tasks.open); task;

@@ -196,12 +196,30 @@ struct part cut_next(const struct chain *chain, const struct cut *cut, struct pa
     return chunk_at(chain, cut, part);
 }
 
-uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, struct part part)
+/* Once steps are cut, later chunks come back to the start of the plane. */
+static struct part earliest_from(const struct chain *chain, const struct cut *cut, struct part part)
 {
-    /* Once steps are cut, later chunks come back to the start of the plane. */
     if (!cut_keeps_steps_whole(chain, cut))
         part.step = part.channel = part.first_template = 0;
-    return extent_of(chain, &chain->output, part).offset;
+    return part;
+}
+
+uint64_t cut_input_before(const struct chain *chain, const struct cut *cut, struct part part)
+{
+    return extent_of_input(chain, earliest_from(chain, cut, part)).offset;
+}
+
+uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, struct part part)
+{
+    return extent_of(chain, &chain->output, earliest_from(chain, cut, part)).offset;
+}
+
+uint64_t cut_span(const struct chain *chain, const struct cut *cut, const struct chain_side *side)
+{
+    if (!cut_keeps_steps_whole(chain, cut) || side->bands > 1)
+        return cut->size.planes * side->bands * side->length * side->unit_bytes;
+    struct extent extent = extent_at_most(chain, side, cut->size);
+    return extent_bytes(&extent);
 }
 
 uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut)

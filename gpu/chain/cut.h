@@ -40,8 +40,13 @@ bool cut_keeps_steps_whole(const struct chain *chain, const struct cut *cut);
 struct part cut_first(const struct chain *chain, const struct cut *cut);
 struct part cut_next(const struct chain *chain, const struct cut *cut, struct part part);
 
-/* The bytes from the start of the output that are final once all chunks before `part` are done. */
+/* The bytes from the start of the input that are no longer needed, and of the output that are
+ * final, once all chunks before `part` are done. */
+uint64_t cut_input_before(const struct chain *chain, const struct cut *cut, struct part part);
 uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, struct part part);
+
+/* How far any chunk reaches past those bytes, at most. */
+uint64_t cut_span(const struct chain *chain, const struct cut *cut, const struct chain_side *side);
 
 /* The host memory in which chunks pass on the partial results of a row; 0 if none shares a row. */
 uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut);

@@ -72,6 +72,15 @@ struct extent extent_of_units(const struct chain *chain, struct part part, uint6
     return locate(chain, &chain->input, part, plane_units, (struct span){ first, count });
 }
 
+struct extent extent_of_input(const struct chain *chain, struct part part)
+{
+    const struct chain_side *input = &chain->input;
+    struct reach reach = chain_reach(input, part);
+    uint64_t first = excess(reach.first, chain->carried);
+    return extent_of_units(chain, part, input->length - chain->carried, first,
+                           excess(reach.first + reach.count, chain->carried) - first);
+}
+
 uint32_t extent_copied_level(const struct extent *extent)
 {
     uint32_t best = 0;
@@ -98,4 +107,12 @@ uint64_t extent_rows(const struct extent *extent)
 uint64_t extent_bytes(const struct extent *extent)
 {
     return saturated_product(extent_rows(extent), extent->width);
+}
+
+uint64_t extent_end(const struct extent *extent)
+{
+    uint64_t end = extent->offset + extent->width;
+    for (uint32_t level = 0; level < extent->rank; level++)
+        end += (extent->levels[level].count - 1) * extent->levels[level].pitch;
+    return extent_bytes(extent) ? end : 0;
 }

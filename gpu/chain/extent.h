@@ -25,10 +25,15 @@ struct extent extent_at_most(const struct chain *chain, const struct chain_side 
 struct extent extent_of_units(const struct chain *chain, struct part part, uint64_t plane_units,
                               uint64_t first, uint64_t count);
 
+/* What a part reads of the job's own input, which for a stream's piece is all but the carried. */
+struct extent extent_of_input(const struct chain *chain, struct part part);
+
 /* A copy takes the rows of one level. This is the level that needs the fewest copies. */
 uint32_t extent_copied_level(const struct extent *extent);
 
 uint64_t extent_rows(const struct extent *extent);
 uint64_t extent_bytes(const struct extent *extent);
+/* The offset just past its last byte; 0 if it has none. */
+uint64_t extent_end(const struct extent *extent);
 
 #endif

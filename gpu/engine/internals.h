@@ -14,6 +14,7 @@ struct engine {
     unsigned worker_count, started_count; /* those that were dropped come last */
     struct worker **workers;
     struct device *pinning_device;
+    uint64_t spool_bytes; /* that jobs have reserved */
     void (*warn)(const char *message);
 };
 
@@ -21,6 +22,10 @@ struct submission {
     struct job_sink *sink;
     struct warming *warming; /* NULL for an ordinary job */
     struct job job;
+    /* Only for a job that is gated or wrapped. */
+    struct gate gate;
+    struct share *user;
+    uint64_t reserved_bytes;
 };
 
 /* Completes a recipe from its chain. FAULT_TOO_LARGE if a job of it could not fit even alone. */

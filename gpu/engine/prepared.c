@@ -52,11 +52,13 @@ int recipe_complete(const struct engine *engine, struct recipe *recipe, struct f
     recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
     recipe->suits_express = pipeline_suits_express(recipe);
     recipe->batch = NULL;
+    recipe->device_bytes = 0;
     if (chain->planes == 0)
         return 0;
     struct route route = route_copied(chain, &recipe->cut);
     uint64_t bytes = route_slot_bytes(&route) + route_scratch_bytes(&route) + tables_bytes(chain) +
                      plan_bytes(engine->backend, &recipe->cut.plan);
+    recipe->device_bytes = bytes;
     if (bytes > engine->rules.budget)
         return room_refuse(bytes, engine->rules.budget, engine->workers[0]->options.memory_budget,
                            fault);

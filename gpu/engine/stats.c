@@ -1,6 +1,7 @@
 /* Reading the workers' state from the loop's thread. */
 #include "gpu/engine/internals.h"
 #include "gpu/worker/patience.h"
+#include "gpu/worker/room.h"
 #include "protocol/common/sizes.h"
 
 struct engine_stats engine_stats(const struct engine *engine)
@@ -33,8 +34,7 @@ struct worker_stats engine_worker_stats(const struct engine *engine, unsigned nu
         .uuid = worker->identity.uuid,
         .memory = { .total = worker->target.info.memory_bytes,
                     .budget = worker->options.memory_budget,
-                    .used = worker->bulk.capacity + worker->express.capacity + plans->all.bytes +
-                            worker->tables.bytes,
+                    .used = worker->express.capacity + room_used(worker),
                     .allocations = worker->bulk.allocations + worker->express.allocations },
         .plans = { .count = plans->all.count,
                    .kept = plans->kept.count,

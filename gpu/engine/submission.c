@@ -9,8 +9,10 @@
 struct share *share_create(struct engine *engine, struct share *user, uint64_t user_id)
 {
     struct share *share = calloc(1, sizeof *share);
-    if (share)
-        share_init(share, user ? user : &engine->scheduler.root, user_id);
+    if (!share)
+        return NULL;
+    share_init(share, user ? user : &engine->scheduler.root, user_id);
+    share->user = user;
     return share;
 }
 
@@ -47,6 +49,18 @@ void submission_destroy(struct submission *submission)
     free(submission);
 }
 
+/* A wrapped job's spools were sized when it reserved them. */
+static struct gate *gate_for(struct submission *submission, const struct job_order *order)
+{
+    if (!operands_are_wrapped(&order->operands) && !order->is_gated)
+        return NULL;
+    struct gate *gate = &submission->gate;
+    if (!operands_are_wrapped(&order->operands))
+        *gate = (struct gate){ 0 };
+    gate->arrived = order->is_gated ? 0 : UINT64_MAX;
+    return gate;
+}
+
 void engine_submit(struct engine *engine, struct submission *submission,
                    const struct job_order *order)
 {
@@ -57,11 +71,12 @@ void engine_submit(struct engine *engine, struct submission *submission,
     job->only_worker = order->is_bound ? (int)order->worker : ANY_WORKER;
     job->share = order->share;
     job->sequence = order->sequence;
+    job->gate = gate_for(submission, order);
     job->operands = order->operands;
     job->deadline = order->deadline;
     job->priority = order->priority;
     job->is_timed = order->is_timed;
-    job->reports_progress = order->reports_progress;
+    job->reports_progress = order->reports_progress || operands_are_wrapped(&order->operands);
     bool is_express =
         job->recipe->suits_express && !order->avoids_express && pipeline_can_address(job);
     scheduler_submit(&engine->scheduler, job, is_express ? BACKLOG_EXPRESS : BACKLOG_BULK);
@@ -72,11 +87,29 @@ void engine_flush(struct engine *engine)
     scheduler_flush(&engine->scheduler);
 }
 
+void engine_advance(struct engine *engine, struct submission *submission, uint64_t arrived,
+                    uint64_t taken)
+{
+    if (submission->job.gate)
+        scheduler_advance(&engine->scheduler, &submission->job, arrived, taken);
+}
+
 void engine_cancel(struct engine *engine, struct submission *submission, const struct fault *reason)
 {
     if (submission->warming)
         warming_cancel(submission->warming, reason);
     scheduler_cancel(&engine->scheduler, &submission->job, reason);
+}
+
+/* A job that found no memory before it had its spools has touched nothing, and may fit without
+ * them. A stream's piece cannot be sent again, since later ones were admitted. */
+static void end_wrapped(struct engine *engine, struct submission *submission)
+{
+    struct job *job = &submission->job;
+    bool lacked_memory = job->fault.code == FAULT_NO_MEMORY || job->fault.code == FAULT_TOO_LARGE;
+    if (lacked_memory && !submission->gate.block && !job->sequence)
+        fault_set(&job->fault, FAULT_BUSY, "wrap: %s", job->fault.message);
+    engine_unreserve(engine, submission);
 }
 
 static void deliver(struct engine *engine, const struct progress *progress)
@@ -85,13 +118,17 @@ static void deliver(struct engine *engine, const struct progress *progress)
     struct submission *submission = CONTAINER_OF(job, struct submission, job);
     if (submission->warming && warming_continue(engine, submission))
         return;
-    struct job_news news = { .is_done = progress->is_done, .output_ready = progress->output_ready };
+    struct job_news news = { .is_done = progress->is_done,
+                             .input_consumed = progress->input_consumed,
+                             .output_ready = progress->output_ready };
     /* Until then workers may write to these. */
     if (news.is_done) {
         news.fault = job->fault.code ? &job->fault : NULL;
         news.times = &job->times;
         news.worker = job->worker;
         news.submitted_at = job->submitted_at;
+        if (operands_are_wrapped(&job->operands))
+            end_wrapped(engine, submission);
     }
     submission->sink->on_news(submission->sink, &news);
 }

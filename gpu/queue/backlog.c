@@ -1,5 +1,6 @@
 #include "gpu/queue/backlog.h"
 
+#include "gpu/queue/gate.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
@@ -7,6 +8,8 @@
 /* A chunk's launches take about as long as moving this many bytes. */
 #define CHUNK_OVERHEAD (16 * KIB)
 #define MOST_COST (UINT64_C(1) << 40)
+/* The cost of computing already has the link in it, so a spool's copies add only a little. */
+#define COPY_DISCOUNT 8
 
 /* Within its connection a job waits as if it cost `delay` more. Among its user's connections, it is
  * charged so many quarters of its cost. */
@@ -119,12 +122,24 @@ static void leave_line(struct scheduler *scheduler, struct job *job)
     if (scheduler->has_hidden_work || job->is_parked)
         backlog_announce_work(scheduler);
     scheduler->has_hidden_work = false;
+    if (job->is_starved) {
+        TAILQ_REMOVE(&scheduler->starved, job, starved_link);
+        scheduler->starved_count--;
+        job->is_starved = false;
+    }
     if (!job->is_parked)
         return;
     RB_REMOVE(parked_tree, &scheduler->parked, job);
     job->is_parked = false;
     job->times.plan_ns += clock_ns() - job->parked_at;
     scheduler->parking_changes++;
+}
+
+static bool is_ready(const struct job *job)
+{
+    const struct sequence *sequence = job->sequence;
+    return (!sequence || !sequence->running || sequence->lane == job->lane) &&
+           gate_next(job).kind != CHUNK_NONE;
 }
 
 void backlog_enqueue(struct scheduler *scheduler, struct job *job, enum backlog lane)
@@ -134,8 +149,29 @@ void backlog_enqueue(struct scheduler *scheduler, struct job *job, enum backlog 
         job->only_worker = job->sequence->worker;
     job->lane = lane;
     leave_line(scheduler, job);
+    if (!is_ready(job))
+        return;
     turn_enqueue(&job->turn, &job->share->turns[lane], cost + priorities[job->priority].delay);
     backlog_announce_work(scheduler);
+}
+
+void backlog_review(struct scheduler *scheduler, struct job *job)
+{
+    if (!job || !job->is_pending || job->is_parked || job->is_starved ||
+        (job->sequence && TAILQ_FIRST(&job->sequence->waiting) != job))
+        return;
+    if (!job->turn.is_queued)
+        backlog_enqueue(scheduler, job, job->lane);
+    else if (!is_ready(job))
+        leave_line(scheduler, job);
+}
+
+void backlog_starve(struct scheduler *scheduler, struct job *job)
+{
+    leave_line(scheduler, job);
+    job->is_starved = true;
+    TAILQ_INSERT_TAIL(&scheduler->starved, job, starved_link);
+    scheduler->starved_count++;
 }
 
 void backlog_park(struct scheduler *scheduler, struct job *job, int worker)
@@ -150,9 +186,13 @@ void backlog_park(struct scheduler *scheduler, struct job *job, int worker)
     backlog_announce_work(scheduler);
 }
 
-void backlog_charge(struct job *job, struct part part)
+void backlog_charge(const struct chunk *chunk)
 {
-    uint64_t cost = with_overhead(larger(part.planes * part.steps, 1) * job->recipe->step_cost);
+    struct job *job = chunk->job;
+    uint64_t steps = larger(chunk->part.planes * chunk->part.steps, 1);
+    uint64_t cost =
+        with_overhead(chunk->action.kind == CHUNK_COMPUTE ? steps * job->recipe->step_cost
+                                                          : chunk->action.bytes / COPY_DISCOUNT);
     turn_charge(&job->turn, cost / 4 * priorities[job->priority].quarters, cost);
 }
 
@@ -164,9 +204,7 @@ void backlog_withdraw(struct scheduler *scheduler, struct job *job)
     if (!sequence)
         return;
     TAILQ_REMOVE(&sequence->waiting, job, sequence_link);
-    struct job *next = TAILQ_FIRST(&sequence->waiting);
-    if (next && !next->turn.is_queued)
-        backlog_enqueue(scheduler, next, next->lane);
+    backlog_review(scheduler, TAILQ_FIRST(&sequence->waiting));
 }
 
 void backlog_post_news(struct scheduler *scheduler, struct job *job)

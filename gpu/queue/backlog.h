@@ -26,16 +26,22 @@ struct job *backlog_next(struct job *job);
 struct job *backlog_after_connection(struct job *job);
 struct job *backlog_after_user(struct job *job);
 
-/* Both take the job out of any other backlog. A parked one waits for a worker to build its plan. */
+/* These take the job out of any other backlog. A job that is not ready, for its gate or its
+ * sequence, joins no lane until a review. A parked one waits for a worker to build its plan, and a
+ * starved one for other jobs' spools to leave it room. */
 void backlog_enqueue(struct scheduler *scheduler, struct job *job, enum backlog lane);
 void backlog_park(struct scheduler *scheduler, struct job *job, int worker);
+void backlog_starve(struct scheduler *scheduler, struct job *job);
+
+/* For after a change to what the job waits for: it joins or leaves its lane. Accepts NULL. */
+void backlog_review(struct scheduler *scheduler, struct job *job);
 
 /* Any job that waits for this plan on this worker, or NULL. */
 struct job *backlog_find_parked(struct scheduler *scheduler, int worker,
                                 const struct plan_key *key);
 
-/* Counts a part of a waiting job against its connection and its user. */
-void backlog_charge(struct job *job, struct part part);
+/* Counts a chunk of a waiting job against its connection and its user. */
+void backlog_charge(const struct chunk *chunk);
 
 /* No more of the job will be taken. */
 void backlog_withdraw(struct scheduler *scheduler, struct job *job);

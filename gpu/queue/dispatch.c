@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpu/queue/backlog.h"
+#include "gpu/queue/gate.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
@@ -14,20 +15,28 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
                        struct chunk *chunk)
 {
     job->worker = worker;
-    /* Chunks that share a row must run in order. */
-    if (job->operands.open_row)
+    /* Chunks that share a row or a spool must run in order. */
+    if (job->operands.open_row || gate_spool_bytes(job->gate))
         job->only_worker = worker;
-    if (job->sequence)
+    if (job->sequence) {
         job->only_worker = job->sequence->worker = worker;
+        job->sequence->lane = job->lane;
+        job->sequence->running++;
+    }
     if (!job->has_started && job->is_timed)
         job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
     job->has_started = true;
-    *chunk = (struct chunk){ .job = job, .part = job->next };
+    *chunk = (struct chunk){ .job = job, .part = job->next, .action = gate_next(job) };
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
-    backlog_charge(job, job->next);
-    job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);
-    if (job->next.planes == 0 || job->is_warmup)
+    backlog_charge(chunk);
+    if (chunk->action.kind == CHUNK_COMPUTE)
+        job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);
+    else
+        gate_note_taken(job->gate, chunk->action);
+    if ((job->next.planes == 0 && !gate_has_undrained(job->gate)) || job->is_warmup)
         backlog_withdraw(scheduler, job);
+    else if (job->gate)
+        backlog_review(scheduler, job);
 }
 
 static bool is_late(const struct job *job)
@@ -50,6 +59,8 @@ static bool passes(struct scheduler *scheduler, struct job *job, int worker, jud
         backlog_park(scheduler, job, worker);
     else if (verdict == VERDICT_NEEDS_BULK)
         backlog_enqueue(scheduler, job, BACKLOG_BULK);
+    else if (verdict == VERDICT_NEEDS_MEMORY)
+        backlog_starve(scheduler, job);
     return verdict == VERDICT_TAKE;
 }
 
@@ -152,6 +163,12 @@ void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t c
     for (struct chunk *chunk = chunks; chunk < chunks + count; chunk++) {
         struct job *job = chunk->job;
         TAILQ_REMOVE(&job->running, chunk, link);
+        if (chunk->action.kind != CHUNK_COMPUTE) {
+            gate_note_done(job->gate, chunk->action);
+            backlog_review(scheduler, job);
+        }
+        if (job->sequence && --job->sequence->running == 0)
+            backlog_review(scheduler, TAILQ_FIRST(&job->sequence->waiting));
         if (job->is_timed) {
             job->times.upload_ns += times->upload_ns;
             job->times.compute_ns += times->compute_ns;
@@ -205,6 +222,16 @@ void dispatch_plan_built(struct scheduler *scheduler, int worker, const struct p
         }
         backlog_unlock(scheduler);
     }
+}
+
+void dispatch_memory_freed(struct scheduler *scheduler)
+{
+    if (scheduler->starved_count == 0)
+        return;
+    backlog_lock(scheduler);
+    for (struct job *job; (job = TAILQ_FIRST(&scheduler->starved));)
+        backlog_enqueue(scheduler, job, job->lane);
+    backlog_unlock(scheduler);
 }
 
 void dispatch_get_origin(struct scheduler *scheduler, const struct job *job, struct origin *origin)

@@ -4,7 +4,7 @@
 
 #include "gpu/queue/scheduler.h"
 
-enum verdict { VERDICT_TAKE, VERDICT_NEEDS_PLAN, VERDICT_NEEDS_BULK };
+enum verdict { VERDICT_TAKE, VERDICT_NEEDS_PLAN, VERDICT_NEEDS_BULK, VERDICT_NEEDS_MEMORY };
 typedef enum verdict judge_job(void *context, const struct job *job);
 
 /* Takes the next chunk that `judge`, which runs under the lock, accepts. Jobs that it turns down
@@ -37,6 +37,9 @@ bool dispatch_plan_is_awaited(struct scheduler *scheduler, int worker, const str
 /* Puts the jobs that wait for this plan back in their lanes, or fails them with `fault`. */
 void dispatch_plan_built(struct scheduler *scheduler, int worker, const struct plan_key *key,
                          const struct fault *fault);
+
+/* Puts the jobs that lacked memory back in their lanes, to be judged again. */
+void dispatch_memory_freed(struct scheduler *scheduler);
 
 /* For a job of which the worker holds a chunk. */
 void dispatch_get_origin(struct scheduler *scheduler, const struct job *job, struct origin *origin);

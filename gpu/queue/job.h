@@ -20,14 +20,25 @@ enum backlog { BACKLOG_BULK, BACKLOG_EXPRESS, BACKLOG_PLANNING, BACKLOG_COUNT };
 struct share {
     struct turn turns[BACKLOG_COUNT];
     uint64_t user_id;
+    struct share *user;               /* NULL for a user's own */
+    uint64_t spool_bytes;             /* that a user's jobs have reserved; the loop's own */
     char client[ENGINE_CLIENT_BYTES]; /* a connection as the log names it; empty for the daemon */
+};
+
+enum chunk_kind { CHUNK_COMPUTE, CHUNK_FILL, CHUNK_DRAIN, CHUNK_NONE };
+
+/* What a chunk does. A fill or a drain copies these bytes of a wrapped operand (gate.h). */
+struct action {
+    enum chunk_kind kind;
+    uint64_t first, bytes;
 };
 
 /* A part of a job that a worker has taken. */
 struct chunk {
     TAILQ_ENTRY(chunk) link;
     struct job *job;
-    struct part part;
+    struct part part; /* for a fill or a drain, the next to be computed */
+    struct action action;
 };
 
 /* What jobs of one spec and size have in common. */
@@ -39,6 +50,7 @@ struct recipe {
     uint64_t cost;      /* of the whole job */
     uint64_t step_cost; /* of one step of one plane, within a chunk */
     uint64_t open_row_bytes;
+    uint64_t device_bytes; /* that a job needs at least, apart from the plan's work area */
     bool suits_express;
     const struct recipe *batch; /* by which several such jobs run as one; NULL if they cannot */
 };
@@ -47,6 +59,8 @@ struct recipe {
 struct sequence {
     TAILQ_HEAD(, job) waiting; /* only the first is in a backlog */
     int worker;
+    unsigned running;  /* chunks, which are all in one lane, since only that keeps their order */
+    enum backlog lane; /* theirs */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by their owner */
@@ -57,6 +71,7 @@ struct job {
     int only_worker; /* that may run it, or ANY_WORKER */
     struct share *share;
     struct sequence *sequence; /* or NULL */
+    struct gate *gate;         /* NULL if its operands are whole, and all there */
     struct operands operands;
     uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
     enum priority priority;
@@ -76,13 +91,14 @@ struct job {
     TAILQ_HEAD(, chunk) running;               /* in the order of the output */
     TAILQ_ENTRY(job) news_link, sequence_link; /* the first also while it is staged */
     bool is_pending;                           /* it has chunks that nobody has taken */
-    bool is_parked, has_news, has_started, is_done;
+    bool is_parked, is_starved, has_news, has_started, is_done;
     int parked_by; /* the worker that lacks its plan, or ANY_WORKER */
     uint64_t submitted_at, parked_at;
 
     /* These are last, so that a warm job that succeeds touches only the fault's code. */
     struct fault fault; /* part of the outcome */
     RB_ENTRY(job) parked_link;
+    TAILQ_ENTRY(job) starved_link;
 };
 
 #define JOB_USED_BYTES offsetof(struct job, fault.message)

@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "gpu/queue/backlog.h"
+#include "gpu/queue/gate.h"
 #include "protocol/common/clock.h"
+#include "protocol/common/sizes.h"
 
 void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), void *context)
 {
@@ -14,6 +16,7 @@ void scheduler_init(struct scheduler *scheduler, void (*notify)(void *context), 
         .context = context,
     };
     share_init(&scheduler->root, NULL, 0);
+    TAILQ_INIT(&scheduler->starved);
     TAILQ_INIT(&scheduler->news);
     TAILQ_INIT(&scheduler->staged);
 }
@@ -40,8 +43,8 @@ void scheduler_name_share(struct scheduler *scheduler, struct share *share, cons
 
 void sequence_init(struct sequence *sequence)
 {
+    *sequence = (struct sequence){ .worker = ANY_WORKER };
     TAILQ_INIT(&sequence->waiting);
-    sequence->worker = ANY_WORKER;
 }
 
 void scheduler_submit(struct scheduler *scheduler, struct job *job, enum backlog lane)
@@ -82,6 +85,17 @@ void scheduler_flush(struct scheduler *scheduler)
     backlog_unlock(scheduler);
 }
 
+void scheduler_advance(struct scheduler *scheduler, struct job *job, uint64_t arrived,
+                       uint64_t released)
+{
+    scheduler_flush(scheduler);
+    backlog_lock(scheduler);
+    job->gate->arrived = larger(job->gate->arrived, arrived);
+    job->gate->released = larger(job->gate->released, released);
+    backlog_review(scheduler, job);
+    backlog_unlock(scheduler);
+}
+
 void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason)
 {
     scheduler_flush(scheduler);
@@ -91,13 +105,19 @@ void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct
     backlog_unlock(scheduler);
 }
 
-static uint64_t output_ready(const struct job *job)
+static struct progress progress_of(struct job *job)
 {
+    struct progress progress = { .job = job, .is_done = job->is_done };
+    if (job->is_done || job->fault.code)
+        return progress;
+    const struct gate *gate = job->gate;
     const struct chunk *oldest = TAILQ_FIRST(&job->running);
-    if (job->fault.code)
-        return 0;
-    return cut_output_before(&job->recipe->chain, &job->recipe->cut,
-                             oldest ? oldest->part : job->next);
+    progress.input_consumed = gate ? gate->input.done : 0;
+    progress.output_ready = gate && gate->output.bytes
+                                ? gate->output.done
+                                : cut_output_before(&job->recipe->chain, &job->recipe->cut,
+                                                    oldest ? oldest->part : job->next);
+    return progress;
 }
 
 size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, size_t capacity)
@@ -113,8 +133,7 @@ size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, siz
         TAILQ_REMOVE(&scheduler->news, job, news_link);
         job->has_news = false;
         scheduler->unfinished -= job->is_done;
-        news[count++] =
-            (struct progress){ job, job->is_done ? 0 : output_ready(job), job->is_done };
+        news[count++] = progress_of(job);
     }
     backlog_unlock(scheduler);
     return count;

@@ -24,6 +24,7 @@ struct scheduler {
     bool has_hidden_work;       /* a worker gave up looking behind other workers' jobs */
     struct share root;
     RB_HEAD(parked_tree, job) parked; /* the jobs of BACKLOG_PLANNING, by worker and plan */
+    TAILQ_HEAD(, job) starved;
     TAILQ_HEAD(, job) news;
     void (*notify)(void *context);
     void *context;
@@ -35,7 +36,7 @@ struct scheduler {
     /* Apart, because idle workers poll them. */
     _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t changes;
     atomic_bool has_work[BACKLOG_COUNT];
-    _Atomic uint64_t parking_changes;
+    _Atomic uint64_t parking_changes, starved_count;
 };
 
 /* `notify` is called, from any thread, when there is news to collect. */
@@ -53,12 +54,17 @@ void sequence_init(struct sequence *sequence);
 void scheduler_submit(struct scheduler *scheduler, struct job *job, enum backlog lane);
 void scheduler_flush(struct scheduler *scheduler);
 
+/* Opens a job's gate to so many bytes of its input and of its output. */
+void scheduler_advance(struct scheduler *scheduler, struct job *job, uint64_t arrived,
+                       uint64_t released);
+
 /* Fails the job with `reason`, unless all of it has already been taken. */
 void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct fault *reason);
 
 struct progress {
     struct job *job;
-    uint64_t output_ready; /* bytes, from the start; only for a job that reports progress */
+    uint64_t input_consumed,
+        output_ready; /* bytes, from the start; only for a job that reports progress */
     bool is_done;
 };
 size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, size_t capacity);

@@ -53,8 +53,8 @@ static void fill_table(const struct target *target, struct launch *launch,
     if (op->type->fill_table) {
         make_table(launch, op, table, samples);
     } else if (!table->is_filled[0]) {
-        transfer(target, launch->queue, samples, &(struct extent){ .width = table->key.bytes },
-                 table->memory);
+        transfer(target, launch->queue, (struct location){ samples, 0 },
+                 &(struct extent){ .width = table->key.bytes }, table->memory);
         table->is_filled[0] = !launch_has_failed(launch);
     }
 }

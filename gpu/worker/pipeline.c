@@ -58,7 +58,7 @@ bool pipeline_can_address(const struct job *job)
     bool is_contiguous = cut_keeps_steps_whole(chain, &job->recipe->cut) &&
                          ((chain->input.bands == 1 && chain->output.bands == 1) ||
                           cut_first(chain, &job->recipe->cut).steps == chain->steps);
-    return !job->is_warmup && is_contiguous && !chain->carried &&
+    return !job->is_warmup && !gate_spool_bytes(job->gate) && is_contiguous && !chain->carried &&
            is_aligned(job->operands.input, 0, dtype_bytes(chain->input.dtype)) &&
            is_aligned(job->operands.output, 0, dtype_bytes(chain->output.dtype));
 }
@@ -79,12 +79,13 @@ struct access {
 };
 
 static struct access access_to(const struct chain *chain, const struct chain_side *side,
-                               const char *array, struct part part)
+                               struct location place, struct part part)
 {
     struct extent extent = extent_of(chain, side, part);
-    return (struct access){ .is_possible =
-                                extent.rank == 0 && is_aligned(array, 0, dtype_bytes(side->dtype)),
-                            .suits_fft = is_aligned(array, extent.offset, FFT_ALIGNMENT) };
+    bool wraps = place.wrap && extent.offset % place.wrap + extent.width > place.wrap;
+    return (struct access){ .is_possible = extent.rank == 0 && !wraps &&
+                                           is_aligned(place.memory, 0, dtype_bytes(side->dtype)),
+                            .suits_fft = is_aligned(place.memory, extent.offset, FFT_ALIGNMENT) };
 }
 
 struct route pipeline_route(const struct target *target, enum backlog lane, const struct job *job,
@@ -96,8 +97,8 @@ struct route pipeline_route(const struct target *target, enum backlog lane, cons
     if (!is_express && !is_host)
         return route_copied(chain, &job->recipe->cut);
 
-    struct access input = access_to(chain, &chain->input, operands->input, part);
-    struct access output = access_to(chain, &chain->output, operands->output, part);
+    struct access input = access_to(chain, &chain->input, gate_input(job), part);
+    struct access output = access_to(chain, &chain->output, gate_output(job), part);
     struct route route = {
         .input_is_direct = is_express || job->is_warmup || (input.is_possible && !chain->carried),
         .output_is_direct = is_express || job->is_warmup || output.is_possible,
@@ -123,21 +124,22 @@ static void mark(const struct target *target, enum queue queue, struct slot *slo
 }
 
 /* Where a chunk's part of an operand starts. */
-static char *part_of(const struct slot *slot, const struct chain_side *side, char *array)
+static char *part_of(const struct slot *slot, const struct chain_side *side, struct location place)
 {
     /* A job may take or give no samples, and C forbids adding even 0 to NULL. */
     static char nothing;
-    return (array ? array : &nothing) + extent_of(&slot->recipe->chain, side, slot->part).offset;
+    uint64_t offset = extent_of(&slot->recipe->chain, side, slot->part).offset;
+    return (place.memory ? place.memory : &nothing) + (place.wrap ? offset % place.wrap : offset);
 }
 
 static void compute(const struct target *target, enum queue queue, struct slot *slot, char *memory,
                     char *scratch)
 {
-    const struct operands *operands = &slot->job->operands;
     const struct chain *chain = &slot->recipe->chain;
     const struct route *route = &slot->route;
-    char *input = route->input_is_direct ? part_of(slot, &chain->input, operands->input) : memory;
-    char *output = route->output_is_direct ? part_of(slot, &chain->output, operands->output)
+    char *input =
+        route->input_is_direct ? part_of(slot, &chain->input, gate_input(slot->job)) : memory;
+    char *output = route->output_is_direct ? part_of(slot, &chain->output, gate_output(slot->job))
                                            : memory + route->slot_input;
     compute_chunk(target, queue, slot, input, output, scratch);
 }
@@ -175,20 +177,17 @@ static void upload(const struct target *target, const struct slot *slot, char *m
 {
     const struct job *job = slot->job;
     const struct chain *chain = &slot->recipe->chain;
-    const struct chain_side *side = &chain->input;
-    if (!chain->carried) {
-        struct extent extent = extent_of(chain, side, slot->part);
-        transfer(target, QUEUE_UPLOAD, job->operands.input, &extent, memory);
-        return;
+    if (chain->carried) {
+        struct reach reach = chain_reach(&chain->input, slot->part);
+        uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
+        struct extent carried =
+            extent_of_units(chain, slot->part, job->operands.carry_pitch, reach.first, old);
+        transfer(target, QUEUE_UPLOAD, (struct location){ job->operands.carry, 0 }, &carried,
+                 memory);
+        memory += extent_bytes(&carried);
     }
-    struct reach reach = chain_reach(side, slot->part);
-    uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
-    struct extent carried =
-        extent_of_units(chain, slot->part, job->operands.carry_pitch, reach.first, old);
-    struct extent fresh = extent_of_units(chain, slot->part, side->length - chain->carried,
-                                          excess(reach.first, chain->carried), reach.count - old);
-    transfer(target, QUEUE_UPLOAD, job->operands.carry, &carried, memory);
-    transfer(target, QUEUE_UPLOAD, job->operands.input, &fresh, memory + extent_bytes(&carried));
+    struct extent fresh = extent_of_input(chain, slot->part);
+    transfer(target, QUEUE_UPLOAD, gate_input(job), &fresh, memory);
 }
 
 static void launch_upload(const struct target *target, struct slot *slot, char *memory)
@@ -207,18 +206,31 @@ static void launch_download(const struct target *target, struct slot *slot, char
     target->backend->event_await(target->device, QUEUE_DOWNLOAD, slot->marks[MARK_COMPUTE_END]);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_START);
     if (!slot->job->is_warmup && !compute_has_failed(target, slot))
-        transfer(target, QUEUE_DOWNLOAD, slot->job->operands.output, &result,
+        transfer(target, QUEUE_DOWNLOAD, gate_output(slot->job), &result,
                  memory + slot->route.slot_input);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_END);
 }
 
-void pipeline_launch(const struct target *target, enum backlog lane, struct slot *slot,
-                     char *memory, char *scratch)
+/* Copies between a wrapped operand's window and its spool. */
+static void launch_copy(const struct target *target, struct slot *slot)
 {
-    enum queue queue = lane == BACKLOG_EXPRESS ? QUEUE_EXPRESS : QUEUE_COMPUTE;
+    const struct operands *operands = &slot->job->operands;
+    const struct extent extent = { .offset = slot->action.first, .width = slot->action.bytes };
+    bool is_fill = slot->action.kind == CHUNK_FILL;
+    enum queue queue = is_fill ? QUEUE_UPLOAD : QUEUE_DOWNLOAD;
+    struct location spool = (is_fill ? gate_input : gate_output)(slot->job);
+    struct location window = is_fill ? (struct location){ operands->input, operands->input_wrap }
+                                     : (struct location){ operands->output, operands->output_wrap };
+    mark(target, queue, slot, is_fill ? MARK_UPLOAD_START : MARK_DOWNLOAD_START);
+    transfer(target, queue, window, &extent, spool.memory + extent.offset % spool.wrap);
+    mark(target, queue, slot, is_fill ? MARK_UPLOAD_END : MARK_DOWNLOAD_END);
+}
+
+static void launch_compute(const struct target *target, enum queue queue, struct slot *slot,
+                           char *memory, char *scratch)
+{
     bool uploads = route_uploads(&slot->route), downloads = route_downloads(&slot->route);
     bool is_timed = slot->is_timed || uploads || downloads;
-    slot->fault.code = 0;
     if (uploads)
         launch_upload(target, slot, memory);
     if (is_timed)
@@ -232,6 +244,17 @@ void pipeline_launch(const struct target *target, enum backlog lane, struct slot
     mark(target, queue, slot, is_timed ? MARK_COMPUTE_END : MARK_UNTIMED_END);
     if (downloads)
         launch_download(target, slot, memory);
+}
+
+void pipeline_launch(const struct target *target, enum backlog lane, struct slot *slot,
+                     char *memory, char *scratch)
+{
+    slot->fault.code = 0;
+    if (slot->action.kind == CHUNK_COMPUTE)
+        launch_compute(target, lane == BACKLOG_EXPRESS ? QUEUE_EXPRESS : QUEUE_COMPUTE, slot,
+                       memory, scratch);
+    else
+        launch_copy(target, slot);
     target->backend->check(target->device, &slot->fault);
 }
 
@@ -246,10 +269,15 @@ struct job_times pipeline_times(const struct target *target, const struct slot *
     struct job_times times = { 0 };
     if (slot->fault.code || slot->last_mark == MARK_UNTIMED_END)
         return times;
-    times.compute_ns = elapsed(target, slot, MARK_COMPUTE_START);
-    if (route_uploads(&slot->route))
+    enum chunk_kind kind = slot->action.kind;
+    bool computes = kind == CHUNK_COMPUTE;
+    if (computes)
+        times.compute_ns = elapsed(target, slot, MARK_COMPUTE_START);
+    if (computes ? route_uploads(&slot->route) && !slot->job->operands.input_wrap
+                 : kind == CHUNK_FILL)
         times.upload_ns = elapsed(target, slot, MARK_UPLOAD_START);
-    if (route_downloads(&slot->route))
+    if (computes ? route_downloads(&slot->route) && !slot->job->operands.output_wrap
+                 : kind == CHUNK_DRAIN)
         times.download_ns = elapsed(target, slot, MARK_DOWNLOAD_START);
     return times;
 }

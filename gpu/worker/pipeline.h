@@ -27,6 +27,7 @@ struct slot {
     const struct job *job; /* the first */
     const struct recipe *recipe;
     struct part part;
+    struct action action;
     struct plan *plan; /* NULL if the chain needs none */
     struct table *tables[TABLE_USE_COUNT];
     struct route route;

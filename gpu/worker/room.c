@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
 int room_refuse(uint64_t bytes, uint64_t available, uint64_t budget, struct fault *fault)
@@ -20,15 +21,27 @@ static bool trim_plans(struct worker *worker, struct plan_bounds bounds)
     return trim == TRIM_DONE;
 }
 
+/* What can be made free, by evicting and by waiting for the device alone. */
 static uint64_t unkept_bytes(const struct worker *worker)
 {
-    return excess(worker->bulk_budget, worker->plans.kept.bytes);
+    return excess(worker->bulk_budget, worker->plans.kept.bytes + worker->spools.used_bytes);
+}
+
+uint64_t room_used(const struct worker *worker)
+{
+    return worker->bulk.capacity + worker->plans.all.bytes + worker->tables.bytes +
+           worker->spools.used_bytes + worker->spools.idle_bytes;
 }
 
 static uint64_t free_bytes(const struct worker *worker)
 {
-    return excess(worker->bulk_budget,
-                  worker->bulk.capacity + worker->plans.all.bytes + worker->tables.bytes);
+    return excess(worker->bulk_budget, room_used(worker));
+}
+
+/* What a chunk needs beside its lane. */
+static uint64_t own_bytes(const struct plan *plan, const struct recipe *recipe)
+{
+    return (plan && !plan->keep ? plan->bytes : 0) + tables_bytes(&recipe->chain);
 }
 
 /* For a lane with nothing running, once `spare` bytes are all that others' tables and plans have.
@@ -43,6 +56,7 @@ static int rearrange(struct worker *worker, struct slot *slot, struct lane_shape
                        table_cache_find(tables, slot->job, slot->tables);
     uint64_t surplus = excess(lane->capacity, lane_shape_bytes(shape));
     uint64_t building = worker->plans.building.bytes;
+    spool_cache_free_idle(&worker->spools, &worker->target);
     if (surplus > excess(spare, building))
         lane_free_memory(lane, &worker->target);
     else
@@ -59,13 +73,12 @@ static int rearrange(struct worker *worker, struct slot *slot, struct lane_shape
     return table_cache_add(tables, &worker->target, slot->job, slot->tables, fault);
 }
 
-int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault)
+static int room_to_compute(struct worker *worker, struct slot *slot, struct fault *fault)
 {
     struct lane *lane = &worker->bulk;
     struct table_cache *tables = &worker->tables;
     uint64_t unkept = unkept_bytes(worker), building = worker->plans.building.bytes;
-    uint64_t own = (slot->plan && !slot->plan->keep ? slot->plan->bytes : 0) +
-                   tables_bytes(&slot->recipe->chain);
+    uint64_t own = own_bytes(slot->plan, slot->recipe);
     uint64_t room = excess(unkept, own);
     /* It waits for the memory of plans that are being built only if it cannot do without. */
     struct lane_shape shape = lane_shape_for(&slot->route, slot->plan, excess(room, building));
@@ -98,10 +111,57 @@ int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault
     return code;
 }
 
+/* For a lane with nothing running. Returns whether `bytes` are free. */
+static bool evict_for(struct worker *worker, uint64_t bytes)
+{
+    lane_free_memory(&worker->bulk, &worker->target);
+    table_cache_trim(&worker->tables, &worker->target, 0, NULL);
+    return trim_plans(worker, (struct plan_bounds){ .count = UINT64_MAX,
+                                                    .bytes = UINT64_MAX,
+                                                    .keeps_oversized = true,
+                                                    .device_bytes = unkept_bytes(worker) - bytes });
+}
+
+static int room_for_spools(struct worker *worker, const struct slot *slot, struct fault *fault)
+{
+    struct gate *gate = slot->job->gate;
+    struct lane *lane = &worker->bulk;
+    uint64_t bytes = spool_block_bytes(gate);
+    if (bytes == 0 || gate->memory || spool_cache_reuse(&worker->spools, gate))
+        return 0;
+    if (bytes + own_bytes(slot->plan, slot->recipe) > unkept_bytes(worker))
+        return fault_set(fault, FAULT_TOO_LARGE,
+                         "kept plans leave no room for a spool of %" PRIu64 " bytes", bytes);
+    if (bytes > free_bytes(worker))
+        spool_cache_free_idle(&worker->spools, &worker->target);
+    if (bytes > free_bytes(worker) && (lane->running || !evict_for(worker, bytes)))
+        return FAULT_BUSY;
+    if (!lane->running)
+        lane->waiting_since = clock_ns();
+    int code = spool_cache_add(&worker->spools, &worker->target, gate, fault);
+    if (!lane->running)
+        lane->waiting_since = 0;
+    return code;
+}
+
+int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault)
+{
+    int code = room_for_spools(worker, slot, fault);
+    return code || slot->action.kind != CHUNK_COMPUTE ? code : room_to_compute(worker, slot, fault);
+}
+
+bool room_is_spooled(const struct worker *worker, const struct job *job, const struct slot *slot)
+{
+    uint64_t room = excess(unkept_bytes(worker), own_bytes(slot->plan, job->recipe));
+    return worker->spools.used_bytes && !gate_spool_bytes(job->gate) &&
+           lane_shape_for(&slot->route, slot->plan, room).depth == 0;
+}
+
 bool room_is_reserved(const struct worker *worker, const struct plan_key *key)
 {
     uint64_t bytes = plan_bytes(worker->target.backend, key), unkept = unkept_bytes(worker);
-    return bytes <= unkept && bytes + worker->plans.building.bytes > unkept;
+    return bytes <= unkept + worker->spools.used_bytes &&
+           bytes + worker->plans.building.bytes > unkept;
 }
 
 int room_for_plan(struct worker *worker, const struct plan_key *key, bool was_short,
@@ -110,10 +170,12 @@ int room_for_plan(struct worker *worker, const struct plan_key *key, bool was_sh
     struct lane *lane = &worker->bulk;
     const struct plan_cache *plans = &worker->plans;
     uint64_t bytes = plan_bytes(worker->target.backend, key), unkept = unkept_bytes(worker);
-    if (bytes > unkept)
-        return room_refuse(bytes, unkept, worker->options.memory_budget, fault);
     if (room_is_reserved(worker, key))
         return FAULT_BUSY;
+    if (bytes > unkept)
+        return room_refuse(bytes, unkept, worker->options.memory_budget, fault);
+    if (bytes > free_bytes(worker) || was_short)
+        spool_cache_free_idle(&worker->spools, &worker->target);
     uint64_t spare = unkept - bytes - plans->building.bytes;
     if (lane->capacity + worker->tables.bytes > spare || was_short) {
         /* A held chunk may wait for another build, and the express lane must not wait with it. */

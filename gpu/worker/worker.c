@@ -33,17 +33,23 @@ static void count_chunk(struct worker *worker, const struct slot *slot,
     const struct job *job = slot->job;
     if (job->is_warmup || slot->fault.code)
         return;
-    worker->chunks++;
     const struct chain *chain = &job->recipe->chain;
-    if (route_uploads(&slot->route)) {
+    enum chunk_kind kind = slot->action.kind;
+    worker->upload_ns += times->upload_ns;
+    worker->download_ns += times->download_ns;
+    if (kind != CHUNK_COMPUTE) {
+        *(kind == CHUNK_FILL ? &worker->uploaded_bytes : &worker->downloaded_bytes) +=
+            slot->action.bytes;
+        return;
+    }
+    worker->chunks++;
+    if (route_uploads(&slot->route) && !job->operands.input_wrap) {
         struct extent input = extent_of(chain, &chain->input, slot->part);
         worker->uploaded_bytes += extent_bytes(&input);
-        worker->upload_ns += times->upload_ns;
     }
-    if (route_downloads(&slot->route)) {
+    if (route_downloads(&slot->route) && !job->operands.output_wrap) {
         struct extent output = extent_of(chain, &chain->output, slot->part);
         worker->downloaded_bytes += extent_bytes(&output);
-        worker->download_ns += times->download_ns;
     }
 }
 
@@ -72,6 +78,9 @@ static enum verdict judge(void *context, const struct job *job)
     struct offer *offer = context;
     struct worker *worker = offer->worker;
     struct slot *slot = offer->slot;
+    slot->plan = NULL;
+    if (job->next.planes == 0)
+        return VERDICT_TAKE; /* only draining is left */
     slot->plan = plan_cache_find(&worker->plans, &job->recipe->cut.plan);
     if (!slot->plan && plan_is_needed(&job->recipe->cut.plan))
         return VERDICT_NEEDS_PLAN;
@@ -79,6 +88,8 @@ static enum verdict judge(void *context, const struct job *job)
     if (offer->lane == &worker->express &&
         lane_shape_for(&slot->route, slot->plan, worker->express.capacity).depth == 0)
         return VERDICT_NEEDS_BULK;
+    if (offer->lane == &worker->bulk && room_is_spooled(worker, job, slot))
+        return VERDICT_NEEDS_MEMORY;
     if (slot->plan && !job->has_started && job->parked_by == ANY_WORKER)
         worker->plans.hits++;
     return VERDICT_TAKE;
@@ -94,12 +105,23 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
     slot->job = slot->chunks[0].job;
     slot->recipe = slot->job->recipe;
     slot->part = slot->chunks[0].part;
+    slot->action = slot->chunks[0].action;
     slot->is_timed = slot->job->is_timed;
     if (slot->plan)
         plan_cache_use(&worker->plans, slot->plan, slot->job->keep);
     if (lane == &worker->express)
         merge_batch(worker, slot);
     return true;
+}
+
+static int prepare(struct worker *worker, const struct lane *lane, struct slot *slot)
+{
+    const struct gate *gate = slot->job->gate;
+    if (gate && gate->failure.code) {
+        slot->fault = gate->failure;
+        return slot->fault.code;
+    }
+    return lane == &worker->bulk ? room_for_chunk(worker, slot, &slot->fault) : 0;
 }
 
 static bool fill(struct worker *worker, struct lane *lane, bool may_take)
@@ -110,15 +132,19 @@ static bool fill(struct worker *worker, struct lane *lane, bool may_take)
     /* Making room can hang in the driver too. */
     if (!lane->running)
         lane->awaited = slot->job;
-    int code = lane == &worker->bulk ? room_for_chunk(worker, slot, &slot->fault) : 0;
+    int code = prepare(worker, lane, slot);
     if (code && !lane->running)
         lane->awaited = NULL;
     lane->is_holding = code == FAULT_BUSY;
+    if (code == FAULT_BUSY)
+        return false;
     if (code == 0)
         lane_launch(lane, &worker->target);
-    else if (code != FAULT_BUSY)
+    if (slot->fault.code && slot->job->gate)
+        slot->job->gate->failure = slot->fault;
+    if (code)
         end_chunk(worker, slot, &(struct job_times){ 0 });
-    return code != FAULT_BUSY;
+    return true;
 }
 
 /* One round of everything that can be done without waiting. */
@@ -126,6 +152,10 @@ static bool step(struct worker *worker)
 {
     bool may_take = !worker->is_draining;
     worker->is_draining = false;
+    if (spool_cache_collect(&worker->spools)) {
+        dispatch_memory_freed(worker->scheduler);
+        worker->building.is_stale = true;
+    }
     bool progress = retire(worker, &worker->express);
     progress |= retire(worker, &worker->bulk);
     /* A new plan gets a chance to be used before the next one can evict it. */
@@ -236,6 +266,8 @@ void worker_stop(struct worker *worker)
         plan_cache_stop(&worker->plans);
     if (worker->target.device) {
         table_cache_trim(&worker->tables, &worker->target, 0, NULL);
+        spool_cache_collect(&worker->spools);
+        spool_cache_free_idle(&worker->spools, &worker->target);
         lane_close(&worker->bulk, &worker->target);
         lane_close(&worker->express, &worker->target);
         worker->target.backend->close(worker->target.device);

@@ -5,6 +5,7 @@
 #include "gpu/plans/plan_cache.h"
 #include "gpu/worker/building.h"
 #include "gpu/worker/lane.h"
+#include "gpu/worker/spool_cache.h"
 
 struct worker_options {
     uint64_t memory_budget; /* 0: half of the device's */
@@ -21,7 +22,7 @@ struct worker {
     struct scheduler *scheduler;
     struct compiler *compiler;
     struct worker_options options;
-    uint64_t bulk_budget; /* for all but the express lane: the bulk lane, plans and tables */
+    uint64_t bulk_budget; /* for all but the express lane: see room.h */
     pthread_t thread;
     bool has_planner, has_thread;
 
@@ -29,6 +30,7 @@ struct worker {
     struct plan_cache plans;
     struct building building;
     struct table_cache tables;
+    struct spool_cache spools;
     bool is_draining;    /* no chunk is taken, so that memory in use comes free */
     bool lane_was_short; /* the device had less than the budget: one more try */
 

@@ -83,6 +83,7 @@ def test_defaults(read):
         "http": "off",
         "tcp": "off",
         "token_file": "none",
+        "tcp_threads": "auto",
         "admin_group": "none",
         "devices": "all",
         "memory_budget": "auto",

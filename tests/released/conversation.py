@@ -7,11 +7,12 @@ import numpy as np
 
 from harness.memory import Memory
 from harness.reference import DTYPES
+from harness.wire import frame
 
 # Of these only the type is promised.
 UNSTEADY = {"version", "backend", "message", "features", "limits", "timing", "hop", "span"}
 # How a reply is cut into frames is the daemon's choice.
-FRAMING = {"bytes", "more"}
+FRAMING = {"bytes", "more", "consumed", "ready"}
 
 
 def encode(data):
@@ -19,7 +20,7 @@ def encode(data):
 
 
 class Speaker:
-    """Sends one line's request. `memory` in a line is the content of a new shared buffer."""
+    """Sends a line's request, then its `notices`. `memory` fills a new shared buffer."""
 
     def __init__(self, client):
         self.client, self.memory = client, None
@@ -32,7 +33,10 @@ class Speaker:
             self.memory.bytes[:] = content
             descriptors.append(self.memory.descriptor)
         samples = base64.b64decode(line.get("samples", ""))
-        reply = self.client.call(samples=samples, descriptors=descriptors, **line["request"])
+        request = self.client.submit(samples=samples, descriptors=descriptors, **line["request"])
+        for notice in line.get("notices", ()):
+            self.client.send(frame(notice))
+        reply = self.client.wait(request)
         heard = {"reply": {key: reply[key] for key in sorted(reply.keys.keys() - FRAMING)}}
         if reply.samples:
             heard["result"] = encode(reply.samples)

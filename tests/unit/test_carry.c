@@ -37,14 +37,24 @@ static void check_carried(const struct signal *signal, uint64_t start, uint64_t 
     }
 }
 
+/* Passes the piece through a small window, and refills that as far as the copy allows. */
 static void copy_in_turns(const struct signal *signal, struct carry_step *step,
                           const uint8_t *piece, uint8_t *next)
 {
-    uint64_t bytes = carry_block_bytes(&signal->cursor), written = count_written(next, bytes);
-    while (!carry_is_copied(&signal->cursor, step)) {
-        uint64_t credit = draw_size(4), before = written;
-        carry_copy(&signal->cursor, step, (const char *)signal->block, (const char *)piece,
-                   (char *)next, credit);
+    const struct cursor *cursor = &signal->cursor;
+    uint64_t bytes = carry_block_bytes(cursor), written = count_written(next, bytes);
+    char window[4096];
+    struct carry_source source = { .samples = (const char *)piece };
+    if (draw_one_in(2))
+        source = (struct carry_source){ .samples = window, .wrap = sizeof window - draw_below(99) };
+    while (!carry_is_copied(cursor, step)) {
+        uint64_t credit = draw_size(4), before = written, end = cursor->planes * step->count;
+        if (source.wrap)
+            end = smaller(end, carry_next_byte(cursor, step) + source.wrap);
+        for (; source.wrap && source.arrived < end; source.arrived++)
+            window[source.arrived % source.wrap] = (char)piece[source.arrived];
+        source.arrived = end;
+        carry_copy(cursor, step, (const char *)signal->block, source, (char *)next, credit);
         written = count_written(next, bytes);
         assert_in_range(written - before, 1, credit * CARRY_BYTES_PER_CREDIT);
     }
@@ -57,7 +67,7 @@ static void push(struct signal *signal, uint64_t count)
     struct cursor *cursor = &signal->cursor;
     assert_int_equal(cursor_advance(cursor, &(struct piece){ .count = count }, &advance, &fault),
                      0);
-    uint8_t *piece = malloc(cursor->planes * count + 1);
+    uint8_t *piece = calloc(cursor->planes * count + 1, 1);
     for (uint64_t i = 0; i < cursor->planes * count; i++)
         piece[i] = sample_at(i / count, signal->seen + i % count);
     struct carry_step step = carry_plan(cursor, signal->end, count, &advance);

@@ -87,7 +87,7 @@ class RingClient(Client):
             self.wake()
         return keys["id"]
 
-    def _read_frame(self):
+    def read_frame(self):
         """A completion counts as a frame with its id alone."""
         while True:
             if self.words[COMPLETED] != self._completed:
@@ -99,5 +99,5 @@ class RingClient(Client):
             self.words[CLIENT_SLEEPS] = 1
             fence()
             if self.words[COMPLETED] == self._completed:
-                heard = super()._read_frame()
+                heard = super().read_frame()
                 self._behind_ring = None if "wake" in heard[0] else heard

@@ -152,14 +152,14 @@ class Client:
             raise EOFError("the daemon closed the connection")
         return data
 
-    def _read_frame(self):
+    def read_frame(self):
         (length,) = struct.unpack("<I", self._read(4))
         keys = msgpack.unpackb(self._read(length))
         return keys, self._read(keys.get("bytes", 0))
 
     def _read_reply(self):
         while True:
-            keys, samples = self._read_frame()
+            keys, samples = self.read_frame()
             reply = self._partial.setdefault(keys.get("id"), Reply())
             reply.frames.append(keys)
             reply.keys.update(keys)
