@@ -8,15 +8,16 @@
 #include "tests/fuzz/steps.h"
 
 static struct talk talk;
-static uint64_t inputs, inputs_that_ran, jobs, jobs_that_ran;
+static uint64_t inputs, inputs_that_ran, jobs, jobs_that_ran, wrapped_jobs_that_ran,
+    long_jobs_that_ran;
 
 static void report(void)
 {
     printf("jobs: %" PRIu64 " of %" PRIu64 " ran to a result, in %" PRIu64 " of %" PRIu64
-           " conversations\n",
-           jobs_that_ran, jobs, inputs_that_ran, inputs);
+           " conversations; %" PRIu64 " were wrapped, and %" PRIu64 " outgrew a window\n",
+           jobs_that_ran, jobs, inputs_that_ran, inputs, wrapped_jobs_that_ran, long_jobs_that_ran);
     fflush(stdout);
-    CHECK(inputs < 200 || jobs_that_ran > jobs / 10);
+    CHECK(inputs < 200 || (jobs_that_ran > jobs / 10 && long_jobs_that_ran > 0));
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -32,7 +33,13 @@ static void count_jobs(void)
     uint64_t before = jobs_that_ran;
     for (struct sent *sent = talk.requests; sent < talk.requests + talk.request_count; sent++) {
         jobs += sent->is_job;
-        jobs_that_ran += sent->is_job && sent->is_answered && !sent->has_failed;
+        if (!sent->is_job || !sent->is_answered || sent->has_failed)
+            continue;
+        const struct passage *passage = &sent->passage;
+        jobs_that_ran++;
+        wrapped_jobs_that_ran += passage->input_wrap || passage->output_wrap;
+        long_jobs_that_ran +=
+            passage->written > passage->input_wrap || passage->taken > passage->output_wrap;
     }
     inputs++;
     inputs_that_ran += jobs_that_ran > before;

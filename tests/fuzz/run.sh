@@ -6,7 +6,7 @@ build=${FFTD_FUZZ_BUILD-$here/../../build/fuzz}
 usage="usage: $0 [--seconds N] [TARGET]...   (default: a short seeded run of every target)"
 
 # The executions of the seeded run.
-declare -A runs=([frame]=10000 [conversation]=250 [ring]=120 [replies]=600 [npy]=5000
+declare -A runs=([frame]=10000 [conversation]=300 [ring]=120 [replies]=600 [npy]=5000
     [sigmf]=3000 [wav]=1000 [config]=400 [tokens]=400)
 
 seconds=

@@ -22,6 +22,8 @@ SPECS = [
     "correlate f64 2x32x32 axes=1,2 filter_shape=8,8 mode=circular whiten form=magnitude peak",
     "convolve ci8 500 filter_shape=9 mode=valid frame=40 window=own reduce=max form=power",
 ]
+# The choices that start a conversation with two good buffers.
+WITH_BUFFERS = bytes([0, 0, 0] + [0, 9, 0, 0, 0, 0, 0, 0, 0] + [0, 9, 0, 0, 0, 0, 1, 0, 0])
 LISTS = {"shape", "axes", "lengths", "pad", "filter_shape", "first_bin", "bins"}
 
 
@@ -73,6 +75,7 @@ def seeds() -> dict[str, list[bytes]]:
     return {
         "frame": packed + [spec.encode() + bytes(24) for spec in SPECS],
         "conversation": [rng.randbytes(rng.randrange(30, 200)) for _ in range(100)]
+        + [WITH_BUFFERS + rng.randbytes(rng.randrange(60, 200)) for _ in range(60)]
         + [bytes([7, 0, 2, 2, len(body)]) + body for body in packed[-2:]]
         + [bytes([0, 0, 0, 63, 2, len(body)]) + body for body in packed[:3]],
         "replies": [rng.randbytes(80) for _ in range(20)]

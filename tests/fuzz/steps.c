@@ -13,6 +13,7 @@
 
 #define MOST_STEPS 24
 #define SLOTS 2
+#define WRAP_UNIT UINT64_C(4096)
 
 /* A handle is the id of the request that made it, so 0 is none. */
 struct thing {
@@ -95,7 +96,7 @@ static struct sent *begin_with_arrays(const char *op, const struct spec *spec)
     return request;
 }
 
-static bool choose_place(const char *key, uint64_t usual_offset)
+static bool choose_place(const char *key, uint64_t usual_offset, uint64_t *wrap)
 {
     uint64_t buffer = script.buffers[choose(choices, SLOTS)].handle;
     if (!buffer || !choose(choices, 3))
@@ -103,6 +104,10 @@ static bool choose_place(const char *key, uint64_t usual_offset)
     writer_begin_map(writer, key);
     writer_u64(writer, "buffer", choose_rarely(choices, 32) ? choose_id() : buffer);
     writer_u64(writer, "offset", choose_rarely(choices, 8) ? choose_edge(choices) : usual_offset);
+    if (choose_rarely(choices, 2)) {
+        *wrap = choose_rarely(choices, 16) ? choose_edge(choices) : WRAP_UNIT << choose(choices, 3);
+        writer_u64(writer, "wrap", *wrap);
+    }
     writer_end(writer);
     return true;
 }
@@ -110,8 +115,11 @@ static bool choose_place(const char *key, uint64_t usual_offset)
 static void send_job(struct sent *request, uint64_t input_bytes, uint64_t output_bytes)
 {
     static const char *const priorities[] = { "normal", "high", "low" };
-    bool is_input_shared = choose_place("input", 0);
-    bool is_output_shared = choose_place("output", choose_rarely(choices, 8) ? 0 : 60 * 1024);
+    struct passage *passage = &request->passage;
+    bool is_input_shared = choose_place("input", 0, &passage->input_wrap);
+    bool is_output_shared =
+        choose_place("output", choose_rarely(choices, 8) ? 0 : 60 * 1024, &passage->output_wrap);
+    passage->input_bytes = passage->input_wrap ? input_bytes : 0;
     request->is_job = true;
     request->bytes_due = is_output_shared ? 0 : output_bytes;
     if (choose_rarely(choices, 4)) {
@@ -127,7 +135,7 @@ static void run(void)
     bool has_plan = plan->handle && choose(choices, 3);
     struct spec spec = has_plan ? plan->spec : spec_choose(choices, false);
     struct sent *request = begin_with_arrays("run", &spec);
-    struct layout layout;
+    struct layout layout = { 0 };
     struct fault fault;
     if (has_plan)
         writer_u64(writer, "plan", plan->handle);
@@ -141,6 +149,8 @@ static void run(void)
     }
     if (choose_rarely(choices, 16))
         writer_u64(writer, "deadline_us", choose_edge(choices));
+    if (choose_rarely(choices, 8))
+        writer_bool(writer, "duplex", true);
     talk->is_unruly |= !code && spec_is_heavy(&spec);
     send_job(request, layout.input_bytes, layout.output_bytes);
 }
@@ -236,6 +246,25 @@ static void watch(void)
     send_naming("watch", "stream", script.streams[choose(choices, SLOTS)].handle);
 }
 
+static void advance_jobs(void)
+{
+    if (!choose_rarely(choices, 3)) {
+        talk_advance(talk);
+        return;
+    }
+    static const char *const keys[] = { "written", "taken" };
+    uint64_t job = choose_id();
+    talk->requests[job].passage.is_meddled = true;
+    talk_begin_notice(talk, "advance");
+    writer_u64(writer, "job", job);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (choose(choices, 2))
+            writer_u64(writer, keys[i],
+                       choose(choices, 2) ? choose_edge(choices)
+                                          : choose(choices, 256) * UINT64_C(33));
+    talk_send(talk, 0, -1);
+}
+
 static void ask_status(void)
 {
     talk_begin(talk, "status");
@@ -277,10 +306,11 @@ static void greet(bool over_tcp)
 
 void steps_play(struct talk *opened, struct choices *given, bool over_tcp)
 {
-    static void (*const steps[])(void) = { run,         run,         run,        run,
-                                           push,        push,        push,       push,
-                                           make_plan,   make_buffer, settle,     cancel,
-                                           free_handle, watch,       ask_status, finish_samples };
+    static void (*const steps[])(void) = { run,         run,          run,          run,
+                                           push,        push,         push,         push,
+                                           make_plan,   make_buffer,  settle,       cancel,
+                                           free_handle, watch,        ask_status,   finish_samples,
+                                           make_buffer, advance_jobs, advance_jobs, settle };
     talk = opened;
     writer = &talk->writer;
     choices = given;

@@ -27,6 +27,23 @@ void talk_close(struct talk *talk)
     writer_release(&talk->writer);
 }
 
+static void take_progress(const struct talk *talk, struct passage *passage,
+                          const struct frame *frame)
+{
+    uint64_t consumed = frame_find_u64(&frame->map, "consumed");
+    uint64_t ready = frame_find_u64(&frame->map, "ready");
+    if (!talk->is_unruly) {
+        CHECK(frame->more && (passage->input_wrap || passage->output_wrap));
+        CHECK(consumed >= passage->consumed && ready >= passage->ready);
+    }
+    if (!talk->is_unruly && !passage->is_meddled) {
+        CHECK(consumed <= passage->written);
+        CHECK(ready - passage->taken <= passage->output_wrap);
+    }
+    passage->consumed = consumed;
+    passage->ready = ready;
+}
+
 static void take_reply(struct talk *talk, const struct frame *frame)
 {
     struct fault fault;
@@ -46,8 +63,14 @@ static void take_reply(struct talk *talk, const struct frame *frame)
     request->bytes_received += frame->bytes;
     request->is_answered = !frame->more;
     request->has_failed = code != 0;
-    if (!talk->is_unruly && !code && !frame->more && request->bytes_due != TALK_ANY_BYTES)
-        CHECK(request->bytes_received == request->bytes_due);
+    struct passage *passage = &request->passage;
+    if (frame_find(&frame->map, "consumed"))
+        take_progress(talk, passage, frame);
+    if (talk->is_unruly || code || frame->more)
+        return;
+    CHECK(request->bytes_due == TALK_ANY_BYTES || request->bytes_received == request->bytes_due);
+    if (passage->input_wrap && !passage->is_meddled)
+        CHECK(passage->written == passage->input_bytes);
 }
 
 static void receive(struct talk *talk)
@@ -200,6 +223,22 @@ void talk_send(struct talk *talk, uint64_t bytes, int descriptor)
         transmit(talk, samples, size = smaller(left, sizeof samples), -1);
 }
 
+void talk_advance(struct talk *talk)
+{
+    for (uint64_t id = 0; id < talk->request_count; id++) {
+        struct passage *passage = &talk->requests[id].passage;
+        uint64_t written = smaller(passage->input_bytes, passage->consumed + passage->input_wrap);
+        if (talk->requests[id].is_answered ||
+            (written <= passage->written && passage->ready <= passage->taken))
+            continue;
+        talk_begin_notice(talk, "advance");
+        writer_u64(&talk->writer, "job", id);
+        writer_u64(&talk->writer, "written", passage->written = written);
+        writer_u64(&talk->writer, "taken", passage->taken = passage->ready);
+        talk_send(talk, 0, -1);
+    }
+}
+
 static bool awaits_reply(const struct talk *talk)
 {
     for (uint64_t id = 0; id < talk->request_count; id++)
@@ -210,9 +249,10 @@ static bool awaits_reply(const struct talk *talk)
 
 void talk_settle(struct talk *talk)
 {
-    for (uint64_t deadline = deadline_of(talk);
-         awaits_reply(talk) && await(talk, POLLIN, deadline);)
-        continue;
+    uint64_t deadline = deadline_of(talk);
+    do
+        talk_advance(talk);
+    while (awaits_reply(talk) && await(talk, POLLIN, deadline));
     CHECK(talk->is_unruly || !awaits_reply(talk));
 }
 

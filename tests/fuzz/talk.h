@@ -10,9 +10,18 @@
 #define TALK_PATIENCE_MS 20000
 #define TALK_ANY_BYTES UINT64_MAX
 
+/* How far a job's wrapped operands have got. The talk keeps them going while it settles. */
+struct passage {
+    uint64_t input_bytes, input_wrap, output_wrap; /* a wrap of 0: that operand has none */
+    uint64_t written, taken;                       /* as sent */
+    uint64_t consumed, ready;                      /* as heard */
+    bool is_meddled;                               /* other counts were sent too */
+};
+
 struct sent {
     bool is_job, is_awaited, is_answered, has_failed;
     uint64_t bytes_due, bytes_received;
+    struct passage passage;
 };
 
 struct talk {
@@ -55,6 +64,9 @@ void talk_submit(struct talk *talk, struct ring_entry *entry);
 /* Sends the writer's frame with so many samples, and with a descriptor unless that is -1. */
 void talk_send(struct talk *talk, uint64_t bytes, int descriptor);
 void talk_send_raw(struct talk *talk, const void *bytes, size_t size);
+
+/* Tells each wrapped job that its input's window is full, and its output's is empty. */
+void talk_advance(struct talk *talk);
 
 /* Waits for the replies that are awaited. */
 void talk_settle(struct talk *talk);
