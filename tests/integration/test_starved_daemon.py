@@ -12,10 +12,10 @@ from harness.daemon import UNJOINED, Daemon, wait_until
 from harness.jobs import assert_serves
 
 COMPUTING = ("start", "inline", "shared", "plans", "filters", "reductions", "streams", "merging")
-COMPUTING += ("tcp", "reload", "stop")
+COMPUTING += ("ring", "wrapped", "tcp", "reload", "stop")
 # What fails: the backend that it fails on, and the scenes.
 SWEEPS = {
-    "allocation": ("faulty", (*COMPUTING, "monitoring")),
+    "allocation": ("faulty", (*COMPUTING, "monitoring", "duplex")),
     "cpu_allocation": ("cpu", ("start", "inline", "filters")),
     "backend_call": ("faulty", COMPUTING),
     "device_loss": ("faulty", COMPUTING),
@@ -36,7 +36,7 @@ def launch(kind, scene, trigger, folder):
     config = folder / "fftd.conf"
     config.write_text("plan = fft cf32 2x32\nplan = rfft f32 2x16\n")
     flags = ("--config", config, "--memory-budget", "8M", "--slot-size", "64K", "--cpu-threads", 2)
-    flags += ("--pin-slice", "1M", "--http", "127.0.0.1:0")
+    flags += ("--pin-slice", "1M", "--tcp-threads", 2, "--http", "127.0.0.1:0")
     flags += remote.tcp_flags(remote.write_tokens(folder / "tokens", remote.TOKEN))
     # The compiler helper's device is its own, and the daemon outlives that one's loss.
     steering = {"calls_lose": 1} if kind == "device_loss" else {"compile_above": 512}
@@ -72,7 +72,8 @@ def play(scene, daemon, folder):
 
 def assert_clean(errors, daemon, codes):
     for error in errors:
-        assert error["code"] in codes, error
+        asks_for_no_wrap = error["code"] == "busy" and error["message"].startswith("wrap:")
+        assert error["code"] in codes or asks_for_no_wrap, error
         assert CAUSE.search(error.get("message") or daemon.log()), (error, daemon.log())
 
 

@@ -54,6 +54,8 @@ def entry(op, **keys):
 class RingClient(Client):
     """A job takes the ring if it has a plan or a stream, and both operands are shared."""
 
+    opens_at_once = True
+
     def __init__(self, address):
         super().__init__(address)
         self.memory = Memory(RING_BYTES)
@@ -62,6 +64,10 @@ class RingClient(Client):
         self.completions = self.memory.view("u8", [ENTRIES], COMPLETIONS_AT)
         self.words[[DAEMON_SLEEPS, CLIENT_SLEEPS]] = 1
         self._places, self._completed, self._behind_ring = itertools.count(), 0, None
+        if self.opens_at_once:
+            self.open_ring()
+
+    def open_ring(self):
         self.call("ring", descriptors=[self.memory.descriptor]).ok()
 
     def publish(self, packed):

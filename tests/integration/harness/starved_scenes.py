@@ -12,8 +12,10 @@ from harness.chain_jobs import ChainJob
 from harness.daemon import wait_until
 from harness.jobs import SMALL, Job, merged_jobs, send_at_once
 from harness.reference import make_spec
+from harness.ring import RingClient
 from harness.streams import Piece, Stream
 from harness.wire import Client
+from harness.wrap import WrapClient
 
 HANG_S = 20
 
@@ -36,13 +38,21 @@ class Visitor(Client):
             raise RefusedError
         return reply
 
-    def _read_reply(self):
-        reply = super()._read_reply()
-        if reply.code:
-            self.errors.append(reply["error"])
-        if "id" not in reply.keys:
+    def read_frame(self):
+        keys, samples = super().read_frame()
+        if "error" in keys:
+            self.errors.append(keys["error"])
+        if "id" not in keys:
             raise EOFError
-        return reply
+        return keys, samples
+
+
+class RingVisitor(Visitor, RingClient):
+    opens_at_once = False
+
+
+class WrapVisitor(Visitor, WrapClient):
+    pass
 
 
 class Stage:
@@ -57,9 +67,9 @@ class Stage:
         except (EOFError, ConnectionError, FileNotFoundError, http.client.IncompleteRead):
             self.errors.append({"code": "closed"})
 
-    def visit(self, work, *arguments, address=None):
+    def visit(self, work, *arguments, address=None, kind=Visitor):
         with self.tolerating_an_end(), contextlib.ExitStack() as stack:
-            client = stack.enter_context(Visitor(address or self.daemon.socket, self.errors))
+            client = stack.enter_context(kind(address or self.daemon.socket, self.errors))
             with contextlib.suppress(RefusedError):
                 work(client, self.rng, *arguments)
             # A refused hello ends a TCP connection.
@@ -117,21 +127,47 @@ def reductions(stage):
     stage.visit(run_jobs, ChainJob, spec | {"window": "own", "shape": [256]}, "inline")
 
 
-def streams(stage):
-    def work(client, rng, spec):
-        stream = Stream(client, rng, spec)
-        signals = rng.standard_normal((3, 150), np.float32)
-        pieces = [Piece(signal, flush=i > 0) for i, signal in enumerate(signals)]
-        ids = [stream.push(piece) for piece in pieces]
-        replies = [client.wait(request) for request in ids]
-        good = [reply.code is None for reply in replies]
-        assert good == sorted(good, reverse=True), "a broken stream went on"
-        if sum(good) > 1:
-            stream.check(pieces[: sum(good)], replies[: sum(good)])
-        stream.free()
+def run_stream(client, rng, spec, count=150):
+    stream = Stream(client, rng, spec)
+    signals = rng.standard_normal((3, count), np.float32)
+    pieces = [Piece(signal, flush=i > 0) for i, signal in enumerate(signals)]
+    ids = [stream.push(piece) for piece in pieces]
+    replies = [client.wait(request) for request in ids]
+    good = [reply.code is None for reply in replies]
+    assert good == sorted(good, reverse=True), "a broken stream went on"
+    if sum(good) > 1:
+        stream.check(pieces[: sum(good)], replies[: sum(good)])
+    stream.free()
 
-    stage.visit(work, make_spec("convolve", "f32", [0], filter_shape=[9]))
-    stage.visit(work, make_spec("rfft", "f32", [0], frame=32, form="power", reduce="sum", group=3))
+
+def streams(stage):
+    stage.visit(run_stream, make_spec("convolve", "f32", [0], filter_shape=[9]))
+    stage.visit(
+        run_stream, make_spec("rfft", "f32", [0], frame=32, form="power", reduce="sum", group=3)
+    )
+
+
+def ring(stage):
+    def work(client, rng):
+        client.open_ring()
+        jobs = [Job(client, rng, SMALL, "shared") for _ in range(2)]
+        check_all(client, jobs, plan=client.plan(SMALL))
+
+    stage.visit(work, kind=RingVisitor)
+
+
+def wrapped(stage):
+    """Rows in two chunks, one transform that needs its whole input, and a stream's pieces."""
+
+    def work(client, rng):
+        client.rng = rng
+        for spec in (make_spec("fft", "cf32", [6, 1024]), make_spec("rfft", "f32", [4096])):
+            job = Job(client, rng, spec).submit()
+            if not (reply := client.wait(job.id)).code:
+                job.check(reply)
+        run_stream(client, rng, make_spec("convolve", "f32", [0], filter_shape=[9]), 1500)
+
+    stage.visit(work, kind=WrapVisitor)
 
 
 def merging(stage):
@@ -169,6 +205,16 @@ def tcp(stage):
     def work(client, rng):
         client.call("hello", token=remote.TOKEN, name="starved")
         run_jobs(client, rng, Job, SMALL, "inline")
+
+    stage.visit(work, address=remote.tcp_address(stage.daemon))
+
+
+def duplex(stage):
+    """A job large enough to start early, and for the threads that copy from and to TCP."""
+
+    def work(client, rng):
+        client.call("hello", token=remote.TOKEN)
+        check_all(client, [Job(client, rng, make_spec("fft", "cf32", [160, 1024]))], duplex=True)
 
     stage.visit(work, address=remote.tcp_address(stage.daemon))
 
