@@ -22,8 +22,11 @@ SPECS = [
     "correlate f64 2x32x32 axes=1,2 filter_shape=8,8 mode=circular whiten form=magnitude peak",
     "convolve ci8 500 filter_shape=9 mode=valid frame=40 window=own reduce=max form=power",
 ]
-# The choices that start a conversation with two good buffers.
-WITH_BUFFERS = bytes([0, 0, 0] + [0, 9, 0, 0, 0, 0, 0, 0, 0] + [0, 9, 0, 0, 0, 0, 1, 0, 0])
+# The choices of steps.c for a greeting and two good buffers.
+WITH_BUFFERS = bytes(3) + b"".join(bytes([0, 9, 0, 0, 0, 0, slot, 0, 0]) for slot in (0, 1))
+# Those for a run of 2,600 complex points through windows of a page, and a wait for it.
+WRAPPED_RUN = bytes([0, 0, 0, 0, 2, *bytes(8), 63, 15, *bytes(13)])
+WRAPPED_RUN += bytes([0, 1, 0, 0, 1, 0, 0, 0]) * 2 + bytes([0, 0, 0, 10])
 LISTS = {"shape", "axes", "lengths", "pad", "filter_shape", "first_bin", "bins"}
 
 
@@ -75,7 +78,7 @@ def seeds() -> dict[str, list[bytes]]:
     return {
         "frame": packed + [spec.encode() + bytes(24) for spec in SPECS],
         "conversation": [rng.randbytes(rng.randrange(30, 200)) for _ in range(100)]
-        + [WITH_BUFFERS + rng.randbytes(rng.randrange(60, 200)) for _ in range(60)]
+        + [WITH_BUFFERS + WRAPPED_RUN * (i % 2) + rng.randbytes(120) for i in range(60)]
         + [bytes([7, 0, 2, 2, len(body)]) + body for body in packed[-2:]]
         + [bytes([0, 0, 0, 63, 2, len(body)]) + body for body in packed[:3]],
         "replies": [rng.randbytes(80) for _ in range(20)]
