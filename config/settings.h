@@ -51,6 +51,7 @@ struct settings {
     char devices[SETTINGS_MAX_DEVICES][SETTINGS_DEVICE_BYTES];
     uint64_t memory_budget; /* per worker; 0: half of the device's memory */
     uint64_t slot_size;
+    uint64_t fuse_limit;
     uint64_t poll_us;
     uint64_t pin_slice;
     uint64_t plan_cache_count;

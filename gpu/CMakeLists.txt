@@ -12,8 +12,9 @@ add_library(gpu STATIC
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/backlog.c queue/gate.c queue/scheduler.c
-    worker/building.c worker/compute.c worker/lane.c worker/merge.c worker/pipeline.c worker/room.c
-    worker/spool_cache.c worker/table_cache.c worker/transfer.c worker/worker.c)
+    worker/building.c worker/compute.c worker/fuse.c worker/lane.c worker/merge.c
+    worker/pipeline.c worker/recorder.c worker/room.c worker/spool_cache.c worker/table_cache.c
+    worker/transfer.c worker/worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")
 target_include_directories(gpu SYSTEM PUBLIC ${BSD_TREE_HEADERS})
 target_link_libraries(gpu PUBLIC protocol Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -28,13 +29,15 @@ function(fftd_add_backend name)
         "LINKER:--version-script=${PROJECT_SOURCE_DIR}/gpu/backend.map")
 endfunction()
 
-# Compiles the stages once for each precision, into `target`.
+# Compiles a source of stages once for each precision, into `target`.
 function(fftd_add_stages target source)
+    get_filename_component(stem ${source} NAME_WE)
     foreach(is_double 0 1)
-        add_library(${target}_stages${is_double} OBJECT ${source})
-        target_compile_definitions(${target}_stages${is_double} PRIVATE STAGE_DOUBLE=${is_double})
-        target_compile_options(${target}_stages${is_double} PRIVATE ${ARGN})
-        target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_stages${is_double}>)
+        set(objects ${target}_${stem}${is_double})
+        add_library(${objects} OBJECT ${source})
+        target_compile_definitions(${objects} PRIVATE STAGE_DOUBLE=${is_double})
+        target_compile_options(${objects} PRIVATE ${ARGN})
+        target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
     endforeach()
 endfunction()
 

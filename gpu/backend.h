@@ -9,7 +9,7 @@
 
 #include "gpu/stages/bandwidth.h"
 #include "gpu/stages/move.h"
-#include "gpu/stages/stage.h"
+#include "gpu/stages/program.h"
 #include "protocol/fault.h"
 
 struct device;
@@ -64,13 +64,6 @@ static inline uint64_t fft_array_bytes(const struct fft_key *key, bool is_output
     return 2 * real_bytes * (fft_points(key) / last) * (last / 2 + 1);
 }
 
-struct device_copy {
-    void *target;
-    const void *source;
-    uint64_t width, height; /* bytes, and rows of them */
-    uint64_t target_pitch, source_pitch;
-};
-
 struct backend {
     const char *version, *name;
 
@@ -110,6 +103,8 @@ struct backend {
     void (*move)(struct device *device, enum queue queue, const struct moves *moves);
     void (*zero)(struct device *device, enum queue queue, void *memory, uint64_t bytes);
     void (*stage)(struct device *device, enum queue queue, const struct stage *stage);
+    /* NULL for a backend on which a launch costs nothing. */
+    void (*run_programs)(struct device *device, enum queue queue, const struct programs *programs);
     void (*bandwidth_test)(struct device *device, enum queue queue,
                            const struct bandwidth_test *test);
     void (*fft_run)(struct device *device, enum queue queue, struct device_fft *fft, void *input,

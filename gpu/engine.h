@@ -23,7 +23,7 @@ struct engine_options {
     unsigned device_count;      /* 0: all that can be opened */
     unsigned cpu_threads;
     uint64_t memory_budget; /* of each worker; 0: half of its device's */
-    uint64_t slot_size, pin_slice, plan_cache_count, plan_cache_bytes, poll_ns;
+    uint64_t slot_size, fuse_limit, pin_slice, plan_cache_count, plan_cache_bytes, poll_ns;
     void (*warn)(const char *message);
     /* Called from any thread when there is news to collect, or a device is lost. */
     void (*notify)(void *context);

@@ -19,6 +19,7 @@ struct cut_rules {
     uint64_t slot_size, budget;
     bool fixes_count;
     uint64_t express_bytes;
+    uint64_t fuse_limit; /* 0: no job runs as a program */
 };
 
 struct cut {

@@ -9,7 +9,7 @@
 struct route {
     /* Each operand is used where it lies, or else copied through the slot. */
     bool input_is_direct, output_is_direct;
-    bool is_merged; /* a kernel gathers several jobs from host memory, and another scatters them */
+    bool is_merged;     /* it is a batch of jobs, which kernels copy from and to host memory */
     bool loads, stores; /* else the FFT uses the client's array, and that op is left out */
     uint64_t slot_input, slot_output;
     /* The scratch memory, which a lane's chunks share: each op's array, then the folds' partial

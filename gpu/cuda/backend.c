@@ -4,6 +4,7 @@
 #include "gpu/cuda/device.h"
 #include "gpu/cuda/fft.h"
 #include "gpu/cuda/move.h"
+#include "gpu/cuda/programs.h"
 #include "gpu/cuda/stages.h"
 
 static void stop(void)
@@ -106,6 +107,15 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
         "cudaLaunchKernel");
 }
 
+static void run_programs(struct device *device, enum queue queue, const struct programs *programs)
+{
+    cudaStream_t stream = device->streams[queue];
+    cuda_note(device,
+              programs->is_double ? cuda_run_programs_double(programs, stream)
+                                  : cuda_run_programs_single(programs, stream),
+              "cudaLaunchKernel");
+}
+
 static void run_bandwidth_test(struct device *device, enum queue queue,
                                const struct bandwidth_test *test)
 {
@@ -183,6 +193,7 @@ const struct backend fftd_backend = {
     .move = move,
     .zero = zero,
     .stage = run_stage,
+    .run_programs = run_programs,
     .bandwidth_test = run_bandwidth_test,
     .fft_run = cuda_fft_run,
     .event_record = event_record,

@@ -6,8 +6,10 @@
 #include <sys/prctl.h>
 
 #include "gpu/cuda/move.h"
+#include "gpu/cuda/programs.h"
 #include "gpu/cuda/stages.h"
 #include "protocol/common/clock.h"
+#include "protocol/common/macros.h"
 
 #define EVENT_THREAD_SLACK_NS (400 * NS_PER_MS)
 
@@ -113,11 +115,12 @@ static cudaError_t set_up(struct device *device, struct device_info *info)
     };
     snprintf(info->name, sizeof info->name, "%s", properties.name);
     error = create_streams(device);
-    if (error == cudaSuccess)
-        error = cuda_load_move();
-    if (error == cudaSuccess)
-        error = cuda_load_stages_single();
-    return error == cudaSuccess ? cuda_load_stages_double() : error;
+    cudaError_t (*const loads[])(void) = { cuda_load_move, cuda_load_stages_single,
+                                           cuda_load_stages_double, cuda_load_programs_single,
+                                           cuda_load_programs_double };
+    for (size_t i = 0; i < COUNT_OF(loads) && error == cudaSuccess; i++)
+        error = loads[i]();
+    return error;
 }
 
 static const char *why_unusable(int index, cudaError_t error)

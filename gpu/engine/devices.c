@@ -36,6 +36,8 @@ static int start_worker(struct engine *engine, const struct engine_options *opti
     engine->rules.budget = smaller(engine->rules.budget, worker->bulk_budget);
     engine->rules.express_bytes = smaller(engine->rules.express_bytes, worker->express.capacity);
     engine->rules.fixes_count |= worker->target.info.fixes_count;
+    if (!engine->backend->run_programs)
+        engine->rules.fuse_limit = 0;
     return 0;
 }
 
@@ -110,7 +112,8 @@ int engine_start(const struct engine_options *options, struct engine **result, s
     *engine = (struct engine){
         .rules = { .slot_size = options->slot_size,
                    .budget = UINT64_MAX,
-                   .express_bytes = UINT64_MAX },
+                   .express_bytes = UINT64_MAX,
+                   .fuse_limit = options->fuse_limit },
         .warn = options->warn,
     };
     scheduler_init(&engine->scheduler, options->notify, options->context);

@@ -32,6 +32,8 @@ struct submission {
 int recipe_complete(const struct engine *engine, struct recipe *recipe, struct fault *fault);
 
 const struct recipe *prepared_recipe(const struct prepared *prepared);
+/* Its recipe as a program, or NULL. */
+const struct recipe *prepared_program(const struct prepared *prepared);
 
 /* Takes the end of one of a warming's jobs. Returns true if it has submitted another. Otherwise the
  * warming is over, and the job has its outcome. */

@@ -3,6 +3,7 @@
 
 #include "gpu/engine/internals.h"
 #include "gpu/ops/lower.h"
+#include "gpu/worker/fuse.h"
 #include "gpu/worker/merge.h"
 #include "gpu/worker/room.h"
 #include "protocol/common/macros.h"
@@ -11,7 +12,9 @@
 struct whole_prepared {
     struct prepared shown;
     uint64_t references;
-    struct recipe recipe, batch;
+    bool is_fused;
+    struct recipe recipe;
+    struct recipe other; /* of a merged batch, or as a program */
 };
 
 static struct whole_prepared *whole_of(const struct prepared *prepared)
@@ -22,6 +25,11 @@ static struct whole_prepared *whole_of(const struct prepared *prepared)
 const struct recipe *prepared_recipe(const struct prepared *prepared)
 {
     return &whole_of(prepared)->recipe;
+}
+
+const struct recipe *prepared_program(const struct prepared *prepared)
+{
+    return whole_of(prepared)->is_fused ? &whole_of(prepared)->other : NULL;
 }
 
 static bool has_too_long_axis(const struct chain *chain)
@@ -52,6 +60,7 @@ int recipe_complete(const struct engine *engine, struct recipe *recipe, struct f
     recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
     recipe->suits_express = pipeline_suits_express(recipe);
     recipe->batch = NULL;
+    recipe->program.commands = recipe->program.bytes = 0;
     recipe->device_bytes = 0;
     if (chain->planes == 0)
         return 0;
@@ -78,8 +87,8 @@ static void prepare_batch(const struct engine *engine, struct whole_prepared *wh
         !recipe->chain.planes)
         return;
     /* Only complex FFTs are known never to let one row affect another. */
-    chain_compile(&whole->batch.chain, &whole->shown.spec, &whole->shown.layout, true);
-    merge_prepare(recipe, &whole->batch, &engine->rules);
+    chain_compile(&whole->other.chain, &whole->shown.spec, &whole->shown.layout, true);
+    merge_prepare(recipe, &whole->other, &engine->rules);
 }
 
 static struct whole_prepared *allocate(const struct spec *spec, const struct layout *layout,
@@ -93,7 +102,9 @@ static struct whole_prepared *allocate(const struct spec *spec, const struct lay
     whole->references = 1;
     whole->shown.spec = *spec;
     whole->shown.layout = *layout;
-    whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
+    whole->recipe.spec = whole->other.spec = &whole->shown.spec;
+    whole->other.program.commands = 0;
+    whole->is_fused = false;
     return whole;
 }
 
@@ -119,6 +130,8 @@ struct prepared *engine_prepare(const struct engine *engine, const struct spec *
     if (!complete(engine, whole, fault))
         return NULL;
     prepare_batch(engine, whole);
+    whole->is_fused =
+        !whole->recipe.batch && fuse_prepare(&whole->recipe, &whole->other, &engine->rules);
     return &whole->shown;
 }
 
@@ -143,12 +156,16 @@ struct prepared *engine_prepare_piece(const struct engine *engine, const struct 
         return NULL;
     whole->recipe.chain = prepared_recipe(stream)->chain;
     chain_set_piece(&whole->recipe.chain, count, advance);
-    return complete(engine, whole, fault);
+    if (!complete(engine, whole, fault))
+        return NULL;
+    whole->is_fused = fuse_prepare(&whole->recipe, &whole->other, &engine->rules);
+    return &whole->shown;
 }
 
 void prepared_make_empty(struct prepared *piece)
 {
     whole_of(piece)->recipe.chain.planes = 0;
+    whole_of(piece)->is_fused = false;
 }
 
 struct prepared *prepared_hold(struct prepared *prepared)

@@ -67,18 +67,21 @@ void engine_submit(struct engine *engine, struct submission *submission,
     struct job *job = &submission->job;
     submission->sink = order->sink;
     submission->warming = NULL;
-    job_init(job, prepared_recipe(order->prepared));
+    struct gate *gate = gate_for(submission, order);
+    const struct recipe *program =
+        gate || order->avoids_express ? NULL : prepared_program(order->prepared);
+    job_init(job, program ? program : prepared_recipe(order->prepared));
     job->only_worker = order->is_bound ? (int)order->worker : ANY_WORKER;
     job->share = order->share;
     job->sequence = order->sequence;
-    job->gate = gate_for(submission, order);
+    job->gate = gate;
     job->operands = order->operands;
     job->deadline = order->deadline;
     job->priority = order->priority;
     job->is_timed = order->is_timed;
     job->reports_progress = order->reports_progress || operands_are_wrapped(&order->operands);
-    bool is_express =
-        job->recipe->suits_express && !order->avoids_express && pipeline_can_address(job);
+    bool is_express = program || (job->recipe->suits_express && !order->avoids_express &&
+                                  pipeline_can_address(job));
     scheduler_submit(&engine->scheduler, job, is_express ? BACKLOG_EXPRESS : BACKLOG_BULK);
 }
 

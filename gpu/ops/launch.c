@@ -38,6 +38,7 @@ void launch_ops(struct launch *launch)
 {
     const struct chain_op *op = launch->chain->ops + route_first_op(launch->route);
     const struct chain_op *last = launch->chain->ops + route_last_op(launch->route, launch->chain);
+    launch->first_template = 0;
     launch->templates = 1;
     for (; op <= last && !op->is_per_template; op++)
         op->type->run(launch, op);

@@ -1,7 +1,5 @@
 #include "gpu/queue/dispatch.h"
 
-#include <string.h>
-
 #include "gpu/queue/backlog.h"
 #include "gpu/queue/gate.h"
 #include "protocol/common/clock.h"
@@ -27,9 +25,14 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
         job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
     job->has_started = true;
     *chunk = (struct chunk){ .job = job, .part = job->next, .action = gate_next(job) };
+    bool is_program = job->recipe->program.commands > 0;
+    if (is_program)
+        chunk->part = chain_whole(&job->recipe->chain);
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
     backlog_charge(chunk);
-    if (chunk->action.kind == CHUNK_COMPUTE)
+    if (is_program)
+        job->next.planes = 0;
+    else if (chunk->action.kind == CHUNK_COMPUTE)
         job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);
     else
         gate_note_taken(job->gate, chunk->action);
@@ -103,57 +106,45 @@ bool dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, j
     return job != NULL;
 }
 
-/* `*known` remembers the last batch that was found equal, which most neighbours share. */
-static bool can_join(const struct job *job, const struct recipe *batch, const struct recipe **known)
+static size_t find_batch(struct scheduler *scheduler, int worker, judge_joiner *judge,
+                         void *context, struct job **others, size_t capacity)
 {
-    const struct recipe *own = job->recipe->batch;
-    if (!own || job->only_worker != ANY_WORKER || is_late(job) ||
-        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zeroed */
-        (own != *known && memcmp(&own->chain, &batch->chain, sizeof own->chain) != 0))
-        return false;
-    *known = own;
-    return true;
-}
-
-static size_t find_batch(struct scheduler *scheduler, const struct job *first, struct job **others,
-                         size_t capacity)
-{
-    const struct recipe *batch = first->recipe->batch, *known = batch;
-    uint64_t room = batch->cut.size.planes - first->recipe->chain.planes, strangers = 0;
-    size_t count = 0;
+    size_t count = 0, passed = 0;
     for (struct job *job = backlog_first(scheduler, BACKLOG_EXPRESS);
-         job && room > 0 && count < capacity && strangers < MOST_PASSED; job = backlog_next(job)) {
-        if (job->next.planes <= room && can_join(job, batch, &known)) {
+         job && count < capacity && passed < MOST_PASSED; job = backlog_next(job)) {
+        bool may_run = job->only_worker == ANY_WORKER || job->only_worker == worker;
+        enum joining joining = may_run && !is_late(job) ? judge(context, job) : JOIN_NOT;
+        if (joining == JOIN_NOT)
+            passed++;
+        else
             others[count++] = job;
-            room -= job->next.planes;
-        } else {
-            strangers++;
-        }
+        if (joining == JOIN_LAST)
+            break;
     }
     return count;
 }
 
-bool dispatch_can_batch(struct scheduler *scheduler, const struct job *job)
+bool dispatch_can_batch(struct scheduler *scheduler, int worker, judge_joiner *judge, void *context)
 {
     struct job *other;
     backlog_lock(scheduler);
-    size_t count = find_batch(scheduler, job, &other, 1);
+    size_t count = find_batch(scheduler, worker, judge, context, &other, 1);
     backlog_unlock(scheduler);
     return count > 0;
 }
 
-size_t dispatch_take_batch(struct scheduler *scheduler, int worker, struct chunk *chunks,
-                           size_t capacity)
+size_t dispatch_take_batch(struct scheduler *scheduler, int worker, judge_joiner *judge,
+                           void *context, struct chunk *chunks, size_t capacity)
 {
     struct job *others[MOST_BATCHED];
     backlog_lock(scheduler);
     /* Taking a job changes the order, so all are found first. */
     size_t count =
-        find_batch(scheduler, chunks[0].job, others, smaller(capacity - 1, MOST_BATCHED));
+        find_batch(scheduler, worker, judge, context, others, smaller(capacity, MOST_BATCHED));
     for (size_t i = 0; i < count; i++)
-        take_chunk(scheduler, others[i], worker, &chunks[1 + i]);
+        take_chunk(scheduler, others[i], worker, &chunks[i]);
     backlog_unlock(scheduler);
-    return 1 + count;
+    return count;
 }
 
 void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,

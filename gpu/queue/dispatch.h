@@ -12,13 +12,17 @@ typedef enum verdict judge_job(void *context, const struct job *job);
 bool dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
                    void *context, struct chunk *chunk);
 
-/* Whether an express job waits that could merge with this one. */
-bool dispatch_can_batch(struct scheduler *scheduler, const struct job *job);
+/* Says, under the lock, whether an express job joins a batch, and whether it fills it. */
+enum joining { JOIN_NOT, JOIN, JOIN_LAST };
+typedef enum joining judge_joiner(void *context, const struct job *job);
 
-/* Takes, in their turn, as many jobs as fit into one batch with that of chunks[0]. Returns how many
- * chunks there are then. */
-size_t dispatch_take_batch(struct scheduler *scheduler, int worker, struct chunk *chunks,
-                           size_t capacity);
+/* Whether any job waits that would join. */
+bool dispatch_can_batch(struct scheduler *scheduler, int worker, judge_joiner *judge,
+                        void *context);
+
+/* Takes those that join, in their turn, and returns how many. */
+size_t dispatch_take_batch(struct scheduler *scheduler, int worker, judge_joiner *judge,
+                           void *context, struct chunk *chunks, size_t capacity);
 
 /* Ends chunks, after which their jobs may be gone. `fault` is NULL on success. */
 void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,

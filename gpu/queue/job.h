@@ -53,6 +53,11 @@ struct recipe {
     uint64_t device_bytes; /* that a job needs at least, apart from the plan's work area */
     bool suits_express;
     const struct recipe *batch; /* by which several such jobs run as one; NULL if they cannot */
+    /* For a recipe that runs as a program (gpu/worker/fuse.h): what one job takes of a batch. */
+    struct {
+        uint64_t commands, bytes; /* both 0 for any other recipe */
+        struct route route;
+    } program;
 };
 
 /* Jobs that run on one worker, in the order of their submission. It must outlive them. */
@@ -108,6 +113,18 @@ static inline void job_init(struct job *job, const struct recipe *recipe)
     memset(job, 0, JOB_USED_BYTES);
     job->recipe = recipe;
     job->only_worker = ANY_WORKER;
+}
+
+static inline struct resident *job_resident(const struct job *job, enum table_use use)
+{
+    return use == TABLE_FILTER ? job->operands.filter : job->operands.window;
+}
+
+/* A part's share of the open row, or NULL. */
+static inline char *job_open_row(const struct job *job, struct part part)
+{
+    char *row = job->operands.open_row;
+    return row ? row + cut_open_row_offset(&job->recipe->chain, part) : NULL;
 }
 
 static inline void job_get_origin(const struct job *job, struct origin *origin)

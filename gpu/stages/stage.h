@@ -17,6 +17,12 @@
 /* Places along a line are 32-bit numbers, which halves the work of a GPU. */
 #define STAGE_MOST_POINTS UINT64_C(4000000000)
 
+#ifdef __CUDACC__
+#define STAGE_TRAIT static inline __host__ __device__
+#else
+#define STAGE_TRAIT static inline
+#endif
+
 enum stage_kind {
     STAGE_LOAD,
     STAGE_UNFOLD,
@@ -109,7 +115,7 @@ struct stage {
     };
 };
 
-static inline bool stage_is_fold(const struct stage *stage)
+STAGE_TRAIT bool stage_is_fold(const struct stage *stage)
 {
     return stage->kind == STAGE_MEAN || stage->kind == STAGE_PRESUM ||
            stage->kind == STAGE_REDUCE || stage->kind == STAGE_PEAK;
@@ -117,7 +123,7 @@ static inline bool stage_is_fold(const struct stage *stage)
 
 /* Whether a fold's item lies in a row, so that a GPU's lanes should share it. In the other folds
  * it is neighbouring items that lie side by side. */
-static inline bool stage_has_lanes(const struct stage *stage)
+STAGE_TRAIT bool stage_has_lanes(const struct stage *stage)
 {
     return stage->kind == STAGE_MEAN || stage->kind == STAGE_PEAK;
 }

@@ -69,8 +69,7 @@ void compute_chunk(const struct target *target, enum queue queue, struct slot *s
     launch.queue = queue;
     launch.fault = &slot->fault;
     launch.output = output;
-    if (slot->job->operands.open_row)
-        launch.state = slot->job->operands.open_row + cut_open_row_offset(chain, slot->part);
+    launch.state = job_open_row(slot->job, slot->part);
     if (slot->plan) {
         launch.fft = slot->plan->fft;
         launch.inverse = slot->plan->inverse;

@@ -3,25 +3,24 @@
 #include <sys/mman.h>
 
 #include "gpu/worker/compute.h"
+#include "gpu/worker/recorder.h"
 #include "gpu/worker/transfer.h"
 #include "protocol/common/sizes.h"
 
 /* Up to here, reading mapped memory beats starting two copies. */
 #define EXPRESS_BYTES (256 * KIB)
 
-#define MOVES_BYTES (sizeof(struct move) * 2 * SLOT_MOST_CHUNKS)
-
-static int open_moves(struct slot *slot, const struct target *target, struct fault *fault)
+static int open_list(struct slot *slot, const struct target *target, struct fault *fault)
 {
-    void *moves =
-        mmap(NULL, MOVES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (moves == MAP_FAILED)
+    void *list =
+        mmap(NULL, sizeof *slot->list, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (list == MAP_FAILED)
         return fault_no_memory(fault);
-    if (target->backend->pin(target->device, moves, MOVES_BYTES, fault)) {
-        munmap(moves, MOVES_BYTES);
+    if (target->backend->pin(target->device, list, sizeof *slot->list, fault)) {
+        munmap(list, sizeof *slot->list);
         return fault->code;
     }
-    slot->moves = moves;
+    slot->list = list;
     return 0;
 }
 
@@ -32,14 +31,14 @@ int slot_open(struct slot *slot, enum backlog lane, const struct target *target,
         if (target->backend->event_create(target->device, mark != MARK_UNTIMED_END,
                                           &slot->marks[mark], fault))
             return fault->code;
-    return lane == BACKLOG_EXPRESS ? open_moves(slot, target, fault) : 0;
+    return lane == BACKLOG_EXPRESS ? open_list(slot, target, fault) : 0;
 }
 
 void slot_close(struct slot *slot, const struct target *target)
 {
-    if (slot->moves) {
-        target->backend->unpin(target->device, slot->moves);
-        munmap(slot->moves, MOVES_BYTES);
+    if (slot->list) {
+        target->backend->unpin(target->device, slot->list);
+        munmap(slot->list, sizeof *slot->list);
     }
     for (int mark = 0; mark < MARK_COUNT; mark++)
         if (slot->marks[mark])
@@ -94,6 +93,8 @@ struct route pipeline_route(const struct target *target, enum backlog lane, cons
     const struct chain *chain = &job->recipe->chain;
     const struct operands *operands = &job->operands;
     bool is_host = target->info.is_host, is_express = lane == BACKLOG_EXPRESS;
+    if (job->recipe->program.commands)
+        return (struct route){ .is_merged = true };
     if (!is_express && !is_host)
         return route_copied(chain, &job->recipe->cut);
 
@@ -153,7 +154,7 @@ static void compute_merged(const struct target *target, struct slot *slot, char 
     char *input = scratch + route_scratch_bytes(&slot->route) +
                   round_up(slot->plan ? slot->plan->work_bytes : 0, DEVICE_ALIGNMENT);
     char *output = input + slot->route.slot_input;
-    struct move *gather = slot->moves, *scatter = gather + SLOT_MOST_CHUNKS;
+    struct move *gather = slot->list->moves, *scatter = gather + SLOT_MOST_CHUNKS;
     uint32_t count = (uint32_t)slot->chunk_count;
     for (uint64_t i = 0, first = 0; i < count; i++) {
         const struct job *job = slot->chunks[i].job;
@@ -172,42 +173,37 @@ static void compute_merged(const struct target *target, struct slot *slot, char 
                               &(struct moves){ .list = scatter, .count = count });
 }
 
-/* A stream's signal starts with what its earlier pieces left, and a chunk has one plane of it. */
-static void upload(const struct target *target, const struct slot *slot, char *memory)
+static void compute_fused(const struct target *target, struct slot *slot, char *memory)
 {
-    const struct job *job = slot->job;
-    const struct chain *chain = &slot->recipe->chain;
-    if (chain->carried) {
-        struct reach reach = chain_reach(&chain->input, slot->part);
-        uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
-        struct extent carried =
-            extent_of_units(chain, slot->part, job->operands.carry_pitch, reach.first, old);
-        transfer(target, QUEUE_UPLOAD, (struct location){ job->operands.carry, 0 }, &carried,
-                 memory);
-        memory += extent_bytes(&carried);
+    struct command *commands = slot->list->commands, *next = commands;
+    struct programs programs = { .commands = commands,
+                                 .count = (uint32_t)slot->chunk_count,
+                                 .is_double = slot->recipe->chain.fft.is_double };
+    for (size_t i = 0; i < slot->chunk_count; i++) {
+        const struct job *job = slot->chunks[i].job;
+        const struct plan *plan = i ? slot->other_plans[i - 1] : slot->plan;
+        next = recorder_record(job, plan ? plan->window : NULL, memory, next);
+        programs.starts[i + 1] = (uint16_t)(next - commands);
+        memory += job->recipe->program.bytes;
     }
-    struct extent fresh = extent_of_input(chain, slot->part);
-    transfer(target, QUEUE_UPLOAD, gate_input(job), &fresh, memory);
+    target->backend->run_programs(target->device, QUEUE_EXPRESS, &programs);
 }
 
 static void launch_upload(const struct target *target, struct slot *slot, char *memory)
 {
     mark(target, QUEUE_UPLOAD, slot, MARK_UPLOAD_START);
     if (!slot->job->is_warmup)
-        upload(target, slot, memory);
+        transfer_input(target, slot->job, slot->part, memory);
     mark(target, QUEUE_UPLOAD, slot, MARK_UPLOAD_END);
     target->backend->event_await(target->device, QUEUE_COMPUTE, slot->marks[MARK_UPLOAD_END]);
 }
 
 static void launch_download(const struct target *target, struct slot *slot, char *memory)
 {
-    const struct chain *chain = &slot->recipe->chain;
-    const struct extent result = extent_of(chain, &chain->output, slot->part);
     target->backend->event_await(target->device, QUEUE_DOWNLOAD, slot->marks[MARK_COMPUTE_END]);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_START);
     if (!slot->job->is_warmup && !compute_has_failed(target, slot))
-        transfer(target, QUEUE_DOWNLOAD, gate_output(slot->job), &result,
-                 memory + slot->route.slot_input);
+        transfer_output(target, slot->job, slot->part, memory + slot->route.slot_input);
     mark(target, QUEUE_DOWNLOAD, slot, MARK_DOWNLOAD_END);
 }
 
@@ -237,7 +233,9 @@ static void launch_compute(const struct target *target, enum queue queue, struct
         mark(target, queue, slot, MARK_COMPUTE_START);
     /* A warm-up has no operands. It computes on whatever its slot holds, if it has one, which makes
      * the driver load the kernels. */
-    if (slot->route.is_merged)
+    if (slot->recipe->program.commands)
+        compute_fused(target, slot, scratch);
+    else if (slot->route.is_merged)
         compute_merged(target, slot, scratch);
     else if (!slot->job->is_warmup || (uploads && downloads))
         compute(target, queue, slot, memory, scratch);

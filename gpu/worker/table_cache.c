@@ -15,8 +15,7 @@ uint64_t tables_bytes(const struct chain *chain)
 static struct table_key key_of(const struct job *job, enum table_use use)
 {
     const struct chain *chain = &job->recipe->chain;
-    struct table_key key = { .resident = use == TABLE_FILTER ? job->operands.filter
-                                                             : job->operands.window };
+    struct table_key key = { .resident = job_resident(job, use) };
     if (key.resident)
         key.bytes = chain_table_bytes(chain, use);
     if (key.resident && use == TABLE_FILTER) {

@@ -86,3 +86,29 @@ void transfer(const struct target *target, enum queue queue, struct location hos
         copy_level(target, queue, rows);
     }
 }
+
+/* A stream's signal starts with what its earlier pieces left, and a chunk has one plane of it. */
+void transfer_input(const struct target *target, const struct job *job, struct part part,
+                    char *memory)
+{
+    const struct chain *chain = &job->recipe->chain;
+    if (chain->carried) {
+        struct reach reach = chain_reach(&chain->input, part);
+        uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
+        struct extent carried =
+            extent_of_units(chain, part, job->operands.carry_pitch, reach.first, old);
+        transfer(target, QUEUE_UPLOAD, (struct location){ job->operands.carry, 0 }, &carried,
+                 memory);
+        memory += extent_bytes(&carried);
+    }
+    struct extent fresh = extent_of_input(chain, part);
+    transfer(target, QUEUE_UPLOAD, gate_input(job), &fresh, memory);
+}
+
+void transfer_output(const struct target *target, const struct job *job, struct part part,
+                     char *memory)
+{
+    const struct chain *chain = &job->recipe->chain;
+    const struct extent result = extent_of(chain, &chain->output, part);
+    transfer(target, QUEUE_DOWNLOAD, gate_output(job), &result, memory);
+}

@@ -12,4 +12,10 @@
 void transfer(const struct target *target, enum queue queue, struct location host,
               const struct extent *extent, char *device_memory);
 
+/* The same for all that a part of a job reads, and for all that it gives. */
+void transfer_input(const struct target *target, const struct job *job, struct part part,
+                    char *memory);
+void transfer_output(const struct target *target, const struct job *job, struct part part,
+                     char *memory);
+
 #endif

@@ -5,6 +5,7 @@
 
 #include "gpu/chain/extent.h"
 #include "gpu/queue/dispatch.h"
+#include "gpu/worker/fuse.h"
 #include "gpu/worker/merge.h"
 #include "gpu/worker/room.h"
 #include "protocol/common/clock.h"
@@ -23,6 +24,9 @@ static void end_chunk(struct worker *worker, struct slot *slot, const struct job
     }
     if (slot->plan)
         plan_cache_unuse(slot->plan);
+    for (size_t i = 0; i < slot->other_plan_count; i++)
+        if (slot->other_plans[i])
+            plan_cache_unuse(slot->other_plans[i]);
     dispatch_finish(worker->scheduler, slot->chunks, slot->chunk_count, times,
                     slot->fault.code ? &slot->fault : NULL);
 }
@@ -102,6 +106,7 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
                        slot->chunks))
         return false;
     slot->chunk_count = 1;
+    slot->other_plan_count = 0;
     slot->job = slot->chunks[0].job;
     slot->recipe = slot->job->recipe;
     slot->part = slot->chunks[0].part;
@@ -109,7 +114,9 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
     slot->is_timed = slot->job->is_timed;
     if (slot->plan)
         plan_cache_use(&worker->plans, slot->plan, slot->job->keep);
-    if (lane == &worker->express)
+    if (slot->recipe->program.commands)
+        fuse_batch(worker, slot);
+    else if (lane == &worker->express)
         merge_batch(worker, slot);
     return true;
 }

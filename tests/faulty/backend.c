@@ -162,6 +162,7 @@ const struct backend fftd_backend = {
     .move = orders_move,
     .zero = orders_zero,
     .stage = orders_stage,
+    .run_programs = orders_run_programs,
     .bandwidth_test = orders_bandwidth_test,
     .fft_run = orders_fft_run,
     .event_record = orders_event_record,

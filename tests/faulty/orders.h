@@ -13,6 +13,7 @@ void orders_copy(struct device *device, enum queue queue, const struct device_co
 void orders_move(struct device *device, enum queue queue, const struct moves *moves);
 void orders_zero(struct device *device, enum queue queue, void *memory, uint64_t bytes);
 void orders_stage(struct device *device, enum queue queue, const struct stage *stage);
+void orders_run_programs(struct device *device, enum queue queue, const struct programs *programs);
 void orders_bandwidth_test(struct device *device, enum queue queue,
                            const struct bandwidth_test *test);
 void orders_fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,

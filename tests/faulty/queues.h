@@ -15,6 +15,7 @@ struct order {
         struct stage stage;
         struct bandwidth_test bandwidth_test;
         struct moves moves;
+        struct programs programs;
         struct {
             struct device_fft *plan;
             void *input, *output, *work;

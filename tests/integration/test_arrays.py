@@ -18,7 +18,7 @@ def resident(daemon):
 @pytest.fixture
 def daemon(shared_daemon):
     """One whose device holds no array."""
-    daemon = shared_daemon()
+    daemon = shared_daemon("--fuse-limit", "0")
     wait_until(lambda: resident(daemon)["count"], 0)
     return daemon
 

@@ -1,0 +1,23 @@
+/* The kernel that runs programs. programs.cu is compiled once for each precision. */
+#ifndef GPU_CUDA_PROGRAMS_H
+#define GPU_CUDA_PROGRAMS_H
+
+#include <cuda_runtime_api.h>
+
+#include "gpu/stages/program.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Loads the kernel now, which the driver would otherwise do during a client's job. */
+cudaError_t cuda_load_programs_single(void);
+cudaError_t cuda_load_programs_double(void);
+
+cudaError_t cuda_run_programs_single(const struct programs *programs, cudaStream_t stream);
+cudaError_t cuda_run_programs_double(const struct programs *programs, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
