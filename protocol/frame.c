@@ -1,7 +1,6 @@
 #include "protocol/frame.h"
 
 #include "protocol/common/text.h"
-#include "protocol/plain_map.h"
 
 int frame_map_length(const void *prefix, size_t *length, struct fault *fault)
 {
@@ -94,8 +93,6 @@ int frame_decode(const void *bytes, size_t length, msgpack_zone *zone, struct fr
 {
     *frame = (struct frame){ 0 };
     msgpack_zone_clear(zone);
-    if (plain_map_decode(bytes, length, zone, &frame->map))
-        return read_shared_keys(frame, fault);
     if (!holds_one_value(bytes, length))
         return fault_set(fault, FAULT_PROTOCOL, "frame: its %zu bytes are not one msgpack map",
                          length);

@@ -5,7 +5,6 @@
 #include "gpu/chain/route.h"
 #include "gpu/ops/lower.h"
 #include "protocol/frame.h"
-#include "protocol/plain_map.h"
 #include "protocol/spec_codec.h"
 #include "protocol/spec_text.h"
 #include "tests/fuzz/support.h"
@@ -22,24 +21,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     return 0;
 }
 
-static void check_plain_map(const uint8_t *data, size_t size)
-{
-    msgpack_object ours, theirs;
-    size_t offset = 0;
-    msgpack_zone_clear(other_zone);
-    if (!plain_map_decode(data, size, other_zone, &ours))
-        return;
-    CHECK(msgpack_unpack((const char *)data, size, &offset, other_zone, &theirs) ==
-          MSGPACK_UNPACK_SUCCESS);
-    CHECK(msgpack_object_equal(ours, theirs));
-}
-
 static void check_within(struct extent extent, uint64_t bytes)
 {
-    uint64_t end = extent.offset + extent.width;
-    for (uint32_t level = 0; level < extent.rank; level++)
-        end += (extent.levels[level].count - 1) * extent.levels[level].pitch;
-    CHECK(extent_bytes(&extent) == 0 || end <= bytes);
+    CHECK(extent_end(&extent) <= bytes);
 }
 
 static void check_chain(const struct spec *spec, const struct layout *layout, bool as_on_gpu)
@@ -126,7 +110,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct spec spec;
     struct fault fault;
     int code;
-    check_plain_map(data, size);
     if (frame_decode(data, size, zone, &frame, &fault)) {
         check_fault(&fault);
         char *text = strndup((const char *)data, size);

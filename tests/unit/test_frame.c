@@ -1,6 +1,5 @@
 #include "protocol/common/macros.h"
 #include "protocol/frame.h"
-#include "protocol/plain_map.h"
 #include "tests/unit/unit.h"
 
 /* Escapes are octal, which unlike hexadecimal ones end after three digits. */
@@ -33,30 +32,6 @@ UNIT_TEST(the_shared_keys_are_read)
 
     assert_int_equal(DECODE("\201\242id\377"), 0);
     assert_false(frame.has_id || frame.more || frame.bytes);
-}
-
-UNIT_TEST(the_short_cut_agrees_with_msgpack_on_every_changed_byte)
-{
-    static const char job[] =
-        "\336\0\4\242id\315\1\2\242op\243run\245input\202\241b\317\1\2\3\4\5\6"
-        "\7\10\241o\200\244more\302";
-    unsigned taken = 0;
-    for (size_t length = 1; length < sizeof job; length++) {
-        for (size_t change = 0; change < length * 256; change++) {
-            char bytes[sizeof job];
-            msgpack_object ours, theirs;
-            memcpy(bytes, job, sizeof job);
-            bytes[change / 256] = (char)change;
-            msgpack_zone_clear(&zone);
-            if (!plain_map_decode(bytes, length, &zone, &ours))
-                continue;
-            assert_int_equal(msgpack_unpack(bytes, length, NULL, &zone, &theirs),
-                             MSGPACK_UNPACK_SUCCESS);
-            assert_true(msgpack_object_equal(ours, theirs));
-            taken += length == sizeof job - 1;
-        }
-    }
-    assert_true(taken > 5000);
 }
 
 UNIT_TEST(an_unclear_byte_count_breaks_the_framing)
@@ -124,7 +99,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_prefix_is_little_endian_and_bounded),
         cmocka_unit_test(the_shared_keys_are_read),
-        cmocka_unit_test(the_short_cut_agrees_with_msgpack_on_every_changed_byte),
         cmocka_unit_test(an_unclear_byte_count_breaks_the_framing),
         cmocka_unit_test(claimed_counts_are_refused_before_msgpack_allocates),
         cmocka_unit_test(deep_nesting_is_the_peers_fault),
