@@ -102,7 +102,9 @@ def test_random_streams_together(daemon, backend, rng, kind):
         specs = [random_stream(rng, kind, pick(rng, (1000, 40_000))) for _ in range(4)]
         streams = [Stream(daemon.connect(), rng, spec) for spec in specs]
         signals = [random_pieces(rng, spec, breaks=0.1) for spec in specs]
-        ids = [[s.push(each) for each in signal] for s, signal in zip(streams, signals, strict=True)]
+        ids = [
+            [s.push(each) for each in signal] for s, signal in zip(streams, signals, strict=True)
+        ]
         for stream, pieces, requests in zip(streams, signals, ids, strict=True):
             stream.check(pieces, [stream.client.wait(each) for each in requests])
 
@@ -110,10 +112,14 @@ def test_random_streams_together(daemon, backend, rng, kind):
 def test_pieces_of_many_streams_share_launches_and_keep_their_order(daemon, client, rng):
     spec = SPECTRUM | {"frame": 256, "hop": 100, "group": 7}
     streams = [Stream(daemon.connect(), rng, spec) for _ in range(6)]
-    signals = [[Piece(chain.draw(rng, "cu8", [777]), flush=n == 9) for n in range(10)] for _ in streams]
+    signals = [
+        [Piece(chain.draw(rng, "cu8", [777]), flush=n == 9) for n in range(10)] for _ in streams
+    ]
     before = merged_jobs(client)
     with paused(daemon.pid):
-        ids = [[s.push(each) for each in signal] for s, signal in zip(streams, signals, strict=True)]
+        ids = [
+            [s.push(each) for each in signal] for s, signal in zip(streams, signals, strict=True)
+        ]
     for stream, pieces, requests in zip(streams, signals, ids, strict=True):
         stream.check(pieces, [stream.client.wait(each) for each in requests])
     assert merged_jobs(client) > before
