@@ -183,8 +183,8 @@ struct fftd_options {
     const char *token_file; /* default: $FFTD_TOKEN_FILE */
     uint64_t connections;   /* that share the jobs, so that a proxy can spread them; default 4, at
                                most 64 */
-    /* The threads that the library may start, when it first needs them, to copy large jobs in
-     * ordinary memory. Default: none; at most 64. */
+    /* The threads that the library may start, when it first needs them, to help the calling
+     * thread copy large jobs in ordinary memory. Default: none; at most 64. */
     uint64_t copy_threads;
 };
 
@@ -200,9 +200,10 @@ enum fftd_job_flag {
 /* Orders a client's jobs, and weighs it against its user's other clients. */
 enum fftd_priority { FFTD_PRIORITY_NORMAL = 0, FFTD_PRIORITY_HIGH = 1, FFTD_PRIORITY_LOW = 2 };
 
-/* Memory from fftd_alloc() is read and written where it lies; any other goes through the socket.
- * Both ranges belong to the job until its outcome. For a complex transform that keeps its shape
- * they may be the same range; otherwise they must not overlap, and the input is not changed. */
+/* Memory from fftd_alloc() is read and written where it lies; any other is copied inside the
+ * client's calls. Both ranges belong to the job until its outcome. For a complex transform that
+ * keeps its shape they may be the same range; otherwise they must not overlap, and the input is not
+ * changed. */
 struct fftd_job {
     size_t size;
     const void *input;

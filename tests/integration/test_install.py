@@ -166,11 +166,7 @@ def test_the_manuals_examples(build_user, daemon, compiler, language, standard, 
         tree.run(build_user(compiler, *strict, tmp_path / "example"), env=daemon.client_env)
 
 
-def test_the_readme_s_fragment(build_user, daemon, tmp_path):
-    header, body = manual.blocks("README.md", "c")[0].split("\n\n")
-    (tmp_path / "example.c").write_text(f"""{header}
-        #include <stdio.h>
-        static float samples[8][4096] = {{ [7][0] = 3 }}, spectrum[8][2049][2];
-        int main(void) {{ {body} return rc || (int)(spectrum[7][100][0] + 0.5f) != 3; }}
-    """)
-    tree.run(build_user("cc", "-Wall", "-Werror", tmp_path / "example.c"), env=daemon.client_env)
+def test_the_readme_s_example(build_user, daemon, tmp_path):
+    (tmp_path / "example.c").write_text(manual.blocks("README.md", "c")[0])
+    program = build_user("cc", "-Wall", "-Wextra", "-Werror", tmp_path / "example.c")
+    assert tree.run(program, env=daemon.client_env).stdout.split() == ["1.0", "2.0", "3.0"]

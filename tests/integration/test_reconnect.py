@@ -63,6 +63,10 @@ def test_calls_during_an_outage(supervised):
     assert supervised("outage") == [-signal.SIGKILL] * 6
 
 
+def test_kills_beside_the_ring_and_the_staging_buffer(supervised):
+    assert supervised("staging") == [-signal.SIGKILL] * 6
+
+
 def test_a_graceful_restart(supervised):
     # On the faulty backend the delay makes sure that later jobs meet a daemon that is draining.
     assert supervised("restart", first={"delay_us": 20_000}) == [0]

@@ -1,14 +1,15 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(library_test_support STATIC feed.c outage.c reference.c support.c work.c)
+add_library(library_test_support STATIC
+    feed.c no_staging.c outage.c reference.c support.c work.c)
 target_link_libraries(library_test_support PUBLIC fftd::fftd PkgConfig::CMOCKA Threads::Threads m)
 
-# A test suits any daemon. A scenario needs the one that tests/integration/test_library.py starts,
-# and a recovery needs test_reconnect.py to start it again and again. test_haproxy.py runs the
+# A test suits any daemon. A scenario needs the one that tests/integration/test_library*.py
+# start, and a recovery needs test_reconnect.py to start it again and again. test_haproxy.py runs the
 # cluster's program.
-set(tests abi arguments arrays fork jobs run streams threads)
-set(scenarios cancel crowd death pressure stalled)
-set(recoveries gaps outage poison restart stream)
+set(tests abi arguments arrays fork jobs ring run streams threads)
+set(scenarios cancel crowd death pressure quota staging stalled)
+set(recoveries gaps outage poison restart staging stream)
 list(TRANSFORM tests PREPEND test_)
 list(TRANSFORM scenarios PREPEND scenario_)
 list(TRANSFORM recoveries PREPEND recovery_)

@@ -1,4 +1,5 @@
 /* Cancelling jobs that a slow device has begun. */
+#include "tests/library/no_staging.h"
 #include "tests/library/work.h"
 
 CLIENT_TEST(nothing_is_written_after_the_outcome)
@@ -6,7 +7,7 @@ CLIENT_TEST(nothing_is_written_after_the_outcome)
     fftd_plan *plan = support_plan(client, LARGE_SPEC);
     for (int memory = 0; memory < WORK_MIXES; memory++) {
         struct work *work = work_create(client, LARGE_SPEC, memory);
-        work_submit(work, plan, 0);
+        work_submit(work, plan, FFTD_NO_WAIT);
         assert_error(fftd_wait(client, work->id, 100, NULL), FFTD_TIMEOUT, "in time");
         assert_ok(fftd_cancel(client, work->id));
         assert_error(fftd_wait(client, work->id, PATIENCE_MS, NULL), FFTD_CANCELLED, "");
@@ -22,6 +23,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLIENT_CASE(nothing_is_written_after_the_outcome),
+        INLINE_CASE(nothing_is_written_after_the_outcome),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

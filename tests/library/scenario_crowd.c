@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "tests/library/feed.h"
+#include "tests/library/no_staging.h"
 
 static void compete(void *unused, int index)
 {
@@ -60,8 +61,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLIENT_CASE(busy_keeps_the_pieces_in_order_and_stays_unseen),
+        INLINE_CASE(busy_keeps_the_pieces_in_order_and_stays_unseen),
         CLIENT_CASE(no_wait_returns_while_the_daemon_is_stalled),
-        CLIENT_CASE(a_piece_that_fails_takes_the_later_ones_with_it),
+        INLINE_CASE(a_piece_that_fails_takes_the_later_ones_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* A daemon with room for 3 jobs, 3 MiB of inline samples and 2 plans. Callers never see busy. */
 #include <signal.h>
 
+#include "tests/library/no_staging.h"
 #include "tests/library/work.h"
 
 /* Two frames of input, and so much that only one fits. */
@@ -29,6 +30,13 @@ static void compete(void *unused, int index)
 PLAIN_TEST(competing_clients_all_finish)
 {
     support_run_threads(2, compete, NULL);
+}
+
+PLAIN_TEST(competing_clients_all_finish_inline)
+{
+    no_staging_set(true);
+    support_run_threads(2, compete, NULL);
+    no_staging_set(false);
 }
 
 CLIENT_TEST(a_refused_job_is_retried_or_cancelled)
@@ -63,6 +71,14 @@ CLIENT_TEST(one_call_goes_round_the_inline_limit)
     support_await_usage(client, "buffers", 0);
 }
 
+CLIENT_TEST(a_staged_job_is_not_bound_by_the_inline_limit)
+{
+    support_await_usage(client, "plans", 0);
+    struct work *work = work_create(client, LARGE_SPEC, WORK_ORDINARY);
+    work_submit(work, support_plan(client, LARGE_SPEC), 0);
+    work_finish(work);
+}
+
 CLIENT_TEST(what_waiting_cannot_cure_is_an_error)
 {
     support_await_usage(client, "plans", 0);
@@ -81,9 +97,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(competing_clients_all_finish),
-        CLIENT_CASE(a_refused_job_is_retried_or_cancelled),
+        cmocka_unit_test(competing_clients_all_finish_inline),
+        INLINE_CASE(a_refused_job_is_retried_or_cancelled),
         CLIENT_CASE(one_call_goes_round_the_inline_limit),
-        CLIENT_CASE(what_waiting_cannot_cure_is_an_error),
+        INLINE_CASE(one_call_goes_round_the_inline_limit),
+        CLIENT_CASE(a_staged_job_is_not_bound_by_the_inline_limit),
+        INLINE_CASE(what_waiting_cannot_cure_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/time.h>
 
+#include "tests/library/no_staging.h"
 #include "tests/library/work.h"
 
 /* Stops the daemon, and gives it a job. */
@@ -45,6 +46,53 @@ CLIENT_TEST(the_descriptor_rests_while_the_socket_is_full)
     work_finish_by_polling(client, 1);
 }
 
+CLIENT_TEST(the_descriptor_rests_while_a_job_waits_for_its_buffer_or_its_window)
+{
+    fftd_plan *plan = support_plan(client, LARGE_SPEC);
+    for (int turn = 0; turn < 2; turn++) {
+        stall(client, plan, LARGE_SPEC, WORK_ORDINARY);
+        for (int calls = 0; support_is_readable(client, 200); calls++) {
+            assert_in_range(calls, 0, 50);
+            assert_false(work_finish_any(client, 0));
+        }
+        support_signal_daemon(SIGCONT);
+        work_finish_by_polling(client, 1);
+    }
+}
+
+CLIENT_TEST(cancelling_jobs_in_the_ring_and_in_a_window)
+{
+    fftd_plan *plan = support_plan(client, LARGE_SPEC);
+    work_run(work_create(client, LARGE_SPEC, WORK_ORDINARY));
+    struct work *entered = work_create(client, LARGE_SPEC, WORK_SHARED);
+    struct work *wrapped = stall(client, plan, LARGE_SPEC, WORK_ORDINARY);
+    work_submit(entered, plan, 0);
+    assert_ok(fftd_cancel(client, wrapped->id));
+    assert_ok(fftd_cancel(client, entered->id));
+    assert_false(work_finish_any(client, 0));
+    support_signal_daemon(SIGCONT);
+    assert_error(fftd_wait(client, wrapped->id, PATIENCE_MS, NULL), FFTD_CANCELLED, "");
+    int code = fftd_wait(client, entered->id, PATIENCE_MS, NULL);
+    assert_true(code == FFTD_CANCELLED || code == FFTD_OK);
+    work_run(wrapped);
+    work_run(entered);
+}
+
+CLIENT_TEST(a_job_of_high_priority_passes_those_that_wait_for_room)
+{
+    enum { WAITING = 4 };
+    fftd_plan *plan = support_plan(client, LARGE_SPEC), *small = support_plan(client, SMALL_SPEC);
+    work_run(work_create(client, LARGE_SPEC, WORK_ORDINARY));
+    struct work *urgent = work_create(client, SMALL_SPEC, WORK_ORDINARY);
+    for (int i = 0; i < WAITING; i++)
+        stall(client, plan, LARGE_SPEC, WORK_ORDINARY);
+    urgent->job.priority = FFTD_PRIORITY_HIGH;
+    work_submit(urgent, small, 0); /* it returns only once the job is sent */
+    support_signal_daemon(SIGCONT);
+    work_finish(urgent);
+    work_finish_by_polling(client, WAITING);
+}
+
 CLIENT_TEST(cancelling_jobs_that_are_partly_sent_and_unsent)
 {
     fftd_plan *plan = support_plan(client, LARGE_SPEC);
@@ -85,9 +133,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLIENT_CASE(a_timeout_runs_its_course_under_signals_and_loses_nothing),
-        CLIENT_CASE(the_descriptor_rests_while_the_socket_is_full),
-        CLIENT_CASE(cancelling_jobs_that_are_partly_sent_and_unsent),
+        INLINE_CASE(the_descriptor_rests_while_the_socket_is_full),
+        CLIENT_CASE(the_descriptor_rests_while_a_job_waits_for_its_buffer_or_its_window),
+        INLINE_CASE(cancelling_jobs_that_are_partly_sent_and_unsent),
         CLIENT_CASE(a_job_outlives_its_plan_and_its_input_buffer),
+        INLINE_CASE(a_job_outlives_its_plan_and_its_input_buffer),
+        CLIENT_CASE(cancelling_jobs_in_the_ring_and_in_a_window),
+        CLIENT_CASE(a_job_of_high_priority_passes_those_that_wait_for_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

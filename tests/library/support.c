@@ -89,11 +89,38 @@ void support_await_rest(fftd_client *client)
     }
 }
 
+long support_mapped_bytes(const char *memfd, long *count)
+{
+    char line[512];
+    long bytes = 0, found = 0;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    assert_non_null(maps);
+    while (fgets(line, sizeof line, maps)) {
+        if (!strstr(line, memfd))
+            continue;
+        char *dash;
+        unsigned long start = strtoul(line, &dash, 16);
+        bytes += (long)(strtoul(dash + 1, NULL, 16) - start);
+        found++;
+    }
+    fclose(maps);
+    if (count)
+        *count = found;
+    return bytes;
+}
+
+static long usage_of(fftd_client *client, const char *key)
+{
+    long used = support_status_number(client, "\"usage\":{", key), staging = 0;
+    if (strcmp(key, "buffers") == 0)
+        support_mapped_bytes(STAGING_MEMFD, &staging);
+    return used - staging;
+}
+
 void support_await_usage(fftd_client *client, const char *key, long wanted)
 {
     long seen;
-    for (int waited_ms = 0; (seen = support_status_number(client, "\"usage\":{", key)) != wanted;
-         waited_ms++) {
+    for (int waited_ms = 0; (seen = usage_of(client, key)) != wanted; waited_ms++) {
         if (waited_ms == PATIENCE_MS / 4)
             fail_msg("usage.%s is still %ld, and not %ld", key, seen, wanted);
         usleep(1000);

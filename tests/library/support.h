@@ -50,7 +50,13 @@ bool support_is_readable(fftd_client *client, int timeout_ms);
 /* Fails unless the descriptor goes quiet with no outcome. A pool may first have plans to copy. */
 void support_await_rest(fftd_client *client);
 
-/* Waits until the daemon's status gives this number for a key of its `usage`. */
+/* The bytes that this process maps of memfds with this name. `count` may be NULL. */
+#define STAGING_MEMFD "memfd:fftd-staging"
+#define RING_MEMFD "memfd:fftd-ring"
+long support_mapped_bytes(const char *memfd, long *count);
+
+/* Waits until the daemon's status gives this number for a key of its `usage`. The library's own
+ * staging buffers are left out of `buffers`. */
 void support_await_usage(fftd_client *client, const char *key, long wanted);
 
 /* The number after `key` in the daemon's status, looking from the first `section` on. */

@@ -31,7 +31,7 @@ CLIENT_TEST(each_thread_gets_its_own_results)
     struct team team = { .client = client, .plan = support_plan(client, SMALL_SPEC) };
     support_run_threads(THREADS, use_every_call, &team);
     assert_no_outcome_left(client);
-    support_await_usage(client, "plans", 1);
+    support_await_usage(client, "plans", 2); /* the other is the library's, for fftd_run() */
     support_await_usage(client, "buffers", 0);
 }
 

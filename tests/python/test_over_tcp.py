@@ -45,13 +45,13 @@ def x(rng):
 @pytest.fixture
 def copies(monkeypatch):
     """The size of each copy that the package makes."""
-    sizes, copy = [], fftd._threads.copy
+    sizes, copy = [], fftd._dispatcher._copy
 
     def counted(target, source):
         sizes.append(source.nbytes)
         copy(target, source)
 
-    monkeypatch.setattr(fftd._threads, "copy", counted)
+    monkeypatch.setattr(fftd._dispatcher, "_copy", counted)
     return sizes
 
 

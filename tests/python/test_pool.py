@@ -1,8 +1,6 @@
 """The pool of shared memory."""
 
 import gc
-import os
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fftd
-from fftd import _pool, _threads
+from fftd import _dispatcher, _pool
 from harness.daemon import wait_until
 
 MIB = 1 << 20
@@ -51,28 +49,12 @@ def test_a_range_is_reused_only_after_its_last_view(served, daemon):
 def test_shared_arrays_are_not_copied(served, monkeypatch):
     x, out = fftd.empty((64, 1024), np.float32), fftd.empty((32, 513), np.complex64)
     x[:] = 1
-    monkeypatch.setattr(_threads, "copy", lambda *_: pytest.fail("copied"))
+    monkeypatch.setattr(_dispatcher, "_copy", lambda *_: pytest.fail("copied"))
     assert is_shared(x)
     assert_allclose(fftd.run(x[32:], "rfft", out=out)[:, 0], 1024)
     result = fftd.submit(x, "rfft").result()
     assert is_shared(result)
     assert_allclose(fftd.run(result, "irfft"), 1, 1e-6)
-
-
-def test_a_large_copy_takes_eight_threads_at_once(monkeypatch, rng):
-    copyto, together = np.copyto, threading.Barrier(8)
-
-    def copy_together(*arguments, **options):
-        together.wait(10)
-        copyto(*arguments, **options)
-
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16))
-    monkeypatch.setattr(np, "copyto", copy_together)
-    whole = rng.random((3, 7, 100_003), np.float32)
-    for source in (whole, whole.T, whole[:, ::-2], whole[0, 0].repeat(24)[::2]):
-        target = np.zeros(source.shape)
-        _threads.copy(target, source)
-        assert np.array_equal(target, source)
 
 
 def test_spare_memory_goes_back_without_another_call(daemon, monkeypatch):

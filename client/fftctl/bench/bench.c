@@ -172,7 +172,7 @@ const struct command bench_command = {
     .summary = "Measure a plain FFT (default: \"" DEFAULT_SPEC "\")",
     .options = { { "seconds", "N", "How long to measure (default: 2)" },
                  { "depth", "N", "Jobs in flight (default: 4)" },
-                 { "inline", NULL, "Send samples through the socket, not shared buffers" },
+                 { "inline", NULL, "Keep samples in ordinary memory, not shared buffers" },
                  { "json", NULL, "Print one JSON object" } },
     .run = run_bench,
 };

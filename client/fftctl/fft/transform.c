@@ -10,7 +10,7 @@
 #include "client/fftctl/report.h"
 #include "client/fftctl/samples.h"
 
-/* Below this, making a shared buffer costs more than copying through the socket. */
+/* Below this, making a shared buffer costs more than the library's own copying. */
 #define LEAST_SHARED_BYTES (UINT64_C(1) << 20)
 /* Input and output of one job, where the file can be taken a few rows at a time. */
 #define BATCH_BYTES (UINT64_C(64) << 20)

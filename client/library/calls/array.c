@@ -22,6 +22,7 @@ static void attach_samples(struct request *request)
 
 static const struct handle_kind array_kind = {
     .create = { .op = "array", .size = sizeof(struct request), .write = write_array },
+    .is_pinned = true,
     .destroy = handle_free_memory,
     .prepare = attach_samples,
 };

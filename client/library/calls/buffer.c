@@ -1,24 +1,16 @@
 #include "client/library/calls/buffer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "client/library/calls/client.h"
 #include "client/library/error.h"
+#include "client/library/memfd.h"
 #include "protocol/common/sizes.h"
-
-/* A signal undoes a whole fallocate(), so one large call might never end under a timer. */
-#define ALLOCATION_STEP (2 * MIB)
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 struct buffer {
     struct handle handle;
@@ -84,44 +76,15 @@ static const struct handle_kind buffer_kind = {
                 .size = sizeof(struct request),
                 .sends_descriptor = true,
                 .write = write_buffer },
+    .is_pinned = true,
     .destroy = destroy_buffer,
 };
 
-/* Past these the kernel does not fail the call: it kills a process. */
-static int check_size(size_t bytes, size_t page)
-{
-    size_t most = (size_t)sysconf(_SC_PHYS_PAGES) * page;
-    const char *bound = "this machine's memory";
-    struct rlimit file_size;
-    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < most) {
-        most = file_size.rlim_cur / page * page;
-        bound = "the file size limit (ulimit -f)";
-    }
-    if (bytes > most)
-        return fault_set(error_latest(), FAULT_TOO_LARGE, "bytes: %zu is more than %s, %zu", bytes,
-                         bound, most);
-    return bytes > 0 ? 0 : fault_set(error_latest(), FAULT_INVALID, "bytes: must be 1 or more");
-}
-
-/* The pages are allocated here so that they are charged to this process, not to the daemon. */
-static bool fill_and_seal(int memfd, size_t bytes)
-{
-    for (size_t done = 0; done < bytes;) {
-        size_t step = smaller(bytes - done, ALLOCATION_STEP);
-        if (fallocate(memfd, 0, (off_t)done, (off_t)step) == 0)
-            done += step;
-        else if (errno != EINTR)
-            return false;
-    }
-    return fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0;
-}
-
 static void discard(struct buffer *buffer)
 {
-    if (buffer->memory != MAP_FAILED)
+    if (buffer->memory)
         munmap(buffer->memory, buffer->mapped_bytes);
-    if (buffer->handle.descriptor >= 0)
-        close(buffer->handle.descriptor);
+    memfd_close(&buffer->handle.descriptor);
     free(buffer);
 }
 
@@ -140,9 +103,7 @@ static int fill(fftd_client *client, struct buffer *buffer)
 {
     LIST_INSERT_HEAD(&client->unfinished_buffers, buffer, link);
     pthread_mutex_unlock(&client->pool.lock);
-    int error = fill_and_seal(buffer->handle.descriptor, buffer->mapped_bytes) ? 0 : errno;
-    if (!error)
-        madvise(buffer->memory, buffer->mapped_bytes, MADV_POPULATE_WRITE);
+    int error = memfd_fill(buffer->handle.descriptor, buffer->memory, buffer->mapped_bytes);
     pthread_mutex_lock(&client->pool.lock);
     LIST_REMOVE(buffer, link);
     return error;
@@ -152,22 +113,18 @@ static int fill(fftd_client *client, struct buffer *buffer)
 static struct buffer *map_buffer(fftd_client *client, size_t bytes)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    if (check_size(bytes, page))
+    if (memfd_check_size(bytes, error_latest()))
         return NULL;
     struct buffer *buffer = malloc(sizeof *buffer);
     if (!buffer) {
         fault_no_memory(error_latest());
         return NULL;
     }
-    int memfd = memfd_create("fftd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    *buffer = (struct buffer){ .handle = { .kind = &buffer_kind, .descriptor = memfd },
-                               .memory = MAP_FAILED,
+    *buffer = (struct buffer){ .handle.kind = &buffer_kind,
                                .bytes = bytes,
                                .mapped_bytes = round_up(bytes, page) };
-    if (memfd >= 0)
-        buffer->memory =
-            mmap(NULL, buffer->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
-    int error = buffer->memory == MAP_FAILED ? errno : fill(client, buffer);
+    buffer->memory = memfd_map("fftd", buffer->mapped_bytes, &buffer->handle.descriptor);
+    int error = buffer->memory ? fill(client, buffer) : errno;
     if (!error)
         return buffer;
     errno = error;

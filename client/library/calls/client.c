@@ -4,6 +4,11 @@
 
 #include "client/library/error.h"
 #include "client/library/pool/replication.h"
+#include "protocol/common/clock.h"
+
+/* The daemon refunds a freed buffer in the background. These pauses add up to half a second. */
+#define FIRST_REFUND_PAUSE_NS NS_PER_MS
+#define LAST_REFUND_PAUSE_NS (256 * NS_PER_MS)
 
 int client_enter(fftd_client *client)
 {
@@ -12,7 +17,7 @@ int client_enter(fftd_client *client)
     if (client->inherited)
         return fault_set(error_latest(), FAULT_FORKED,
                          "the client belongs to the parent process: connect again after fork()");
-    pthread_mutex_lock(&client->pool.lock);
+    pool_lock(&client->pool);
     return 0;
 }
 
@@ -28,15 +33,55 @@ void client_leave_holding(fftd_client *client)
     pthread_mutex_unlock(&client->pool.lock);
 }
 
+static int ask_for(struct handle *handle, struct connection *home)
+{
+    struct request *request = replication_begin(handle, home);
+    if (!request)
+        return FAULT_NO_MEMORY;
+    int code = loop_call(request);
+    dispatch_destroy(request);
+    return code;
+}
+
+static bool has_yielded(const void *staging)
+{
+    return !staging_is_yielding(staging);
+}
+
+static bool never(const void *unused)
+{
+    (void)unused;
+    return false;
+}
+
+/* What the library made for itself must not cost the program a handle that it could have had. */
+static int yield_and_ask_again(fftd_client *client, struct handle *handle)
+{
+    struct pool *pool = &client->pool;
+    int code = FAULT_LIMIT;
+    bool frees_plans = handle->kind->wants_ring && plan_cache_clear(&client->plan_cache);
+    if (handle->kind->is_pinned && staging_yield(handle->home))
+        loop_wait(pool, has_yielded, &handle->home->staging, CLOCK_NEVER);
+    else if (!frees_plans)
+        return code;
+    for (uint64_t pause = FIRST_REFUND_PAUSE_NS;
+         code == FAULT_LIMIT && pause <= LAST_REFUND_PAUSE_NS; pause *= 2) {
+        loop_wait(pool, never, NULL, clock_ns() + pause);
+        code = ask_for(handle, handle->home);
+    }
+    return code;
+}
+
 int client_create_handle(fftd_client *client, struct handle *handle)
 {
     int code = handle_register(&client->pool, handle);
     if (code)
         return code;
-    struct request *request = replication_begin(handle, pool_pick(&client->pool));
-    code = request ? loop_call(request) : FAULT_NO_MEMORY;
-    if (request)
-        dispatch_destroy(request);
+    code = handle_reserve_frees(handle);
+    if (!code)
+        code = ask_for(handle, pool_pick(&client->pool));
+    if (code == FAULT_LIMIT)
+        code = yield_and_ask_again(client, handle);
     if (code)
         handle_release(handle);
     return code;

@@ -7,6 +7,7 @@
 #define CLIENT_LIBRARY_CALLS_CLIENT_H
 
 #include "client/include/fftd.h"
+#include "client/library/calls/plan_cache.h"
 #include "client/library/pool/dispatch.h"
 #include "client/library/pool/pool.h"
 
@@ -17,6 +18,7 @@ struct fftd_client {
     uint64_t outcomes_due; /* submitted jobs that no fftd_wait() has returned */
     void *buffers;         /* a tsearch() tree, by address */
     LIST_HEAD(, buffer) unfinished_buffers;
+    struct plan_cache plan_cache;
 };
 
 static inline fftd_client *client_of(struct pool *pool)

@@ -41,6 +41,8 @@ static int open_pool(struct pool *pool, const struct fftd_options *options)
     POOL_FOR_EACH (member, pool)
         failed = failed || recovery_init(&member->recovery, options->reconnect_ms);
     failed = failed || loop_open(&pool->loop, options->poll_us) || connect_first(pool);
+    pool->copier.most_threads = (unsigned)options->copy_threads;
+    pool->copier.spin_ns = pool->loop.spin_ns;
     pthread_mutex_unlock(&pool->lock);
     return failed ? error_latest()->code : 0;
 }
@@ -57,6 +59,9 @@ int fftd_connect_with(const struct fftd_options *options, fftd_client **client)
     if (given.connections > POOL_MAX_CONNECTIONS)
         return fault_set(error_latest(), FAULT_INVALID, "connections: must be at most %d",
                          POOL_MAX_CONNECTIONS);
+    if (given.copy_threads > COPIER_MAX_THREADS)
+        return fault_set(error_latest(), FAULT_INVALID, "copy_threads: must be at most %d",
+                         COPIER_MAX_THREADS);
     struct address address;
     if (address_parse(&address, given.address, error_latest()))
         return error_latest()->code;

@@ -14,7 +14,7 @@ static void lock_all(void)
     fftd_client *client;
     pthread_mutex_lock(&clients_lock);
     LIST_FOREACH (client, &clients, in_process)
-        pthread_mutex_lock(&client->pool.lock);
+        pool_lock(&client->pool);
 }
 
 static void unlock_all(void)
@@ -31,6 +31,7 @@ static void disown_all(void)
     LIST_FOREACH (client, &clients, in_process) {
         client->inherited = true;
         pool_close_descriptors(&client->pool);
+        copier_disown(&client->pool.copier);
         buffers_discard_unfinished(client);
     }
     unlock_all();

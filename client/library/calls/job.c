@@ -15,42 +15,86 @@
 #define MAX_JOBS_HELD 16
 #define MAX_DEADLINE_US (UINT64_C(1) << 50)
 
-static void write_place(struct writer *writer, const char *key, const struct handle *buffer,
-                        uint64_t offset)
+static void write_place(struct writer *writer, const char *key, const struct place *place)
 {
-    if (!buffer)
+    if (!place->buffer)
         return;
     writer_begin_map(writer, key);
-    writer_u64(writer, "buffer", buffer->number);
-    if (offset)
-        writer_u64(writer, "offset", offset);
+    writer_u64(writer, "buffer", place->buffer);
+    if (place->offset)
+        writer_u64(writer, "offset", place->offset);
+    if (place->wrap)
+        writer_u64(writer, "wrap", place->wrap);
     writer_end(writer);
 }
 
 void job_write(const struct request *request, struct writer *writer)
 {
     const struct job *job = (const struct job *)request;
-    write_place(writer, "input", request->held[HELD_INPUT], job->input_offset);
-    write_place(writer, "output", request->held[HELD_OUTPUT], job->output_offset);
+    write_place(writer, "input", &request->input_place);
+    write_place(writer, "output", &request->output_place);
     if (job->timed)
         writer_bool(writer, "timing", true);
     if (job->priority)
         writer_text(writer, "priority", job->priority == FFTD_PRIORITY_HIGH ? "high" : "low");
 }
 
+static uint64_t microseconds_left(const struct job *job)
+{
+    return larger(excess(job->deadline, clock_ns()) / NS_PER_US, 1);
+}
+
+/* Whether the result may start to come while the inline input is still being sent. */
+static bool is_duplex(const struct request *request)
+{
+    return (request->connection->features & FEATURE_DUPLEX) && !request->stage.buffer &&
+           request->input_bytes > 0 && !request->is_in_place;
+}
+
+/* A job that has its spec too can do without a plan that was lost. */
+static bool names_plan(const struct job *job)
+{
+    const struct handle *plan = job->request.held[HELD_SUBJECT];
+    return !job->spec || (plan && handle_is_present(plan, job->request.connection));
+}
+
 static void write_run(const struct request *request, struct writer *writer)
 {
     const struct job *job = (const struct job *)request;
-    if (request->held[HELD_SUBJECT])
+    if (names_plan(job))
         writer_u64(writer, "plan", request->held[HELD_SUBJECT]->number);
     else
         spec_encode(job->spec, writer);
     if (job->rows)
         writer_u64(writer, "rows", job->rows);
     if (job->deadline)
-        writer_u64(writer, "deadline_us", larger(excess(job->deadline, clock_ns()) / NS_PER_US, 1));
+        writer_u64(writer, "deadline_us", microseconds_left(job));
+    if (is_duplex(request))
+        writer_bool(writer, "duplex", true);
     arrays_write(request, writer);
     job_write(request, writer);
+}
+
+/* A plain run leaves the entry's second cache line alone. */
+static bool write_run_entry(const struct request *request, struct ring_entry *entry)
+{
+    const struct job *job = (const struct job *)request;
+    const struct handle *filter = request->held[HELD_FILTER], *window = request->held[HELD_WINDOW];
+    if (!names_plan(job))
+        return false;
+    entry->op = RING_RUN;
+    entry->flags = (job->rows ? RING_HAS_ROWS : 0) | (filter ? RING_HAS_FILTER : 0) |
+                   (window ? RING_HAS_WINDOW : 0);
+    entry->priority = (uint32_t)job->priority;
+    entry->subject = request->held[HELD_SUBJECT]->number;
+    entry->deadline_us = job->deadline ? microseconds_left(job) : 0;
+    if (job->rows)
+        entry->rows = job->rows;
+    if (filter)
+        entry->filter = filter->number;
+    if (window)
+        entry->window = window->number;
+    return true;
 }
 
 void job_read(struct request *request, const struct frame *frame)
@@ -71,6 +115,7 @@ static const struct request_kind job_kind = {
     .size = sizeof(struct job),
     .is_job = true,
     .write = write_run,
+    .write_entry = write_run_entry,
     .read = job_read,
 };
 
@@ -108,9 +153,12 @@ struct job *job_create_of_kind(struct connection *connection, const struct reque
         request->output_bytes = layout->output_bytes;
     }
     request->is_in_place = input == output && layout->input_bytes > 0;
+    request->input_place =
+        (struct place){ .buffer = from.buffer && shares ? from.buffer->number : 0,
+                        .offset = from.offset };
+    request->output_place = (struct place){ .buffer = to.buffer && shares ? to.buffer->number : 0,
+                                            .offset = to.offset };
     struct job *job = (struct job *)request;
-    job->input_offset = from.offset;
-    job->output_offset = to.offset;
     job->outcome.id = request->id;
     job->outcome.output_bytes = layout->output_bytes;
     return job;
@@ -139,9 +187,13 @@ struct job *job_find(const fftd_client *client, uint64_t id)
     return NULL;
 }
 
-static bool is_sent(const void *request)
+/* The input of a wrapped job follows its request. */
+static bool is_sent(const void *argument)
 {
-    return ((const struct request *)request)->state >= REQUEST_SENT;
+    const struct request *request = argument;
+    return request->state > REQUEST_SENT ||
+           (request->state == REQUEST_SENT &&
+            (request->answered || request->input_sent == request->input_bytes));
 }
 
 int job_check_order(uint64_t flags, uint64_t known, uint64_t priority)
@@ -164,6 +216,7 @@ void job_submit(fftd_client *client, struct job *job, uint64_t flags, void *cont
     if (id)
         *id = job->request.id;
     job->request.may_share_write = flags & FFTD_MORE;
+    job->request.may_use_ring = !job->timed;
     dispatch_queue(&job->request);
     if (!(flags & (FFTD_NO_WAIT | FFTD_MORE)))
         loop_wait(&client->pool, is_sent, &job->request, CLOCK_NEVER);
@@ -184,6 +237,7 @@ static int submit(fftd_plan *plan, const struct spec *spec, const struct layout 
         dispatch_hold(&job->request, HELD_SUBJECT, &plan->handle);
         job->rows = order->rows;
         job->priority = order->priority;
+        job->request.is_urgent = order->priority == FFTD_PRIORITY_HIGH;
         if (order->deadline_us)
             job->deadline = clock_ns() + smaller(order->deadline_us, MAX_DEADLINE_US) * NS_PER_US;
         job_submit(client, job, order->flags, order->context, id);

@@ -8,8 +8,7 @@ struct job {
     struct request request;  /* holds its plan, if it has one, as HELD_SUBJECT */
     const struct spec *spec; /* sent when it has no plan; the waiting call owns it */
     uint64_t rows;
-    uint64_t input_offset, output_offset; /* in the buffers that it holds */
-    uint64_t priority, deadline;          /* 0: none */
+    uint64_t priority, deadline; /* 0: none */
     bool timed;
     bool submitted; /* the caller knows its id */
     struct fftd_outcome outcome;

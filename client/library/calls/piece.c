@@ -31,6 +31,24 @@ static void write_push(const struct request *request, struct writer *writer)
     job_write(request, writer);
 }
 
+/* An entry may pass a frame, and a piece that comes ahead of its turn is refused. */
+static bool write_push_entry(const struct request *request, struct ring_entry *entry)
+{
+    const struct push *push = (const struct push *)request;
+    const struct push *previous = TAILQ_PREV(push, push_list, link);
+    if (previous && !previous->job.request.is_in_ring &&
+        previous->job.request.state < REQUEST_ENDED)
+        return false;
+    entry->op = RING_PUSH;
+    entry->flags = push->piece.flush ? RING_FLUSHES : 0;
+    entry->priority = (uint32_t)push->job.priority;
+    entry->subject = request->held[HELD_SUBJECT]->number;
+    entry->sequence = push->sequence;
+    entry->count = push->piece.count;
+    entry->lost = push->piece.lost;
+    return true;
+}
+
 static uint64_t position_of(const struct cursor *cursor)
 {
     return cursor->start + cursor->seen;
@@ -145,6 +163,7 @@ static const struct request_kind push_kind = {
     .is_job = true,
     .is_sent_once = true,
     .write = write_push,
+    .write_entry = write_push_entry,
     .read = job_read,
     .end = end_push,
 };
@@ -175,9 +194,10 @@ static int check_acceptable(const fftd_stream *stream, const struct job *job)
             "count: the piece has %" PRIu64
             " bytes for the socket, which is over the daemon's max_inline_bytes; cut it%s",
             bytes, stream->client->pool.address.is_tcp ? "" : ", or use fftd_alloc()");
-    if (spec_check_offset("input", job->input_offset, stream->spec.dtype, error_latest()))
+    if (spec_check_offset("input", job->request.input_place.offset, stream->spec.dtype,
+                          error_latest()))
         return FAULT_INVALID;
-    return spec_check_offset("output", job->output_offset, stream->blank.layout.dtype,
+    return spec_check_offset("output", job->request.output_place.offset, stream->blank.layout.dtype,
                              error_latest());
 }
 

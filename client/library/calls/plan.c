@@ -15,6 +15,7 @@ static void write_plan(const struct request *request, struct writer *writer)
 
 static const struct handle_kind plan_kind = {
     .create = { .op = "plan", .size = sizeof(struct request), .write = write_plan },
+    .wants_ring = true,
     .destroy = handle_free_memory,
 };
 

@@ -21,7 +21,7 @@ struct unshared {
     uint64_t input, output;
 };
 
-/* Runs the job, unless its ordinary memory is too much for the socket: `surplus` then says so. */
+/* A job that cannot be staged may be too much for the socket: `surplus` then says so. */
 static int run_where_it_lies(fftd_client *client, const struct order *order, const void *input,
                              void *output, struct unshared *surplus)
 {
@@ -34,12 +34,17 @@ static int run_where_it_lies(fftd_client *client, const struct order *order, con
     if (job) {
         struct request *request = &job->request;
         job->spec = &order->spec;
-        if (!client->pool.address.is_tcp &&
+        struct handle *plan =
+            plan_cache_find(&client->plan_cache, request, &order->spec, &order->layout);
+        if (plan)
+            dispatch_hold(request, HELD_SUBJECT, plan);
+        request->may_use_ring = plan != NULL;
+        code = loop_call(request);
+        if (code == FAULT_TOO_LARGE && !client->pool.address.is_tcp &&
+            request->output_received == 0 &&
             request_inline_bytes(request) > request->connection->pacer.inline_limit)
             *surplus =
                 (struct unshared){ .input = request->input_bytes, .output = request->output_bytes };
-        else
-            code = loop_call(request);
         dispatch_destroy(request);
     }
     client_leave(client);

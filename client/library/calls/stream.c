@@ -39,6 +39,8 @@ static void destroy_stream(struct handle *handle)
 static const struct handle_kind stream_kind = {
     .create = { .op = "stream", .size = sizeof(struct request), .write = write_stream },
     .is_home_only = true,
+    .is_pinned = true,
+    .wants_ring = true,
     .destroy = destroy_stream,
     .prepare = prepare_stream,
     .on_present = on_present,

@@ -4,20 +4,24 @@
 #include <unistd.h>
 
 #include "client/library/error.h"
+#include "client/library/memfd.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
 /* How long a peer that is given up, and may never close, can hold up the outcomes. */
 #define CLOSING_NS (5 * NS_PER_S)
 
-int connection_init(struct connection *connection, struct requests *requests, request_hook *on_done)
+int connection_init(struct connection *connection, struct requests *requests, struct copier *copier,
+                    request_hook *on_done)
 {
+    connection->copier = copier;
     connection->requests = requests;
     connection->on_done = on_done;
-    connection->socket = -1;
+    connection->socket = connection->ring.descriptor = connection->staging.descriptor = -1;
     queues_init(&connection->queues);
     connection->receiver.zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
-    return connection->receiver.zone ? 0 : fault_no_memory(error_latest());
+    bool is_ready = connection->receiver.zone && sender_init(&connection->sender);
+    return is_ready ? 0 : fault_no_memory(error_latest());
 }
 
 void connection_release(struct connection *connection)
@@ -26,6 +30,18 @@ void connection_release(struct connection *connection)
         msgpack_zone_free(connection->receiver.zone);
     writer_release(&connection->sender.map);
     writer_release(&connection->sender.batch);
+    staging_destroy(&connection->staging);
+    ring_end_poll(&connection->ring); /* a fork leaves the polling thread behind */
+    ring_close(&connection->ring);
+}
+
+void connection_close_descriptors(struct connection *connection)
+{
+    if (connection->socket >= 0)
+        close(connection->socket);
+    connection->socket = -1;
+    memfd_close(&connection->ring.descriptor);
+    memfd_close(&connection->staging.descriptor);
 }
 
 int connection_dial(struct connection *connection, struct address *address, unsigned attempt,
@@ -65,6 +81,10 @@ void connection_hang_up(struct connection *connection)
     connection->sender.peer_closed = false;
     connection->sender.batch.size = connection->sender.batch_sent = 0;
     connection->receiver.samples_left = connection->receiver.held = 0;
+    connection->features = 0;
+    TAILQ_INIT(&connection->queues.wrapped);
+    staging_close(&connection->staging);
+    ring_close(&connection->ring);
 }
 
 /* A job's memory goes back to the caller or on to another daemon, so it must wait for this one's
@@ -116,6 +136,7 @@ enum connection_event connection_write(struct connection *connection)
         return CONNECTION_QUIET;
     struct fault fault;
     pacer_resume_if_due(&connection->pacer);
+    transfers_advance(connection);
     return sender_write(connection, &fault) ? end_for(connection, &fault, false) : CONNECTION_QUIET;
 }
 
@@ -144,13 +165,28 @@ enum connection_event connection_read(struct connection *connection)
 
 struct interest connection_interest(const struct connection *connection)
 {
+    /* Taken first, so that work that becomes due meanwhile shows in `write`. */
+    uint64_t deadline = staging_deadline(&connection->staging);
     struct interest interest = { .serial = connection->socket < 0 ? 0 : connection->serial,
                                  .write = is_open(connection) && sender_has_work(connection),
-                                 .deadline = CLOCK_NEVER };
+                                 .deadline = deadline };
     if (has_time_limit(connection))
         interest.deadline = connection->close_at;
     if (is_open(connection) && connection->pacer.resume_at &&
         queues_are_queued(&connection->queues))
         interest.deadline = smaller(interest.deadline, connection->pacer.resume_at);
+    /* Each call copies only a round, so that timeouts hold and other threads get their turn. */
+    if (is_open(connection) && transfers_have_work(connection))
+        interest.deadline = smaller(interest.deadline, clock_ns());
     return interest;
+}
+
+bool connection_arm(struct connection *connection)
+{
+    return !is_open(connection) || ring_arm(&connection->ring);
+}
+
+bool connection_polls_ring(const struct connection *connection)
+{
+    return connection->ring.is_open && is_open(connection) && !sender_has_work(connection);
 }

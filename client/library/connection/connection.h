@@ -1,6 +1,7 @@
 /* The bottom layer: one socket to a daemon, and the requests on it. The sender writes what the
- * pacer admits, and the receiver matches replies to requests. Nothing here blocks, locks or knows
- * of other connections. It reports upwards through `on_done` and through return values. */
+ * pacer admits, and the receiver matches replies to requests. On one host, jobs go round the socket
+ * through the ring, and their samples through the staging buffer. Nothing here blocks, locks or
+ * knows of other connections. It reports upwards through `on_done` and through return values. */
 #ifndef CLIENT_LIBRARY_CONNECTION_CONNECTION_H
 #define CLIENT_LIBRARY_CONNECTION_CONNECTION_H
 
@@ -8,7 +9,10 @@
 #include "client/library/connection/pacer.h"
 #include "client/library/connection/queues.h"
 #include "client/library/connection/receiver.h"
+#include "client/library/connection/ring.h"
 #include "client/library/connection/sender.h"
+#include "client/library/connection/staging.h"
+#include "client/library/connection/transfer.h"
 
 /*     ABSENT -> HANDSHAKE -> RESTORING <-> READY -> DRAINING -> CLOSING -> ABSENT or CLOSED
  *
@@ -22,6 +26,9 @@ enum connection_state {
     CONNECTION_CLOSING,  /* given up, but the daemon may still be writing to shared memory */
     CONNECTION_CLOSED,   /* for good */
 };
+
+/* What the daemon offers, of what the library can do without. */
+enum feature { FEATURE_RING = 1 << 0, FEATURE_WRAP = 1 << 1, FEATURE_DUPLEX = 1 << 2 };
 
 /* What the connection waits for. */
 struct interest {
@@ -39,7 +46,8 @@ enum connection_event {
 };
 
 struct connection {
-    struct requests *requests; /* shared with the client's other connections */
+    struct requests *requests; /* shared with the client's other connections, as is the next */
+    struct copier *copier;
     /* Takes a request that was sent and answered, or of which nothing could be sent. It may queue,
      * end or free requests and drain the connection, but must not read or write. */
     request_hook *on_done;
@@ -49,6 +57,12 @@ struct connection {
     struct fault cause; /* of the latest end, or failure to connect */
     uint64_t close_at;  /* during the handshake, or while closing */
     bool lacks_handles; /* that were made on another connection; no new request goes meanwhile */
+    unsigned features;
+    /* With a ring the socket is read only if the daemon says that it wrote, which a dead one does
+     * not. So whoever has found it readable, or will not poll it, sets this. */
+    bool must_read;
+    struct ring_end ring;
+    struct staging staging;
     struct queues queues;
     struct pacer pacer;
     struct sender sender;
@@ -56,9 +70,12 @@ struct connection {
 };
 
 /* Release it after a failure too; that does not close the socket. */
-int connection_init(struct connection *connection, struct requests *requests,
+int connection_init(struct connection *connection, struct requests *requests, struct copier *copier,
                     request_hook *on_done);
 void connection_release(struct connection *connection);
+
+/* Closes its descriptors, with no effect on another process's copies. */
+void connection_close_descriptors(struct connection *connection);
 
 /* Starts an absent connection's handshake. A failure becomes its cause. */
 int connection_dial(struct connection *connection, struct address *address, unsigned attempt,
@@ -86,5 +103,11 @@ enum connection_event connection_read(struct connection *connection);
 enum connection_event connection_end_if_drained(struct connection *connection);
 
 struct interest connection_interest(const struct connection *connection);
+
+/* Due before anybody sleeps on the socket. False if there is news that the socket will not show. */
+bool connection_arm(struct connection *connection);
+
+/* Whether polling its ring tells of all that it waits for, but for the daemon's death. */
+bool connection_polls_ring(const struct connection *connection);
 
 #endif

@@ -1,11 +1,14 @@
 #include "client/library/connection/hello.h"
 
 #include "client/library/connection/connection.h"
+#include "protocol/common/macros.h"
+#include "protocol/common/text.h"
 
 struct hello {
     struct request request;
     const char *name, *token;
     uint64_t protocol, job_limit, inline_limit;
+    unsigned features;
 };
 
 static void write_hello(const struct request *request, struct writer *writer)
@@ -17,6 +20,25 @@ static void write_hello(const struct request *request, struct writer *writer)
     writer_u64(writer, "protocol", PROTOCOL_VERSION);
 }
 
+static unsigned read_features(const msgpack_object *list)
+{
+    static const struct {
+        const char *name;
+        enum feature feature;
+    } known[] = { { "ring", FEATURE_RING },
+                  { "wrap", FEATURE_WRAP },
+                  { "duplex", FEATURE_DUPLEX } };
+    unsigned features = 0;
+    uint32_t count = list && list->type == MSGPACK_OBJECT_ARRAY ? list->via.array.size : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const msgpack_object *name = &list->via.array.ptr[i];
+        for (size_t k = 0; k < COUNT_OF(known) && name->type == MSGPACK_OBJECT_STR; k++)
+            if (text_equals(name->via.str.ptr, name->via.str.size, known[k].name))
+                features |= known[k].feature;
+    }
+    return features;
+}
+
 static void read_hello(struct request *request, const struct frame *frame)
 {
     struct hello *hello = (struct hello *)request;
@@ -26,6 +48,10 @@ static void read_hello(struct request *request, const struct frame *frame)
     hello->protocol = frame_find_u64(&frame->map, "protocol");
     hello->job_limit = frame_find_u64(limits, "jobs");
     hello->inline_limit = frame_find_u64(limits, "inline_bytes");
+    hello->features = read_features(frame_find(&frame->map, "features"));
+    /* Only a token tells of TCP, over which no memory is shared whatever the peer says. */
+    if (hello->token)
+        hello->features &= FEATURE_DUPLEX;
 }
 
 static const struct request_kind hello_kind = {
@@ -55,5 +81,6 @@ int hello_accept(struct request *request)
                          "hello: the peer does not speak version %d of fftd's protocol",
                          PROTOCOL_VERSION);
     pacer_set_limits(&request->connection->pacer, hello->job_limit, hello->inline_limit);
+    request->connection->features = hello->features;
     return 0;
 }

@@ -7,8 +7,8 @@
 /* The texts must outlive it, and `token` may be NULL. NULL when out of memory. */
 struct request *hello_create(struct connection *connection, const char *name, const char *token);
 
-/* For one that has finished: gives the daemon's limits to the pacer, or returns the code of the
- * request's fault. */
+/* For one that has finished: gives the daemon's limits and features to the connection, or returns
+ * the code of the request's fault. */
 int hello_accept(struct request *request);
 
 #endif

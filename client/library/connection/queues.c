@@ -8,6 +8,7 @@ void queues_init(struct queues *queues)
         TAILQ_INIT(&queues->lanes[lane]);
     TAILQ_INIT(&queues->in_flight);
     TAILQ_INIT(&queues->long_polls);
+    TAILQ_INIT(&queues->wrapped);
 }
 
 void queues_move(struct request *request, struct request_list *list)
@@ -27,6 +28,8 @@ static enum lane lane_of(const struct request *request)
         return LANE_SUSPECTS;
     if (request->losses > 0 || request->was_busy)
         return LANE_RETRIED;
+    if (request->is_urgent)
+        return LANE_URGENT;
     return request->kind->is_job ? LANE_JOBS : LANE_UNPACED;
 }
 
@@ -54,7 +57,10 @@ static struct request *next_paced(const struct queues *queues)
     const struct request_list *lanes = queues->lanes;
     if (queues->suspects > 0)
         return TAILQ_EMPTY(&queues->in_flight) ? TAILQ_FIRST(&lanes[LANE_SUSPECTS]) : NULL;
-    return TAILQ_FIRST(&lanes[TAILQ_EMPTY(&lanes[LANE_RETRIED]) ? LANE_JOBS : LANE_RETRIED]);
+    enum lane lane = LANE_RETRIED;
+    while (lane < LANE_JOBS && TAILQ_EMPTY(&lanes[lane]))
+        lane++;
+    return TAILQ_FIRST(&lanes[lane]);
 }
 
 static struct request *first_begun(const struct request_list *list)

@@ -10,6 +10,7 @@ enum lane {
     LANE_UNPACED,  /* all but jobs, and jobs between two frames of their input */
     LANE_SUSPECTS, /* each goes alone, and holds up the lanes below until it has finished */
     LANE_RETRIED,  /* by id, which keeps a stream's pieces in order */
+    LANE_URGENT,
     LANE_JOBS,
     LANE_COUNT
 };
@@ -18,6 +19,7 @@ struct queues {
     struct request_list lanes[LANE_COUNT];
     struct request_list in_flight;
     struct request_list long_polls; /* in flight too, but nothing waits for them */
+    struct request_list wrapped;    /* those in flight that have a window, by their stages' links */
     uint64_t suspects, jobs;        /* unfinished, queued or not */
 };
 

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "client/library/connection/connection.h"
+#include "client/library/connection/progress.h"
 #include "protocol/common/sizes.h"
 
 /* Some codes are the library's own. As a job's outcome, FFTD_TIMEOUT would pass for no outcome. */
@@ -25,9 +26,27 @@ static void read_fatal_error(const struct frame *frame, struct fault *fault)
         fault->code = FAULT_DISCONNECTED;
 }
 
+static const char *find_staged_flaw(const struct request *request, const struct frame *frame,
+                                    int error)
+{
+    if (frame->bytes > 0)
+        return "has samples, though the output is shared";
+    if (error && frame->more)
+        return "goes on after an error";
+    if (error == FAULT_BUSY && request->output_received > 0)
+        return "is busy after samples";
+    if (error || frame->more)
+        return NULL;
+    if (request->input_sent < request->input_bytes)
+        return "ends before the input is sent";
+    return transfer_can_finish(request) ? NULL : "ends before the result can fit its window";
+}
+
 /* What is wrong with this frame as a reply to `request`, or NULL. */
 static const char *find_flaw(const struct request *request, const struct frame *frame, int error)
 {
+    if (request->stage.buffer)
+        return find_staged_flaw(request, frame, error);
     if (frame->bytes > request->output_bytes - request->output_received)
         return "has more samples than the result";
     uint64_t end = request->output_received + frame->bytes;
@@ -71,6 +90,8 @@ static bool begin_frame(struct connection *connection, const struct frame *frame
     struct request *request = match(connection, frame, fault);
     if (!request)
         return false;
+    if (frame->more && request_wraps(request))
+        transfer_read_progress(request, frame);
     if (!request->fault.code && request->kind->read)
         request->kind->read(request, frame);
     request->reply_begun = true;
@@ -98,7 +119,13 @@ static void advance(struct connection *connection, size_t bytes)
         return;
     receiver->request = NULL;
     if (receiver->is_last_frame)
-        request_answered(request);
+        progress_answered(request);
+}
+
+/* It has done its work by making the socket readable. */
+static bool is_wake_up(const struct frame *frame)
+{
+    return !frame->has_id && frame->bytes == 0 && frame_find(&frame->map, "wake");
 }
 
 static int parse_held(struct connection *connection, struct fault *fault)
@@ -114,15 +141,20 @@ static int parse_held(struct connection *connection, struct fault *fault)
         size_t used = FRAME_PREFIX_BYTES + length;
         if (left < used)
             break;
-        if (frame_decode(next + FRAME_PREFIX_BYTES, length, receiver->zone, &frame, fault) ||
-            !begin_frame(connection, &frame, fault))
+        if (frame_decode(next + FRAME_PREFIX_BYTES, length, receiver->zone, &frame, fault))
             return fault->code;
-        size_t samples = smaller(receiver->samples_left, left - used);
+        next += used;
+        left -= used;
+        if (is_wake_up(&frame))
+            continue;
+        if (!begin_frame(connection, &frame, fault))
+            return fault->code;
+        size_t samples = smaller(receiver->samples_left, left);
         if (samples > 0)
-            memcpy(samples_target(receiver), next + used, samples);
+            memcpy(samples_target(receiver), next, samples);
         advance(connection, samples);
-        next += used + samples;
-        left -= used + samples;
+        next += samples;
+        left -= samples;
     }
     memmove(receiver->bytes, next, left);
     receiver->held = left;
@@ -149,7 +181,7 @@ static enum reception receive(int peer, struct iovec parts[2], size_t *received,
     return RECEPTION_BROKEN;
 }
 
-enum reception receiver_read(struct connection *connection, struct fault *fault)
+static enum reception read_socket(struct connection *connection, struct fault *fault)
 {
     struct receiver *receiver = &connection->receiver;
     /* Samples that are due land in the caller's memory, and the frames behind them in ours. */
@@ -160,6 +192,10 @@ enum reception receiver_read(struct connection *connection, struct fault *fault)
                                    .iov_len = receiver->samples_left };
     size_t received;
     enum reception reception = receive(connection->socket, parts, &received, fault);
+    connection->must_read = reception == RECEPTION_MORE;
+    /* What completed before these replies, or before the end, is answered before them. */
+    if (ring_reap(connection, fault))
+        return RECEPTION_BROKEN;
     if (received == 0)
         return reception;
     size_t samples = receiver->request ? smaller(receiver->samples_left, received) : 0;
@@ -167,6 +203,17 @@ enum reception receiver_read(struct connection *connection, struct fault *fault)
         advance(connection, samples);
     receiver->held += received - samples;
     return parse_held(connection, fault) ? RECEPTION_BROKEN : reception;
+}
+
+enum reception receiver_read(struct connection *connection, struct fault *fault)
+{
+    struct ring_end *ring = &connection->ring;
+    if (!ring->is_open || ring_take_socket_news(ring) ||
+        (connection->must_read && !ring_has_completions(ring)))
+        return read_socket(connection, fault);
+    if (ring_reap(connection, fault))
+        return RECEPTION_BROKEN;
+    return connection->must_read ? RECEPTION_MORE : RECEPTION_DRAINED;
 }
 
 enum reception receiver_discard(struct connection *connection, struct fault *fault)

@@ -21,7 +21,7 @@ enum reception {
     RECEPTION_ENDED,  /* the daemon has closed its side; the fault says so */
 };
 
-/* Reads once, and handles every frame that came. */
+/* Takes the ring's completions. Reads once if anything may have come, and handles every frame. */
 enum reception receiver_read(struct connection *connection, struct fault *fault);
 
 /* Reads once, only to learn when the daemon closes its side. */

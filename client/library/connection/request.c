@@ -1,6 +1,7 @@
 #include "client/library/connection/request.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/library/connection/connection.h"
 #include "client/library/error.h"
@@ -9,6 +10,7 @@
 void requests_init(struct requests *requests)
 {
     TAILQ_INIT(&requests->finished);
+    requests->by_id.keeps_slots = true;
 }
 
 void requests_release(struct requests *requests)
@@ -17,12 +19,16 @@ void requests_release(struct requests *requests)
         id_table_remove(&requests->by_id, id);
         free(CONTAINER_OF(id, struct request, id));
     }
+    id_table_release(&requests->by_id);
 }
 
 struct request *request_create(struct connection *connection, const struct request_kind *kind)
 {
-    struct request *request = calloc(1, kind->size);
+    /* Unlike calloc(), this is served from the thread's cache. */
+    struct request *request = malloc(kind->size);
     if (request) {
+        memset(request, 0, offsetof(struct request, fault.message) + 1);
+        memset(request + 1, 0, kind->size - sizeof *request);
         request->id = ++connection->requests->last_id;
         request->kind = kind;
         request->connection = connection;
@@ -46,6 +52,31 @@ struct request *request_create_with_output(struct connection *connection,
         request->output_bytes = bytes;
     }
     return request;
+}
+
+static void write_free(const struct request *request, struct writer *writer)
+{
+    writer_u64(writer, "handle", request->target);
+}
+
+static const struct request_kind free_kind = {
+    .op = "free",
+    .size = sizeof(struct request),
+    .write = write_free,
+};
+
+struct request *request_create_free(struct connection *connection, uint64_t handle)
+{
+    struct request *request = request_create(connection, &free_kind);
+    if (request)
+        request->target = handle;
+    return request;
+}
+
+void request_post(struct request *request)
+{
+    request->owner = OWNER_NOBODY;
+    request_enter(request, REQUEST_QUEUED);
 }
 
 void request_free(struct request *request)
@@ -85,16 +116,19 @@ void request_enter(struct request *request, enum request_state state)
         if (previous == REQUEST_NEW)
             queues->jobs += kind->is_job;
         request->input_sent = request->output_received = 0;
-        request->reply_begun = request->answered = false;
+        request->reply_begun = request->answered = request->is_in_ring = false;
         request->fault.code = 0;
         queues_add(queues, request);
         break;
     case REQUEST_SENDING:
         if (previous == REQUEST_QUEUED && kind->is_job)
             pacer_job_began(&connection->pacer, request_inline_bytes(request));
+        if (request_wraps(request))
+            TAILQ_INSERT_TAIL(&queues->wrapped, request, stage.wrapped_link);
         queues_move(request, kind->is_long_poll ? &queues->long_polls : &queues->in_flight);
         break;
     case REQUEST_ENDED:
+        request->is_in_ring = false;
         queues_move(request, NULL);
         break;
     case REQUEST_FINISHED:
@@ -105,35 +139,4 @@ void request_enter(struct request *request, enum request_state state)
     case REQUEST_SENT:
         break;
     }
-}
-
-/* Both sides have sent their last frame. A job that lost its daemon keeps its place in the pacer's
- * window, which is reset when the connection ends. */
-static void hand_back(struct request *request)
-{
-    struct connection *connection = request->connection;
-    int code = request->fault.code;
-    if (request->kind->is_job && !error_means_daemon_lost(code))
-        pacer_job_ended(&connection->pacer, request_inline_bytes(request), code != FAULT_BUSY);
-    connection->on_done(request);
-}
-
-void request_frame_sent(struct request *request, bool was_last)
-{
-    if (!was_last) {
-        /* The pacer has admitted it already. It goes to the back, so that others can pass. */
-        enum lane lane = request->is_setup ? LANE_SETUP : LANE_UNPACED;
-        queues_move(request, &request->connection->queues.lanes[lane]);
-        return;
-    }
-    request_enter(request, REQUEST_SENT);
-    if (request->answered)
-        hand_back(request);
-}
-
-void request_answered(struct request *request)
-{
-    request->answered = true;
-    if (request->state == REQUEST_SENT)
-        hand_back(request);
 }

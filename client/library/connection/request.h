@@ -12,6 +12,8 @@
 struct connection;
 struct handle; /* opaque to a connection */
 struct request;
+struct ring_entry;
+struct staging_buffer;
 TAILQ_HEAD(request_list, request);
 
 typedef void request_hook(struct request *request);
@@ -28,6 +30,9 @@ struct request_kind {
     bool is_long_poll;     /* answered only in the end, with up to `output_bytes` of samples */
     /* Optional. It adds the op's own keys to the first frame. */
     void (*write)(const struct request *request, struct writer *writer);
+    /* For jobs. It fills in the op's own members, or returns false if the job must follow earlier
+     * ones on the socket. */
+    bool (*write_entry)(const struct request *request, struct ring_entry *entry);
     /* Optional. It sees each frame of a reply that has no error, and may set the fault. */
     void (*read)(struct request *request, const struct frame *frame);
     /* Optional. It takes over a request that has ended, and later calls dispatch_finish(). */
@@ -63,6 +68,22 @@ enum request_hold {
     HELD_COUNT
 };
 
+/* Where an operand lies in a shared buffer. */
+struct place {
+    uint64_t buffer; /* its handle; 0: the samples are inline */
+    uint64_t offset;
+    uint64_t wrap; /* the size of the window that it passes through; 0: it lies there whole */
+};
+
+/* A job's room in a staging buffer, from its sending to its answer. */
+struct stage {
+    struct staging_buffer *buffer; /* NULL: it has none */
+    uint64_t start, end;
+    TAILQ_ENTRY(request) link, wrapped_link;
+    uint64_t consumed, ready; /* the daemon's progress through the input and the output */
+    bool owes_notice;
+};
+
 struct request {
     uint64_t id;
     const struct request_kind *kind;
@@ -78,19 +99,26 @@ struct request {
     struct handle *held[HELD_COUNT]; /* a reference to each, until it has finished */
     int descriptor;                  /* borrowed from the HELD_SUBJECT handle */
 
-    /* Inline samples, in the caller's memory. */
+    /* Samples in ordinary memory, which are sent inline or staged. */
     const char *input;
     char *output;
     uint64_t input_bytes, input_sent, output_bytes, output_received;
+    struct place input_place, output_place;
+    struct stage stage;
+    uint64_t begun_at; /* if it took the ring or the staging buffer */
 
     bool is_in_place;     /* the result overwrites the input */
     bool may_share_write; /* with other requests, in one system call */
+    bool may_use_ring;    /* an entry can say all that its frame would */
+    bool is_in_ring;      /* and is not yet answered */
+    bool must_not_wrap;   /* a daemon had no device memory for that */
+    bool is_urgent;       /* it passes the jobs that are queued here */
     bool is_setup;        /* it makes a new connection ready */
     bool was_busy;        /* a daemon had no room for it */
     unsigned losses;      /* connections that ended while it was in flight */
     bool cancelled;
     bool reply_begun, answered; /* a refusal can come while it is still being sent */
-    struct fault fault;
+    struct fault fault;         /* last, since its message is not cleared */
 };
 
 /* All the requests of a client, whichever connection has them. */
@@ -111,6 +139,12 @@ struct request *request_create(struct connection *connection, const struct reque
 struct request *request_create_with_output(struct connection *connection,
                                            const struct request_kind *kind, uint64_t bytes);
 
+/* The "free" of a handle. Made ahead of time, it lets releasing the handle never fail. */
+struct request *request_create_free(struct connection *connection, uint64_t handle);
+
+/* Queues a new request that holds no handle and that nobody waits for, on an open connection. */
+void request_post(struct request *request);
+
 /* For one that has finished or was never queued, and that holds no handle. */
 void request_free(struct request *request);
 
@@ -119,15 +153,15 @@ struct request *request_find(const struct requests *requests, uint64_t id);
 
 static inline uint64_t request_inline_bytes(const struct request *request)
 {
-    return request->input_bytes + request->output_bytes;
+    return request->stage.buffer ? 0 : request->input_bytes + request->output_bytes;
+}
+
+static inline bool request_wraps(const struct request *request)
+{
+    return request->input_place.wrap || request->output_place.wrap;
 }
 
 /* Changes its state, and keeps its connection's queues and counts in step. */
 void request_enter(struct request *request, enum request_state state);
-
-/* Progress on the wire. Once both sides have sent their last frame they call the connection's
- * `on_done`, after which the request may be gone. */
-void request_frame_sent(struct request *request, bool was_last);
-void request_answered(struct request *request);
 
 #endif

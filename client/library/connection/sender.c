@@ -5,11 +5,16 @@
 #include <sys/socket.h>
 
 #include "client/library/connection/connection.h"
+#include "client/library/connection/progress.h"
+#include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
 /* Between frames other requests can pass, and a refused or cancelled job can stop. */
 #define FRAME_SAMPLE_BYTES MIB
 #define BATCH_BYTES 8192
+/* The daemon hears of a job with this much staged input before the next is copied. */
+#define LONG_COPY_BYTES (64 * KIB)
+#define PROOF_OF_LIFE_NS NS_PER_MS
 
 static const struct fault withdrawn = { .code = FAULT_CANCELLED,
                                         .message = "withdrawn by the client" };
@@ -111,22 +116,124 @@ static int fail_to_send(struct connection *connection, struct request *request, 
     return 0;
 }
 
-/* One that is in a batch when the daemon goes counts as lost, so it must be safe to send again. */
-static bool add_to_batch(struct connection *connection, struct request *request)
+static bool write_wake(struct writer *writer)
+{
+    writer_begin_frame(writer, NULL);
+    writer_text(writer, "op", "wake");
+    return writer_end_frame(writer);
+}
+
+/* Its first memory holds any one notice, so a notice that finds none can go in the next batch. */
+bool sender_init(struct sender *sender)
+{
+    bool has_memory = write_wake(&sender->batch);
+    sender->batch.size = 0;
+    return has_memory;
+}
+
+static void add_notices(struct connection *connection)
+{
+    struct writer *batch = &connection->sender.batch;
+    if (connection->ring.owes_wake)
+        connection->ring.owes_wake = !write_wake(batch);
+    transfers_write_notices(connection, batch);
+}
+
+static bool batch_has_room(const struct sender *sender)
+{
+    return sender->batch_sent == 0 && sender->batch.size < BATCH_BYTES;
+}
+
+static bool add_to_batch(struct sender *sender, const struct request *request)
+{
+    writer_begin_frame(&sender->batch, &request->id);
+    write_operation(request, &sender->batch);
+    return writer_end_frame(&sender->batch);
+}
+
+/* A job in the ring or the batch counts as lost if the daemon is gone, and then a piece or a job in
+ * place fails. So after a pause an empty write first finds out, as the job's own would have. */
+static bool check_peer(struct connection *connection, struct request *request)
 {
     struct sender *sender = &connection->sender;
-    struct writer *batch = &sender->batch;
-    if (!request || sender->request || !request->may_share_write || request->input_bytes > 0 ||
-        request->is_in_place || request->losses > 0 || sender->batch_sent > 0 ||
-        batch->size >= BATCH_BYTES)
-        return false;
-    writer_begin_frame(batch, &request->id);
-    write_operation(request, batch);
-    if (!writer_end_frame(batch))
-        return false;
-    request_enter(request, REQUEST_SENDING);
-    request_frame_sent(request, true);
-    return true;
+    request->begun_at = clock_ns();
+    if (request->begun_at - sender->alive_at < PROOF_OF_LIFE_NS)
+        return true;
+    sender->alive_at = request->begun_at;
+    sender->peer_closed = send(connection->socket, "", 0, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+                          (errno == EPIPE || errno == ECONNRESET);
+    return !sender->peer_closed;
+}
+
+/* One that is in a batch when the daemon goes counts as lost, so it must be safe to send again. */
+static bool may_share_write(const struct request *request)
+{
+    return request->may_share_write && request->input_bytes == 0 && !request->is_in_place &&
+           request->losses == 0;
+}
+
+enum route {
+    ROUTE_TAKEN,  /* the job is in the ring or the batch */
+    ROUTE_FRAMES, /* it needs frames of its own */
+    ROUTE_NONE,   /* it cannot go now */
+};
+
+static enum route route_staged(struct connection *connection, struct request *request)
+{
+    enum staging_result result = staging_place(connection, request);
+    if (result != STAGING_PLACED)
+        return result == STAGING_INLINE ? ROUTE_FRAMES : ROUTE_NONE;
+    transfer_begin(request);
+    if ((request->may_use_ring && !request_wraps(request) && ring_submit(connection, request)) ||
+        add_to_batch(&connection->sender, request))
+        return ROUTE_TAKEN;
+    staging_release(request);
+    request->input_sent = 0;
+    return ROUTE_FRAMES;
+}
+
+/* Sends a queued job the fastest way that it can go. */
+static enum route route_job(struct connection *connection, struct request *request)
+{
+    struct sender *sender = &connection->sender;
+    if (!batch_has_room(sender))
+        return ROUTE_NONE;
+    enum route route = ROUTE_FRAMES;
+    if (connection->features & FEATURE_RING) {
+        if (!check_peer(connection, request))
+            return ROUTE_NONE;
+        if (!request->held[HELD_INPUT] || !request->held[HELD_OUTPUT])
+            route = route_staged(connection, request);
+        else if (request->may_use_ring && ring_submit(connection, request))
+            route = ROUTE_TAKEN;
+    }
+    if (route == ROUTE_FRAMES && may_share_write(request) && add_to_batch(sender, request))
+        route = ROUTE_TAKEN;
+    if (route == ROUTE_TAKEN) {
+        request_enter(request, REQUEST_SENDING);
+        progress_frame_sent(request, true);
+    }
+    return route;
+}
+
+/* Sends the jobs that need no frames of their own. Returns the request that does, or NULL. */
+static struct request *route_jobs(struct connection *connection)
+{
+    for (;;) {
+        struct request *request = queues_next(connection);
+        if (!request || !request->kind->is_job || request->state != REQUEST_QUEUED)
+            return request;
+        enum route route = route_job(connection, request);
+        if (route == ROUTE_TAKEN) {
+            bool daemon_waits = connection->ring.owes_wake || connection->sender.batch.size > 0;
+            if (daemon_waits && request->input_sent >= LONG_COPY_BYTES)
+                return NULL;
+            continue;
+        }
+        /* Staging may have queued a request for a buffer, which goes first. */
+        struct request *next = queues_next(connection);
+        return next != request || route == ROUTE_FRAMES ? next : NULL;
+    }
 }
 
 /* Returns whether all of it has left; if not, errno says why. */
@@ -145,19 +252,23 @@ static bool send_batch(int peer, struct sender *sender)
     return sender->batch.size == 0;
 }
 
-/* Each turn adds a small request to the batch, or sends the batch, or sends one frame. The batch
- * always leaves before a later frame, so the daemon sees requests in the order of the queues. */
+/* Each turn sends the batch or one frame. The batch always leaves before a later frame, so the
+ * daemon sees the socket's requests in the order of the queues. */
 int sender_write(struct connection *connection, struct fault *fault)
 {
     struct sender *sender = &connection->sender;
     while (!sender->peer_closed) {
-        struct request *request = sender->request ? sender->request : queues_next(connection);
-        if (add_to_batch(connection, request))
-            continue;
+        struct request *request = sender->request;
+        if (!request) {
+            request = route_jobs(connection);
+            if (sender->batch_sent == 0)
+                add_notices(connection);
+        }
         if (sender->batch.size > 0) {
-            if (send_batch(connection->socket, sender))
+            if (!send_batch(connection->socket, sender))
+                return sender->peer_closed || errno == EAGAIN ? 0 : fail_connection(fault);
+            if (!request)
                 continue;
-            return sender->peer_closed || errno == EAGAIN ? 0 : fail_connection(fault);
         }
         if (!request)
             break;
@@ -180,7 +291,7 @@ int sender_write(struct connection *connection, struct fault *fault)
         sender->request = advance(sender, request, (size_t)sent) ? NULL : request;
         if (sender->request)
             break;
-        request_frame_sent(request, sender->is_last_frame);
+        progress_frame_sent(request, sender->is_last_frame);
     }
     return 0;
 }
@@ -188,8 +299,10 @@ int sender_write(struct connection *connection, struct fault *fault)
 bool sender_has_work(const struct connection *connection)
 {
     const struct sender *sender = &connection->sender;
-    return !sender->peer_closed &&
-           (sender->request || sender->batch.size > 0 || queues_next(connection));
+    if (sender->peer_closed || sender->request || sender->batch.size > 0)
+        return !sender->peer_closed;
+    const struct request *next = queues_next(connection);
+    return next && !staging_holds_up(connection, next);
 }
 
 bool sender_can_withdraw(const struct sender *sender, const struct request *request)

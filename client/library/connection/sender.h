@@ -1,20 +1,24 @@
-/* Writes queued requests to the socket, with inline samples straight from the caller's memory. */
+/* Sends queued requests: through the ring, or on the socket with any inline samples straight from
+ * the caller's memory. */
 #ifndef CLIENT_LIBRARY_CONNECTION_SENDER_H
 #define CLIENT_LIBRARY_CONNECTION_SENDER_H
 
 #include "client/library/connection/request.h"
 
-/* Zeroed, it is ready. */
 struct sender {
     struct request *request; /* whose frame is partly written, or NULL */
     struct writer map;
     size_t map_sent;
     uint64_t samples_left;
     bool is_last_frame;
-    struct writer batch; /* whole requests that count as sent, and go before any other */
+    struct writer batch; /* notices, and whole requests that count as sent; they go first */
     size_t batch_sent;
-    bool peer_closed; /* the daemon reads no more; what it wrote before may say why */
+    bool peer_closed;  /* the daemon reads no more; what it wrote before may say why */
+    uint64_t alive_at; /* the daemon is known to have been there at this moment */
 };
+
+/* For a zeroed one. False when out of memory. */
+bool sender_init(struct sender *sender);
 
 /* Writes until the socket is full or nothing more may go. A fault ends the connection. */
 int sender_write(struct connection *connection, struct fault *fault);

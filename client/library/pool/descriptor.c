@@ -72,11 +72,9 @@ static bool watch_socket(const struct member *member, struct interest interest)
                      member->connection.socket, &event) == 0;
 }
 
-void descriptor_update(struct pool *pool)
+void descriptor_update(struct pool *pool, bool has_completion)
 {
     struct descriptor *descriptor = &pool->descriptor;
-    if (descriptor->epoll < 0)
-        return;
     uint64_t deadline = CLOCK_NEVER;
     POOL_FOR_EACH (member, pool) {
         struct interest interest = recovery_interest(member);
@@ -95,9 +93,10 @@ void descriptor_update(struct pool *pool)
     }
     descriptor->deadline = deadline;
 
-    bool has_outcome = !TAILQ_EMPTY(&pool->requests.finished);
+    /* A completion is written even if an outcome is shown, to give edge triggers their edge. */
+    bool has_outcome = has_completion || !TAILQ_EMPTY(&pool->requests.finished);
     eventfd_t count;
-    if (has_outcome && !descriptor->shows_outcome)
+    if (has_completion || (has_outcome && !descriptor->shows_outcome))
         eventfd_write(descriptor->outcomes, 1);
     else if (!has_outcome && descriptor->shows_outcome)
         eventfd_read(descriptor->outcomes, &count);

@@ -25,7 +25,8 @@ void descriptor_close(struct descriptor *descriptor);
 /* Due before the socket is closed. */
 void descriptor_forget_socket(struct member *member);
 
-/* Makes a system call only for what has changed. */
-void descriptor_update(struct pool *pool);
+/* For an open one. It makes a system call only for what has changed. `has_completion`: a ring has
+ * one that its socket will not show. */
+void descriptor_update(struct pool *pool, bool has_completion);
 
 #endif

@@ -7,20 +7,14 @@
 #include "client/library/error.h"
 #include "client/library/pool/pool.h"
 
-static void write_free(const struct request *request, struct writer *writer)
-{
-    writer_u64(writer, "handle", request->target);
-}
-
-static const struct request_kind free_kind = {
-    .op = "free",
-    .size = sizeof(struct request),
-    .write = write_free,
-};
-
 struct handle_copy *handle_copy_at(struct handle *handle, const struct member *member)
 {
     return &handle->copies[member->index];
+}
+
+bool handle_is_present(const struct handle *handle, struct connection *connection)
+{
+    return handle->copies[member_of(connection)->index].state == HANDLE_PRESENT;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): what a handle uses has no uses of its own */
@@ -53,11 +47,9 @@ int handle_register(struct pool *pool, struct handle *handle)
 int handle_reserve_frees(struct handle *handle)
 {
     POOL_FOR_EACH (member, handle->pool) {
-        struct request *request = request_create(&member->connection, &free_kind);
+        struct request *request = request_create_free(&member->connection, handle->number);
         if (!request)
             return FAULT_NO_MEMORY;
-        request->target = handle->number;
-        request->owner = OWNER_NOBODY;
         handle_copy_at(handle, member)->free_request = request;
     }
     return 0;
@@ -72,7 +64,7 @@ void handle_release(struct handle *handle)
         /* The checks of dispatch_queue() cannot fail: a "free" holds no handle, and a connection
          * that is closed has no copy present. */
         if (copy->state == HANDLE_PRESENT)
-            request_enter(copy->free_request, REQUEST_QUEUED);
+            request_post(copy->free_request);
         else if (copy->free_request)
             request_free(copy->free_request);
     }
@@ -99,6 +91,6 @@ void handles_forget(struct member *member)
     TAILQ_FOREACH (handle, &member->pool->handles, link) {
         struct handle_copy *copy = handle_copy_at(handle, member);
         if (copy->state == HANDLE_PRESENT)
-            copy->state = HANDLE_MISSING;
+            copy->state = handle->kind->is_dispensable ? HANDLE_NEW : HANDLE_MISSING;
     }
 }

@@ -13,6 +13,9 @@ struct pool;
 struct handle_kind {
     struct request_kind create; /* its request holds the handle as HELD_SUBJECT */
     bool is_home_only;          /* it is not copied to the other connections */
+    bool is_dispensable;        /* it is not restored after a loss */
+    bool is_pinned;             /* it counts against the quotas of shared memory */
+    bool wants_ring;            /* its jobs can take the ring */
     void (*destroy)(struct handle *handle);
     request_hook *prepare;    /* optional: completes each `create` request */
     request_hook *on_present; /* optional: follows the success of one */
@@ -55,6 +58,9 @@ int handle_register(struct pool *pool, struct handle *handle);
 int handle_reserve_frees(struct handle *handle);
 
 struct handle_copy *handle_copy_at(struct handle *handle, const struct member *member);
+
+/* Whether this connection's daemon has it now. */
+bool handle_is_present(const struct handle *handle, struct connection *connection);
 
 /* Drops a reference. The last one frees the handle here and in the daemons. */
 void handle_release(struct handle *handle);

@@ -1,6 +1,6 @@
 /* Waiting, with no thread of the library's own. Of the threads that wait on a client, one polls the
- * sockets and does the I/O for all. Each of the others sleeps on its own condition variable until
- * its wait is over or it must take over the polling. */
+ * ring or the sockets and does the I/O for all. Each of the others sleeps on its own condition
+ * variable until its wait is over or it must take over the polling. */
 #ifndef CLIENT_LIBRARY_POOL_LOOP_H
 #define CLIENT_LIBRARY_POOL_LOOP_H
 
@@ -13,6 +13,7 @@ struct loop {
     int wakeup; /* an eventfd that ends the poll */
     LIST_HEAD(, waiter) waiters;
     struct waiter *poller;
+    bool poller_sleeps; /* in the kernel; otherwise it spins, or has the lock */
     uint64_t spin_ns;
     /* The poller's own, so they need no lock. */
     bool was_quick;           /* the last poll was over within `spin_ns` */

@@ -29,7 +29,7 @@ int pool_init(struct pool *pool, const struct address *address, unsigned connect
     POOL_FOR_EACH (member, pool) {
         member->pool = pool;
         member->index = (unsigned)(member - pool->members);
-        if (connection_init(&member->connection, &pool->requests, dispatch_done))
+        if (connection_init(&member->connection, &pool->requests, &pool->copier, dispatch_done))
             return FAULT_NO_MEMORY;
     }
     return 0;
@@ -37,6 +37,7 @@ int pool_init(struct pool *pool, const struct address *address, unsigned connect
 
 void pool_release(struct pool *pool)
 {
+    copier_stop(&pool->copier);
     requests_release(&pool->requests);
     while (!TAILQ_EMPTY(&pool->handles))
         handle_destroy(TAILQ_FIRST(&pool->handles));
@@ -45,6 +46,15 @@ void pool_release(struct pool *pool)
     free(pool->members);
     explicit_bzero(pool->token, sizeof pool->token);
     pthread_mutex_destroy(&pool->lock);
+}
+
+void pool_lock(struct pool *pool)
+{
+    if (pthread_mutex_trylock(&pool->lock) == 0)
+        return;
+    pool->contenders++;
+    pthread_mutex_lock(&pool->lock);
+    pool->contenders--;
 }
 
 static void close_once(int *descriptor)
@@ -58,7 +68,7 @@ void pool_close_descriptors(struct pool *pool)
 {
     descriptor_close(&pool->descriptor);
     POOL_FOR_EACH (member, pool)
-        close_once(&member->connection.socket);
+        connection_close_descriptors(&member->connection);
     close_once(&pool->loop.wakeup);
     struct handle *handle;
     TAILQ_FOREACH (handle, &pool->handles, link)
@@ -112,4 +122,12 @@ bool pool_exchange(struct pool *pool)
     if (pool->size > 1)
         pool_send(pool);
     return has_more;
+}
+
+bool pool_arm(struct pool *pool)
+{
+    bool is_quiet = true;
+    POOL_FOR_EACH (member, pool)
+        is_quiet &= connection_arm(&member->connection);
+    return is_quiet;
 }

@@ -26,6 +26,7 @@
 
 struct pool {
     pthread_mutex_t lock;
+    _Atomic unsigned contenders; /* calls that wait for the lock */
     struct address address;
     char name[POOL_NAME_BYTES], token[TOKEN_MAX_BYTES + 1]; /* for each hello */
     bool has_connected;
@@ -34,6 +35,7 @@ struct pool {
     unsigned jobs_held;           /* submitted with FFTD_MORE since the last pool_send() */
     TAILQ_HEAD(, handle) handles; /* oldest first */
 
+    struct copier copier;
     struct loop loop;
     struct descriptor descriptor;
     unsigned size, last_picked;
@@ -44,6 +46,9 @@ struct pool {
  * after a failure too. For 0 `connections` it takes the default. */
 int pool_init(struct pool *pool, const struct address *address, unsigned connections);
 void pool_release(struct pool *pool);
+
+/* Takes the lock for a call. */
+void pool_lock(struct pool *pool);
 
 /* Closes every descriptor that it owns, with no effect on another process's copies. */
 void pool_close_descriptors(struct pool *pool);
@@ -58,5 +63,8 @@ struct connection *pool_first_open(struct pool *pool);
 /* member_send() and member_exchange() for each member. */
 void pool_send(struct pool *pool);
 bool pool_exchange(struct pool *pool);
+
+/* connection_arm() for each member. */
+bool pool_arm(struct pool *pool);
 
 #endif

@@ -107,6 +107,7 @@ static void on_hello(struct request *hello)
     member->pool->has_connected = true;
     member->recovery.give_up_at = 0;
     connection->state = CONNECTION_RESTORING;
+    ring_request(connection);
     loss_add_jitter(member);
 }
 

@@ -45,7 +45,12 @@ static void on_created(struct request *request)
 struct request *replication_begin(struct handle *handle, struct connection *home)
 {
     handle->home = home;
-    struct request *request = handle_reserve_frees(handle) ? NULL : create_request(home, handle);
+    /* Asked for first, it is open by the time that the handle can be used. */
+    if (handle->kind->wants_ring) {
+        home->ring.is_wanted = true;
+        ring_request(home);
+    }
+    struct request *request = create_request(home, handle);
     if (request)
         request->on_finish = on_created;
     return request;

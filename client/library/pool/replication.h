@@ -5,8 +5,8 @@
 
 #include "client/library/pool/handle.h"
 
-/* Makes `home` the home of a registered handle, and gives the request that creates it there. The
- * call owns that, and has yet to queue it. NULL when out of memory. */
+/* Makes `home` the home of a handle whose frees are reserved, and gives the request that creates it
+ * there. The call owns that, and has yet to queue it. NULL when out of memory. */
 struct request *replication_begin(struct handle *handle, struct connection *home);
 
 /* Goes on restoring; true once all are done. They go one at a time, oldest first, so that one may

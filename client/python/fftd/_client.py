@@ -24,6 +24,8 @@ from ._stream import Lost, StreamResult
 
 _LONGEST_RECONNECT_S = 1e9
 _LONGEST_SOCKET_PATH = 107
+# Memory is saturated by then.
+_MOST_COPY_THREADS = 8
 
 
 def _text(what: str, value: str | os.PathLike[str] | None) -> bytes | None:
@@ -65,12 +67,22 @@ def _connection_count(connections: int | None) -> int:
     return operator.index(connections)
 
 
+def _copy_thread_count(copy_threads: int | None) -> int:
+    """The calling thread copies too, and the library judges how many are too many."""
+    if copy_threads is None:
+        return min(_MOST_COPY_THREADS, len(os.sched_getaffinity(0)) - 1)
+    if not 0 <= operator.index(copy_threads) < 1 << 31:
+        raise InvalidError(f"copy_threads: {copy_threads} is not a usable number of threads")
+    return operator.index(copy_threads)
+
+
 class Client:
     """A connection to a daemon, with its plans and its pool. Any threads may share it.
 
     `address` defaults to $FFTD_ADDRESS, else the user's socket, else the system's. `name` shows in
     the daemon's status. Requests wait `reconnect` seconds for a daemon that went away. At most
-    `spare_bytes` of unused shared buffers are kept for later results.
+    `spare_bytes` of unused shared buffers are kept for later results. Up to `copy_threads` help to
+    copy large ordinary arrays: by default 8, or one less than the cores.
 
     An address `tcp://host:port` needs a `token_file`, by default $FFTD_TOKEN_FILE. Its jobs spread
     over `connections`, by default 4.
@@ -87,6 +99,7 @@ class Client:
         spare_bytes: int | None = None,
         token_file: str | os.PathLike[str] | None = None,
         connections: int | None = None,
+        copy_threads: int | None = None,
     ) -> None:
         self.address = address
         token_path = _text("token_file", token_file)
@@ -98,6 +111,7 @@ class Client:
             # A forked child reads it again, perhaps from another folder.
             token_file=token_path and os.path.abspath(token_path),
             connections=_connection_count(connections),
+            copy_threads=_copy_thread_count(copy_threads),
         )
         self._spare_bytes = (
             _pool.default_spare_bytes() if spare_bytes is None else operator.index(spare_bytes)

@@ -20,8 +20,6 @@ from ._plans import Plan, Plans
 from ._pool import Pool
 from ._spec import Array
 
-# So little passes through the socket sooner than it is placed in the pool.
-_MOST_INLINE_BYTES = 16 << 10
 _ORDER_BYTES = sizeof(_native.Job)
 _MOST_DEADLINE_S = 1e9
 
@@ -96,24 +94,27 @@ class Dispatcher:
         return status
 
     def place(self, array: Array, dtype: np.dtype[Any], is_held_still: bool) -> tuple[Array, int]:
-        """The samples where and as the daemon reads them, and their address."""
+        """The samples as the library reads them, and their address."""
         flags = array.flags
         if array.dtype == dtype and flags.c_contiguous and flags.aligned:
             address = array.ctypes.data
-            is_sent = self._is_tcp or array.nbytes <= _MOST_INLINE_BYTES
-            if (is_held_still and is_sent) or self.pool.holds(address):
+            if is_held_still or self.pool.holds(address):
                 return array, address
         placed, address = self.pool.array(array.shape, dtype)
-        _threads.copy(placed, array)
+        _copy(placed, array)
         return placed, address
 
-    def _may_write_to(self, out: Array, source: Array) -> bool:
+    def may_be_too_large(self, error: Error | None) -> bool:
+        """Whether the failure may be that of ordinary memory, which the pool would avoid."""
+        return error is not None and error.code == "too_large" and not self._is_tcp
+
+    def _may_write_to(self, out: Array, source: Array, is_held_still: bool) -> bool:
         if not out.flags.carray:
             return False
-        if self._is_tcp:
-            # A job that is sent again needs its input, of which a part of a result would be left.
-            return not np.may_share_memory(out, source)
-        return self.pool.holds(out.ctypes.data)
+        if not self._is_tcp and self.pool.holds(out.ctypes.data):
+            return True
+        # A job that is sent again needs its input, of which a part of a result would be left.
+        return (self._is_tcp or is_held_still) and not np.may_share_memory(out, source)
 
     def _prepare(
         self, request: Request, is_held_still: bool
@@ -129,7 +130,7 @@ class Dispatcher:
         if out is not None:
             _check_out(out, plan)
         source, order.input = self.place(array, dtype, is_held_still)
-        if out is not None and self._may_write_to(out, source):
+        if out is not None and self._may_write_to(out, source, is_held_still):
             result, order.output = out, out.ctypes.data
         else:
             result, order.output = self.pool.array(plan.shape, plan.dtype)
@@ -141,10 +142,12 @@ class Dispatcher:
             self.plans.clear()
         return error
 
-    def run(self, request: Request) -> Array:
-        plan, order, job, result = self._prepare(request, is_held_still=True)
+    def run(self, request: Request, is_held_still: bool = True) -> Array:
+        plan, order, job, result = self._prepare(request, is_held_still)
         out = request.out
         self.jobs.run(job, lib.fftd_submit, plan.pointer, order, result is out)
+        if is_held_still and self.may_be_too_large(job.error):
+            return self.run(request, is_held_still=False)
         if job.error:
             raise self._judge(job.error)
         return result if out is None else _deliver(result, out)
@@ -174,7 +177,11 @@ class Dispatcher:
         return future
 
 
+def _copy(target: Array, source: Array) -> None:
+    np.copyto(target, source, casting="same_kind")
+
+
 def _deliver(result: Array, out: Array) -> Array:
     if result is not out:
-        _threads.copy(out, result)
+        _copy(out, result)
     return out

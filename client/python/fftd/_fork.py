@@ -4,7 +4,7 @@ import os
 import weakref
 from typing import Protocol
 
-from . import _pool, _threads
+from . import _pool
 from ._slab import Slab, every_slab
 
 
@@ -46,7 +46,6 @@ def _after_in_child() -> None:
     for slab in _slabs:
         slab.become_private()
     _after_in_parent()
-    _threads.copiers.renew()
     for connected in list(_watched):
         connected._forget_parent()
 

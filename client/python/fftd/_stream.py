@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native, _spec
 from ._dispatcher import Dispatcher
-from ._errors import GapError, InvalidError, check
+from ._errors import Error, GapError, InvalidError, check
 from ._jobs import Job
 from ._link import Handle
 from ._native import lib
@@ -71,7 +71,7 @@ class _Stream:
         del self._handle
 
     def place(self, array: Array, dtype: np.dtype[Any]) -> tuple[Array, int, int]:
-        """A piece where the daemon reads it, its address, and its count of samples."""
+        """A piece as the library reads it, its address, and its count of samples."""
         shape, axis = array.shape, self._axis
         if dtype != self._dtype:
             raise TypeError(f"a piece is {dtype}, but the first was {self._dtype}")
@@ -101,13 +101,24 @@ class _Stream:
             values = values.copy()  # or each result that is kept would hold all its room
         return StreamResult(outcome.first, values, outcome.frames)
 
+    def _run(self, order: _native.Piece, source: Array | None, room: Array) -> Job:
+        dispatcher, job = self._dispatcher, Job(source, room)
+        try:
+            dispatcher.jobs.run(job, lib.fftd_stream_push, self._handle.pointer, order)
+        except Error as error:
+            if source is None or not dispatcher.may_be_too_large(error):
+                raise
+            source, order.input = dispatcher.place(source, self._dtype, is_held_still=False)
+            job = Job(source, room)
+            dispatcher.jobs.run(job, lib.fftd_stream_push, self._handle.pointer, order)
+        return job
+
     def push(
         self, order: _native.Piece, source: Array | None, on_gap: Callable[[GapError], object]
     ) -> Iterator[StreamResult]:
         room, order.output = self._room(order.count)
         order.flags |= _native.NO_WAIT
-        job = Job(source, room)
-        self._dispatcher.jobs.run(job, lib.fftd_stream_push, self._handle.pointer, order)
+        job = self._run(order, source, room)
         outcome, error = job.outcome, job.error
         if error and error.code not in _LOSSES:
             raise error

@@ -1,0 +1,101 @@
+#include "client/library/calls/plan_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/library/pool/dispatch.h"
+#include "client/library/pool/member.h"
+#include "client/library/pool/replication.h"
+#include "protocol/common/sizes.h"
+#include "protocol/spec_codec.h"
+
+/* A longer job hardly notices the socket. */
+#define MOST_JOB_BYTES (256 * KIB)
+/* A plan is asked for at this many misses, and again at each power of two. */
+#define MISSES_TO_PLAN 16
+
+struct cached_plan {
+    struct handle handle;
+    struct spec spec;
+};
+
+static void write_plan(const struct request *request, struct writer *writer)
+{
+    const struct cached_plan *plan = (const struct cached_plan *)request->held[HELD_SUBJECT];
+    writer_u64(writer, "handle", plan->handle.number);
+    spec_encode(&plan->spec, writer);
+}
+
+static const struct handle_kind cached_plan_kind = {
+    .create = { .op = "plan", .size = sizeof(struct request), .write = write_plan },
+    .is_dispensable = true,
+    .wants_ring = true,
+    .destroy = handle_free_memory,
+};
+
+static void drop_plan(struct plan_cache_entry *entry)
+{
+    if (entry->plan)
+        handle_release(entry->plan);
+    entry->plan = NULL;
+}
+
+static void ask_for_plan(struct plan_cache_entry *entry, struct connection *connection)
+{
+    drop_plan(entry);
+    struct cached_plan *plan = malloc(sizeof *plan);
+    if (!plan)
+        return;
+    *plan = (struct cached_plan){ .handle = { .kind = &cached_plan_kind, .descriptor = -1 },
+                                  .spec = entry->spec };
+    if (handle_register(member_of(connection)->pool, &plan->handle))
+        return;
+    entry->plan = &plan->handle;
+    struct request *request =
+        handle_reserve_frees(entry->plan) ? NULL : replication_begin(entry->plan, connection);
+    if (request) {
+        dispatch_set_owner(request, OWNER_NOBODY);
+        dispatch_queue(request);
+    }
+}
+
+static struct plan_cache_entry *entry_for(struct plan_cache *cache, const struct spec *spec)
+{
+    struct plan_cache_entry *entry = cache->entries;
+    for (; entry < cache->entries + PLAN_CACHE_ENTRIES; entry++)
+        /* Other padding is only a miss. NOLINTNEXTLINE(bugprone-suspicious-memory-comparison) */
+        if (memcmp(&entry->spec, spec, sizeof *spec) == 0)
+            return entry;
+    entry = &cache->entries[cache->next_to_replace++ % PLAN_CACHE_ENTRIES];
+    drop_plan(entry);
+    memcpy(&entry->spec, spec, sizeof *spec);
+    entry->misses = 0;
+    return entry;
+}
+
+struct handle *plan_cache_find(struct plan_cache *cache, const struct request *job,
+                               const struct spec *spec, const struct layout *layout)
+{
+    struct connection *connection = job->connection;
+    if (!(connection->features & FEATURE_RING) ||
+        layout->input_bytes + layout->output_bytes > MOST_JOB_BYTES)
+        return NULL;
+    struct plan_cache_entry *entry = entry_for(cache, spec);
+    if (entry->plan && handle_is_present(entry->plan, connection)) {
+        entry->misses = 0;
+        return entry->plan;
+    }
+    if (++entry->misses >= MISSES_TO_PLAN && entry->misses == power_of_two_below(entry->misses))
+        ask_for_plan(entry, connection);
+    return NULL;
+}
+
+bool plan_cache_clear(struct plan_cache *cache)
+{
+    bool had_plans = false;
+    for (unsigned i = 0; i < PLAN_CACHE_ENTRIES; i++) {
+        had_plans |= cache->entries[i].plan != NULL;
+        drop_plan(&cache->entries[i]);
+    }
+    return had_plans;
+}
