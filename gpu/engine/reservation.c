@@ -19,6 +19,9 @@ int engine_reserve(struct engine *engine, struct submission *submission,
     uint64_t for_user = for_all / SPOOLS_PER_USER_PART;
     gate_init(&submission->gate, recipe, &order->prepared->layout, &order->operands);
     uint64_t bytes = larger(spool_block_bytes(&submission->gate), for_all / MOST_SPOOLS);
+    /* A program rounds in its own way, and a reduction must repeat exactly however it is sent. */
+    if (order->prepared->spec.reduce && prepared_program(order->prepared))
+        return fault_set(fault, FAULT_BUSY, "wrap: a reduction within fuse_limit must come whole");
     if (bytes > for_user)
         return fault_set(fault, FAULT_BUSY,
                          "wrap: the job needs spools of %" PRIu64

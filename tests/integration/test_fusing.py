@@ -13,6 +13,7 @@ from harness.marks import faulty_only
 from harness.reference import make_spec
 from harness.specs import pick
 from harness.streams import Piece, Stream, random_pieces
+from harness.wrap import PAGE, Passage
 
 pytestmark = pytest.mark.backends("faulty", "cuda")
 
@@ -139,6 +140,11 @@ def test_a_result_has_the_same_bits_beside_others(daemon, client, rng):
         return merged_jobs(client) - before >= len(jobs) // 2
 
     wait_until(run_together)
+
+
+def test_a_reduction_is_never_run_another_way(client):
+    passage = Passage(client, bytes(2 * 16384), PAGE, PAGE).send("run", spec=SPECTRUM)
+    client.wait(passage.id).refused("busy", "wrap:", "fuse_limit")
 
 
 @pytest.mark.parametrize("poison", [np.nan, 1e30])
