@@ -30,7 +30,13 @@ def refusal(env, **changes):
 @pytest.mark.backends("cpu", "cuda")
 @pytest.mark.parametrize(
     "program",
-    ["test_library_jobs", "test_library_streams", "test_library_fork", "example_registration"],
+    [
+        "test_library_jobs",
+        "test_library_streams",
+        "test_library_fork",
+        "test_library_copier",
+        "example_registration",
+    ],
 )
 def test_programs_run_unchanged(remote, program):
     tree.run(*tree.programs(program), env=remote)

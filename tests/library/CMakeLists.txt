@@ -7,7 +7,7 @@ target_link_libraries(library_test_support PUBLIC fftd::fftd PkgConfig::CMOCKA T
 # A test suits any daemon. A scenario needs the one that tests/integration/test_library*.py
 # start, and a recovery needs test_reconnect.py to start it again and again. test_haproxy.py runs the
 # cluster's program.
-set(tests abi arguments arrays fork jobs ring run streams threads)
+set(tests abi arguments arrays copier fork jobs ring run streams threads)
 set(scenarios cancel crowd death pressure quota staging stalled)
 set(recoveries gaps outage poison restart staging stream)
 list(TRANSFORM tests PREPEND test_)

@@ -12,10 +12,16 @@
 #include "client/library/memfd.h"
 #include "protocol/common/sizes.h"
 
+/* What the client's tree holds. */
+struct mapping {
+    char *memory;
+    size_t bytes;
+};
+
 struct buffer {
     struct handle handle;
-    char *memory;
-    size_t bytes, mapped_bytes;
+    struct mapping mapping;
+    size_t bytes;            /* that were asked for */
     bool freed;              /* by the caller, while jobs still use it */
     bool kept;               /* mapped after the client is closed */
     LIST_ENTRY(buffer) link; /* while it is being filled */
@@ -24,18 +30,18 @@ struct buffer {
 /* Mappings never overlap, so a key of one byte equals the buffer that holds it. */
 static int compare_ranges(const void *left, const void *right)
 {
-    const struct buffer *a = left, *b = right;
+    const struct mapping *a = left, *b = right;
     uintptr_t a_start = (uintptr_t)a->memory, b_start = (uintptr_t)b->memory;
     if (a_start < b_start)
-        return b_start - a_start >= a->mapped_bytes ? -1 : 0;
-    return a_start - b_start >= b->mapped_bytes ? 1 : 0;
+        return b_start - a_start >= a->bytes ? -1 : 0;
+    return a_start - b_start >= b->bytes ? 1 : 0;
 }
 
 static struct buffer *find_buffer(const fftd_client *client, const void *address)
 {
-    struct buffer key = { .memory = (char *)address, .mapped_bytes = 1 };
-    struct buffer **node = tfind(&key, &client->buffers, compare_ranges);
-    return node ? *node : NULL;
+    struct mapping key = { .memory = (char *)address, .bytes = 1 };
+    struct mapping **node = tfind(&key, &client->buffers, compare_ranges);
+    return node ? CONTAINER_OF(*node, struct buffer, mapping) : NULL;
 }
 
 int buffer_locate(const fftd_client *client, const char *field, const void *start, uint64_t bytes,
@@ -45,7 +51,7 @@ int buffer_locate(const fftd_client *client, const char *field, const void *star
     struct buffer *buffer = bytes > 0 ? find_buffer(client, start) : NULL;
     if (!buffer)
         return 0;
-    uint64_t offset = (uint64_t)((const char *)start - buffer->memory);
+    uint64_t offset = (uint64_t)((const char *)start - buffer->mapping.memory);
     if (buffer->freed)
         return fault_set(error_latest(), FAULT_INVALID, "%s: is in memory that was freed", field);
     if (offset + bytes > buffer->bytes)
@@ -65,9 +71,9 @@ static void write_buffer(const struct request *request, struct writer *writer)
 static void destroy_buffer(struct handle *handle)
 {
     struct buffer *buffer = (struct buffer *)handle;
-    tdelete(buffer, &client_of(handle->pool)->buffers, compare_ranges);
+    tdelete(&buffer->mapping, &client_of(handle->pool)->buffers, compare_ranges);
     if (buffer->freed || !buffer->kept)
-        munmap(buffer->memory, buffer->mapped_bytes);
+        munmap(buffer->mapping.memory, buffer->mapping.bytes);
     free(buffer);
 }
 
@@ -82,8 +88,8 @@ static const struct handle_kind buffer_kind = {
 
 static void discard(struct buffer *buffer)
 {
-    if (buffer->memory)
-        munmap(buffer->memory, buffer->mapped_bytes);
+    if (buffer->mapping.memory)
+        munmap(buffer->mapping.memory, buffer->mapping.bytes);
     memfd_close(&buffer->handle.descriptor);
     free(buffer);
 }
@@ -103,7 +109,8 @@ static int fill(fftd_client *client, struct buffer *buffer)
 {
     LIST_INSERT_HEAD(&client->unfinished_buffers, buffer, link);
     pthread_mutex_unlock(&client->pool.lock);
-    int error = memfd_fill(buffer->handle.descriptor, buffer->memory, buffer->mapped_bytes);
+    int error =
+        memfd_fill(buffer->handle.descriptor, buffer->mapping.memory, buffer->mapping.bytes);
     pthread_mutex_lock(&client->pool.lock);
     LIST_REMOVE(buffer, link);
     return error;
@@ -122,9 +129,9 @@ static struct buffer *map_buffer(fftd_client *client, size_t bytes)
     }
     *buffer = (struct buffer){ .handle.kind = &buffer_kind,
                                .bytes = bytes,
-                               .mapped_bytes = round_up(bytes, page) };
-    buffer->memory = memfd_map("fftd", buffer->mapped_bytes, &buffer->handle.descriptor);
-    int error = buffer->memory ? fill(client, buffer) : errno;
+                               .mapping.bytes = round_up(bytes, page) };
+    buffer->mapping.memory = memfd_map("fftd", buffer->mapping.bytes, &buffer->handle.descriptor);
+    int error = buffer->mapping.memory ? fill(client, buffer) : errno;
     if (!error)
         return buffer;
     errno = error;
@@ -149,8 +156,8 @@ int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
     else
         code = client_create_handle(client, &buffer->handle);
     if (buffer && !code) {
-        if (tsearch(buffer, &client->buffers, compare_ranges)) {
-            *memory = buffer->memory;
+        if (tsearch(&buffer->mapping, &client->buffers, compare_ranges)) {
+            *memory = buffer->mapping.memory;
         } else {
             handle_release(&buffer->handle);
             code = fault_no_memory(error_latest());
@@ -163,7 +170,7 @@ int fftd_alloc(fftd_client *client, size_t bytes, void **memory)
 static struct buffer *find_allocation(const fftd_client *client, const void *memory)
 {
     struct buffer *buffer = find_buffer(client, memory);
-    if (buffer && buffer->memory == memory && !buffer->freed)
+    if (buffer && buffer->mapping.memory == memory && !buffer->freed)
         return buffer;
     fault_set(error_latest(), FAULT_INVALID,
               "memory: is not from this client's fftd_alloc(), or was freed already");

@@ -5,10 +5,9 @@
 #include "client/library/error.h"
 #include "client/library/pool/replication.h"
 #include "protocol/common/clock.h"
+#include "protocol/common/sizes.h"
 
-/* The daemon refunds a freed buffer in the background. These pauses add up to half a second. */
 #define FIRST_REFUND_PAUSE_NS NS_PER_MS
-#define LAST_REFUND_PAUSE_NS (256 * NS_PER_MS)
 
 int client_enter(fftd_client *client)
 {
@@ -58,15 +57,18 @@ static bool never(const void *unused)
 static int yield_and_ask_again(fftd_client *client, struct handle *handle)
 {
     struct pool *pool = &client->pool;
-    int code = FAULT_LIMIT;
-    bool frees_plans = handle->kind->wants_ring && plan_cache_clear(&client->plan_cache);
-    if (handle->kind->is_pinned && staging_yield(handle->home))
-        loop_wait(pool, has_yielded, &handle->home->staging, CLOCK_NEVER);
-    else if (!frees_plans)
-        return code;
-    for (uint64_t pause = FIRST_REFUND_PAUSE_NS;
-         code == FAULT_LIMIT && pause <= LAST_REFUND_PAUSE_NS; pause *= 2) {
-        loop_wait(pool, never, NULL, clock_ns() + pause);
+    struct staging *staging = &handle->home->staging;
+    bool has_freed = handle->kind->wants_ring && plan_cache_clear(&client->plan_cache);
+    uint64_t refund_by = 0;
+    if (handle->kind->is_pinned) {
+        staging_yield(staging);
+        loop_wait(pool, has_yielded, staging, CLOCK_NEVER);
+        refund_by = staging->refund_by;
+    }
+    int code = has_freed ? ask_for(handle, handle->home) : FAULT_LIMIT;
+    for (uint64_t pause = FIRST_REFUND_PAUSE_NS, now;
+         code == FAULT_LIMIT && (now = clock_ns()) < refund_by; pause *= 2) {
+        loop_wait(pool, never, NULL, smaller(now + pause, refund_by));
         code = ask_for(handle, handle->home);
     }
     return code;

@@ -108,11 +108,6 @@ static enum connection_event end_for(struct connection *connection, const struct
     return end(connection, daemon_closed);
 }
 
-static bool is_open(const struct connection *connection)
-{
-    return connection->state > CONNECTION_ABSENT && connection->state < CONNECTION_CLOSING;
-}
-
 bool connection_is_between_steps(const struct connection *connection)
 {
     enum connection_state state = connection->state;
@@ -132,7 +127,7 @@ enum connection_event connection_end_if_drained(struct connection *connection)
 
 enum connection_event connection_write(struct connection *connection)
 {
-    if (!is_open(connection))
+    if (!connection_is_open(connection))
         return CONNECTION_QUIET;
     struct fault fault;
     pacer_resume_if_due(&connection->pacer);
@@ -149,7 +144,7 @@ enum connection_event connection_read(struct connection *connection)
 {
     struct fault fault;
     enum reception reception = RECEPTION_DRAINED;
-    if (is_open(connection)) {
+    if (connection_is_open(connection)) {
         reception = receiver_read(connection, &fault);
         if (reception >= RECEPTION_BROKEN)
             return end_for(connection, &fault, reception == RECEPTION_ENDED);
@@ -168,25 +163,28 @@ struct interest connection_interest(const struct connection *connection)
     /* Taken first, so that work that becomes due meanwhile shows in `write`. */
     uint64_t deadline = staging_deadline(&connection->staging);
     struct interest interest = { .serial = connection->socket < 0 ? 0 : connection->serial,
-                                 .write = is_open(connection) && sender_has_work(connection),
+                                 .write =
+                                     connection_is_open(connection) && sender_has_work(connection),
                                  .deadline = deadline };
     if (has_time_limit(connection))
         interest.deadline = connection->close_at;
-    if (is_open(connection) && connection->pacer.resume_at &&
+    if (connection_is_open(connection) && connection->pacer.resume_at &&
         queues_are_queued(&connection->queues))
         interest.deadline = smaller(interest.deadline, connection->pacer.resume_at);
     /* Each call copies only a round, so that timeouts hold and other threads get their turn. */
-    if (is_open(connection) && transfers_have_work(connection))
+    if (connection_is_open(connection) &&
+        (transfers_have_work(connection) || sender_has_bulk(connection)))
         interest.deadline = smaller(interest.deadline, clock_ns());
     return interest;
 }
 
 bool connection_arm(struct connection *connection)
 {
-    return !is_open(connection) || ring_arm(&connection->ring);
+    return !connection_is_open(connection) || ring_arm(&connection->ring);
 }
 
 bool connection_polls_ring(const struct connection *connection)
 {
-    return connection->ring.is_open && is_open(connection) && !sender_has_work(connection);
+    return connection->ring.is_open && connection_is_open(connection) &&
+           !sender_has_work(connection);
 }

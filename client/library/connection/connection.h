@@ -69,6 +69,20 @@ struct connection {
     struct receiver receiver;
 };
 
+static inline bool connection_is_open(const struct connection *connection)
+{
+    return connection->state > CONNECTION_ABSENT && connection->state < CONNECTION_CLOSING;
+}
+
+/* Whether so many samples of a frame are left to the copy threads. The calling thread then moves
+ * only CONNECTION_PROBE_BYTES of them, which tells whether the socket is ready or has failed. */
+#define CONNECTION_PROBE_BYTES 4096
+#define CONNECTION_LEAST_BULK_BYTES (UINT64_C(256) << 10)
+static inline bool connection_is_bulk(const struct connection *connection, uint64_t bytes)
+{
+    return bytes >= CONNECTION_LEAST_BULK_BYTES && connection->copier->most_threads > 0;
+}
+
 /* Release it after a failure too; that does not close the socket. */
 int connection_init(struct connection *connection, struct requests *requests, struct copier *copier,
                     request_hook *on_done);

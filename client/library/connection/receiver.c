@@ -190,6 +190,10 @@ static enum reception read_socket(struct connection *connection, struct fault *f
     if (receiver->request)
         parts[0] = (struct iovec){ .iov_base = samples_target(receiver),
                                    .iov_len = receiver->samples_left };
+    if (connection_is_bulk(connection, parts[0].iov_len)) {
+        parts[0].iov_len = CONNECTION_PROBE_BYTES;
+        parts[1].iov_len = 0;
+    }
     size_t received;
     enum reception reception = receive(connection->socket, parts, &received, fault);
     connection->must_read = reception == RECEPTION_MORE;
@@ -214,6 +218,21 @@ enum reception receiver_read(struct connection *connection, struct fault *fault)
     if (ring_reap(connection, fault))
         return RECEPTION_BROKEN;
     return connection->must_read ? RECEPTION_MORE : RECEPTION_DRAINED;
+}
+
+bool receiver_has_bulk(const struct connection *connection)
+{
+    return connection->must_read &&
+           connection_is_bulk(connection, connection->receiver.samples_left);
+}
+
+void receiver_move_bulk(struct connection *connection)
+{
+    struct receiver *receiver = &connection->receiver;
+    ssize_t count = recv(connection->socket, samples_target(receiver), receiver->samples_left - 1,
+                         MSG_DONTWAIT);
+    if (count > 0)
+        advance(connection, (size_t)count);
 }
 
 enum reception receiver_discard(struct connection *connection, struct fault *fault)

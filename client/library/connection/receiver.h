@@ -24,6 +24,11 @@ enum reception {
 /* Takes the ring's completions. Reads once if anything may have come, and handles every frame. */
 enum reception receiver_read(struct connection *connection, struct fault *fault);
 
+/* Whether the bulk of a frame is due, and the latest read was full. The second reads that, short of
+ * the frame's end. It may run on any thread, beside sender_move_bulk(). */
+bool receiver_has_bulk(const struct connection *connection);
+void receiver_move_bulk(struct connection *connection);
+
 /* Reads once, only to learn when the daemon closes its side. */
 enum reception receiver_discard(struct connection *connection, struct fault *fault);
 

@@ -73,6 +73,13 @@ struct request *request_create_free(struct connection *connection, uint64_t hand
     return request;
 }
 
+void request_write_operation(const struct request *request, struct writer *writer)
+{
+    writer_text(writer, "op", request->kind->op);
+    if (request->kind->write)
+        request->kind->write(request, writer);
+}
+
 void request_post(struct request *request)
 {
     request->owner = OWNER_NOBODY;

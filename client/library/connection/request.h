@@ -161,6 +161,9 @@ static inline bool request_wraps(const struct request *request)
     return request->input_place.wrap || request->output_place.wrap;
 }
 
+/* Adds the keys of its first frame, but for the id and the samples. */
+void request_write_operation(const struct request *request, struct writer *writer);
+
 /* Changes its state, and keeps its connection's queues and counts in step. */
 void request_enter(struct request *request, enum request_state state);
 

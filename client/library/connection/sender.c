@@ -6,25 +6,14 @@
 
 #include "client/library/connection/connection.h"
 #include "client/library/connection/progress.h"
-#include "protocol/common/clock.h"
+#include "client/library/connection/route.h"
 #include "protocol/common/sizes.h"
 
 /* Between frames other requests can pass, and a refused or cancelled job can stop. */
 #define FRAME_SAMPLE_BYTES MIB
-#define BATCH_BYTES 8192
-/* The daemon hears of a job with this much staged input before the next is copied. */
-#define LONG_COPY_BYTES (64 * KIB)
-#define PROOF_OF_LIFE_NS NS_PER_MS
 
 static const struct fault withdrawn = { .code = FAULT_CANCELLED,
                                         .message = "withdrawn by the client" };
-
-static void write_operation(const struct request *request, struct writer *writer)
-{
-    writer_text(writer, "op", request->kind->op);
-    if (request->kind->write)
-        request->kind->write(request, writer);
-}
 
 static bool prepare_frame(struct sender *sender, const struct request *request)
 {
@@ -33,7 +22,7 @@ static bool prepare_frame(struct sender *sender, const struct request *request)
     writer_begin_frame(map, &request->id);
     uint64_t left = request->input_bytes - request->input_sent;
     if (request->state == REQUEST_QUEUED) {
-        write_operation(request, map);
+        request_write_operation(request, map);
     } else if (request->answered || request->cancelled) {
         writer_error(map, &withdrawn);
         left = 0;
@@ -47,15 +36,18 @@ static bool prepare_frame(struct sender *sender, const struct request *request)
     return writer_end_frame(map);
 }
 
-static ssize_t send_frame(int peer, const struct sender *sender, const struct request *request)
+static ssize_t send_frame(struct connection *connection, const struct request *request)
 {
+    struct sender *sender = &connection->sender;
+    uint64_t samples = connection_is_bulk(connection, sender->samples_left) ? CONNECTION_PROBE_BYTES
+                                                                            : sender->samples_left;
     struct iovec parts[2] = { { .iov_base = sender->map.data + sender->map_sent,
                                 .iov_len = sender->map.size - sender->map_sent } };
     struct msghdr message = { .msg_iov = parts, .msg_iovlen = 1 };
-    if (sender->samples_left > 0)
+    if (samples > 0)
         parts[message.msg_iovlen++] =
             (struct iovec){ .iov_base = (char *)request->input + request->input_sent,
-                            .iov_len = sender->samples_left };
+                            .iov_len = samples };
 
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = { 0 };
     if (request->kind->sends_descriptor && request->state == REQUEST_QUEUED) {
@@ -69,8 +61,9 @@ static ssize_t send_frame(int peer, const struct sender *sender, const struct re
     }
     ssize_t sent;
     do
-        sent = sendmsg(peer, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        sent = sendmsg(connection->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
     while (sent < 0 && errno == EINTR);
+    sender->had_room = sent == (ssize_t)(parts[0].iov_len + samples);
     return sent;
 }
 
@@ -139,103 +132,6 @@ static void add_notices(struct connection *connection)
     transfers_write_notices(connection, batch);
 }
 
-static bool batch_has_room(const struct sender *sender)
-{
-    return sender->batch_sent == 0 && sender->batch.size < BATCH_BYTES;
-}
-
-static bool add_to_batch(struct sender *sender, const struct request *request)
-{
-    writer_begin_frame(&sender->batch, &request->id);
-    write_operation(request, &sender->batch);
-    return writer_end_frame(&sender->batch);
-}
-
-/* A job in the ring or the batch counts as lost if the daemon is gone, and then a piece or a job in
- * place fails. So after a pause an empty write first finds out, as the job's own would have. */
-static bool check_peer(struct connection *connection, struct request *request)
-{
-    struct sender *sender = &connection->sender;
-    request->begun_at = clock_ns();
-    if (request->begun_at - sender->alive_at < PROOF_OF_LIFE_NS)
-        return true;
-    sender->alive_at = request->begun_at;
-    sender->peer_closed = send(connection->socket, "", 0, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
-                          (errno == EPIPE || errno == ECONNRESET);
-    return !sender->peer_closed;
-}
-
-/* One that is in a batch when the daemon goes counts as lost, so it must be safe to send again. */
-static bool may_share_write(const struct request *request)
-{
-    return request->may_share_write && request->input_bytes == 0 && !request->is_in_place &&
-           request->losses == 0;
-}
-
-enum route {
-    ROUTE_TAKEN,  /* the job is in the ring or the batch */
-    ROUTE_FRAMES, /* it needs frames of its own */
-    ROUTE_NONE,   /* it cannot go now */
-};
-
-static enum route route_staged(struct connection *connection, struct request *request)
-{
-    enum staging_result result = staging_place(connection, request);
-    if (result != STAGING_PLACED)
-        return result == STAGING_INLINE ? ROUTE_FRAMES : ROUTE_NONE;
-    transfer_begin(request);
-    if ((request->may_use_ring && !request_wraps(request) && ring_submit(connection, request)) ||
-        add_to_batch(&connection->sender, request))
-        return ROUTE_TAKEN;
-    staging_release(request);
-    request->input_sent = 0;
-    return ROUTE_FRAMES;
-}
-
-/* Sends a queued job the fastest way that it can go. */
-static enum route route_job(struct connection *connection, struct request *request)
-{
-    struct sender *sender = &connection->sender;
-    if (!batch_has_room(sender))
-        return ROUTE_NONE;
-    enum route route = ROUTE_FRAMES;
-    if (connection->features & FEATURE_RING) {
-        if (!check_peer(connection, request))
-            return ROUTE_NONE;
-        if (!request->held[HELD_INPUT] || !request->held[HELD_OUTPUT])
-            route = route_staged(connection, request);
-        else if (request->may_use_ring && ring_submit(connection, request))
-            route = ROUTE_TAKEN;
-    }
-    if (route == ROUTE_FRAMES && may_share_write(request) && add_to_batch(sender, request))
-        route = ROUTE_TAKEN;
-    if (route == ROUTE_TAKEN) {
-        request_enter(request, REQUEST_SENDING);
-        progress_frame_sent(request, true);
-    }
-    return route;
-}
-
-/* Sends the jobs that need no frames of their own. Returns the request that does, or NULL. */
-static struct request *route_jobs(struct connection *connection)
-{
-    for (;;) {
-        struct request *request = queues_next(connection);
-        if (!request || !request->kind->is_job || request->state != REQUEST_QUEUED)
-            return request;
-        enum route route = route_job(connection, request);
-        if (route == ROUTE_TAKEN) {
-            bool daemon_waits = connection->ring.owes_wake || connection->sender.batch.size > 0;
-            if (daemon_waits && request->input_sent >= LONG_COPY_BYTES)
-                return NULL;
-            continue;
-        }
-        /* Staging may have queued a request for a buffer, which goes first. */
-        struct request *next = queues_next(connection);
-        return next != request || route == ROUTE_FRAMES ? next : NULL;
-    }
-}
-
 /* Returns whether all of it has left; if not, errno says why. */
 static bool send_batch(int peer, struct sender *sender)
 {
@@ -275,7 +171,7 @@ int sender_write(struct connection *connection, struct fault *fault)
         /* A request leaves the queue only with its first byte, so until then it can be dropped. */
         ssize_t sent = -1;
         if (sender->request || prepare_frame(sender, request))
-            sent = send_frame(connection->socket, sender, request);
+            sent = send_frame(connection, request);
         else
             errno = ENOMEM;
         if (sent < 0) {
@@ -289,11 +185,30 @@ int sender_write(struct connection *connection, struct fault *fault)
         if (!sender->request)
             request_enter(request, REQUEST_SENDING);
         sender->request = advance(sender, request, (size_t)sent) ? NULL : request;
-        if (sender->request)
+        if (sender->request && (!sender->had_room || sender_has_bulk(connection)))
             break;
+        if (sender->request)
+            continue;
         progress_frame_sent(request, sender->is_last_frame);
     }
     return 0;
+}
+
+bool sender_has_bulk(const struct connection *connection)
+{
+    const struct sender *sender = &connection->sender;
+    return sender->request && sender->had_room &&
+           connection_is_bulk(connection, sender->samples_left);
+}
+
+void sender_move_bulk(struct connection *connection)
+{
+    struct sender *sender = &connection->sender;
+    struct request *request = sender->request;
+    ssize_t sent = send(connection->socket, request->input + request->input_sent,
+                        sender->samples_left - 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0)
+        advance(sender, request, (size_t)sent);
 }
 
 bool sender_has_work(const struct connection *connection)

@@ -19,7 +19,7 @@
 #define PAUSE_AFTER_REFUSAL_NS NS_PER_S
 #define PAUSE_AFTER_YIELDING_NS (10 * NS_PER_S)
 /* The daemon unpins a freed buffer in the background, and only then refunds it. */
-#define REFUND_NS NS_PER_S
+#define REFUND_NS (NS_PER_S / 2)
 
 static void destroy_buffer(struct staging_buffer *buffer)
 {
@@ -43,7 +43,7 @@ static void free_if_unused(struct staging *staging, struct staging_buffer *buffe
         return;
     request_post(buffer->free_request);
     destroy_buffer(buffer);
-    staging->freed_at = clock_ns();
+    staging->refund_by = clock_ns() + REFUND_NS;
 }
 
 static void replace_current(struct staging *staging, struct staging_buffer *buffer)
@@ -261,16 +261,10 @@ void staging_release(struct request *request)
     free_if_unused(&request->connection->staging, buffer);
 }
 
-bool staging_yield(struct connection *connection)
+void staging_yield(struct staging *staging)
 {
-    struct staging *staging = &connection->staging;
-    uint64_t now = clock_ns();
-    if (LIST_EMPTY(&staging->buffers) &&
-        (!staging->freed_at || now > staging->freed_at + REFUND_NS))
-        return false;
-    staging->grow_after = now + PAUSE_AFTER_YIELDING_NS;
+    staging->grow_after = clock_ns() + PAUSE_AFTER_YIELDING_NS;
     replace_current(staging, NULL);
-    return true;
 }
 
 bool staging_is_yielding(const struct staging *staging)

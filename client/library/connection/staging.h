@@ -26,7 +26,7 @@ struct staging {
     uint64_t pieces_wait_until;          /* for the pending one */
     uint64_t grow_after;                 /* no buffer is made before then; or 0 */
     uint64_t inline_bytes;               /* of the jobs that were not worth a larger buffer */
-    uint64_t freed_at;                   /* when the daemon was last told to free one; or 0 */
+    uint64_t refund_by; /* until then a freed one may still count against the quota */
 };
 
 enum staging_result {
@@ -48,8 +48,8 @@ uint64_t staging_deadline(const struct staging *staging);
 void staging_release(struct request *request);
 
 /* Gives the buffer up for a while, so that the program can have the quota. Its jobs still finish.
- * False if no buffer can have been counted against the quota lately. */
-bool staging_yield(struct connection *connection);
+ */
+void staging_yield(struct staging *staging);
 
 /* Whether the daemon still needs a buffer that was given up. */
 bool staging_is_yielding(const struct staging *staging);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/library/error.h"
+#include "client/library/pool/bulk.h"
 #include "client/library/pool/dispatch.h"
 
 #define DEFAULT_TCP_CONNECTIONS 4
@@ -106,21 +107,29 @@ struct connection *pool_first_open(struct pool *pool)
     return &pool->members->connection;
 }
 
-void pool_send(struct pool *pool)
+static void send_on_each(struct pool *pool)
 {
     pool->jobs_held = 0;
     POOL_FOR_EACH (member, pool)
         member_send(member);
 }
 
+void pool_send(struct pool *pool)
+{
+    send_on_each(pool);
+    if (bulk_move(pool))
+        send_on_each(pool);
+}
+
 bool pool_exchange(struct pool *pool)
 {
     bool has_more = false;
+    bulk_move(pool);
     POOL_FOR_EACH (member, pool)
         has_more |= member_exchange(member);
     /* What one connection heard may give an earlier one work. */
     if (pool->size > 1)
-        pool_send(pool);
+        send_on_each(pool);
     return has_more;
 }
 

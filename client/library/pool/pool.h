@@ -60,7 +60,7 @@ struct connection *pool_pick(struct pool *pool);
  * one, on which requests fail with its cause. */
 struct connection *pool_first_open(struct pool *pool);
 
-/* member_send() and member_exchange() for each member. */
+/* member_send() and member_exchange() for each member, with one bulk_move(). */
 void pool_send(struct pool *pool);
 bool pool_exchange(struct pool *pool);
 
