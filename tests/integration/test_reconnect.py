@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import tree
+from harness import ring, tree
 from harness.daemon import UNJOINED
 
 POISON_LENGTH = 100
@@ -21,7 +21,7 @@ def supervised(start_daemon):
     `first` and `later` steer the faulty backend in the first daemon and in the others.
     """
 
-    def run(name, *arguments, first=None, later=None):
+    def run(name, *arguments, first=None, later=None, polls=False):
         daemon = start_daemon(faulty=first, env=TSAN)
         socket, hold = daemon.socket, daemon.directory / "hold"
         is_over = threading.Event()
@@ -43,7 +43,7 @@ def supervised(start_daemon):
             supervisor = pool.submit(supervise, daemon)
             try:
                 env = {**daemon.client_env, "FFTD_TEST_HOLD": str(hold)}
-                tree.run(program, *arguments, env=env)
+                tree.run(program, *arguments, env=env | (ring.polling() if polls else {}))
             finally:
                 is_over.set()
                 if last := supervisor.result():
@@ -59,8 +59,9 @@ def test_ten_thousand_jobs_through_many_kills(supervised, backend):
     assert supervised("stream", kills) == [-signal.SIGKILL] * kills
 
 
-def test_calls_during_an_outage(supervised):
-    assert supervised("outage") == [-signal.SIGKILL] * 6
+@pytest.mark.parametrize("polls", [False, True])
+def test_calls_during_an_outage(supervised, polls):
+    assert supervised("outage", polls=polls) == [-signal.SIGKILL] * 6
 
 
 def test_kills_beside_the_ring_and_the_staging_buffer(supervised):
