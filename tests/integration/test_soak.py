@@ -19,14 +19,15 @@ def soak(backend, *flags, **options):
 
 @pytest.mark.backends("cpu", "cuda")
 def test_a_short_soak(backend):
-    done = soak(backend, "--jobs", 1000, "--clients", 4)
+    done = soak(backend, "--jobs", 1000, "--clients", 4, "--large")
     assert done.stdout.endswith("passed\n")
     assert re.search(r"\b[1-9]\d* large", done.stdout)
+    assert re.search(r"\b[1-9]\d* came through rings", done.stdout)
 
 
 @pytest.mark.backends("cpu", "cuda")
 def test_a_short_soak_through_kills(backend):
-    done = soak(backend, "--kills", 2, "--life-ms", 1, "--clients", 3, "--seed", 2)
+    done = soak(backend, "--kills", 2, "--life-ms", 1, "--clients", 3, "--seed", 2, "--large")
     assert ": 2 kills\n" in done.stdout
     assert done.stdout.endswith("passed\n")
 

@@ -21,7 +21,7 @@ class Load:
     clients: int
     seed: int
     scale: int = 1
-    has_large: bool = True
+    has_large: bool = False
 
     def options(self, index: int) -> dict[str, object]:
         """Every other client stays connected. Two of 16 send large jobs, one with copy threads."""

@@ -23,10 +23,11 @@ class Gauge(NamedTuple):
     slack: float
 
 
-# Staging memory and clients' buffers come and go with the large jobs, and would hide a leak.
+# Staging memory and clients' buffers come and go with the load, and would hide a leak.
 PRIVATE = Gauge("private MiB", 2)
 DESCRIPTORS = Gauge("descriptors", 4)
-PINNED = Gauge("pinned MiB", 2)
+# Not their bytes, since libfftd's staging buffer is slow to reach its full size.
+BUFFERS = Gauge("buffers", 4)
 DEVICE = Gauge("device MiB", 2)
 CARD = Gauge("nvidia-smi MiB", 8)
 
@@ -71,7 +72,7 @@ def levels_off(readings: Sequence[float], slack: float) -> bool:
 
 class Recorder:
     def __init__(self, daemon: Daemon, has_card: bool) -> None:
-        gauges = [PRIVATE, DESCRIPTORS, PINNED, DEVICE, *([CARD] if has_card else [])]
+        gauges = [PRIVATE, DESCRIPTORS, BUFFERS, DEVICE, *([CARD] if has_card else [])]
         self.readings: dict[Gauge, list[float]] = {gauge: [] for gauge in gauges}
         self._daemon = daemon
         self._due = self._compiler_gone = 0.0
@@ -86,7 +87,7 @@ class Recorder:
         anonymous = memory_kib(status["pid"], "RssAnon") * 1024
         self.readings[PRIVATE].append((anonymous - status["staging_bytes"]) / MIB)
         self.readings[DESCRIPTORS].append(len(os.listdir(f"/proc/{status['pid']}/fd")))
-        self.readings[PINNED].append(status["usage"]["pinned_bytes"] / MIB)
+        self.readings[BUFFERS].append(status["usage"]["buffers"])
         self.readings[DEVICE].append(sum(d["memory"]["used"] for d in status["devices"]) / MIB)
         # While the compiler helper lives, its share of the card would hide a leak or pose as one.
         if status["compiler"]["plans"] != self._compiled:
@@ -95,8 +96,11 @@ class Recorder:
         if CARD in self.readings and now > self._compiler_gone and (used := card_mib()):
             self.readings[CARD].append(used)
 
-    def report(self) -> list[str]:
-        """Prints each gauge, and returns the faults."""
+    def report(self, judges_memory: bool) -> list[str]:
+        """Prints each gauge, and returns the faults.
+
+        Large jobs fill the device's cache of spools too slowly to tell that from a leak.
+        """
         faults = []
         is_long = len(self.readings[PRIVATE]) >= 3 * LEAST_READINGS
         print(f"{'median by quarter':<18}{1:>9}{2:>9}{3:>9}{4:>9}{'peak':>9}")
@@ -108,6 +112,9 @@ class Recorder:
             is_level = levels_off(readings, gauge.slack)
             figures = [*map(statistics.median, quarters(readings)), max(readings)]
             cells = "".join(f"{figure:9.1f}" for figure in figures)
+            if gauge not in (DESCRIPTORS, BUFFERS) and not judges_memory:
+                print(f"{gauge.name:<18}{cells}  not judged")
+                continue
             print(f"{gauge.name:<18}{cells}  {'level' if is_level else 'GROWS'}")
             faults += [] if is_level else [f"{gauge.name} does not level off"]
         return faults

@@ -74,11 +74,14 @@ def soak(target: Target, load: Load, jobs: int | None, seconds: int | None) -> N
         )
         print(describe(counts))
         is_long = time.monotonic() - start > gauges.LEAST_READINGS * gauges.INTERVAL_S
-        faults = recorder.report() + leftovers(daemon, idle_descriptors, counts_staging=is_long)
+        faults = recorder.report(judges_memory=not load.has_large) + leftovers(
+            daemon, idle_descriptors, counts_staging=is_long
+        )
         status = daemon.status()
         unchecked = status["jobs"]["completed"] - counts["checked"]
         if not 0 <= unchecked <= counts["abandoned"] + counts["cancelled"]:
             faults.append(f"fftd counts {status['jobs']['completed']} completed jobs")
+        print(f"{status['jobs']['ring']} came through rings")
         if faults:
             raise BenchError("; ".join(faults))
 
@@ -128,7 +131,6 @@ def measure(target: Target, load: Load, jobs: int) -> dict[str, float]:
 
 
 def growth(target: Target, load: Load, jobs: int) -> None:
-    load = replace(load, has_large=False)  # a few large jobs would outweigh all the rest
     loads = {
         "usual": load,
         f"{GROWTH}x job size": replace(load, scale=GROWTH),

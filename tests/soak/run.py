@@ -30,6 +30,7 @@ def read_arguments() -> argparse.Namespace:
     )
     mode.add_argument("--huge", choices=modes.HUGE_KINDS, help="run one job of --elements")
     parser.add_argument("--clients", type=positive, default=64, help="processes; default 64")
+    parser.add_argument("--large", action="store_true", help="some clients send large jobs too")
     parser.add_argument(
         "--life-ms", type=positive, default=3000, help="between --kills; default 3000"
     )
@@ -44,7 +45,7 @@ def read_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = read_arguments()
     target = modes.Target(arguments.prefix.resolve(), arguments.backend, arguments.flags)
-    load = modes.Load(arguments.clients, arguments.seed)
+    load = modes.Load(arguments.clients, arguments.seed, has_large=arguments.large)
     try:
         if arguments.huge:
             modes.huge(target, arguments.huge, arguments.elements)
