@@ -12,7 +12,9 @@
 
 static struct trigger *trigger;
 static bool may_meet_lost_handle, has_met_lost_handle;
-static struct fftd_options options = { .size = sizeof options, .connections = 3 };
+static struct fftd_options options = { .size = sizeof options,
+                                       .connections = 3,
+                                       .copy_threads = 2 };
 
 /* With a short patience, a busy machine is enough to make the daemon seem away. */
 static bool is_impatience(int code)
@@ -95,8 +97,10 @@ int main(int argc, char **argv)
     }
     starved_release(client);
     assert_no_outcome_left(client);
-    for (const char *const *key = (const char *[]){ "jobs", "buffers", "plans", NULL }; *key; key++)
-        support_await_usage(client, *key, 0);
+    support_await_usage(client, "jobs", 0);
+    support_await_usage(client, "buffers", 0);
+    if (strcmp(scene->name, "repeat") != 0) /* fftd_run() keeps its plan */
+        support_await_usage(client, "plans", 0);
     trigger->last = last;
     fftd_close(client);
     assert_int_equal(open_descriptors(), descriptors);

@@ -6,7 +6,7 @@
 #include "tests/library/feed.h"
 #include "tests/library/work.h"
 
-enum { JOBS = 12, PIECES = 4, COUNT = 64, SHARED_BYTES = 65536, MOST_SOCKETS = 64 };
+enum { JOBS = 12, REPEATS = 24, PIECES = 4, COUNT = 64, SHARED_BYTES = 65536, MOST_SOCKETS = 64 };
 
 static fftd_plan *plan, *filter_plan;
 static fftd_array *filter;
@@ -81,6 +81,23 @@ static void play_calls(fftd_client *client)
         SUCCEEDS(fftd_keep(client, kept));
         assert_ok(fftd_free(client, kept));
     }
+}
+
+/* Through the staging buffer in slices, with copy threads, before and after a restart. */
+static void play_large(fftd_client *client)
+{
+    for (int job = 0; job < 3; job++) {
+        if (job == 2)
+            cut_connections();
+        run(client, "fft cf32 40960x8");
+    }
+}
+
+/* Enough calls for fftd_run() to make a plan of its own, and to take the ring. */
+static void play_repeat(fftd_client *client)
+{
+    for (int job = 0; job < REPEATS; job++)
+        run(client, SMALL_SPEC);
 }
 
 static char *place_of(const struct work *work, int job)
@@ -218,6 +235,8 @@ static void play_reconnect_stream(fftd_client *client)
 const struct scene starved_scenes[] = {
     { "connect", play_connect },
     { "calls", play_calls },
+    { "large", play_large },
+    { "repeat", play_repeat },
     { "jobs", play_jobs },
     { "stream", play_stream },
     { "release", play_release },

@@ -12,7 +12,7 @@ from harness.daemon import UNJOINED, Daemon, wait_until
 from harness.jobs import assert_serves
 
 COMPUTING = ("start", "inline", "shared", "plans", "filters", "reductions", "streams", "merging")
-COMPUTING += ("ring", "wrapped", "tcp", "reload", "stop")
+COMPUTING += ("ring", "wrapped", "fused", "tcp", "reload", "stop")
 # What fails: the backend that it fails on, and the scenes.
 SWEEPS = {
     "allocation": ("faulty", (*COMPUTING, "monitoring", "duplex")),
@@ -42,6 +42,8 @@ def launch(kind, scene, trigger, folder):
     steering = {"calls_lose": 1} if kind == "device_loss" else {"compile_above": 512}
     if scene == "monitoring":
         steering["devices"] = 2
+    if scene == "fused":
+        flags += ("--fuse-limit", "1M")
     if "allocation" in kind:
         census, env = trigger, {}
     else:

@@ -147,6 +147,14 @@ def streams(stage):
     )
 
 
+def fused(stage):
+    """On a daemon with a fuse_limit."""
+    spectra = make_spec("fft", "cu8", [256], frame=64, window="own", form="power", reduce="mean")
+    for spec in (spectra, make_spec("convolve", "f32", [200], filter_shape=[9])):
+        stage.visit(run_jobs, ChainJob, spec, "inline", "inline")
+    stage.visit(run_stream, spectra | {"dtype": "f32", "shape": [0], "window": "hann", "group": 2})
+
+
 def ring(stage):
     def work(client, rng):
         client.open_ring()
