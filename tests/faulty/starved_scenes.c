@@ -172,6 +172,7 @@ static void run_stream(fftd_client *client, bool cuts)
     struct fftd_spec spec = support_spec("convolve f32 0 filter_shape=3");
     fftd_stream *stream;
     uint64_t room, id, start = 0, covered = 0, pushed = 0;
+    bool may_be_lost = false; /* the first piece that is pushed after the cut */
     spec.filter = has_filter(client) ? filter : NULL;
     if (!filter || !SUCCEEDS(fftd_stream_open(client, &spec, &stream)))
         return;
@@ -186,14 +187,17 @@ static void run_stream(fftd_client *client, bool cuts)
                                     .flags = number == PIECES ? FFTD_FLUSH : 0 };
         for (uint64_t i = 0; i < COUNT; i++)
             input[i] = feed_sample(pushed + i);
-        if (cuts && number == 2)
+        if (cuts && number == 2) {
             cut_connections();
+            may_be_lost = true;
+        }
         if (!SUCCEEDS(fftd_stream_push(stream, &piece, &id)))
             continue;
         pushed += COUNT;
         int code = fftd_wait(client, id, FFTD_FOREVER, &outcome);
-        if (!cuts || number != 2 || code != FFTD_DISCONNECTED)
+        if (!may_be_lost || code != FFTD_DISCONNECTED)
             SUCCEEDS(code);
+        may_be_lost = false;
         assert_true(outcome.id == id && (!code || (outcome.interrupted && !outcome.count)));
         if (outcome.interrupted) {
             assert_int_equal(outcome.gap_first, covered);
