@@ -125,8 +125,9 @@ static struct task *start_request(struct connection *connection, const struct fr
     struct decoded decoded;
     struct fault fault;
     struct request *request = &decoded.request;
-    bool is_malformed = id_is_taken ? tasks_check_id(&connection->session.tasks, frame->id, &fault)
-                                    : decode_request(frame, &decoded, &fault);
+    bool is_malformed =
+        (id_is_taken && tasks_check_id(&connection->session.tasks, frame->id, &fault)) ||
+        decode_request(frame, &decoded, &fault);
     request->session = &connection->session;
     request->descriptor = take_descriptor(connection, frame);
     request->receiver = NULL;

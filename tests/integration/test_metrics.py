@@ -229,7 +229,8 @@ def test_idle_connections_are_bounded_and_keep_nobody_out(start_daemon):
     before = sockets()
     idle = [connect(daemon) for _ in range(200)]
     assert http_get(daemon, "/ready")[0] == 200
-    assert sockets() <= before + 64
+    # The one that made way for the probe may be closed just after the response.
+    assert sockets() <= before + 64 + 1
     for peer in idle:
         peer.close()
     wait_until(lambda: sockets() <= before)
