@@ -250,9 +250,11 @@ static bool awaits_reply(const struct talk *talk)
 void talk_settle(struct talk *talk)
 {
     uint64_t deadline = deadline_of(talk);
-    do
+    do {
         talk_advance(talk);
-    while (awaits_reply(talk) && await(talk, POLLIN, deadline));
+        /* A flipped bit in a notice makes the talk unruly: its job may never end. */
+        deadline = smaller(deadline, deadline_of(talk));
+    } while (awaits_reply(talk) && await(talk, POLLIN, deadline));
     CHECK(talk->is_unruly || !awaits_reply(talk));
 }
 
