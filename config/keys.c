@@ -26,8 +26,7 @@ const struct key keys[] = {
     KEY("token_file", file, token_file, "none",
         "The tokens of TCP clients, one a line; none takes the systemd credential \"tokens\""),
     KEY("tcp_threads", count, tcp_threads, "auto",
-        "Threads that copy TCP clients' samples; auto is half the cores, up to 8, given four or "
-        "more",
+        "Threads that copy TCP samples; auto is half the cores, up to 8, or none under four cores",
         .least = 1, .most = 64, .needs_restart = true),
     KEY("backend", module, backend, "auto", "What runs the transforms", .choices = backends,
         .needs_restart = true),

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "client/library/close.h"
 #include "protocol/common/sizes.h"
 
 /* A signal undoes a whole fallocate(), so one large call might never end under a timer. */
@@ -39,7 +40,7 @@ void *memfd_map(const char *name, size_t bytes, int *descriptor)
     if (memory != MAP_FAILED)
         return memory;
     int error = errno;
-    memfd_close(descriptor);
+    close_once(descriptor);
     errno = error;
     return NULL;
 }
@@ -68,13 +69,6 @@ void *memfd_make(const char *name, size_t bytes, int *descriptor)
     if (!memory || !memfd_fill(*descriptor, memory, bytes))
         return memory;
     munmap(memory, bytes);
-    memfd_close(descriptor);
+    close_once(descriptor);
     return NULL;
-}
-
-void memfd_close(int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
 }

@@ -17,7 +17,4 @@ int memfd_fill(int descriptor, void *memory, size_t bytes);
 /* All three steps, for the library's own use. NULL, with a descriptor of -1, on failure. */
 void *memfd_make(const char *name, size_t bytes, int *descriptor);
 
-/* Closes a descriptor unless it is -1, and makes it so. */
-void memfd_close(int *descriptor);
-
 #endif

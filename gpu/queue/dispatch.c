@@ -25,7 +25,7 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
         job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
     job->has_started = true;
     *chunk = (struct chunk){ .job = job, .part = job->next, .action = gate_next(job) };
-    bool is_program = job->recipe->program.commands > 0;
+    bool is_program = recipe_is_program(job->recipe);
     if (is_program)
         chunk->part = chain_whole(&job->recipe->chain);
     TAILQ_INSERT_TAIL(&job->running, chunk, link);

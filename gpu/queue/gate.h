@@ -37,6 +37,11 @@ struct location {
     uint64_t wrap;
 };
 
+static inline char *location_at(struct location location, uint64_t offset)
+{
+    return location.memory + (location.wrap ? offset % location.wrap : offset);
+}
+
 /* Sizes the spools for a job with these operands, of which it reads only the wraps. */
 void gate_init(struct gate *gate, const struct recipe *recipe, const struct layout *layout,
                const struct operands *operands);

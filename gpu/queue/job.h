@@ -60,6 +60,11 @@ struct recipe {
     } program;
 };
 
+static inline bool recipe_is_program(const struct recipe *recipe)
+{
+    return recipe->program.commands > 0;
+}
+
 /* Jobs that run on one worker, in the order of their submission. It must outlive them. */
 struct sequence {
     TAILQ_HEAD(, job) waiting; /* only the first is in a backlog */

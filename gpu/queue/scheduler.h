@@ -63,8 +63,8 @@ void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct
 
 struct progress {
     struct job *job;
-    uint64_t input_consumed,
-        output_ready; /* bytes, from the start; only for a job that reports progress */
+    /* Bytes from the start; only for a job that reports progress. */
+    uint64_t input_consumed, output_ready;
     bool is_done;
 };
 size_t scheduler_collect(struct scheduler *scheduler, struct progress *news, size_t capacity);

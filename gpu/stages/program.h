@@ -9,8 +9,7 @@
 #define PROGRAM_THREADS 512
 #define PROGRAMS_MOST 128
 #define PROGRAM_MOST_PASSES 16
-/* An FFT's length may have no greater prime factor. A pass of this radix reads each point so often.
- */
+/* The greatest prime factor of an FFT's length. A pass of radix R reads each point R times. */
 #define PROGRAM_LARGEST_RADIX 31
 
 /* It combines `radix` transforms of `done` points into one, along an axis of `length` whose points

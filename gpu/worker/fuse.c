@@ -74,14 +74,14 @@ static bool take_room(struct vacancy *vacancy, const struct recipe *recipe)
     return true;
 }
 
-/* A stream's next piece waits once its last is taken, so only the first job's stream can have two.
- */
+/* A launch takes one piece of a stream. Later pieces enter the backlog only as earlier ones are
+ * taken, so only the slot's first job can have a successor waiting. */
 static enum joining judge(void *context, const struct job *job)
 {
     struct vacancy *vacancy = context;
     struct slot *slot = vacancy->slot;
     const struct recipe *recipe = job->recipe;
-    if (!recipe->program.commands ||
+    if (!recipe_is_program(recipe) ||
         recipe->chain.fft.is_double != slot->recipe->chain.fft.is_double ||
         (job->sequence && job->sequence == slot->job->sequence))
         return JOIN_NOT;

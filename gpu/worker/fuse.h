@@ -5,8 +5,7 @@
 
 #include "gpu/worker/worker.h"
 
-/* False unless the recipe's jobs are small enough. Otherwise `fused` is their recipe as a program.
- */
+/* Fills `fused` with the recipe as a program. False if its jobs cannot run as one. */
 bool fuse_prepare(const struct recipe *recipe, struct recipe *fused, const struct cut_rules *rules);
 
 /* Adds to an express slot, whose first job is a program, the waiting jobs that can join it. */

@@ -93,7 +93,7 @@ struct route pipeline_route(const struct target *target, enum backlog lane, cons
     const struct chain *chain = &job->recipe->chain;
     const struct operands *operands = &job->operands;
     bool is_host = target->info.is_host, is_express = lane == BACKLOG_EXPRESS;
-    if (job->recipe->program.commands)
+    if (recipe_is_program(job->recipe))
         return (struct route){ .is_merged = true };
     if (!is_express && !is_host)
         return route_copied(chain, &job->recipe->cut);
@@ -129,8 +129,9 @@ static char *part_of(const struct slot *slot, const struct chain_side *side, str
 {
     /* A job may take or give no samples, and C forbids adding even 0 to NULL. */
     static char nothing;
-    uint64_t offset = extent_of(&slot->recipe->chain, side, slot->part).offset;
-    return (place.memory ? place.memory : &nothing) + (place.wrap ? offset % place.wrap : offset);
+    if (!place.memory)
+        place.memory = &nothing;
+    return location_at(place, extent_of(&slot->recipe->chain, side, slot->part).offset);
 }
 
 static void compute(const struct target *target, enum queue queue, struct slot *slot, char *memory,
@@ -218,7 +219,7 @@ static void launch_copy(const struct target *target, struct slot *slot)
     struct location window = is_fill ? (struct location){ operands->input, operands->input_wrap }
                                      : (struct location){ operands->output, operands->output_wrap };
     mark(target, queue, slot, is_fill ? MARK_UPLOAD_START : MARK_DOWNLOAD_START);
-    transfer(target, queue, window, &extent, spool.memory + extent.offset % spool.wrap);
+    transfer(target, queue, window, &extent, location_at(spool, extent.offset));
     mark(target, queue, slot, is_fill ? MARK_UPLOAD_END : MARK_DOWNLOAD_END);
 }
 
@@ -233,7 +234,7 @@ static void launch_compute(const struct target *target, enum queue queue, struct
         mark(target, queue, slot, MARK_COMPUTE_START);
     /* A warm-up has no operands. It computes on whatever its slot holds, if it has one, which makes
      * the driver load the kernels. */
-    if (slot->recipe->program.commands)
+    if (recipe_is_program(slot->recipe))
         compute_fused(target, slot, scratch);
     else if (slot->route.is_merged)
         compute_merged(target, slot, scratch);

@@ -10,22 +10,18 @@ struct rows {
     uint64_t width, height, host_pitch, device_pitch;
 };
 
-static char *address_of(const struct rows *rows)
-{
-    return rows->host.memory + (rows->host.wrap ? rows->offset % rows->host.wrap : rows->offset);
-}
-
 /* The bytes from the first row's start that one copy can reach. */
 static uint64_t reach_of(const struct target *target, const struct rows *rows)
 {
-    uint64_t in_slice = target->pin_slice - (uintptr_t)address_of(rows) % target->pin_slice;
+    uintptr_t start = (uintptr_t)location_at(rows->host, rows->offset);
+    uint64_t in_slice = target->pin_slice - start % target->pin_slice;
     uint64_t wrap = rows->host.wrap;
     return wrap ? smaller(in_slice, wrap - rows->offset % wrap) : in_slice;
 }
 
 static void copy_rows(const struct target *target, enum queue queue, struct rows rows)
 {
-    char *host = address_of(&rows);
+    char *host = location_at(rows.host, rows.offset);
     struct device_copy up = { rows.device_memory, host,           rows.width, rows.height,
                               rows.device_pitch,  rows.host_pitch };
     struct device_copy down = { host,        rows.device_memory, rows.width,

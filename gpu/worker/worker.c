@@ -114,7 +114,7 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
     slot->is_timed = slot->job->is_timed;
     if (slot->plan)
         plan_cache_use(&worker->plans, slot->plan, slot->job->keep);
-    if (slot->recipe->program.commands)
+    if (recipe_is_program(slot->recipe))
         fuse_batch(worker, slot);
     else if (lane == &worker->express)
         merge_batch(worker, slot);

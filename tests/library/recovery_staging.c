@@ -7,11 +7,6 @@
 /* Many windows long. */
 #define HUGE_SPEC "fft cf64 400003x3"
 
-static long ring_jobs(fftd_client *client)
-{
-    return support_status_number(client, "\"jobs\":{", "ring");
-}
-
 /* Drives the job until the start of its output changes. The rest is then still to come. */
 static void await_first_result(const struct work *work)
 {
@@ -62,7 +57,7 @@ CLIENT_TEST(a_job_in_place_is_not_entered_in_a_dead_daemons_ring)
     outage_kill(outage_pid(client));
     work_submit(work, plan, 0);
     work_finish(work);
-    assert_int_equal(ring_jobs(client), 1);
+    assert_int_equal(support_ring_jobs(client), 1);
     long rings;
     support_mapped_bytes(RING_MEMFD, &rings);
     assert_int_equal(rings, 1);
@@ -73,9 +68,9 @@ CLIENT_TEST(what_completed_in_the_ring_before_the_kill_counts)
     fftd_plan *plan = support_plan(client, SMALL_SPEC);
     struct work *work = work_create(client, SMALL_SPEC, WORK_IN_PLACE | WORK_SHARED);
     fftd_client *onlooker = support_client();
-    long before = ring_jobs(onlooker);
+    long before = support_ring_jobs(onlooker);
     work_submit(work, plan, FFTD_NO_WAIT);
-    for (int64_t deadline = support_now_ms() + PATIENCE_MS; ring_jobs(onlooker) == before;
+    for (int64_t deadline = support_now_ms() + PATIENCE_MS; support_ring_jobs(onlooker) == before;
          usleep(1000))
         assert_true(support_now_ms() < deadline);
     outage_kill(outage_pid(onlooker));
@@ -85,8 +80,8 @@ CLIENT_TEST(what_completed_in_the_ring_before_the_kill_counts)
 
 static void run_until_it_takes_the_ring(fftd_client *client)
 {
-    long before = ring_jobs(client);
-    for (int calls = 0; ring_jobs(client) == before; calls++) {
+    long before = support_ring_jobs(client);
+    for (int calls = 0; support_ring_jobs(client) == before; calls++) {
         assert_in_range(calls, 0, 10000);
         work_run(work_create(client, SMALL_SPEC, WORK_ORDINARY));
     }

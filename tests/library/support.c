@@ -89,6 +89,11 @@ void support_await_rest(fftd_client *client)
     }
 }
 
+long support_ring_jobs(fftd_client *client)
+{
+    return support_status_number(client, "\"jobs\":{", "ring");
+}
+
 long support_mapped_bytes(const char *memfd, long *count)
 {
     char line[512];

@@ -50,6 +50,9 @@ bool support_is_readable(fftd_client *client, int timeout_ms);
 /* Fails unless the descriptor goes quiet with no outcome. A pool may first have plans to copy. */
 void support_await_rest(fftd_client *client);
 
+/* The jobs that have come to the daemon through any ring. */
+long support_ring_jobs(fftd_client *client);
+
 /* The bytes that this process maps of memfds with this name. `count` may be NULL. */
 #define STAGING_MEMFD "memfd:fftd-staging"
 #define RING_MEMFD "memfd:fftd-ring"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "client/library/calls/client.h"
+#include "client/library/close.h"
 #include "client/library/error.h"
 #include "client/library/memfd.h"
 #include "protocol/common/sizes.h"
@@ -90,7 +91,7 @@ static void discard(struct buffer *buffer)
 {
     if (buffer->mapping.memory)
         munmap(buffer->mapping.memory, buffer->mapping.bytes);
-    memfd_close(&buffer->handle.descriptor);
+    close_once(&buffer->handle.descriptor);
     free(buffer);
 }
 

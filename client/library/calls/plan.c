@@ -4,17 +4,9 @@
 
 #include "client/library/calls/public_spec.h"
 #include "client/library/error.h"
-#include "protocol/spec_codec.h"
-
-static void write_plan(const struct request *request, struct writer *writer)
-{
-    const fftd_plan *plan = (const fftd_plan *)request->held[HELD_SUBJECT];
-    writer_u64(writer, "handle", plan->handle.number);
-    spec_encode(&plan->spec, writer);
-}
 
 static const struct handle_kind plan_kind = {
-    .create = { .op = "plan", .size = sizeof(struct request), .write = write_plan },
+    .create = { .op = "plan", .size = sizeof(struct request), .write = plan_write },
     .wants_ring = true,
     .destroy = handle_free_memory,
 };

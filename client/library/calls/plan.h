@@ -3,7 +3,7 @@
 #define CLIENT_LIBRARY_CALLS_PLAN_H
 
 #include "client/library/calls/array.h"
-#include "protocol/spec.h"
+#include "protocol/spec_codec.h"
 
 /* Only the handle changes after it is made, so the rest needs no lock. */
 struct fftd_plan {
@@ -13,5 +13,13 @@ struct fftd_plan {
     struct layout layout;
     struct arrays arrays;
 };
+
+/* The keys of the request that creates it. */
+static inline void plan_write(const struct request *request, struct writer *writer)
+{
+    const fftd_plan *plan = (const fftd_plan *)request->held[HELD_SUBJECT];
+    writer_u64(writer, "handle", plan->handle.number);
+    spec_encode(&plan->spec, writer);
+}
 
 #endif

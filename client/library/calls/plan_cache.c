@@ -3,31 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/library/calls/plan.h"
 #include "client/library/pool/dispatch.h"
 #include "client/library/pool/member.h"
 #include "client/library/pool/replication.h"
 #include "protocol/common/sizes.h"
-#include "protocol/spec_codec.h"
 
 /* A longer job hardly notices the socket. */
 #define MOST_JOB_BYTES (256 * KIB)
 /* A plan is asked for at this many misses, and again at each power of two. */
 #define MISSES_TO_PLAN 16
 
-struct cached_plan {
-    struct handle handle;
-    struct spec spec;
-};
-
-static void write_plan(const struct request *request, struct writer *writer)
-{
-    const struct cached_plan *plan = (const struct cached_plan *)request->held[HELD_SUBJECT];
-    writer_u64(writer, "handle", plan->handle.number);
-    spec_encode(&plan->spec, writer);
-}
-
 static const struct handle_kind cached_plan_kind = {
-    .create = { .op = "plan", .size = sizeof(struct request), .write = write_plan },
+    .create = { .op = "plan", .size = sizeof(struct request), .write = plan_write },
     .is_dispensable = true,
     .wants_ring = true,
     .destroy = handle_free_memory,
@@ -43,11 +31,11 @@ static void drop_plan(struct plan_cache_entry *entry)
 static void ask_for_plan(struct plan_cache_entry *entry, struct connection *connection)
 {
     drop_plan(entry);
-    struct cached_plan *plan = malloc(sizeof *plan);
+    fftd_plan *plan = malloc(sizeof *plan);
     if (!plan)
         return;
-    *plan = (struct cached_plan){ .handle = { .kind = &cached_plan_kind, .descriptor = -1 },
-                                  .spec = entry->spec };
+    *plan = (fftd_plan){ .handle = { .kind = &cached_plan_kind, .descriptor = -1 },
+                         .spec = entry->spec };
     if (handle_register(member_of(connection)->pool, &plan->handle))
         return;
     entry->plan = &plan->handle;

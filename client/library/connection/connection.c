@@ -3,8 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "client/library/close.h"
 #include "client/library/error.h"
-#include "client/library/memfd.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
@@ -37,11 +37,9 @@ void connection_release(struct connection *connection)
 
 void connection_close_descriptors(struct connection *connection)
 {
-    if (connection->socket >= 0)
-        close(connection->socket);
-    connection->socket = -1;
-    memfd_close(&connection->ring.descriptor);
-    memfd_close(&connection->staging.descriptor);
+    close_once(&connection->socket);
+    close_once(&connection->ring.descriptor);
+    close_once(&connection->staging.descriptor);
 }
 
 int connection_dial(struct connection *connection, struct address *address, unsigned attempt,

@@ -54,7 +54,7 @@ struct request *request_create_with_output(struct connection *connection,
     return request;
 }
 
-static void write_free(const struct request *request, struct writer *writer)
+void request_write_handle(const struct request *request, struct writer *writer)
 {
     writer_u64(writer, "handle", request->target);
 }
@@ -62,7 +62,7 @@ static void write_free(const struct request *request, struct writer *writer)
 static const struct request_kind free_kind = {
     .op = "free",
     .size = sizeof(struct request),
-    .write = write_free,
+    .write = request_write_handle,
 };
 
 struct request *request_create_free(struct connection *connection, uint64_t handle)

@@ -139,6 +139,9 @@ struct request *request_create(struct connection *connection, const struct reque
 struct request *request_create_with_output(struct connection *connection,
                                            const struct request_kind *kind, uint64_t bytes);
 
+/* The `write` of a kind whose only key is the handle in `target`. */
+void request_write_handle(const struct request *request, struct writer *writer);
+
 /* The "free" of a handle. Made ahead of time, it lets releasing the handle never fail. */
 struct request *request_create_free(struct connection *connection, uint64_t handle);
 

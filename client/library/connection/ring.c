@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "client/library/close.h"
 #include "client/library/connection/connection.h"
 #include "client/library/connection/progress.h"
 #include "client/library/memfd.h"
@@ -16,7 +17,7 @@ static const struct request_kind ring_kind = {
 static void on_answer(struct request *request)
 {
     struct ring_end *ring = &request->connection->ring;
-    memfd_close(&ring->descriptor);
+    close_once(&ring->descriptor);
     if (request->fault.code)
         ring_close(ring);
     else
@@ -49,7 +50,7 @@ void ring_close(struct ring_end *ring)
         return;
     if (ring->shared != ring->polled)
         munmap(ring->shared, sizeof *ring->shared);
-    memfd_close(&ring->descriptor);
+    close_once(&ring->descriptor);
     *ring =
         (struct ring_end){ .polled = ring->polled, .descriptor = -1, .is_wanted = ring->is_wanted };
 }

@@ -31,8 +31,7 @@ void ring_request(struct connection *connection);
 /* Leaves the requests where they stand. */
 void ring_close(struct ring_end *ring);
 
-/* Sends a queued job whose operands both lie in shared buffers. False if it must take the socket.
- */
+/* Sends a queued job whose operands both lie in shared memory. False if it needs the socket. */
 bool ring_submit(struct connection *connection, struct request *request);
 
 /* Answers the jobs that have completed. A fault ends the connection. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "client/library/close.h"
 #include "client/library/connection/connection.h"
 #include "client/library/memfd.h"
 #include "protocol/common/clock.h"
@@ -53,23 +54,18 @@ static void replace_current(struct staging *staging, struct staging_buffer *buff
     free_if_unused(staging, old);
 }
 
-static void write_buffer(const struct request *request, struct writer *writer)
-{
-    writer_u64(writer, "handle", request->target);
-}
-
 static const struct request_kind buffer_kind = {
     .op = "buffer",
     .size = sizeof(struct request),
     .sends_descriptor = true,
-    .write = write_buffer,
+    .write = request_write_handle,
 };
 
 static void end_growth(struct staging *staging, bool has_failed)
 {
     struct staging_buffer *buffer = staging->pending;
     staging->pending = NULL;
-    memfd_close(&staging->descriptor);
+    close_once(&staging->descriptor);
     if (has_failed) {
         if (buffer)
             discard(buffer);
@@ -281,7 +277,7 @@ void staging_close(struct staging *staging)
             leave_room(TAILQ_FIRST(&buffer->jobs));
         discard(buffer);
     }
-    memfd_close(&staging->descriptor);
+    close_once(&staging->descriptor);
     *staging = (struct staging){ .descriptor = -1 };
 }
 

@@ -47,8 +47,7 @@ uint64_t staging_deadline(const struct staging *staging);
 /* Takes its room back, if it has any. */
 void staging_release(struct request *request);
 
-/* Gives the buffer up for a while, so that the program can have the quota. Its jobs still finish.
- */
+/* Gives the buffer up for a while, to leave the quota to the program. Its jobs still finish. */
 void staging_yield(struct staging *staging);
 
 /* Whether the daemon still needs a buffer that was given up. */

@@ -5,10 +5,10 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "client/library/close.h"
 #include "client/library/error.h"
 #include "client/library/pool/pool.h"
 #include "protocol/common/clock.h"
-#include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
 #define WATCH_AGAIN_NS (10 * NS_PER_MS)
@@ -21,10 +21,9 @@ void descriptor_init(struct descriptor *descriptor)
 
 void descriptor_close(struct descriptor *descriptor)
 {
-    const int parts[] = { descriptor->epoll, descriptor->outcomes, descriptor->timer };
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i] >= 0)
-            close(parts[i]);
+    close_once(&descriptor->epoll);
+    close_once(&descriptor->outcomes);
+    close_once(&descriptor->timer);
     descriptor_init(descriptor);
 }
 

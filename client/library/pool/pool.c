@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "client/library/close.h"
 #include "client/library/error.h"
 #include "client/library/pool/bulk.h"
 #include "client/library/pool/dispatch.h"
@@ -56,13 +56,6 @@ void pool_lock(struct pool *pool)
     pool->contenders++;
     pthread_mutex_lock(&pool->lock);
     pool->contenders--;
-}
-
-static void close_once(int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
 }
 
 void pool_close_descriptors(struct pool *pool)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/factors.h"
 #include "tests/bench/programs/fftw_work.h"
 #include "tests/bench/programs/program.h"
 
@@ -17,14 +18,10 @@ struct convolutions {
 /* The least even length with no prime factor above 5, which FFTW is fast at. */
 static uint64_t fast_length(uint64_t least)
 {
-    for (uint64_t length = least + least % 2;; length += 2) {
-        uint64_t rest = length;
-        for (uint64_t factor = 2; factor <= 5; factor++)
-            while (rest % factor == 0)
-                rest /= factor;
-        if (rest == 1)
-            return length;
-    }
+    uint64_t length = least + least % 2;
+    while (rough_part(length, 5) != 1)
+        length += 2;
+    return length;
 }
 
 static void run(struct fftw_work *base, void *input, void *output)
