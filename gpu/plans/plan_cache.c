@@ -140,6 +140,7 @@ enum trim plan_cache_trim(struct plan_cache *cache, struct plan_bounds bounds)
             continue;
         leave_recent(cache, plan);
         tdelete(plan, &cache->tree, compare);
+        subtract(&cache->cached, plan);
         cache->evictions++;
         evict(cache, plan);
         over = surplus_of(cache, bounds, true);
@@ -172,6 +173,19 @@ static void forget(struct plan_cache *cache, struct plan *plan)
     free(plan);
 }
 
+/* Room was made when the plan was ordered, but one that was built beside it may have taken that.
+ * The trim counts the new plan, and cannot evict it, since it is not yet among the recent. */
+static void admit(struct plan_cache *cache, struct plan *plan)
+{
+    if (!is_oversized(cache, plan))
+        plan_cache_trim(cache, (struct plan_bounds){ .count = cache->most_count,
+                                                     .bytes = cache->most_bytes,
+                                                     .keeps_oversized = true,
+                                                     .device_bytes = UINT64_MAX });
+    join_recent(cache, plan, false);
+    add(&cache->cached, plan);
+}
+
 bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct fault *outcome)
 {
     struct plan *plan;
@@ -187,7 +201,7 @@ bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct f
     if (plan->fault.code) {
         forget(cache, plan);
     } else if (tsearch(plan, &cache->tree, compare)) {
-        join_recent(cache, plan, false);
+        admit(cache, plan);
     } else {
         fault_no_memory(outcome);
         evict(cache, plan);

@@ -17,9 +17,11 @@ struct plan_cache {
     void *tree;
     struct plan_list recent; /* the plans that may be evicted, oldest first */
     struct plan_list kept_plans;
-    /* A plan counts in `all` from the order to build it until it is destroyed, and at any moment
-     * in at most one of the others. An oversized one exceeds most_bytes by itself. */
-    struct plan_tally all, building, kept, oversized, evicted;
+    /* A plan counts in `all` from the order to build it until it is destroyed, and meanwhile in one
+     * of the next three. */
+    struct plan_tally all, building, cached, evicted;
+    /* Among the cached. An oversized plan exceeds most_bytes by itself, and is not kept. */
+    struct plan_tally kept, oversized;
     _Atomic uint64_t hits, misses, evictions;
 };
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.daemon import wait_until
 from harness.jobs import PLACEMENTS, SMALL, Job, assert_serves, run_checked, run_together
 from harness.reference import make_spec, rows_spec
 
@@ -94,6 +95,33 @@ def test_the_cache_is_bounded_by_bytes(start_daemon, rng):
 
     limit = max(sizes_of_cache()) * 2 // 3
     assert max(sizes_of_cache("--plan-cache-bytes", limit)) <= limit
+
+
+@pytest.mark.backends("faulty")
+@pytest.mark.parametrize("bound", ["count", "bytes"])
+def test_plans_built_side_by_side_stay_within_the_bound(start_daemon, rng, bound):
+    """A chunk that never ends keeps the worker from resting, when it would trim the cache too."""
+
+    def run_pairs(*flags):
+        daemon = start_daemon(*flags, faulty={"plan_ms": 50, "stall_length": 100})
+        clients = daemon.connect(), daemon.connect()
+        Job(daemon.connect(), rng, rows_spec("fft", 32, 400, 100), "shared").submit()
+        wait_until(lambda: device(clients[0])["queue"]["wait_ns"] > 0)
+        for lengths in ((2003, 2011), (2017, 2027), (2029, 2039)):
+            specs = [rows_spec("fft", 32, 1, length) for length in lengths]
+            jobs = [Job(each, rng, spec).submit() for each, spec in zip(clients, specs)]
+            for job in jobs:
+                yield device(job.client)["plan_cache"]
+                job.check()
+            yield device(clients[0])["plan_cache"]
+        daemon.kill()
+
+    *_, full = run_pairs()
+    limit = 3 if bound == "count" else full["bytes"] // 2
+    seen = list(run_pairs(f"--plan-cache-{bound}", limit))
+    assert seen[-1]["evictions"] > 0
+    kept = seen[-1]["kept"] if bound == "count" else 0
+    assert max(cache[bound] for cache in seen) <= limit + kept
 
 
 @pytest.mark.quick
