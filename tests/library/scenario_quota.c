@@ -1,4 +1,5 @@
 /* What the library makes for itself, on a daemon with room for 10 MiB in buffers and one plan. */
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "tests/library/work.h"
@@ -80,6 +81,41 @@ CLIENT_TEST(a_cached_plan_makes_way_for_the_programs_own)
         work_run(work_create(client, SMALL_SPEC, WORK_ORDINARY));
 }
 
+/* The 16th call asks for the plan, and does not wait for it. */
+CLIENT_TEST(even_while_it_is_being_made)
+{
+    for (int round = 0; round < 30; round++) {
+        fftd_client *fresh = support_client();
+        for (int i = 0; i < 16; i++)
+            work_run(work_create(fresh, SMALL_SPEC, WORK_ORDINARY));
+        support_plan(fresh, SMALL_SPEC);
+        fftd_close(fresh);
+        support_await_usage(client, "plans", 0);
+    }
+}
+
+struct team {
+    fftd_client *client;
+    atomic_bool is_done;
+};
+
+static void plan_or_run(void *shared, int index)
+{
+    struct team *team = shared;
+    while (index > 0 && !team->is_done)
+        work_run(work_create(team->client, SMALL_SPEC, WORK_ORDINARY));
+    for (int round = 0; index == 0 && round < 20; round++) {
+        support_await_usage(team->client, "plans", 1);
+        fftd_plan_destroy(support_plan(team->client, SMALL_SPEC));
+    }
+    team->is_done = true;
+}
+
+CLIENT_TEST(and_while_other_threads_use_it)
+{
+    support_run_threads(3, plan_or_run, &(struct team){ .client = client });
+}
+
 #define UNUSED_CASE(name) cmocka_unit_test_setup_teardown(name, connect_to_unused, support_close)
 
 int main(void)
@@ -90,6 +126,8 @@ int main(void)
         UNUSED_CASE(the_staging_buffer_makes_way_for_the_programs_own),
         UNUSED_CASE(and_for_an_array),
         UNUSED_CASE(a_cached_plan_makes_way_for_the_programs_own),
+        UNUSED_CASE(even_while_it_is_being_made),
+        UNUSED_CASE(and_while_other_threads_use_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

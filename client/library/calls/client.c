@@ -58,7 +58,7 @@ static int yield_and_ask_again(fftd_client *client, struct handle *handle)
 {
     struct pool *pool = &client->pool;
     struct staging *staging = &handle->home->staging;
-    bool has_freed = handle->kind->wants_ring && plan_cache_clear(&client->plan_cache);
+    bool has_freed = handle->kind->wants_ring && plan_cache_yield(&client->plan_cache, pool);
     uint64_t refund_by = 0;
     if (handle->kind->is_pinned) {
         staging_yield(staging);

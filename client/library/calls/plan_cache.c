@@ -6,7 +6,9 @@
 #include "client/library/calls/plan.h"
 #include "client/library/pool/dispatch.h"
 #include "client/library/pool/member.h"
+#include "client/library/pool/pool.h"
 #include "client/library/pool/replication.h"
+#include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
 /* A longer job hardly notices the socket. */
@@ -73,17 +75,29 @@ struct handle *plan_cache_find(struct plan_cache *cache, const struct request *j
         entry->misses = 0;
         return entry->plan;
     }
-    if (++entry->misses >= MISSES_TO_PLAN && entry->misses == power_of_two_below(entry->misses))
+    if (!cache->yielders && ++entry->misses >= MISSES_TO_PLAN &&
+        entry->misses == power_of_two_below(entry->misses)) {
+        cache->has_asked = true;
         ask_for_plan(entry, connection);
+    }
     return NULL;
 }
 
-bool plan_cache_clear(struct plan_cache *cache)
+static bool has_no_cached_plan(const void *pool)
 {
-    bool had_plans = false;
-    for (unsigned i = 0; i < PLAN_CACHE_ENTRIES; i++) {
-        had_plans |= cache->entries[i].plan != NULL;
+    const struct handle *handle;
+    TAILQ_FOREACH (handle, &((const struct pool *)pool)->handles, link)
+        if (handle->kind == &cached_plan_kind)
+            return false;
+    return true;
+}
+
+bool plan_cache_yield(struct plan_cache *cache, struct pool *pool)
+{
+    for (unsigned i = 0; i < PLAN_CACHE_ENTRIES; i++)
         drop_plan(&cache->entries[i]);
-    }
-    return had_plans;
+    cache->yielders++;
+    loop_wait(pool, has_no_cached_plan, pool, CLOCK_NEVER);
+    cache->yielders--;
+    return cache->has_asked;
 }
