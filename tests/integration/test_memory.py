@@ -109,7 +109,7 @@ def test_plans_built_side_by_side_stay_within_the_bound(start_daemon, rng, bound
         wait_until(lambda: device(clients[0])["queue"]["wait_ns"] > 0)
         for lengths in ((2003, 2011), (2017, 2027), (2029, 2039)):
             specs = [rows_spec("fft", 32, 1, length) for length in lengths]
-            jobs = [Job(each, rng, spec).submit() for each, spec in zip(clients, specs)]
+            jobs = [Job(clients[i], rng, spec).submit() for i, spec in enumerate(specs)]
             for job in jobs:
                 yield device(job.client)["plan_cache"]
                 job.check()
