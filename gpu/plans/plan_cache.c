@@ -151,6 +151,14 @@ enum trim plan_cache_trim(struct plan_cache *cache, struct plan_bounds bounds)
     return over.of_cache || over.of_device ? TRIM_PENDING : TRIM_DONE;
 }
 
+void plan_cache_trim_to_limits(struct plan_cache *cache, bool keeps_oversized)
+{
+    plan_cache_trim(cache, (struct plan_bounds){ .count = cache->most_count,
+                                                 .bytes = cache->most_bytes,
+                                                 .keeps_oversized = keeps_oversized,
+                                                 .device_bytes = UINT64_MAX });
+}
+
 int plan_cache_build(struct plan_cache *cache, const struct plan_key *key,
                      const struct origin *origin, struct plan **result, struct fault *fault)
 {
@@ -174,14 +182,11 @@ static void forget(struct plan_cache *cache, struct plan *plan)
 }
 
 /* Room was made when the plan was ordered, but one that was built beside it may have taken that.
- * The trim counts the new plan, and cannot evict it, since it is not yet among the recent. */
-static void admit(struct plan_cache *cache, struct plan *plan)
+ * The trim counts the new plan, and cannot evict it, since it is not yet in `recent`. */
+static void insert_built(struct plan_cache *cache, struct plan *plan)
 {
     if (!is_oversized(cache, plan))
-        plan_cache_trim(cache, (struct plan_bounds){ .count = cache->most_count,
-                                                     .bytes = cache->most_bytes,
-                                                     .keeps_oversized = true,
-                                                     .device_bytes = UINT64_MAX });
+        plan_cache_trim_to_limits(cache, true);
     join_recent(cache, plan, false);
     add(&cache->cached, plan);
 }
@@ -201,7 +206,7 @@ bool plan_cache_collect(struct plan_cache *cache, struct plan_key *key, struct f
     if (plan->fault.code) {
         forget(cache, plan);
     } else if (tsearch(plan, &cache->tree, compare)) {
-        admit(cache, plan);
+        insert_built(cache, plan);
     } else {
         fault_no_memory(outcome);
         evict(cache, plan);

@@ -18,9 +18,9 @@ struct plan_cache {
     struct plan_list recent; /* the plans that may be evicted, oldest first */
     struct plan_list kept_plans;
     /* A plan counts in `all` from the order to build it until it is destroyed, and meanwhile in one
-     * of the next three. */
+     * of the next three. Each is stored, since another thread would misread a difference. */
     struct plan_tally all, building, cached, evicted;
-    /* Among the cached. An oversized plan exceeds most_bytes by itself, and is not kept. */
+    /* Parts of `cached`. An oversized plan is one in `recent` that exceeds most_bytes by itself. */
     struct plan_tally kept, oversized;
     _Atomic uint64_t hits, misses, evictions;
 };
@@ -52,6 +52,9 @@ enum trim { TRIM_DONE, TRIM_PENDING, TRIM_BLOCKED };
 /* Evicts until the plans are within the bounds. TRIM_PENDING: ask again once the planner has ended
  * something. TRIM_BLOCKED: plans in use stand in the way. */
 enum trim plan_cache_trim(struct plan_cache *cache, struct plan_bounds bounds);
+
+/* Evicts what is not in use until most_count and most_bytes hold. */
+void plan_cache_trim_to_limits(struct plan_cache *cache, bool keeps_oversized);
 
 /* Orders a plan. Until it is collected, the caller may only mark it as abandoned. */
 int plan_cache_build(struct plan_cache *cache, const struct plan_key *key,

@@ -185,9 +185,7 @@ static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
     if (!worker->bulk.running && !worker->express.running) {
         worker->waiting_since = 0;
         /* A plan that exceeds the cache by itself stays only while there is work. */
-        plan_cache_trim(&worker->plans, (struct plan_bounds){ .count = worker->plans.most_count,
-                                                              .bytes = worker->plans.most_bytes,
-                                                              .device_bytes = UINT64_MAX });
+        plan_cache_trim_to_limits(&worker->plans, false);
         if (!worker->bulk.is_holding)
             table_cache_trim(&worker->tables, &worker->target, UINT64_MAX, NULL);
         scheduler_wait(worker->scheduler, seen, worker->building.count ? BUILDING_REVIEW_NS : 0);

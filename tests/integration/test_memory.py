@@ -116,8 +116,7 @@ def test_plans_built_side_by_side_stay_within_the_bound(start_daemon, rng, bound
             yield device(clients[0])["plan_cache"]
         daemon.kill()
 
-    *_, full = run_pairs()
-    limit = 3 if bound == "count" else full["bytes"] // 2
+    limit = 3 if bound == "count" else list(run_pairs())[-1]["bytes"] // 2
     seen = list(run_pairs(f"--plan-cache-{bound}", limit))
     assert seen[-1]["evictions"] > 0
     kept = seen[-1]["kept"] if bound == "count" else 0

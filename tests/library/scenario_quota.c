@@ -102,9 +102,12 @@ struct team {
 static void plan_or_run(void *shared, int index)
 {
     struct team *team = shared;
-    while (index > 0 && !team->is_done)
-        work_run(work_create(team->client, SMALL_SPEC, WORK_ORDINARY));
-    for (int round = 0; index == 0 && round < 20; round++) {
+    if (index > 0) {
+        while (!team->is_done)
+            work_run(work_create(team->client, SMALL_SPEC, WORK_ORDINARY));
+        return;
+    }
+    for (int round = 0; round < 20; round++) {
         support_await_usage(team->client, "plans", 1);
         fftd_plan_destroy(support_plan(team->client, SMALL_SPEC));
     }

@@ -58,14 +58,14 @@ static int yield_and_ask_again(fftd_client *client, struct handle *handle)
 {
     struct pool *pool = &client->pool;
     struct staging *staging = &handle->home->staging;
-    bool has_freed = handle->kind->wants_ring && plan_cache_yield(&client->plan_cache, pool);
+    bool may_have_room = handle->kind->wants_ring && plan_cache_yield(&client->plan_cache, pool);
     uint64_t refund_by = 0;
     if (handle->kind->is_pinned) {
         staging_yield(staging);
         loop_wait(pool, has_yielded, staging, CLOCK_NEVER);
         refund_by = staging->refund_by;
     }
-    int code = has_freed ? ask_for(handle, handle->home) : FAULT_LIMIT;
+    int code = may_have_room ? ask_for(handle, handle->home) : FAULT_LIMIT;
     for (uint64_t pause = FIRST_REFUND_PAUSE_NS, now;
          code == FAULT_LIMIT && (now = clock_ns()) < refund_by; pause *= 2) {
         loop_wait(pool, never, NULL, smaller(now + pause, refund_by));

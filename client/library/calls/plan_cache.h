@@ -18,7 +18,7 @@ struct plan_cache {
     } entries[PLAN_CACHE_ENTRIES];
     unsigned next_to_replace;
     unsigned yielders; /* threads in plan_cache_yield(); meanwhile no plan is asked for */
-    bool has_asked;    /* for any plan, ever */
+    bool has_asked;    /* for a plan at some time, so a refusal may have been due to one */
 };
 
 /* Counts a job that is not yet queued. Gives the plan that its daemon has for it, or NULL. */
