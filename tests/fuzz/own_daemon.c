@@ -76,6 +76,9 @@ void own_daemon_start(const char *max_jobs)
                      "--cpu-threads=1",
                      "--poll-time=0us",
                      "--compile-timeout=0s",
+                     /* These would clear up a stuck connection before a check could fail. */
+                     "--read-timeout=60min",
+                     "--write-timeout=60min",
                      "--memory-budget=1M",
                      "--slot-size=4K",
                      "--pin-slice=64K",

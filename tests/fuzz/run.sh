@@ -36,7 +36,7 @@ mkdir -p "$build"/{logs,findings}
 fuzz() {
     local target=$1 log=$build/logs/$1 corpus=$build/corpus/$1 outcome=passed
     local options=(-dict="$build/seeds/$target.dict" -artifact_prefix="$build/findings/$target-"
-        -max_len=2048 -timeout=60 -close_fd_mask=2 -print_final_stats=1 -print_funcs=0)
+        -max_len=2048 -timeout=300 -close_fd_mask=2 -print_final_stats=1 -print_funcs=0)
     if [ -n "$seconds" ]; then
         options+=(-max_total_time="$seconds")
     else
@@ -49,7 +49,7 @@ fuzz() {
     [ ! -d "$here/regressions/$target" ] || options+=("$here/regressions/$target")
     mkdir -p "$corpus"
     local TIMEFORMAT='time: %0R s, of CPU %1U + %1S s'
-    { time nice "$build/bin/fuzz_$target" "$corpus" "$build/seeds/$target" "${options[@]}"; } \
+    { time "$build/bin/fuzz_$target" "$corpus" "$build/seeds/$target" "${options[@]}"; } \
         >"$log" 2>&1 || { outcome=FAILED && tail -n 60 "$log"; }
     echo "$target: $outcome;" "$(sed -En 's/^#([0-9]+)\sDONE +cov: ([0-9]+).*/\1 runs, \2 edges/p
         /^(jobs|time): /p' "$log" | paste -sd ';' | sed 's/;/; /g')"

@@ -7,7 +7,8 @@
 #include "protocol/writer.h"
 
 #define TALK_MOST_REQUESTS 1024
-#define TALK_PATIENCE_MS 20000
+/* It only has to tell a hang: instrumented, on a busy host, a job can take 20 s. */
+#define TALK_PATIENCE_MS 120000
 #define TALK_ANY_BYTES UINT64_MAX
 
 /* How far a job's wrapped operands have got. The talk keeps them going while it settles. */
