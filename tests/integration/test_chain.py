@@ -4,6 +4,7 @@ import pytest
 
 from harness.chain_jobs import SMALL_SLOTS, ChainJob, roomy_slots, run_chain
 from harness.chain_specs import KINDS, random_chain, random_stream
+from harness.daemon import repeat_until_all_devices_work
 from harness.jobs import PLACEMENTS, run_together
 from harness.specs import pick
 from harness.streams import Stream, random_pieces
@@ -50,14 +51,17 @@ def test_jobs_and_streams_on_several_devices(start_daemon, backend, rng):
     flags = (*SMALL_SLOTS, *(("--devices", "0,0") if backend == "cuda" else ()))
     daemon = start_daemon(*flags, faulty={"devices": 3, "delay_us": 100})
     client = daemon.connect()
-    for kind in KINDS * (1 if backend == "cuda" else 3):
-        stream = Stream(client, rng, random_stream(rng, kind, 20_000))
-        pieces = random_pieces(rng, stream.spec, breaks=0.1)
-        jobs = [ChainJob(client, rng, random_chain(rng, kind, 20_000), each) for each in PLACEMENTS]
-        ids = [stream.push(piece) for piece in pieces]
-        run_together(jobs)
-        stream.check(pieces, [client.wait(each) for each in ids])
-    assert all(device["chunks"] for device in client.status()["devices"])
+
+    def work():
+        for kind in KINDS * (1 if backend == "cuda" else 3):
+            stream = Stream(client, rng, random_stream(rng, kind, 20_000))
+            pieces = random_pieces(rng, stream.spec, breaks=0.1)
+            jobs = [ChainJob(client, rng, random_chain(rng, kind, 20_000), p) for p in PLACEMENTS]
+            ids = [stream.push(piece) for piece in pieces]
+            run_together(jobs)
+            stream.check(pieces, [client.wait(each) for each in ids])
+
+    assert len(repeat_until_all_devices_work(client, work)) > 1
 
 
 @pytest.mark.quick

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from harness.daemon import repeat_until_all_devices_work
 from harness.jobs import PLACEMENTS, Job, Region, run_checked, run_together
 from harness.reference import make_spec, rows_spec
 from harness.specs import pick, random_spec, runs_in_place
@@ -81,24 +82,24 @@ def test_two_workers_on_one_device_both_work(start_daemon, rng):
     client = start_daemon("--devices", "0,0", "--slot-size", "64K").connect()
     spec = rows_spec("fft", 32, 2000, 256)
     client.plan(spec)
-    for _ in range(20):
+
+    def work():
         run_together([Job(client, rng, spec, p) for p in (*PLACEMENTS, "in_place")])
-        if all(counts := chunk_counts(client)):
-            break
-    assert len(counts) == 2
-    assert all(counts)
+
+    assert len(repeat_until_all_devices_work(client, work)) == 2
 
 
 @pytest.mark.backends("faulty")
 def test_chunks_that_finish_on_several_devices_are_put_in_order(start_daemon, rng):
     flags = ("--slot-size", "64K", "--pin-slice", "64K")
     client = start_daemon(*flags, faulty={"devices": 3, "delay_us": 200}).connect()
-    for _ in range(5):
-        specs = [random_spec(rng, least_elements=100_000) for _ in PLACEMENTS]
-        run_together([Job(client, rng, *pair) for pair in zip(specs, PLACEMENTS, strict=True)])
-    counts = chunk_counts(client)
-    assert len(counts) == 3
-    assert all(counts)
+
+    def work():
+        for _ in range(5):
+            specs = [random_spec(rng, least_elements=100_000) for _ in PLACEMENTS]
+            run_together([Job(client, rng, *pair) for pair in zip(specs, PLACEMENTS, strict=True)])
+
+    assert len(repeat_until_all_devices_work(client, work)) == 3
 
 
 @pytest.mark.backends("cpu")

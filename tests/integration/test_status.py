@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from harness.daemon import wait_until
-from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked
+from harness.daemon import repeat_until_all_devices_work, wait_until
+from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked, run_together
 from harness.marks import as_root, cpu_only, faulty_only
 from harness.memory import Memory
 from harness.reference import make_spec
@@ -77,12 +77,14 @@ def test_latency_is_within_what_the_client_saw(start_daemon, rng):
 @faulty_only
 def test_each_device_has_its_own_figures(start_daemon, rng):
     client = start_daemon(faulty={"devices": 2, "delay_us": 20_000}).connect()
-    jobs = [Job(client, rng, SMALL).submit() for _ in range(24)]
-    for job in jobs:
-        job.check()
-    completed = [device["completed"] for device in client.status()["devices"]]
-    assert sum(completed) == len(jobs)
-    assert all(completed)
+    jobs = []
+
+    def work():
+        jobs.extend(Job(client, rng, SMALL) for _ in range(24))
+        run_together(jobs[-24:])
+
+    first, second = repeat_until_all_devices_work(client, work, "completed")
+    assert first + second == len(jobs)
 
 
 @pytest.mark.backends("faulty", "cuda")

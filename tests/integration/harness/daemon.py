@@ -26,6 +26,29 @@ def wait_until(probe, wanted=True):
         time.sleep(0.005)
 
 
+def repeat_until_all_devices_work(client, work, counter="chunks"):
+    """Calls `work()` until `counter` has grown on every device, and returns by how much.
+
+    Workers share one queue, so on a busy host one of them can sleep through a whole call. Only
+    growth tells: the self-test has run chunks on every device.
+    """
+
+    def counts():
+        return [device[counter] for device in client.status()["devices"]]
+
+    before = counts()
+
+    def growth():
+        return [now - then for now, then in zip(counts(), before, strict=True)]
+
+    def idle_devices():
+        work()
+        return growth().count(0)
+
+    wait_until(idle_devices, 0)
+    return growth()
+
+
 @contextlib.contextmanager
 def paused(pid):
     """The process then finds at once all that was sent to it meanwhile."""
