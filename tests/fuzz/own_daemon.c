@@ -65,6 +65,7 @@ int own_daemon_connect(bool over_tcp)
 
 void own_daemon_start(const char *max_jobs)
 {
+    /* Short timeouts would clear up a stuck connection before a check could fail. */
     char *argv[] = { "fftd",
                      "--config=/dev/null",
                      "--socket",
@@ -76,7 +77,6 @@ void own_daemon_start(const char *max_jobs)
                      "--cpu-threads=1",
                      "--poll-time=0us",
                      "--compile-timeout=0s",
-                     /* These would clear up a stuck connection before a check could fail. */
                      "--read-timeout=60min",
                      "--write-timeout=60min",
                      "--memory-budget=1M",
