@@ -29,17 +29,19 @@ def refusal(env, **changes):
 
 @pytest.mark.backends("cpu", "cuda")
 @pytest.mark.parametrize(
-    "program",
+    ("program", "host"),
     [
-        "test_library_jobs",
-        "test_library_streams",
-        "test_library_fork",
-        "test_library_copier",
-        "example_registration",
+        ("test_library_jobs", "localhost"),
+        ("test_library_streams", "localhost"),
+        # It counts a child's sockets, and the C library opens its own to look up a name.
+        ("test_library_fork", "127.0.0.1"),
+        ("test_library_copier", "localhost"),
+        ("example_registration", "localhost"),
     ],
 )
-def test_programs_run_unchanged(remote, program):
-    tree.run(*tree.programs(program), env=remote)
+def test_programs_run_unchanged(remote, program, host):
+    address = remote["FFTD_ADDRESS"].replace("localhost", host)
+    tree.run(*tree.programs(program), env={**remote, "FFTD_ADDRESS": address})
 
 
 @cpu_only
