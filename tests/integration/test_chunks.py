@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness.daemon import repeat_until_all_devices_work
+from harness.daemon import device_counts, repeat_until_all_devices_work
 from harness.jobs import PLACEMENTS, Job, Region, run_checked, run_together
 from harness.reference import make_spec, rows_spec
 from harness.specs import pick, random_spec, runs_in_place
@@ -14,10 +14,6 @@ BUDGET = 32 << 20
 @pytest.fixture
 def daemon(shared_daemon):
     return shared_daemon("--slot-size", "64K", "--pin-slice", "64K", "--memory-budget", BUDGET)
-
-
-def chunk_counts(client):
-    return [device["chunks"] for device in client.status()["devices"]]
 
 
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.quick), *range(1, 6)])
@@ -32,9 +28,9 @@ def test_random_specs(client, backend, rng, seed):
 @pytest.mark.quick
 @pytest.mark.parametrize("placement", [*PLACEMENTS, "in_place"])
 def test_a_batch_is_cut_to_the_slot_size(client, rng, placement):
-    (before,) = chunk_counts(client)
+    (before,) = device_counts(client)
     run_checked(client, rng, rows_spec("fft", 32, 1001, 256), placement, skew=1)
-    assert chunk_counts(client)[0] - before >= 1001 * 256 * 8 // 65536
+    assert device_counts(client)[0] - before >= 1001 * 256 * 8 // 65536
 
 
 @pytest.mark.parametrize("placement", ["inline", "shared"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import reference
-from harness.daemon import wait_until
+from harness.daemon import device_counts, wait_until
 from harness.jobs import Region, assert_serves, run_checked
 from harness.reference import make_spec, rows_spec
 from harness.streams import Piece, Stream
@@ -15,7 +15,7 @@ ROWS = rows_spec("fft", 32, 1024, 256)
 
 
 def chunks(client):
-    return sum(device["chunks"] for device in client.status()["devices"])
+    return device_counts(client).sum()
 
 
 class HalfSent:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.daemon import wait_until
+from harness.daemon import device_counts, wait_until
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked, run_together
 from harness.memory import POISON
 from harness.reference import rows_spec
@@ -18,12 +18,9 @@ def slow_daemon(shared_daemon):
 
 
 def start_long_job(client, rng, placement="shared"):
-    def chunks():
-        return client.status()["devices"][0]["chunks"]
-
-    before = chunks()
+    before = device_counts(client)[0]
     job = Job(client, rng, LONG, placement).submit()
-    wait_until(lambda: chunks() > before)
+    wait_until(lambda: device_counts(client)[0] > before)
     return job
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harness import reference
-from harness.daemon import paused, wait_until
+from harness.daemon import device_counts, paused, wait_until
 from harness.jobs import (
     PLACEMENTS,
     SMALL,
@@ -136,13 +136,10 @@ def test_a_large_job_spreads_over_all_workers(shared_daemon, backend, rng, place
     job = Job(client, rng, rows_spec("fft", 32, chunks * CHUNK_ROWS, 256), placement)
     client.plan(job.spec)
 
-    def counts():
-        return np.array([device["chunks"] for device in client.status()["devices"]])
-
     def one_job_spreads():
-        before = counts()
+        before = device_counts(client)
         job.submit().check()
-        taken = counts() - before
+        taken = device_counts(client) - before
         assert (len(taken), taken.sum()) == (len(devices.split(",")), chunks)
         return bool(taken.min() >= chunks // 10)
 

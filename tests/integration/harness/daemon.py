@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from harness import memory, tree
 from harness.tree import SANITIZER_REPORT
 from harness.wire import Client
@@ -26,27 +28,25 @@ def wait_until(probe, wanted=True):
         time.sleep(0.005)
 
 
+def device_counts(client, counter="chunks"):
+    """One counter of the status, for each device."""
+    return np.array([device[counter] for device in client.status()["devices"]])
+
+
 def repeat_until_all_devices_work(client, work, counter="chunks"):
     """Calls `work()` until `counter` has grown on every device, and returns by how much.
 
     Workers share one queue, so on a busy host one of them can sleep through a whole call. Only
     growth tells: the self-test has run chunks on every device.
     """
-
-    def counts():
-        return [device[counter] for device in client.status()["devices"]]
-
-    before = counts()
-
-    def growth():
-        return [now - then for now, then in zip(counts(), before, strict=True)]
+    before = device_counts(client, counter)
 
     def idle_devices():
         work()
-        return growth().count(0)
+        return np.count_nonzero(device_counts(client, counter) == before)
 
     wait_until(idle_devices, 0)
-    return growth()
+    return device_counts(client, counter) - before
 
 
 @contextlib.contextmanager
