@@ -16,8 +16,17 @@ struct device;
 struct device_event;
 struct device_fft;
 
-/* Work on one queue runs in order; queues overlap. The express queue has priority. */
-enum queue { QUEUE_UPLOAD, QUEUE_COMPUTE, QUEUE_DOWNLOAD, QUEUE_EXPRESS, QUEUE_COUNT };
+/* Work on one queue runs in order; queues overlap. Those from the express queue on have priority.
+ */
+enum queue {
+    QUEUE_UPLOAD,
+    QUEUE_COMPUTE,
+    QUEUE_DOWNLOAD,
+    QUEUE_EXPRESS,
+    QUEUE_PROGRAMS_SINGLE,
+    QUEUE_PROGRAMS_DOUBLE,
+    QUEUE_COUNT
+};
 
 /* As nvidia-smi writes them. Empty for a device that has none. */
 struct device_identity {
@@ -27,8 +36,9 @@ struct device_identity {
 struct device_info {
     char name[256];
     uint64_t memory_bytes;
-    bool is_host;     /* it computes in host memory, so copies gain nothing */
-    bool fixes_count; /* an FFT always runs its key's count of transforms */
+    unsigned most_programs; /* that it can run at once, and still have room for other work */
+    bool is_host;           /* it computes in host memory, so copies gain nothing */
+    bool fixes_count;       /* an FFT always runs its key's count of transforms */
 };
 
 enum fft_kind { FFT_FORWARD, FFT_INVERSE, FFT_FROM_REAL, FFT_TO_REAL };
@@ -103,7 +113,7 @@ struct backend {
     void (*move)(struct device *device, enum queue queue, const struct moves *moves);
     void (*zero)(struct device *device, enum queue queue, void *memory, uint64_t bytes);
     void (*stage)(struct device *device, enum queue queue, const struct stage *stage);
-    /* NULL for a backend on which a launch costs nothing. */
+    /* NULL for a backend on which a launch costs nothing, whose most_programs is 0. */
     void (*run_programs)(struct device *device, enum queue queue, const struct programs *programs);
     void (*bandwidth_test)(struct device *device, enum queue queue,
                            const struct bandwidth_test *test);

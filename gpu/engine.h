@@ -152,8 +152,8 @@ struct job_order {
     enum priority priority;
     bool is_timed, reports_progress;
     bool is_gated; /* its input is still arriving, as a wrapped one always is */
-    /* For testing a device: only this worker may run it, and perhaps only in its bulk lane. */
-    bool is_bound, avoids_express;
+    /* For testing a device: only this worker may run it, and perhaps not in these lanes. */
+    bool is_bound, avoids_express, avoids_fusing;
     unsigned worker;
 };
 
@@ -215,7 +215,8 @@ struct worker_stats {
         uint64_t count, bytes, uploads;
     } residents;
     uint64_t waited_ns; /* for its oldest chunk; 0 if it has none */
-    uint64_t chunks, merged_jobs, uploaded_bytes, downloaded_bytes, upload_ns, download_ns;
+    uint64_t chunks, merged_jobs, fused_jobs, uploaded_bytes, downloaded_bytes, upload_ns,
+        download_ns;
 };
 struct worker_stats engine_worker_stats(const struct engine *engine, unsigned number);
 

@@ -41,11 +41,17 @@ def pytest_generate_tests(metafunc):
         if metafunc.config.getoption("once"):
             backends = [next((name for name in ("faulty", "cpu") if name in backends), "cuda")]
         metafunc.parametrize("backend", backends, indirect=True)
+    marker = metafunc.definition.get_closest_marker("fusing")
+    if marker and "fusing" in metafunc.fixturenames:
+        metafunc.parametrize("fusing", marker.args, indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
     def is_chosen(item):
-        backend = item.callspec.params.get("backend") if hasattr(item, "callspec") else None
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        backend = params.get("backend")
+        if backend == "cpu" and params.get("fusing") == "fused":
+            return False  # it fuses nothing, so the other way is the same
         return backend is None or backend in (config.getoption("backend") or tree.BACKENDS)
 
     config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
@@ -83,6 +89,12 @@ def backend(request):
 
 
 @pytest.fixture
+def fusing(request):
+    """The daemon's flags for the way that the `fusing` marker names."""
+    return ("--fuse-limit", "0") if getattr(request, "param", None) == "unfused" else ()
+
+
+@pytest.fixture
 def prefix():
     return tree.PREFIX
 
@@ -110,7 +122,7 @@ def token_file(tmp_path_factory):
 
 
 @pytest.fixture
-def start_daemon(backend):
+def start_daemon(backend, fusing):
     """start_daemon(*flags, **options) gives a Daemon of the test's own.
 
     With ready=False it does not wait, as for one that should fail to start.
@@ -118,7 +130,7 @@ def start_daemon(backend):
     with contextlib.ExitStack() as stack:
 
         def start(*flags, backend=backend, ready=True, **options):
-            daemon = Daemon(backend, flags, **options)
+            daemon = Daemon(backend, (*fusing, *flags), **options)
             stack.callback(daemon.finish)
             return daemon.wait_ready() if ready else daemon
 
@@ -135,7 +147,7 @@ def running_daemons():
 
 
 @pytest.fixture
-def shared_daemon(backend, running_daemons):
+def shared_daemon(backend, fusing, running_daemons):
     """Like start_daemon, but tests that ask for the same one take turns with it.
 
     After each test it must be alive, and have let go of all that the test's clients held.
@@ -143,6 +155,7 @@ def shared_daemon(backend, running_daemons):
     used = set()
 
     def get(*flags, **options):
+        flags = (*fusing, *flags)
         key = repr((backend, flags, options))
         if key not in running_daemons:
             running_daemons[key] = Daemon(backend, flags, **options)

@@ -11,7 +11,7 @@
 #define TONE_BIN 37
 #define TOLERANCE 1e-5
 
-#define LANE_COUNT 2 /* bulk, then express */
+#define LANE_COUNT 3 /* bulk, express, then fused */
 
 struct tone {
     float complex input[POINTS], output[POINTS];
@@ -51,7 +51,8 @@ static void submit(struct self_test *test)
                                              .output = (char *)tone->output },
                                .is_bound = true,
                                .worker = test->round / LANE_COUNT,
-                               .avoids_express = test->round % LANE_COUNT == 0 };
+                               .avoids_express = test->round % LANE_COUNT < 1,
+                               .avoids_fusing = test->round % LANE_COUNT < 2 };
     engine_submit(test->engine, test->submission, &order);
 }
 

@@ -103,6 +103,7 @@ static void add_device(struct writer *writer, const struct worker_stats *worker,
     writer_end(writer);
     writer_u64(writer, "chunks", worker->chunks);
     writer_u64(writer, "merged_jobs", worker->merged_jobs);
+    writer_u64(writer, "fused_jobs", worker->fused_jobs);
     writer_u64(writer, "uploaded_bytes", worker->uploaded_bytes);
     writer_u64(writer, "downloaded_bytes", worker->downloaded_bytes);
     add_rate(writer, "upload_bytes_per_s", worker->uploaded_bytes, worker->upload_ns);

@@ -109,11 +109,11 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
 
 static void run_programs(struct device *device, enum queue queue, const struct programs *programs)
 {
-    cudaStream_t stream = device->streams[queue];
-    cuda_note(device,
-              programs->is_double ? cuda_run_programs_double(programs, stream)
-                                  : cuda_run_programs_single(programs, stream),
-              "cudaLaunchKernel");
+    cuda_note(
+        device,
+        (programs->is_double ? cuda_run_programs_double : cuda_run_programs_single)(
+            programs, device->program_work_bytes[programs->is_double], device->streams[queue]),
+        "cudaLaunchKernel");
 }
 
 static void run_bandwidth_test(struct device *device, enum queue queue,

@@ -83,7 +83,7 @@ static cudaError_t create_streams(struct device *device)
     cudaError_t error = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
     for (int queue = 0; queue < QUEUE_COUNT && error == cudaSuccess; queue++)
         error = cudaStreamCreateWithPriority(&device->streams[queue], cudaStreamNonBlocking,
-                                             queue == QUEUE_EXPRESS ? highest : lowest);
+                                             queue >= QUEUE_EXPRESS ? highest : lowest);
     return error;
 }
 
@@ -111,15 +111,20 @@ static cudaError_t set_up(struct device *device, struct device_info *info)
         return cudaErrorHostMemoryNotRegistered;
     *info = (struct device_info){
         .memory_bytes = properties.totalGlobalMem,
+        .most_programs = (unsigned)properties.multiProcessorCount / 2,
         .fixes_count = true,
     };
     snprintf(info->name, sizeof info->name, "%s", properties.name);
     error = create_streams(device);
     cudaError_t (*const loads[])(void) = { cuda_load_move, cuda_load_stages_single,
-                                           cuda_load_stages_double, cuda_load_programs_single,
-                                           cuda_load_programs_double };
+                                           cuda_load_stages_double };
     for (size_t i = 0; i < COUNT_OF(loads) && error == cudaSuccess; i++)
         error = loads[i]();
+    int shared_bytes = (int)properties.sharedMemPerBlockOptin;
+    if (error == cudaSuccess)
+        error = cuda_load_programs_single(shared_bytes, &device->program_work_bytes[0]);
+    if (error == cudaSuccess)
+        error = cuda_load_programs_double(shared_bytes, &device->program_work_bytes[1]);
     return error;
 }
 

@@ -9,7 +9,8 @@
 struct device {
     int index;
     cudaStream_t streams[QUEUE_COUNT];
-    struct fault first_failure; /* of queued work; the worker's thread only */
+    unsigned program_work_bytes[2]; /* for single precision, then double */
+    struct fault first_failure;     /* of queued work; the worker's thread only */
 };
 
 int cuda_start(unsigned threads, unsigned *device_count, struct fault *fault);

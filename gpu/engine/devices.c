@@ -22,6 +22,7 @@ static int start_worker(struct engine *engine, const struct engine_options *opti
     worker->compiler = &engine->compiler;
     worker->options = (struct worker_options){ .memory_budget = options->memory_budget,
                                                .pin_slice = options->pin_slice,
+                                               .fuses = options->fuse_limit > 0,
                                                .plan_cache_count = options->plan_cache_count,
                                                .plan_cache_bytes = options->plan_cache_bytes };
     worker->identity = module_identify(engine->backend, index);
@@ -36,7 +37,7 @@ static int start_worker(struct engine *engine, const struct engine_options *opti
     engine->rules.budget = smaller(engine->rules.budget, worker->bulk_budget);
     engine->rules.express_bytes = smaller(engine->rules.express_bytes, worker->express.capacity);
     engine->rules.fixes_count |= worker->target.info.fixes_count;
-    if (!engine->backend->run_programs)
+    if (!worker->fused.count)
         engine->rules.fuse_limit = 0;
     return 0;
 }

@@ -14,7 +14,7 @@ struct whole_prepared {
     uint64_t references;
     bool is_fused;
     struct recipe recipe;
-    struct recipe other; /* of a merged batch, or as a program */
+    struct recipe batch, fused; /* of a merged batch, and as a program */
 };
 
 static struct whole_prepared *whole_of(const struct prepared *prepared)
@@ -29,7 +29,7 @@ const struct recipe *prepared_recipe(const struct prepared *prepared)
 
 const struct recipe *prepared_program(const struct prepared *prepared)
 {
-    return whole_of(prepared)->is_fused ? &whole_of(prepared)->other : NULL;
+    return whole_of(prepared)->is_fused ? &whole_of(prepared)->fused : NULL;
 }
 
 static bool has_too_long_axis(const struct chain *chain)
@@ -60,7 +60,6 @@ int recipe_complete(const struct engine *engine, struct recipe *recipe, struct f
     recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
     recipe->suits_express = pipeline_suits_express(recipe);
     recipe->batch = NULL;
-    recipe->program.commands = recipe->program.bytes = 0;
     recipe->device_bytes = 0;
     if (chain->planes == 0)
         return 0;
@@ -87,8 +86,8 @@ static void prepare_batch(const struct engine *engine, struct whole_prepared *wh
         !recipe->chain.planes)
         return;
     /* Only complex FFTs are known never to let one row affect another. */
-    chain_compile(&whole->other.chain, &whole->shown.spec, &whole->shown.layout, true);
-    merge_prepare(recipe, &whole->other, &engine->rules);
+    chain_compile(&whole->batch.chain, &whole->shown.spec, &whole->shown.layout, true);
+    merge_prepare(recipe, &whole->batch, &engine->rules);
 }
 
 static struct whole_prepared *allocate(const struct spec *spec, const struct layout *layout,
@@ -102,8 +101,7 @@ static struct whole_prepared *allocate(const struct spec *spec, const struct lay
     whole->references = 1;
     whole->shown.spec = *spec;
     whole->shown.layout = *layout;
-    whole->recipe.spec = whole->other.spec = &whole->shown.spec;
-    whole->other.program.commands = 0;
+    whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
     whole->is_fused = false;
     return whole;
 }
@@ -130,8 +128,7 @@ struct prepared *engine_prepare(const struct engine *engine, const struct spec *
     if (!complete(engine, whole, fault))
         return NULL;
     prepare_batch(engine, whole);
-    whole->is_fused =
-        !whole->recipe.batch && fuse_prepare(&whole->recipe, &whole->other, &engine->rules);
+    whole->is_fused = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
     return &whole->shown;
 }
 
@@ -158,7 +155,7 @@ struct prepared *engine_prepare_piece(const struct engine *engine, const struct 
     chain_set_piece(&whole->recipe.chain, count, advance);
     if (!complete(engine, whole, fault))
         return NULL;
-    whole->is_fused = fuse_prepare(&whole->recipe, &whole->other, &engine->rules);
+    whole->is_fused = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
     return &whole->shown;
 }
 

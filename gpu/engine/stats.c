@@ -16,9 +16,9 @@ struct engine_stats engine_stats(const struct engine *engine)
     return stats;
 }
 
-static uint64_t waited_ns(const struct lane *lane)
+static uint64_t waited_ns(const struct lane_wait *wait)
 {
-    uint64_t since = lane->waiting_since;
+    uint64_t since = wait->since;
     return since ? excess(clock_ns(), since) : 0;
 }
 
@@ -26,6 +26,7 @@ struct worker_stats engine_worker_stats(const struct engine *engine, unsigned nu
 {
     const struct worker *worker = engine->workers[number];
     const struct plan_cache *plans = &worker->plans;
+    uint64_t fused_jobs = worker->fused.jobs;
     return (struct worker_stats){
         .number = number,
         .device_index = worker->device_index,
@@ -34,7 +35,8 @@ struct worker_stats engine_worker_stats(const struct engine *engine, unsigned nu
         .uuid = worker->identity.uuid,
         .memory = { .total = worker->target.info.memory_bytes,
                     .budget = worker->options.memory_budget,
-                    .used = worker->express.capacity + room_used(worker),
+                    .used = worker->express.capacity + fused_lane_bytes(&worker->fused) +
+                            room_used(worker),
                     .allocations = worker->bulk.allocations + worker->express.allocations },
         .plans = { .count = plans->cached.count,
                    .kept = plans->kept.count,
@@ -45,8 +47,10 @@ struct worker_stats engine_worker_stats(const struct engine *engine, unsigned nu
         .residents = { .count = worker->tables.count,
                        .bytes = worker->tables.bytes,
                        .uploads = worker->tables.uploads },
-        .waited_ns = larger(waited_ns(&worker->bulk), waited_ns(&worker->express)),
-        .chunks = worker->chunks,
+        .waited_ns = larger(larger(waited_ns(&worker->bulk.wait), waited_ns(&worker->express.wait)),
+                            waited_ns(&worker->fused.wait)),
+        .chunks = worker->chunks + fused_jobs,
+        .fused_jobs = fused_jobs,
         .merged_jobs = worker->merged_jobs,
         .uploaded_bytes = worker->uploaded_bytes,
         .downloaded_bytes = worker->downloaded_bytes,
@@ -67,11 +71,10 @@ static void keep_nearer(struct engine_wait *nearest, const struct engine_wait *w
 }
 
 static void consider_lane(struct engine_wait *nearest, const struct worker *worker,
-                          const struct lane *lane)
+                          const struct lane_wait *lane)
 {
-    struct engine_wait wait = { .since = lane->waiting_since,
-                                .device_index = worker->device_index };
-    const struct job *job = lane->awaited;
+    struct engine_wait wait = { .since = lane->since, .device_index = worker->device_index };
+    const struct job *job = lane->job;
     if (job) {
         wait.patience_ms =
             patience_for_chunk_ms(job->recipe->cut.cost, worker->target.info.is_host);
@@ -103,8 +106,9 @@ struct engine_wait engine_oldest_wait(struct engine *engine)
     struct engine_wait nearest = { 0 };
     for (unsigned i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
-        consider_lane(&nearest, worker, &worker->bulk);
-        consider_lane(&nearest, worker, &worker->express);
+        consider_lane(&nearest, worker, &worker->bulk.wait);
+        consider_lane(&nearest, worker, &worker->express.wait);
+        consider_lane(&nearest, worker, &worker->fused.wait);
         /* On the host no driver can hang, and a small plan may wait long for FFTW's one planner. */
         if (!worker->target.info.is_host)
             consider_planner(&nearest, &worker->plans.planner);

@@ -61,6 +61,13 @@ static struct gate *gate_for(struct submission *submission, const struct job_ord
     return gate;
 }
 
+static enum backlog lane_for(const struct job *job, const struct job_order *order)
+{
+    bool is_express =
+        job->recipe->suits_express && !order->avoids_express && pipeline_can_address(job);
+    return is_express ? BACKLOG_EXPRESS : BACKLOG_BULK;
+}
+
 void engine_submit(struct engine *engine, struct submission *submission,
                    const struct job_order *order)
 {
@@ -69,7 +76,7 @@ void engine_submit(struct engine *engine, struct submission *submission,
     submission->warming = NULL;
     struct gate *gate = gate_for(submission, order);
     const struct recipe *program =
-        gate || order->avoids_express ? NULL : prepared_program(order->prepared);
+        gate || order->avoids_fusing ? NULL : prepared_program(order->prepared);
     job_init(job, program ? program : prepared_recipe(order->prepared));
     job->only_worker = order->is_bound ? (int)order->worker : ANY_WORKER;
     job->share = order->share;
@@ -80,9 +87,7 @@ void engine_submit(struct engine *engine, struct submission *submission,
     job->priority = order->priority;
     job->is_timed = order->is_timed;
     job->reports_progress = order->reports_progress || operands_are_wrapped(&order->operands);
-    bool is_express = program || (job->recipe->suits_express && !order->avoids_express &&
-                                  pipeline_can_address(job));
-    scheduler_submit(&engine->scheduler, job, is_express ? BACKLOG_EXPRESS : BACKLOG_BULK);
+    scheduler_submit(&engine->scheduler, job, program ? BACKLOG_FUSED : lane_for(job, order));
 }
 
 void engine_flush(struct engine *engine)

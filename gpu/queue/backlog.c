@@ -138,8 +138,9 @@ static void leave_line(struct scheduler *scheduler, struct job *job)
 static bool is_ready(const struct job *job)
 {
     const struct sequence *sequence = job->sequence;
-    return (!sequence || !sequence->running || sequence->lane == job->lane) &&
-           gate_next(job).kind != CHUNK_NONE;
+    bool is_in_order = !sequence || !sequence->running ||
+                       (sequence->lane == job->lane && job->lane != BACKLOG_FUSED);
+    return is_in_order && gate_next(job).kind != CHUNK_NONE;
 }
 
 void backlog_enqueue(struct scheduler *scheduler, struct job *job, enum backlog lane)

@@ -25,7 +25,7 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
         job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
     job->has_started = true;
     *chunk = (struct chunk){ .job = job, .part = job->next, .action = gate_next(job) };
-    bool is_program = recipe_is_program(job->recipe);
+    bool is_program = job->lane == BACKLOG_FUSED;
     if (is_program)
         chunk->part = chain_whole(&job->recipe->chain);
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
@@ -90,20 +90,21 @@ static struct job *find_job(struct scheduler *scheduler, int worker, enum backlo
     return NULL;
 }
 
-bool dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
-                   void *context, struct chunk *chunk)
+size_t dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
+                     void *context, struct chunk *const *chunks, size_t capacity)
 {
     if (!scheduler->has_work[lane])
-        return false;
+        return 0;
     backlog_lock(scheduler);
     for (size_t i = 0; i < scheduler->admitted.count; i++)
         job_prefetch(scheduler->admitted.jobs[i]);
     scheduler->admitted.count = 0;
-    struct job *job = find_job(scheduler, worker, lane, judge, context);
-    if (job)
-        take_chunk(scheduler, job, worker, chunk);
+    size_t count = 0;
+    for (struct job *job;
+         count < capacity && (job = find_job(scheduler, worker, lane, judge, context));)
+        take_chunk(scheduler, job, worker, chunks[count++]);
     backlog_unlock(scheduler);
-    return job != NULL;
+    return count;
 }
 
 static size_t find_batch(struct scheduler *scheduler, int worker, judge_joiner *judge,
@@ -147,11 +148,12 @@ size_t dispatch_take_batch(struct scheduler *scheduler, int worker, judge_joiner
     return count;
 }
 
-void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
+void dispatch_finish(struct scheduler *scheduler, struct chunk *const *chunks, size_t count,
                      const struct job_times *times, const struct fault *fault)
 {
     backlog_lock(scheduler);
-    for (struct chunk *chunk = chunks; chunk < chunks + count; chunk++) {
+    for (size_t i = 0; i < count; i++) {
+        struct chunk *chunk = chunks[i];
         struct job *job = chunk->job;
         TAILQ_REMOVE(&job->running, chunk, link);
         if (chunk->action.kind != CHUNK_COMPUTE) {

@@ -7,10 +7,10 @@
 enum verdict { VERDICT_TAKE, VERDICT_NEEDS_PLAN, VERDICT_NEEDS_BULK, VERDICT_NEEDS_MEMORY };
 typedef enum verdict judge_job(void *context, const struct job *job);
 
-/* Takes the next chunk that `judge`, which runs under the lock, accepts. Jobs that it turns down
- * move to the backlog that it names. */
-bool dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
-                   void *context, struct chunk *chunk);
+/* Takes the next chunks that `judge`, which runs under the lock, accepts, and returns how many.
+ * Jobs that it turns down move to the backlog that it names. */
+size_t dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
+                     void *context, struct chunk *const *chunks, size_t capacity);
 
 /* Says, under the lock, whether an express job joins a batch, and whether it fills it. */
 enum joining { JOIN_NOT, JOIN, JOIN_LAST };
@@ -25,7 +25,7 @@ size_t dispatch_take_batch(struct scheduler *scheduler, int worker, judge_joiner
                            void *context, struct chunk *chunks, size_t capacity);
 
 /* Ends chunks, after which their jobs may be gone. `fault` is NULL on success. */
-void dispatch_finish(struct scheduler *scheduler, struct chunk *chunks, size_t count,
+void dispatch_finish(struct scheduler *scheduler, struct chunk *const *chunks, size_t count,
                      const struct job_times *times, const struct fault *fault);
 
 enum plan_verdict { PLAN_TAKE, PLAN_CONNECTION_WAITS, PLAN_USER_WAITS };

@@ -13,8 +13,8 @@
 #define ANY_WORKER (-1)
 #define CACHE_LINE_BYTES 64
 
-/* Where a job waits: for one of a worker's two lanes, or aside for its plan. */
-enum backlog { BACKLOG_BULK, BACKLOG_EXPRESS, BACKLOG_PLANNING, BACKLOG_COUNT };
+/* Where a job waits: for one of a worker's three lanes, or aside for its plan. */
+enum backlog { BACKLOG_BULK, BACKLOG_EXPRESS, BACKLOG_FUSED, BACKLOG_PLANNING, BACKLOG_COUNT };
 
 /* A user or a connection: what the devices are shared among. It must outlive its jobs. */
 struct share {
@@ -53,23 +53,22 @@ struct recipe {
     uint64_t device_bytes; /* that a job needs at least, apart from the plan's work area */
     bool suits_express;
     const struct recipe *batch; /* by which several such jobs run as one; NULL if they cannot */
-    /* For a recipe that runs as a program (gpu/worker/fuse.h): what one job takes of a batch. */
+    /* For a recipe that runs as a program (gpu/worker/fuse.h): its route, and where the rest lies
+     * in its memory. */
     struct {
-        uint64_t commands, bytes; /* both 0 for any other recipe */
         struct route route;
+        uint64_t tables_at[TABLE_USE_COUNT], fft_work_at;
+        uint64_t bytes;
     } program;
 };
-
-static inline bool recipe_is_program(const struct recipe *recipe)
-{
-    return recipe->program.commands > 0;
-}
 
 /* Jobs that run on one worker, in the order of their submission. It must outlive them. */
 struct sequence {
     TAILQ_HEAD(, job) waiting; /* only the first is in a backlog */
     int worker;
-    unsigned running;  /* chunks, which are all in one lane, since only that keeps their order */
+    /* Only a lane keeps chunks in order, so they are all in one. The fused lane does not even do
+     * that, and gets one at a time. */
+    unsigned running;
     enum backlog lane; /* theirs */
 };
 

@@ -20,6 +20,12 @@ STAGE_FUNCTION element *fft_roots(const struct command_fft *fft)
     return (element *)fft->work + 2 * (uint64_t)fft->points;
 }
 
+STAGE_FUNCTION uint64_t fft_work_bytes(const struct command_fft *fft)
+{
+    uint64_t roots = (uint64_t)fft->length[0] + fft->length[1] + fft->length[2];
+    return (2 * (uint64_t)fft->points + roots) * sizeof(element);
+}
+
 STAGE_FUNCTION void fft_make_roots(const struct command_fft *fft, uint32_t thread)
 {
     element *roots = fft_roots(fft);

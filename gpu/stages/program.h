@@ -1,5 +1,6 @@
-/* A program is all the work of one small job, as data: its copies, its stages and its FFTs. One
- * launch runs many programs side by side, each on one block of threads, and they share nothing. */
+/* A program is all the work of one small job, as data: its copies, its stages and its FFTs. A
+ * persistent kernel runs programs as they are posted, so that a job needs no launch. Each of its
+ * blocks of threads serves one mailbox, and the blocks share nothing. */
 #ifndef GPU_STAGES_PROGRAM_H
 #define GPU_STAGES_PROGRAM_H
 
@@ -7,7 +8,7 @@
 #include "gpu/stages/stage.h"
 
 #define PROGRAM_THREADS 512
-#define PROGRAMS_MOST 128
+#define PROGRAM_MOST_COMMANDS 64
 #define PROGRAM_MOST_PASSES 16
 /* The greatest prime factor of an FFT's length. A pass of radix R reads each point R times. */
 #define PROGRAM_LARGEST_RADIX 31
@@ -41,12 +42,26 @@ struct __attribute__((aligned(16))) command {
     };
 };
 
-/* Program p is the commands from starts[p] up to starts[p + 1]. */
+/* The host writes the commands, and then their count here. The block runs them, and then clears the
+ * count. Both release as they write it and acquire as they read it, which covers the samples too.
+ */
+struct __attribute__((aligned(8))) doorbell {
+    uint32_t commands;
+    uint32_t is_closed; /* the block is to end once it has run what is posted */
+};
+
+/* In pinned memory. Each precision has a kernel, and only one has a program here at a time. */
+struct __attribute__((aligned(128))) mailbox {
+    struct doorbell doorbells[2]; /* for single precision, then double */
+    __attribute__((aligned(128))) struct command commands[PROGRAM_MOST_COMMANDS];
+};
+
+/* One launch of the persistent kernel. */
 struct programs {
-    const struct command *commands; /* pinned; they stay until the work is done */
+    struct mailbox *mailboxes;
     uint32_t count;
     bool is_double;
-    uint16_t starts[PROGRAMS_MOST + 1];
+    uint64_t lifetime_ns; /* after which a block ends as if it were closed */
 };
 
 #endif

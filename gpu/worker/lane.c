@@ -35,7 +35,7 @@ void lane_launch(struct lane *lane, const struct target *target)
     char *memory = lane->memory ? lane->memory : &nothing;
     uint64_t place = lane->shape.scratch_bytes + lane->next_place * lane->shape.slot_bytes;
     if (!lane->running)
-        lane->waiting_since = clock_ns();
+        lane->wait.since = clock_ns();
     pipeline_launch(target, lane->backlog, lane_free_slot(lane), memory + place, memory);
     lane->next_place = (lane->next_place + 1) % lane->shape.depth;
     lane->running++;
@@ -49,8 +49,8 @@ struct slot *lane_oldest_slot(struct lane *lane)
 void lane_retire(struct lane *lane)
 {
     lane->oldest = (lane->oldest + 1) % LANE_SLOTS;
-    lane->waiting_since = --lane->running ? clock_ns() : 0;
-    lane->awaited = lane->running ? lane->slots[lane->oldest].job : NULL;
+    lane->wait.since = --lane->running ? clock_ns() : 0;
+    lane->wait.job = lane->running ? lane->slots[lane->oldest].job : NULL;
 }
 
 uint64_t lane_shape_bytes(struct lane_shape shape)
@@ -88,9 +88,9 @@ int lane_reshape(struct lane *lane, const struct target *target, struct lane_sha
     if (bytes > lane->capacity) {
         void *memory;
         lane_free_memory(lane, target);
-        lane->waiting_since = clock_ns();
+        lane->wait.since = clock_ns();
         int code = target->backend->allocate(target->device, bytes, &memory, fault);
-        lane->waiting_since = 0;
+        lane->wait.since = 0;
         if (code)
             return code;
         lane->memory = memory;
@@ -104,10 +104,10 @@ int lane_reshape(struct lane *lane, const struct target *target, struct lane_sha
 
 void lane_free_memory(struct lane *lane, const struct target *target)
 {
-    lane->waiting_since = clock_ns();
+    lane->wait.since = clock_ns();
     if (lane->memory)
         target->backend->release(target->device, lane->memory);
-    lane->waiting_since = 0;
+    lane->wait.since = 0;
     lane->memory = NULL;
     lane->capacity = 0;
     lane->shape = (struct lane_shape){ .depth = LANE_SLOTS };

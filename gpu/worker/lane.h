@@ -11,6 +11,13 @@ struct lane_shape {
     unsigned depth; /* how many slots have memory */
 };
 
+/* What a lane waits for, as the watchdog reads it from another thread. */
+struct lane_wait {
+    _Atomic uint64_t since; /* for its oldest chunk, or for memory; else 0 */
+    /* The job that it then waits for, or NULL. It changes before that job can be collected. */
+    const struct job *_Atomic job;
+};
+
 struct lane {
     enum backlog backlog;
     struct slot slots[LANE_SLOTS];
@@ -20,9 +27,7 @@ struct lane {
     unsigned next_place; /* the part of the memory that the next slot gets */
     char *memory;
     _Atomic uint64_t capacity, allocations;
-    _Atomic uint64_t waiting_since; /* for its oldest slot, or for memory; else 0 */
-    /* The job that it then waits for, or NULL. It changes before that job can be collected. */
-    const struct job *_Atomic awaited;
+    struct lane_wait wait;
 };
 
 int lane_open(struct lane *lane, enum backlog backlog, const struct target *target,

@@ -84,6 +84,5 @@ bool merge_is_gathering(const struct lane *lane)
 {
     const struct slot *newest =
         &lane->slots[(lane->oldest + lane->running + LANE_SLOTS - 1) % LANE_SLOTS];
-    return lane->running && newest->route.is_merged && !recipe_is_program(newest->recipe) &&
-           newest->chunk_count < SMALL_BATCH_JOBS;
+    return lane->running && newest->route.is_merged && newest->chunk_count < SMALL_BATCH_JOBS;
 }

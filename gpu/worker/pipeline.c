@@ -1,28 +1,12 @@
 #include "gpu/worker/pipeline.h"
 
-#include <sys/mman.h>
-
 #include "gpu/worker/compute.h"
-#include "gpu/worker/recorder.h"
 #include "gpu/worker/transfer.h"
 #include "protocol/common/sizes.h"
 
 /* Up to here, reading mapped memory beats starting two copies. */
 #define EXPRESS_BYTES (256 * KIB)
-
-static int open_list(struct slot *slot, const struct target *target, struct fault *fault)
-{
-    void *list =
-        mmap(NULL, sizeof *slot->list, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (list == MAP_FAILED)
-        return fault_no_memory(fault);
-    if (target->backend->pin(target->device, list, sizeof *slot->list, fault)) {
-        munmap(list, sizeof *slot->list);
-        return fault->code;
-    }
-    slot->list = list;
-    return 0;
-}
+#define MOVES_BYTES (2 * SLOT_MOST_CHUNKS * sizeof(struct move))
 
 int slot_open(struct slot *slot, enum backlog lane, const struct target *target,
               struct fault *fault)
@@ -31,15 +15,15 @@ int slot_open(struct slot *slot, enum backlog lane, const struct target *target,
         if (target->backend->event_create(target->device, mark != MARK_UNTIMED_END,
                                           &slot->marks[mark], fault))
             return fault->code;
-    return lane == BACKLOG_EXPRESS ? open_list(slot, target, fault) : 0;
+    if (lane != BACKLOG_EXPRESS)
+        return 0;
+    slot->moves = target_map(target, MOVES_BYTES, fault);
+    return slot->moves ? 0 : fault->code;
 }
 
 void slot_close(struct slot *slot, const struct target *target)
 {
-    if (slot->list) {
-        target->backend->unpin(target->device, slot->list);
-        munmap(slot->list, sizeof *slot->list);
-    }
+    target_unmap(target, slot->moves, MOVES_BYTES);
     for (int mark = 0; mark < MARK_COUNT; mark++)
         if (slot->marks[mark])
             target->backend->event_destroy(target->device, slot->marks[mark]);
@@ -93,8 +77,6 @@ struct route pipeline_route(const struct target *target, enum backlog lane, cons
     const struct chain *chain = &job->recipe->chain;
     const struct operands *operands = &job->operands;
     bool is_host = target->info.is_host, is_express = lane == BACKLOG_EXPRESS;
-    if (recipe_is_program(job->recipe))
-        return (struct route){ .is_merged = true };
     if (!is_express && !is_host)
         return route_copied(chain, &job->recipe->cut);
 
@@ -155,7 +137,7 @@ static void compute_merged(const struct target *target, struct slot *slot, char 
     char *input = scratch + route_scratch_bytes(&slot->route) +
                   round_up(slot->plan ? slot->plan->work_bytes : 0, DEVICE_ALIGNMENT);
     char *output = input + slot->route.slot_input;
-    struct move *gather = slot->list->moves, *scatter = gather + SLOT_MOST_CHUNKS;
+    struct move *gather = slot->moves, *scatter = gather + SLOT_MOST_CHUNKS;
     uint32_t count = (uint32_t)slot->chunk_count;
     for (uint64_t i = 0, first = 0; i < count; i++) {
         const struct job *job = slot->chunks[i].job;
@@ -172,22 +154,6 @@ static void compute_merged(const struct target *target, struct slot *slot, char 
     if (!compute_has_failed(target, slot))
         target->backend->move(target->device, QUEUE_EXPRESS,
                               &(struct moves){ .list = scatter, .count = count });
-}
-
-static void compute_fused(const struct target *target, struct slot *slot, char *memory)
-{
-    struct command *commands = slot->list->commands, *next = commands;
-    struct programs programs = { .commands = commands,
-                                 .count = (uint32_t)slot->chunk_count,
-                                 .is_double = slot->recipe->chain.fft.is_double };
-    for (size_t i = 0; i < slot->chunk_count; i++) {
-        const struct job *job = slot->chunks[i].job;
-        const struct plan *plan = i ? slot->other_plans[i - 1] : slot->plan;
-        next = recorder_record(job, plan ? plan->window : NULL, memory, next);
-        programs.starts[i + 1] = (uint16_t)(next - commands);
-        memory += job->recipe->program.bytes;
-    }
-    target->backend->run_programs(target->device, QUEUE_EXPRESS, &programs);
 }
 
 static void launch_upload(const struct target *target, struct slot *slot, char *memory)
@@ -234,9 +200,7 @@ static void launch_compute(const struct target *target, enum queue queue, struct
         mark(target, queue, slot, MARK_COMPUTE_START);
     /* A warm-up has no operands. It computes on whatever its slot holds, if it has one, which makes
      * the driver load the kernels. */
-    if (recipe_is_program(slot->recipe))
-        compute_fused(target, slot, scratch);
-    else if (slot->route.is_merged)
+    if (slot->route.is_merged)
         compute_merged(target, slot, scratch);
     else if (!slot->job->is_warmup || (uploads && downloads))
         compute(target, queue, slot, memory, scratch);

@@ -17,28 +17,18 @@ enum mark {
 };
 
 #define SLOT_MOST_CHUNKS 256
-#define SLOT_MOST_COMMANDS 1024
-
-/* What the device reads from pinned memory to run a batch. */
-union batch_list {
-    struct move moves[2 * SLOT_MOST_CHUNKS]; /* to gather the jobs, then to scatter them */
-    struct command commands[SLOT_MOST_COMMANDS];
-};
 
 /* A chunk on its way through the device, or several small jobs that have merged. */
 struct slot {
     struct chunk chunks[SLOT_MOST_CHUNKS];
     size_t chunk_count;
-    union batch_list *list;
+    struct move *moves; /* pinned: to gather a batch's jobs, then to scatter them */
     bool is_timed;
     const struct job *job; /* the first */
     const struct recipe *recipe;
     struct part part;
     struct action action;
     struct plan *plan; /* NULL if the chain needs none */
-    /* The same for each further job of a fused batch. */
-    struct plan *other_plans[PROGRAMS_MOST];
-    size_t other_plan_count;
     struct table *tables[TABLE_USE_COUNT];
     struct route route;
     struct device_event *marks[MARK_COUNT];

@@ -101,31 +101,20 @@ static const struct backend recording = {
     .copy = record_copy, .stage = record_stage, .fft_run = record_fft, .check = never_fails
 };
 
-/* Where each part lies in a program's memory, after the slot and the scratch arrays. */
-struct arena {
-    uint64_t tables[TABLE_USE_COUNT], fft_work, end;
-};
-
-static struct arena arena_of(const struct recipe *recipe)
+/* The slot comes first, then the scratch arrays. */
+void recorder_lay_out(struct recipe *recipe)
 {
     const struct chain *chain = &recipe->chain;
-    const struct route *route = &recipe->program.route;
-    struct arena arena = { .end = route_slot_bytes(route) + route_scratch_bytes(route) };
+    const struct route route = recipe->program.route = route_copied(chain, &recipe->cut);
+    uint64_t used = route_slot_bytes(&route) + route_scratch_bytes(&route);
     for (int use = 0; use < TABLE_USE_COUNT; use++) {
-        arena.tables[use] = arena.end;
-        arena.end += round_up(chain_table_bytes(chain, use), DEVICE_ALIGNMENT);
+        recipe->program.tables_at[use] = used;
+        used += round_up(chain_table_bytes(chain, use), DEVICE_ALIGNMENT);
     }
     uint64_t points = fft_points(&chain->fft), roots = points + STAGE_AXES;
     uint64_t elements = 2 * route_scratch_count(&recipe->cut) * points + roots;
-    arena.fft_work = arena.end;
-    arena.end +=
-        round_up(elements * dtype_bytes(dtype_of(true, chain->fft.is_double)), DEVICE_ALIGNMENT);
-    return arena;
-}
-
-uint64_t recorder_memory_bytes(const struct recipe *recipe)
-{
-    return arena_of(recipe).end;
+    recipe->program.fft_work_at = used;
+    recipe->program.bytes = used + elements * dtype_bytes(dtype_of(true, chain->fft.is_double));
 }
 
 uint64_t recorder_most_commands(const struct chain *chain, uint64_t chunks)
@@ -135,14 +124,15 @@ uint64_t recorder_most_commands(const struct chain *chain, uint64_t chunks)
 
 /* They are small, and making them anew spares the device a table for each client. */
 static void make_tables(const struct target *target, const struct job *job, struct launch *launch,
-                        const struct arena *arena, char *memory)
+                        char *memory)
 {
     const struct chain *chain = launch->chain;
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++) {
         if (!op->entry_bytes)
             continue;
         char *samples = job_resident(job, op->table_use)->samples;
-        char *table = launch->tables[op->table_use] = memory + arena->tables[op->table_use];
+        char *table = launch->tables[op->table_use] =
+            memory + job->recipe->program.tables_at[op->table_use];
         if (op->type->fill_table)
             op->type->fill_table(launch, op, samples, 0, chain->filter.templates);
         else
@@ -151,17 +141,16 @@ static void make_tables(const struct target *target, const struct job *job, stru
     }
 }
 
-struct command *recorder_record(const struct job *job, const void *named_window, char *memory,
-                                struct command *commands)
+uint32_t recorder_record(const struct job *job, const void *named_window, char *memory,
+                         struct mailbox *mailbox)
 {
     const struct recipe *recipe = job->recipe;
     const struct chain *chain = &recipe->chain;
     const struct route *route = &recipe->program.route;
-    const struct arena arena = arena_of(recipe);
-    struct recorder recorder = { .next = commands,
-                                 .end = commands + recipe->program.commands,
+    struct recorder recorder = { .next = mailbox->commands,
+                                 .end = mailbox->commands + PROGRAM_MOST_COMMANDS,
                                  .key = &chain->fft,
-                                 .fft_work = memory + arena.fft_work };
+                                 .fft_work = memory + recipe->program.fft_work_at };
     struct target target;
     struct fault fault;
     target.backend = &recording;
@@ -180,7 +169,7 @@ struct command *recorder_record(const struct job *job, const void *named_window,
                              .fft = (struct device_fft *)&recorder.forward,
                              .inverse = (struct device_fft *)&recorder.inverse,
                              .named_window = named_window };
-    make_tables(&target, job, &launch, &arena, memory);
+    make_tables(&target, job, &launch, memory);
     for (launch.part = cut_first(chain, launch.cut); launch.part.planes;
          launch.part = cut_next(chain, launch.cut, launch.part)) {
         launch.state = job_open_row(job, launch.part);
@@ -188,5 +177,5 @@ struct command *recorder_record(const struct job *job, const void *named_window,
         launch_ops(&launch);
         transfer_output(&target, job, launch.part, launch.output);
     }
-    return recorder.next;
+    return (uint32_t)(recorder.next - mailbox->commands);
 }

@@ -5,14 +5,14 @@
 
 #include "gpu/queue/job.h"
 
-/* The device memory that a job's program works in. It reads the recipe's cut and route. */
-uint64_t recorder_memory_bytes(const struct recipe *recipe);
+/* Sets the recipe's `program` from its chain and its cut. */
+void recorder_lay_out(struct recipe *recipe);
 
 /* A bound on its commands, for a job of so many chunks that keeps its steps whole. */
 uint64_t recorder_most_commands(const struct chain *chain, uint64_t chunks);
 
-/* Writes the program, and returns the end of its commands. */
-struct command *recorder_record(const struct job *job, const void *named_window, char *memory,
-                                struct command *commands);
+/* Writes the program, and returns the count of its commands. */
+uint32_t recorder_record(const struct job *job, const void *named_window, char *memory,
+                         struct mailbox *mailbox);
 
 #endif

@@ -137,10 +137,10 @@ static int room_for_spools(struct worker *worker, const struct slot *slot, struc
     if (bytes > free_bytes(worker) && (lane->running || !evict_for(worker, bytes)))
         return FAULT_BUSY;
     if (!lane->running)
-        lane->waiting_since = clock_ns();
+        lane->wait.since = clock_ns();
     int code = spool_cache_add(&worker->spools, &worker->target, gate, fault);
     if (!lane->running)
-        lane->waiting_since = 0;
+        lane->wait.since = 0;
     return code;
 }
 

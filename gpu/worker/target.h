@@ -11,4 +11,8 @@ struct target {
     uint64_t pin_slice;
 };
 
+/* Zeroed host memory that the device can address; NULL on failure. Unmapping accepts NULL. */
+void *target_map(const struct target *target, uint64_t bytes, struct fault *fault);
+void target_unmap(const struct target *target, void *memory, uint64_t bytes);
+
 #endif

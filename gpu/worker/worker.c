@@ -5,13 +5,13 @@
 
 #include "gpu/chain/extent.h"
 #include "gpu/queue/dispatch.h"
-#include "gpu/worker/fuse.h"
 #include "gpu/worker/merge.h"
 #include "gpu/worker/room.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 #include "protocol/thread.h"
 
+#define BUDGET_PER_SMALL_JOBS 32
 #define MOST_EXPRESS_BYTES (32 * MIB)
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS NS_PER_MS
@@ -24,10 +24,10 @@ static void end_chunk(struct worker *worker, struct slot *slot, const struct job
     }
     if (slot->plan)
         plan_cache_unuse(slot->plan);
-    for (size_t i = 0; i < slot->other_plan_count; i++)
-        if (slot->other_plans[i])
-            plan_cache_unuse(slot->other_plans[i]);
-    dispatch_finish(worker->scheduler, slot->chunks, slot->chunk_count, times,
+    struct chunk *chunks[SLOT_MOST_CHUNKS];
+    for (size_t i = 0; i < slot->chunk_count; i++)
+        chunks[i] = &slot->chunks[i];
+    dispatch_finish(worker->scheduler, chunks, slot->chunk_count, times,
                     slot->fault.code ? &slot->fault : NULL);
 }
 
@@ -103,10 +103,9 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
 {
     struct offer offer = { worker, lane, slot };
     if (!dispatch_take(worker->scheduler, worker->number, lane->backlog, judge, &offer,
-                       slot->chunks))
+                       &(struct chunk *){ slot->chunks }, 1))
         return false;
     slot->chunk_count = 1;
-    slot->other_plan_count = 0;
     slot->job = slot->chunks[0].job;
     slot->recipe = slot->job->recipe;
     slot->part = slot->chunks[0].part;
@@ -114,9 +113,7 @@ static bool take(struct worker *worker, struct lane *lane, struct slot *slot)
     slot->is_timed = slot->job->is_timed;
     if (slot->plan)
         plan_cache_use(&worker->plans, slot->plan, slot->job->keep);
-    if (recipe_is_program(slot->recipe))
-        fuse_batch(worker, slot);
-    else if (lane == &worker->express)
+    if (lane == &worker->express)
         merge_batch(worker, slot);
     return true;
 }
@@ -138,10 +135,10 @@ static bool fill(struct worker *worker, struct lane *lane, bool may_take)
         return false;
     /* Making room can hang in the driver too. */
     if (!lane->running)
-        lane->awaited = slot->job;
+        lane->wait.job = slot->job;
     int code = prepare(worker, lane, slot);
     if (code && !lane->running)
-        lane->awaited = NULL;
+        lane->wait.job = NULL;
     lane->is_holding = code == FAULT_BUSY;
     if (code == FAULT_BUSY)
         return false;
@@ -163,10 +160,15 @@ static bool step(struct worker *worker)
         dispatch_memory_freed(worker->scheduler);
         worker->building.is_stale = true;
     }
-    bool progress = retire(worker, &worker->express);
+    bool progress = fused_lane_retire(&worker->fused);
+    progress |= retire(worker, &worker->express);
     progress |= retire(worker, &worker->bulk);
     /* A new plan gets a chance to be used before the next one can evict it. */
     bool has_new_plan = building_collect(worker);
+    progress |= may_take && fused_lane_fill(&worker->fused);
+    struct fault loss;
+    if (fused_lane_tend(&worker->fused, &loss))
+        worker_lose(worker, &loss);
     progress |= fill(worker, &worker->express, may_take && !merge_is_gathering(&worker->express));
     /* On the host a bulk chunk runs inside its launch, so finished small jobs must leave first. */
     if (worker->target.info.is_host)
@@ -182,7 +184,7 @@ static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
 {
     if (waited_ns < worker->scheduler->poll_ns)
         return;
-    if (!worker->bulk.running && !worker->express.running) {
+    if (!worker->bulk.running && !worker->express.running && fused_lane_is_idle(&worker->fused)) {
         worker->waiting_since = 0;
         /* A plan that exceeds the cache by itself stays only while there is work. */
         plan_cache_trim_to_limits(&worker->plans, false);
@@ -223,11 +225,19 @@ static int settle_budget(struct worker *worker, struct fault *fault)
                          "memory_budget: %" PRIu64 " is more than the %" PRIu64
                          " bytes of device %u",
                          *budget, total, worker->device_index);
-    uint64_t express = power_of_two_below(smaller(*budget / 32, MOST_EXPRESS_BYTES));
-    worker->bulk_budget = *budget - express;
-    return lane_reshape(&worker->express, &worker->target,
-                        (struct lane_shape){ .scratch_bytes = express, .depth = LANE_SLOTS },
-                        fault);
+    uint64_t for_small_jobs = *budget / BUDGET_PER_SMALL_JOBS;
+    uint64_t express = power_of_two_below(smaller(for_small_jobs, MOST_EXPRESS_BYTES));
+    struct fused_lane *fused = &worker->fused;
+    fused->target = &worker->target;
+    fused->scheduler = worker->scheduler;
+    fused->plans = &worker->plans;
+    fused->worker = &worker->number;
+    if (lane_reshape(&worker->express, &worker->target,
+                     (struct lane_shape){ .scratch_bytes = express, .depth = LANE_SLOTS }, fault) ||
+        fused_lane_open(fused, worker->options.fuses ? for_small_jobs - express : 0, fault))
+        return fault->code;
+    worker->bulk_budget = *budget - express - fused_lane_bytes(fused);
+    return 0;
 }
 
 int worker_start(struct worker *worker, struct fault *fault)
@@ -273,6 +283,7 @@ void worker_stop(struct worker *worker)
         table_cache_trim(&worker->tables, &worker->target, 0, NULL);
         spool_cache_collect(&worker->spools);
         spool_cache_free_idle(&worker->spools, &worker->target);
+        fused_lane_close(&worker->fused);
         lane_close(&worker->bulk, &worker->target);
         lane_close(&worker->express, &worker->target);
         worker->target.backend->close(worker->target.device);

@@ -1,16 +1,17 @@
-/* The thread that feeds one device: it pulls chunks from the scheduler into two lanes. */
+/* The thread that feeds one device: it pulls chunks from the scheduler into three lanes. */
 #ifndef GPU_WORKER_WORKER_H
 #define GPU_WORKER_WORKER_H
 
 #include "gpu/plans/plan_cache.h"
 #include "gpu/worker/building.h"
-#include "gpu/worker/lane.h"
+#include "gpu/worker/fused_lane.h"
 #include "gpu/worker/spool_cache.h"
 
 struct worker_options {
     uint64_t memory_budget; /* 0: half of the device's */
     uint64_t pin_slice;
     uint64_t plan_cache_count, plan_cache_bytes;
+    bool fuses;
 };
 
 /* Other threads may read the atomic members, and those that worker_start() sets. */
@@ -22,11 +23,12 @@ struct worker {
     struct scheduler *scheduler;
     struct compiler *compiler;
     struct worker_options options;
-    uint64_t bulk_budget; /* for all but the express lane: see room.h */
+    uint64_t bulk_budget; /* for all but the express and fused lanes: see room.h */
     pthread_t thread;
     bool has_planner, has_thread;
 
     struct lane bulk, express;
+    struct fused_lane fused;
     struct plan_cache plans;
     struct building building;
     struct table_cache tables;

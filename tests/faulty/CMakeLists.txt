@@ -1,4 +1,4 @@
-fftd_add_backend(faulty backend.c device.c orders.c queues.c script.c trigger.c)
+fftd_add_backend(faulty backend.c device.c mailboxes.c orders.c queues.c script.c trigger.c)
 fftd_add_stages(backend_faulty programs.c -O2 -Wno-unused-parameter)
 target_link_libraries(backend_faulty PRIVATE cpu_compute)
 target_compile_options(backend_faulty PRIVATE -Wno-unused-parameter)

@@ -12,6 +12,7 @@
 #include "gpu/plans/compiler.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
+#include "tests/faulty/mailboxes.h"
 #include "tests/faulty/orders.h"
 
 #define DEVICE_BYTES (UINT64_C(16) << 30)
@@ -62,7 +63,9 @@ static int open_device(unsigned index, struct device **result, struct device_inf
         close_device(device);
         return fault->code;
     }
-    *info = (struct device_info){ .memory_bytes = DEVICE_BYTES, .fixes_count = true };
+    *info = (struct device_info){ .memory_bytes = DEVICE_BYTES,
+                                  .most_programs = MOST_MAILBOXES,
+                                  .fixes_count = true };
     snprintf(info->name, sizeof info->name, "Faulty device %u", index);
     *result = device;
     return 0;

@@ -6,7 +6,7 @@
 
 #include "gpu/cpu/compute.h"
 #include "protocol/common/clock.h"
-#include "tests/faulty/programs.h"
+#include "tests/faulty/mailboxes.h"
 
 struct device_event {
     uint64_t recorded;
@@ -80,30 +80,14 @@ void orders_stage(struct device *device, enum queue queue, const struct stage *s
         add(device, queue, (struct order){ .carry_out = do_stage, .stage = *stage });
 }
 
-static bool has_fft(const struct programs *programs, uint64_t points)
-{
-    for (uint32_t i = 0; i < programs->starts[programs->count]; i++) {
-        const uint32_t *length = programs->commands[i].fft.length;
-        if (programs->commands[i].kind == COMMAND_FFT &&
-            (uint64_t)length[0] * length[1] * length[2] == points)
-            return true;
-    }
-    return false;
-}
-
 static void do_programs(struct device *device, const struct order *order)
 {
-    const struct programs *programs = &order->programs;
-    device_rest(script.delay_us * NS_PER_US);
-    device_hang_if(has_fft(programs, script.stall_length));
-    if (has_fft(programs, script.lose_length))
-        device->is_lost = true;
-    (programs->is_double ? host_run_programs_double : host_run_programs_single)(programs);
+    mailboxes_serve(device, &order->programs);
 }
 
 void orders_run_programs(struct device *device, enum queue queue, const struct programs *programs)
 {
-    if (has_fft(programs, script.error_length))
+    if (mailboxes_have_fft(programs, script.error_length))
         fault_set(&device->first_failure, FAULT_FAILED, "the FFT failed on command");
     else if (!device_is_dropped(device, __func__))
         add(device, queue, (struct order){ .carry_out = do_programs, .programs = *programs });

@@ -7,8 +7,11 @@ import pytest
 
 from harness import reference
 from harness.jobs import Job, run_checked
+from harness.marks import unfused
 from harness.reference import TRANSFORMS, rows_spec
 from harness.specs import random_length
+
+pytestmark = unfused
 
 KINDS = ("prime", "odd", "smooth", "power")
 # Chosen one by one: the reference for a long prime in long double would take minutes.

@@ -5,7 +5,10 @@ import pytest
 
 from harness.chain_jobs import ChainJob, free, run_chain, send_array, upload
 from harness.daemon import wait_until
+from harness.marks import unfused
 from harness.reference import make_spec
+
+pytestmark = unfused
 
 FILTERED = make_spec("convolve", "f32", [3, 5000], filter_shape=[100])
 TAPS = np.ones(100, "f4")
@@ -18,7 +21,7 @@ def resident(daemon):
 @pytest.fixture
 def daemon(shared_daemon):
     """One whose device holds no array."""
-    daemon = shared_daemon("--fuse-limit", "0")
+    daemon = shared_daemon()
     wait_until(lambda: resident(daemon)["count"], 0)
     return daemon
 

@@ -6,8 +6,11 @@ from harness.chain_jobs import SMALL_SLOTS, ChainJob, roomy_slots, run_chain
 from harness.chain_specs import KINDS, random_chain, random_stream
 from harness.daemon import repeat_until_all_devices_work
 from harness.jobs import PLACEMENTS, run_together
+from harness.marks import unfused
 from harness.specs import pick
 from harness.streams import Stream, random_pieces
+
+pytestmark = unfused
 
 SEEDS = [pytest.param(0, marks=pytest.mark.quick), 1, 2, 3]
 SKEWS = (0, 0, 1, 2, 7, 1024)

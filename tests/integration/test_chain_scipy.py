@@ -9,8 +9,11 @@ from harness import chain_reference as chain
 from harness.chain_check import assert_matches
 from harness.chain_jobs import SMALL_SLOTS, compute
 from harness.chain_specs import WINDOWS
+from harness.marks import unfused
 from harness.reference import make_spec
 from harness.streams import Piece, Stream, random_pieces
+
+pytestmark = unfused
 
 WELCH = {"window": "hann", "remove_mean": True, "norm": "density", "form": "power"}
 

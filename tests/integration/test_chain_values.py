@@ -7,8 +7,11 @@ from harness import chain_reference as chain
 from harness.chain_check import expect
 from harness.chain_jobs import SMALL_SLOTS, ChainJob, compute
 from harness.jobs import Region
+from harness.marks import fused_or_not
 from harness.reference import make_spec
 from harness.streams import Piece, Stream
+
+pytestmark = fused_or_not
 
 
 @pytest.mark.quick

@@ -8,8 +8,10 @@ import pytest
 
 from harness.daemon import wait_until
 from harness.jobs import Job, assert_serves, run_checked
-from harness.marks import as_root, faulty_only
+from harness.marks import as_root, faulty_only, unfused
 from harness.reference import rows_spec
+
+pytestmark = unfused
 
 NOBODY = 65534
 COMPILES = {"compile_above": 2000}

@@ -8,7 +8,7 @@ import scipy.signal
 from harness.chain_jobs import SMALL_SLOTS, compute, run_chain, upload
 from harness.daemon import paused, wait_until
 from harness.jobs import assert_serves, run_checked
-from harness.marks import cpu_only, faulty_only
+from harness.marks import cpu_only, faulty_only, unfused
 from harness.reference import make_spec, rows_spec
 from harness.streams import Piece, Stream, random_pieces
 from harness.wire import frame
@@ -69,6 +69,7 @@ def test_a_window_past_the_budget_is_refused(shared_daemon):
 
 
 @faulty_only
+@unfused
 def test_a_slow_plan_fails_its_own_job(start_daemon, rng):
     client = start_daemon("--compile-timeout", "100ms", faulty={"plan_ms": 600}).connect()
     client.call("run", bytes(4), spec=window_spec(100)).refused("failed", "compile_timeout")

@@ -5,7 +5,10 @@ import pytest
 
 from harness import reference
 from harness.jobs import Job, run_checked, run_together
+from harness.marks import unfused
 from harness.reference import make_spec, rows_spec
+
+pytestmark = unfused
 
 
 def check_clean_rows(client, rng, spec, placement):

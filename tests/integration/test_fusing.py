@@ -1,4 +1,4 @@
-"""Small spectra, filters and pieces, which run as programs, many in one launch."""
+"""Small jobs and pieces, which run as programs in the persistent kernel."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from harness import reference
 from harness.chain_jobs import ChainJob, roomy_slots, run_chain, upload
 from harness.chain_specs import KINDS, random_chain, random_stream
 from harness.daemon import paused, wait_until
-from harness.jobs import PLACEMENTS, merged_jobs, send_at_once
+from harness.jobs import PLACEMENTS, SMALL, Job, fused_jobs, send_at_once
 from harness.marks import faulty_only
 from harness.reference import make_spec
 from harness.specs import pick
@@ -17,7 +17,6 @@ from harness.wrap import PAGE, Passage
 
 pytestmark = pytest.mark.backends("faulty", "cuda")
 
-FUSING = ("--fuse-limit", "256K")
 SPECTRUM = make_spec("fft", "cu8", [16384], frame=1024, window="hann", form="power", reduce="mean")
 FILTER = make_spec("convolve", "f32", [1, 2048], filter_shape=[257])
 MIXED = [
@@ -31,38 +30,55 @@ MIXED = [
 
 @pytest.fixture
 def daemon(shared_daemon, backend):
-    return shared_daemon(*FUSING, *roomy_slots(backend))
+    """It polls long enough for one kernel to serve several of a test's jobs."""
+    return shared_daemon("--poll-time", "1ms", *roomy_slots(backend))
 
 
 def device(client):
     return client.status()["devices"][0]
 
 
-def shares_a_launch(client, rng, spec):
-    jobs = [ChainJob(client, rng, spec, "shared", skew).prepare() for skew in (0, 1)]
-    jobs[0].send().check()
-    before = merged_jobs(client)
-    send_at_once(client, jobs)
-    for job in jobs:
-        job.check()
-    return merged_jobs(client) > before
+def is_fused(client, rng, spec):
+    before = fused_jobs(client)
+    for skew in (0, 1):
+        ChainJob(client, rng, spec, "shared", skew).submit().check()
+    return fused_jobs(client) == before + 2
 
 
 @pytest.mark.quick
 @pytest.mark.parametrize("spec", MIXED, ids=range(len(MIXED)))
 def test_small_work_is_fused(client, rng, spec):
-    assert shares_a_launch(client, rng, spec)
+    assert is_fused(client, rng, spec)
+
+
+@pytest.mark.quick
+def test_a_buffer_that_is_used_again_is_read_again(daemon, client, rng):
+    """The kernel outlives a job, and must keep nothing of the last one in its caches."""
+    job = Job(client, rng, SMALL, "shared").prepare()
+    signals = [reference.random_samples(rng, SMALL) for _ in range(200)]
+    before, results = fused_jobs(client), []
+    for job.samples in signals:
+        job.input.array[...] = job.samples
+        results.append(job.send().result().copy())
+    for signal, result in zip(signals, results, strict=True):
+        reference.assert_close(SMALL, result, reference.expected(SMALL, signal))
+    assert fused_jobs(client) == before + len(signals)
+    daemon.wait_asleep()
+
+
+def test_a_small_budget_has_no_room_for_programs(start_daemon, rng):
+    assert not is_fused(start_daemon("--memory-budget", "1087M").connect(), rng, SPECTRUM)
 
 
 def test_large_work_and_large_primes_are_not(client, rng):
-    assert not shares_a_launch(client, rng, SPECTRUM | {"shape": [65536]})
-    assert not shares_a_launch(client, rng, MIXED[3] | {"frame": 37})
+    assert not is_fused(client, rng, SPECTRUM | {"shape": [65536]})
+    assert not is_fused(client, rng, MIXED[3] | {"frame": 37})
 
 
 @pytest.mark.parametrize("bits", [32, 64])
 @pytest.mark.parametrize("transform", ["fft", "ifft", "rfft", "irfft"])
 def test_lengths_are_accurate_and_need_no_plan(client, rng, transform, bits):
-    """The sum of one row is that row, and keeps the job from merging."""
+    """The sum of one row is that row, and lets a longer one be fused."""
     misses = device(client)["plan_cache"]["misses"]
     lengths = [[n] for n in (*range(2, 37), 64, 243, 512, 961, 1000, 1001, 4096, 15625, 16384)]
     for sizes in [*lengths, [6, 1], [5, 8], [12, 7], [4, 3, 10], [2, 16, 9]]:
@@ -79,7 +95,7 @@ def test_lengths_are_accurate_and_need_no_plan(client, rng, transform, bits):
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.quick), 1])
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_jobs_together(client, backend, rng, kind, seed):
-    before = merged_jobs(client)
+    before = fused_jobs(client)
     for _ in range(1 if backend == "cuda" else 3):
         specs = [random_chain(rng, kind, pick(rng, (0, 2000))) for _ in range(12)]
         skews = rng.integers(0, 8, len(specs)).tolist()
@@ -93,7 +109,7 @@ def test_random_jobs_together(client, backend, rng, kind, seed):
                 job.check()
         for job in jobs:
             job.free()
-    assert merged_jobs(client) > before
+    assert fused_jobs(client) > before
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -110,20 +126,20 @@ def test_random_streams_together(daemon, backend, rng, kind):
             stream.check(pieces, [stream.client.wait(each) for each in requests])
 
 
-def test_pieces_of_many_streams_share_launches_and_keep_their_order(daemon, client, rng):
+def test_pieces_of_many_streams_run_together_and_keep_their_order(daemon, client, rng):
     spec = SPECTRUM | {"frame": 256, "hop": 100, "group": 7}
     streams = [Stream(daemon.connect(), rng, spec) for _ in range(6)]
     signals = [
         [Piece(chain.draw(rng, "cu8", [777]), flush=n == 9) for n in range(10)] for _ in streams
     ]
-    before = merged_jobs(client)
+    before = fused_jobs(client)
     with paused(daemon.pid):
         ids = [
             [s.push(each) for each in signal] for s, signal in zip(streams, signals, strict=True)
         ]
     for stream, pieces, requests in zip(streams, signals, ids, strict=True):
         stream.check(pieces, [stream.client.wait(each) for each in requests])
-    assert merged_jobs(client) > before
+    assert fused_jobs(client) > before
 
 
 def test_a_result_has_the_same_bits_beside_others(daemon, client, rng):
@@ -131,13 +147,13 @@ def test_a_result_has_the_same_bits_beside_others(daemon, client, rng):
     alone = [job.send().result().tobytes() for job in jobs]
 
     def run_together():
-        before = merged_jobs(client)
+        before = fused_jobs(client)
         with paused(daemon.pid):
             for job in rng.permutation(jobs):
                 job.output.array[...] = 0
                 job.send()
         assert [job.result().tobytes() for job in jobs] == alone
-        return merged_jobs(client) - before >= len(jobs) // 2
+        return fused_jobs(client) - before >= len(jobs) // 2
 
     wait_until(run_together)
 
@@ -153,7 +169,7 @@ def test_a_neighbour_cannot_spoil_a_result(daemon, client, rng, poison):
     handles = upload(client, filter=np.full(257, poison, np.float32))
 
     def run_together():
-        before, spoilers = merged_jobs(client), []
+        before, spoilers = fused_jobs(client), []
         with paused(daemon.pid):
             for victim in victims:
                 samples = np.full(2048, poison, np.float32).tobytes()
@@ -162,14 +178,14 @@ def test_a_neighbour_cannot_spoil_a_result(daemon, client, rng, poison):
         for victim, spoiler in zip(victims, spoilers, strict=True):
             victim.check()
             assert not np.isfinite(client.wait(spoiler).array()).all()
-        return merged_jobs(client) - before > len(victims)
+        return fused_jobs(client) - before > len(victims)
 
     wait_until(run_together)
 
 
-@pytest.mark.parametrize("budget", ["32M", "1G"], ids=["short of memory", "short of commands"])
-def test_more_jobs_than_one_launch_holds(start_daemon, rng, budget):
-    client = start_daemon(*FUSING, "--memory-budget", budget).connect()
+@pytest.mark.parametrize("budget", ["1088M", "6G"], ids=["one mailbox", "all mailboxes"])
+def test_more_jobs_than_mailboxes(start_daemon, rng, budget):
+    client = start_daemon("--memory-budget", budget).connect()
     spec = make_spec("convolve", "f32", [300], filter_shape=[9], window="hann")
     jobs = [ChainJob(client, rng, spec, "shared").prepare() for _ in range(150)]
     jobs[0].send().check()
@@ -177,12 +193,12 @@ def test_more_jobs_than_one_launch_holds(start_daemon, rng, budget):
     for job in jobs:
         job.check(reply := client.wait(job.id))
         assert reply["timing"]["compute_ns"] > 0
-    assert merged_jobs(client) > 0
+    assert fused_jobs(client) > len(jobs)
 
 
 @faulty_only
 def test_a_failed_launch_writes_nothing(start_daemon, rng):
-    client = start_daemon(*FUSING, faulty={"error_length": 512}).connect()
+    client = start_daemon(faulty={"error_length": 512}).connect()
     job = ChainJob(client, rng, SPECTRUM | {"frame": 512}, "shared").submit()
     client.wait(job.id).refused("failed")
     assert job.output.memory.is_poisoned()

@@ -16,6 +16,7 @@ from harness.chain_jobs import SMALL_SLOTS, ChainJob, draw_arrays, free, upload
 from harness.chain_specs import KINDS, random_chain
 from harness.daemon import paused, wait_until
 from harness.jobs import Region, until_merged
+from harness.marks import fused_or_not, unfused
 from harness.memory import POISON
 from harness.reference import make_spec, rows_spec
 from harness.streams import Piece, Stream, stream_axis
@@ -104,6 +105,7 @@ def stain(daemon, rng):
 
 
 @pytest.mark.parametrize("name", JOBS)
+@fused_or_not
 def test_jobs(client, stain, rng, name):
     spec = JOBS[name]
     for mark in MARKS:
@@ -117,6 +119,7 @@ def test_jobs(client, stain, rng, name):
 @pytest.mark.slow
 @pytest.mark.backends("cpu", "faulty")
 @pytest.mark.parametrize("kind", KINDS)
+@fused_or_not
 def test_random_chains(client, stain, rng, kind):
     """Offsets and decibels give no zeros, so these are judged by the reference."""
     for index in range(12):
@@ -127,6 +130,7 @@ def test_random_chains(client, stain, rng, kind):
         job.free()
 
 
+@unfused
 def test_a_table_that_a_busy_device_hands_on(client, stain, rng):
     """An idle device would free the stranger's table instead."""
     spec, stranger, long = JOBS["bank"], stain.client, rows_spec("fft", 32, 2048, 256)
@@ -155,6 +159,7 @@ def zeros(spec, count, **keys):
 
 
 @pytest.mark.parametrize("name", STREAMS)
+@fused_or_not
 def test_streams(client, stain, rng, name):
     spec = STREAMS[name]
     starts = [[], [zeros(spec, 0, flush=True)], [zeros(spec, 1, lost=9), zeros(spec, 3)]]
@@ -168,6 +173,7 @@ def test_streams(client, stain, rng, name):
 
 
 @pytest.mark.parametrize("name", STREAMS)
+@fused_or_not
 def test_a_piece_that_never_came_leaves_no_carry_to_read(client, stain, rng, name):
     spec = STREAMS[name]
     stream = open_after_stranger(client, stain, rng, spec, np.nan)
@@ -220,6 +226,7 @@ def test_cancelled_and_expired_jobs(client, stain):
 @pytest.mark.parametrize("daemon", [{"faulty": {"error_length": 100}}], indirect=True, ids=[""])
 @pytest.mark.parametrize("rows", [3, 2000], ids=["express", "bulk"])
 @pytest.mark.parametrize("norm", ["backward", "ortho"])
+@unfused
 def test_jobs_whose_fft_fails(client, stain, rows, norm):
     stain(JOBS["padded in chunks"], np.nan)
     assert run_into_buffer(client, make_spec("fft", "cf32", [rows, 100], norm=norm)) == {"failed"}
@@ -227,6 +234,7 @@ def test_jobs_whose_fft_fails(client, stain, rows, norm):
 
 @pytest.mark.backends("faulty", "cuda")
 @pytest.mark.parametrize("name", ["odd real rows", "padded", "padded half spectrum", "cropped"])
+@unfused
 def test_merged_batches(daemon, name):
     """Strangers and victims alternate within a batch, and swap places in the next."""
     spec, clients = JOBS[name], [daemon.connect() for _ in range(12)]

@@ -4,7 +4,10 @@ import pytest
 
 from harness.daemon import wait_until
 from harness.jobs import PLACEMENTS, SMALL, Job, assert_serves, run_checked, run_together
+from harness.marks import unfused
 from harness.reference import make_spec, rows_spec
+
+pytestmark = unfused
 
 
 def device(client):

@@ -4,6 +4,7 @@ import pytest
 
 from harness.daemon import device_counts, wait_until
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked, run_together
+from harness.marks import unfused
 from harness.memory import POISON
 from harness.reference import rows_spec
 from harness.wire import frame
@@ -91,6 +92,7 @@ def test_cancelling_a_job_whose_samples_are_still_coming(client, rng):
 
 
 @pytest.mark.backends("faulty")
+@unfused
 def test_a_plan_that_never_finishes_holds_up_no_warm_job(start_daemon, rng):
     daemon = start_daemon(faulty={"hang_length": 100})
     client, other = daemon.connect(), daemon.connect()
@@ -105,6 +107,7 @@ def test_a_plan_that_never_finishes_holds_up_no_warm_job(start_daemon, rng):
 
 
 @pytest.mark.backends("faulty")
+@unfused
 def test_jobs_that_wait_for_one_plan_survive_the_client_that_asked_first(start_daemon, rng):
     daemon = start_daemon(faulty={"plan_ms": 100})
     with daemon.connect() as first:
@@ -116,6 +119,7 @@ def test_jobs_that_wait_for_one_plan_survive_the_client_that_asked_first(start_d
 
 
 @pytest.mark.backends("faulty")
+@unfused
 def test_a_plan_that_fails_is_not_kept(start_daemon, rng):
     client = start_daemon(faulty={"refuse_length": 100}).connect()
     spec = rows_spec("fft", 32, 1, 100)
@@ -132,6 +136,7 @@ def test_a_plan_that_fails_is_not_kept(start_daemon, rng):
 @pytest.mark.backends("faulty")
 @pytest.mark.parametrize("placement", ["inline", "shared"])
 @pytest.mark.parametrize("rows", [1, 3000])
+@unfused
 def test_a_job_that_fails_fails_alone(start_daemon, rng, rows, placement):
     client = start_daemon("--slot-size", "64K", faulty={"error_length": 100}).connect()
     jobs = [Job(client, rng, rows_spec("fft", 32, rows, n), placement) for n in (64, 100, 64)]

@@ -18,10 +18,12 @@ from harness.jobs import (
     send_at_once,
     until_merged,
 )
-from harness.marks import faulty_only
+from harness.marks import faulty_only, unfused
 from harness.reference import make_spec, rows_spec
 from harness.specs import runs_in_place
 from harness.wire import frame
+
+pytestmark = unfused
 
 merging = pytest.mark.backends("faulty", "cuda")
 CHUNK_ROWS = 32  # of 256 points, in a slot of 64K

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from harness.jobs import PLACEMENTS, Job, run_checked, run_together
+from harness.marks import fused_or_not
 from harness.reference import NORMS, TRANSFORMS, make_spec, rows_spec
 from harness.specs import pick, random_spec, runs_in_place
+
+pytestmark = fused_or_not
 
 
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.quick), *range(1, 8)])

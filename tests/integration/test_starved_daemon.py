@@ -35,15 +35,23 @@ CODES = {"no_memory", "failed", "closed"}
 def launch(kind, scene, trigger, folder):
     config = folder / "fftd.conf"
     config.write_text("plan = fft cf32 2x32\nplan = rfft f32 2x16\n")
-    flags = ("--config", config, "--memory-budget", "8M", "--slot-size", "64K", "--cpu-threads", 2)
+    budget = "1200M" if scene == "fused" else "8M"  # the first has room for two mailboxes
+    flags = (
+        "--config",
+        config,
+        "--memory-budget",
+        budget,
+        "--slot-size",
+        "64K",
+        "--cpu-threads",
+        2,
+    )
     flags += ("--pin-slice", "1M", "--tcp-threads", 2, "--http", "127.0.0.1:0")
     flags += remote.tcp_flags(remote.write_tokens(folder / "tokens", remote.TOKEN))
     # The compiler helper's device is its own, and the daemon outlives that one's loss.
     steering = {"calls_lose": 1} if kind == "device_loss" else {"compile_above": 512}
     if scene == "monitoring":
         steering["devices"] = 2
-    if scene == "fused":
-        flags += ("--fuse-limit", "1M")
     if "allocation" in kind:
         census, env = trigger, {}
     else:

@@ -9,10 +9,13 @@ import pytest
 from harness import chain_reference as chain
 from harness.chain_jobs import SMALL_SLOTS
 from harness.jobs import assert_serves
+from harness.marks import fused_or_not
 from harness.memory import POISON, Memory
 from harness.reference import DTYPES, make_spec
 from harness.streams import Piece, Stream, random_pieces
 from harness.wire import frame
+
+pytestmark = fused_or_not
 
 SPECTRA = make_spec("fft", "cu8", [9000], offset=127.5, frame=256, hop=100, form="power")
 SPECS = {

@@ -10,7 +10,7 @@ from harness.chain_jobs import SMALL_SLOTS, roomy_slots, run_chain
 from harness.chain_specs import KINDS, random_chain, random_stream
 from harness.daemon import wait_until
 from harness.jobs import SMALL, assert_serves, run_checked
-from harness.marks import faulty_only
+from harness.marks import faulty_only, unfused
 from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
 from harness.streams import Piece, Stream, random_pieces
@@ -53,6 +53,7 @@ def until_end(passage):
 
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.quick), 1])
 @pytest.mark.parametrize("kind", KINDS)
+@unfused
 def test_random_jobs(shared_daemon, backend, rng, kind, seed):
     client = wrapping(shared_daemon(*(() if seed else SMALL_SLOTS)), rng)
     for _ in range(3 if backend == "cuda" else 10):
@@ -60,6 +61,7 @@ def test_random_jobs(shared_daemon, backend, rng, kind, seed):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@unfused
 def test_random_streams(shared_daemon, backend, rng, kind):
     client = wrapping(shared_daemon(*SMALL_SLOTS), rng)
     for _ in range(2 if backend == "cuda" else 6):

@@ -78,12 +78,13 @@ static enum verdict judge(void *context, const struct job *job)
 
 static struct job *take(int worker, struct chunk *chunk)
 {
-    return dispatch_take(&scheduler, worker, BACKLOG_BULK, judge, NULL, chunk) ? chunk->job : NULL;
+    return dispatch_take(&scheduler, worker, BACKLOG_BULK, judge, NULL, &chunk, 1) ? chunk->job
+                                                                                   : NULL;
 }
 
 static void finish(struct chunk *chunk)
 {
-    dispatch_finish(&scheduler, chunk, 1, &(struct job_times){ 0 }, NULL);
+    dispatch_finish(&scheduler, &chunk, 1, &(struct job_times){ 0 }, NULL);
 }
 
 /* The job whose chunk was next; NULL if there was none. */
@@ -160,6 +161,24 @@ UNIT_TEST(a_sequence_keeps_its_order_and_its_worker)
     finish(&running);
 }
 
+UNIT_TEST(the_fused_lane_gets_one_job_of_a_sequence_at_a_time)
+{
+    struct sequence sequence;
+    struct chunk chunks[3], *const places[] = { &chunks[0], &chunks[1], &chunks[2] };
+    sequence_init(&sequence);
+    struct job *first = make_job(0, 1), *second = make_job(0, 1), *other = make_job(0, 1);
+    first->sequence = second->sequence = &sequence;
+    for (unsigned i = 0; i < job_count; i++)
+        scheduler_submit(&scheduler, &jobs[i], BACKLOG_FUSED);
+    scheduler_flush(&scheduler);
+    assert_int_equal(dispatch_take(&scheduler, 0, BACKLOG_FUSED, judge, NULL, places, 3), 2);
+    assert_ptr_equal(chunks[0].job, first);
+    assert_ptr_equal(chunks[1].job, other);
+    finish(&chunks[0]);
+    assert_int_equal(dispatch_take(&scheduler, 0, BACKLOG_FUSED, judge, NULL, places, 1), 1);
+    assert_ptr_equal(chunks[0].job, second);
+}
+
 UNIT_TEST(a_cancelled_job_ends_only_after_its_running_chunk)
 {
     static const struct fault cancelled = { FAULT_CANCELLED, "on command" };
@@ -196,7 +215,8 @@ UNIT_TEST(a_job_waits_aside_for_its_plan)
     struct job *cold = submit(make_job(0, 1)), *warm = submit(make_job(0, 1));
     const struct plan_key *key = &cold->recipe->cut.plan;
     struct chunk chunk;
-    assert_true(dispatch_take(&scheduler, 0, BACKLOG_BULK, judge, cold, &chunk));
+    assert_true(
+        dispatch_take(&scheduler, 0, BACKLOG_BULK, judge, cold, &(struct chunk *){ &chunk }, 1));
     assert_ptr_equal(chunk.job, warm);
     assert_true(dispatch_plan_is_awaited(&scheduler, 0, key));
     assert_null(serve(0));
@@ -214,6 +234,7 @@ int main(void)
         TEST(idle_time_earns_no_credit),
         TEST(a_cheap_job_passes_a_costly_one),
         TEST(a_sequence_keeps_its_order_and_its_worker),
+        TEST(the_fused_lane_gets_one_job_of_a_sequence_at_a_time),
         TEST(a_cancelled_job_ends_only_after_its_running_chunk),
         TEST(progress_stops_at_the_oldest_running_chunk),
         TEST(a_job_waits_aside_for_its_plan),

@@ -11,6 +11,8 @@ from runner.row import Row, Target
 from cases.parts import SMALL
 
 COLD_LENGTHS = (1000, 1080, 1176)
+# One row runs in the persistent kernel. 16 need a cuFFT plan.
+COLD_ROWS = {1: "one row", 16: "16 rows"}
 
 
 def _wall_time(work: str, results: list[Json], target: Target | None = None) -> Row:
@@ -28,11 +30,14 @@ def new_process(bench: Bench) -> Iterator[Row]:
         yield _wall_time("one 1024-point job on a pre-built plan", inline, target)
         shared = [bench.once(daemon, SMALL) for _ in range(count)]
         yield _wall_time("the same in shared buffers that it makes", shared, target)
-        cold = [bench.once(daemon, f"fft cf32 1x{length}", inline=True) for length in COLD_LENGTHS]
-        yield _wall_time("a never-seen length, cold JIT cache", cold)
+        every = inline + shared
+        for rows, size in COLD_ROWS.items():
+            cold = [bench.once(daemon, f"fft cf32 {rows}x{n}", inline=True) for n in COLD_LENGTHS]
+            yield _wall_time(f"{size} of a never-seen length, cold JIT cache", cold)
+            every += cold
     yield Row(
         "new process: its descriptors and mappings of NVIDIA devices or CUDA",
-        max(result["gpu_traces"] for result in inline + shared + cold),
+        max(result["gpu_traces"] for result in every),
         "found",
         target=Target("at most", 0),
     )

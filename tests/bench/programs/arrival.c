@@ -6,9 +6,10 @@
 #include "tests/bench/programs/driver.h"
 #include "tests/bench/programs/program.h"
 
+/* Too many rows for the persistent kernel, so that each length is compiled. */
 static const char *const specs[ARRIVAL_LENGTHS] = {
-    "fft cf32 1x1000", "fft cf32 1x1080", "fft cf32 1x1176", "fft cf32 1x1331",
-    "fft cf32 1x1500", "fft cf32 1x2187", "fft cf32 1x3125", "fft cf32 1x3360",
+    "fft cf32 16x1000", "fft cf32 16x1080", "fft cf32 16x1176", "fft cf32 16x1331",
+    "fft cf32 16x1500", "fft cf32 16x2187", "fft cf32 16x3125", "fft cf32 16x3360",
 };
 
 /* In ordinary memory, so that this phase pins nothing. */

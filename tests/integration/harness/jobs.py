@@ -118,6 +118,10 @@ def merged_jobs(client):
     return sum(device["merged_jobs"] for device in client.status()["devices"])
 
 
+def fused_jobs(client):
+    return sum(device["fused_jobs"] for device in client.status()["devices"])
+
+
 def until_merged(client, one_round):
     """The first rounds run unmerged, while the batch's plan is built."""
 

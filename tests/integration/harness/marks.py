@@ -16,5 +16,8 @@ def has_ipv6_loopback():
 
 cpu_only = pytest.mark.backends("cpu")
 faulty_only = pytest.mark.backends("faulty")
+# Small jobs run as programs by default, which need neither plans nor the other lanes.
+unfused = pytest.mark.fusing("unfused")
+fused_or_not = pytest.mark.fusing("fused", "unfused")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 needs_ipv6 = pytest.mark.skipif(not has_ipv6_loopback(), reason="no IPv6 loopback")

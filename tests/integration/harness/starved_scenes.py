@@ -148,7 +148,7 @@ def streams(stage):
 
 
 def fused(stage):
-    """On a daemon with a fuse_limit."""
+    """On a daemon whose budget lets it fuse."""
     spectra = make_spec("fft", "cu8", [256], frame=64, window="own", form="power", reduce="mean")
     for spec in (spectra, make_spec("convolve", "f32", [200], filter_shape=[9])):
         stage.visit(run_jobs, ChainJob, spec, "inline", "inline")

@@ -1,0 +1,261 @@
+#include "gpu/worker/fused_lane.h"
+
+#include <sched.h>
+
+#include "gpu/queue/dispatch.h"
+#include "gpu/worker/recorder.h"
+#include "protocol/common/clock.h"
+
+#define KERNEL_LIFETIME_NS NS_PER_MS
+#define LEAST_BLOCKS 2
+/* The jobs that are taken at a time, so that the first do not wait long for the last. */
+#define MOST_TAKEN 16
+
+int fused_lane_open(struct fused_lane *lane, uint64_t room, struct fault *fault)
+{
+    const struct target *target = lane->target;
+    uint64_t count =
+        smaller(smaller(target->info.most_programs, FUSED_MOST_JOBS), room / PROGRAM_BYTES);
+    TAILQ_INIT(&lane->running);
+    if (count == 0)
+        return 0;
+    void *memory;
+    if (target->backend->allocate(target->device, count * PROGRAM_BYTES, &memory, fault))
+        return fault->code;
+    lane->memory = memory;
+    lane->count = (unsigned)count;
+    for (int is_double = 0; is_double < 2; is_double++)
+        if (target->backend->event_create(target->device, false, &lane->kernels[is_double].end,
+                                          fault))
+            return fault->code;
+    lane->mailboxes = target_map(target, count * sizeof *lane->mailboxes, fault);
+    return lane->mailboxes ? 0 : fault->code;
+}
+
+static void set_closed(struct fused_lane *lane, bool is_double, bool is_closed)
+{
+    struct persistent_kernel *kernel = &lane->kernels[is_double];
+    for (unsigned i = 0; i < kernel->blocks; i++)
+        __atomic_store_n(&lane->mailboxes[i].doorbells[is_double].is_closed, is_closed,
+                         __ATOMIC_RELAXED);
+    kernel->state = is_closed ? KERNEL_CLOSING : KERNEL_OPEN;
+}
+
+void fused_lane_close(struct fused_lane *lane)
+{
+    const struct target *target = lane->target;
+    for (int is_double = 0; is_double < 2; is_double++) {
+        const struct persistent_kernel *kernel = &lane->kernels[is_double];
+        struct fault unused;
+        if (kernel->state == KERNEL_OPEN)
+            set_closed(lane, is_double, true);
+        while (kernel->state == KERNEL_CLOSING &&
+               target->backend->event_query(target->device, kernel->end, &unused) == FAULT_BUSY)
+            sched_yield();
+        if (kernel->end)
+            target->backend->event_destroy(target->device, kernel->end);
+    }
+    if (!lane->count)
+        return;
+    target_unmap(target, lane->mailboxes, lane->count * sizeof *lane->mailboxes);
+    target->backend->release(target->device, lane->memory);
+}
+
+static unsigned place_of(const struct fused_lane *lane, const struct posting *posting)
+{
+    return (unsigned)(posting - lane->postings);
+}
+
+static uint32_t *doorbell_of(const struct fused_lane *lane, const struct posting *posting)
+{
+    return &lane->mailboxes[place_of(lane, posting)].doorbells[posting->is_double].commands;
+}
+
+static void note_oldest(struct fused_lane *lane)
+{
+    const struct posting *oldest = TAILQ_FIRST(&lane->running);
+    atomic_store_explicit(&lane->wait.since, oldest ? oldest->posted_at : 0, memory_order_release);
+    atomic_store_explicit(&lane->wait.job, oldest ? oldest->chunk.job : NULL, memory_order_release);
+}
+
+/* The free mailboxes, lowest first, and how many of them have got a job. */
+struct vacancies {
+    struct plan_cache *plans;
+    struct posting *postings[MOST_TAKEN];
+    size_t taken;
+};
+
+static enum verdict judge(void *context, const struct job *job)
+{
+    struct vacancies *vacancies = context;
+    const struct plan_key *key = &job->recipe->cut.plan;
+    struct plan *plan = NULL;
+    if (plan_is_needed(key)) {
+        plan = plan_cache_find(vacancies->plans, key);
+        if (!plan)
+            return VERDICT_NEEDS_PLAN;
+        plan_cache_use(vacancies->plans, plan, 0);
+    }
+    vacancies->postings[vacancies->taken++]->plan = plan;
+    return VERDICT_TAKE;
+}
+
+static void post(struct fused_lane *lane, struct posting *posting, uint64_t now)
+{
+    const struct job *job = posting->chunk.job;
+    unsigned place = place_of(lane, posting);
+    uint32_t commands =
+        recorder_record(job, posting->plan ? posting->plan->window : NULL,
+                        lane->memory + place * PROGRAM_BYTES, &lane->mailboxes[place]);
+    posting->is_double = job->recipe->chain.fft.is_double;
+    posting->posted_at = now;
+    __atomic_store_n(doorbell_of(lane, posting), commands, __ATOMIC_RELEASE);
+    TAILQ_INSERT_TAIL(&lane->running, posting, link);
+    struct persistent_kernel *kernel = &lane->kernels[posting->is_double];
+    kernel->busy |= UINT64_C(1) << place;
+    kernel->used |= kernel->busy;
+}
+
+bool fused_lane_fill(struct fused_lane *lane)
+{
+    if (!lane->scheduler->has_work[BACKLOG_FUSED])
+        return false;
+    struct vacancies vacancies = { .plans = lane->plans };
+    struct chunk *chunks[MOST_TAKEN];
+    uint64_t busy = lane->kernels[0].busy | lane->kernels[1].busy;
+    size_t count = 0;
+    for (unsigned place = 0; place < lane->count && count < MOST_TAKEN; place++) {
+        if (busy >> place & 1)
+            continue;
+        vacancies.postings[count] = &lane->postings[place];
+        chunks[count++] = &lane->postings[place].chunk;
+    }
+    if (count)
+        count = dispatch_take(lane->scheduler, *lane->worker, BACKLOG_FUSED, judge, &vacancies,
+                              chunks, count);
+    if (!count)
+        return false;
+    uint64_t now = clock_ns();
+    for (size_t i = 0; i < count; i++)
+        post(lane, vacancies.postings[i], now);
+    note_oldest(lane);
+    return true;
+}
+
+/* Ends the jobs in a set of mailboxes. `fault` is NULL on success. */
+static void finish(struct fused_lane *lane, uint64_t places, const struct fault *fault)
+{
+    struct chunk *chunks[FUSED_MOST_JOBS];
+    size_t count = 0;
+    uint64_t now = clock_ns();
+    for (uint64_t left = places; left; left &= left - 1) {
+        struct posting *posting = &lane->postings[__builtin_ctzll(left)];
+        struct job *job = posting->chunk.job;
+        TAILQ_REMOVE(&lane->running, posting, link);
+        if (posting->plan)
+            plan_cache_unuse(posting->plan);
+        /* This is the job's only chunk, so nobody else has its times yet. */
+        if (job->is_timed)
+            job->times.compute_ns = now - posting->posted_at;
+        lane->kernels[posting->is_double].busy &= ~places;
+        lane->kernels[posting->is_double].busy_at = now;
+        chunks[count++] = &posting->chunk;
+    }
+    note_oldest(lane);
+    atomic_store_explicit(&lane->jobs, lane->jobs + (fault ? 0 : count), memory_order_relaxed);
+    dispatch_finish(lane->scheduler, chunks, count, &(struct job_times){ 0 }, fault);
+}
+
+bool fused_lane_retire(struct fused_lane *lane)
+{
+    uint64_t done = 0;
+    for (int is_double = 0; is_double < 2; is_double++)
+        for (uint64_t left = lane->kernels[is_double].busy; left; left &= left - 1) {
+            unsigned place = (unsigned)__builtin_ctzll(left);
+            const struct doorbell *doorbell = &lane->mailboxes[place].doorbells[is_double];
+            done |= (uint64_t)!__atomic_load_n(&doorbell->commands, __ATOMIC_ACQUIRE) << place;
+        }
+    if (done)
+        finish(lane, done, NULL);
+    return done;
+}
+
+/* One past the highest of some mailboxes, of which there is at least one. */
+static unsigned extent_of_places(uint64_t places)
+{
+    return FUSED_MOST_JOBS - (unsigned)__builtin_clzll(places);
+}
+
+static int launch(struct fused_lane *lane, bool is_double, struct fault *fault)
+{
+    const struct target *target = lane->target;
+    struct persistent_kernel *kernel = &lane->kernels[is_double];
+    enum queue queue = is_double ? QUEUE_PROGRAMS_DOUBLE : QUEUE_PROGRAMS_SINGLE;
+    uint64_t wanted = power_of_two_above(extent_of_places(kernel->used) + 1);
+    kernel->blocks = (unsigned)smaller(larger(wanted, LEAST_BLOCKS), lane->count);
+    kernel->used = kernel->busy;
+    set_closed(lane, is_double, false);
+    target->backend->run_programs(target->device, queue,
+                                  &(struct programs){ .mailboxes = lane->mailboxes,
+                                                      .count = kernel->blocks,
+                                                      .is_double = is_double,
+                                                      .lifetime_ns = KERNEL_LIFETIME_NS });
+    kernel->launched_at = clock_ns();
+    target->backend->event_record(target->device, queue, kernel->end);
+    return target->backend->check(target->device, fault);
+}
+
+/* After a launch that failed, and so left no kernel that could read the mailboxes. */
+static void fail_posted(struct fused_lane *lane, bool is_double, const struct fault *fault)
+{
+    struct persistent_kernel *kernel = &lane->kernels[is_double];
+    for (unsigned place = 0; place < lane->count; place++)
+        __atomic_store_n(&lane->mailboxes[place].doorbells[is_double].commands, 0,
+                         __ATOMIC_RELAXED);
+    kernel->state = KERNEL_OFF;
+    finish(lane, kernel->busy, fault);
+}
+
+static bool should_close(const struct fused_lane *lane, const struct persistent_kernel *kernel)
+{
+    uint64_t now = clock_ns();
+    if (now - kernel->launched_at >= KERNEL_LIFETIME_NS)
+        return true;
+    return kernel->busy ? extent_of_places(kernel->busy) > kernel->blocks
+                        : now - kernel->busy_at >= lane->scheduler->poll_ns;
+}
+
+static int tend(struct fused_lane *lane, bool is_double, struct fault *fault)
+{
+    const struct target *target = lane->target;
+    struct persistent_kernel *kernel = &lane->kernels[is_double];
+    if (kernel->state == KERNEL_OPEN && should_close(lane, kernel))
+        set_closed(lane, is_double, true);
+    if (kernel->state == KERNEL_OPEN || !kernel->busy)
+        return 0;
+    if (kernel->state == KERNEL_CLOSING) {
+        int code = target->backend->event_query(target->device, kernel->end, fault);
+        if (code)
+            return code == FAULT_BUSY ? 0 : code;
+        kernel->state = KERNEL_OFF;
+        /* What it ran last must not share the fate of the next launch. */
+        if (fused_lane_retire(lane) && !kernel->busy)
+            return 0;
+    }
+    int code = launch(lane, is_double, fault);
+    if (!code || code == FAULT_DEVICE_LOST)
+        return code;
+    fail_posted(lane, is_double, fault);
+    return 0;
+}
+
+int fused_lane_tend(struct fused_lane *lane, struct fault *loss)
+{
+    return tend(lane, false, loss) || tend(lane, true, loss) ? loss->code : 0;
+}
+
+bool fused_lane_is_idle(const struct fused_lane *lane)
+{
+    return TAILQ_EMPTY(&lane->running) && lane->kernels[0].state != KERNEL_OPEN &&
+           lane->kernels[1].state != KERNEL_OPEN;
+}
