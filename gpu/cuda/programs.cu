@@ -20,70 +20,98 @@ __device__ uint64_t clock_ns()
     return ns;
 }
 
-/* Both members in one trip. The acquire also drops what this block has cached of host memory. */
-__device__ doorbell read_doorbell(const doorbell *place)
+/* A thread for each word, which makes one trip for all. The acquire also drops what this block has
+ * cached of host memory. Returns once a job is posted or the block is to end, which can be both. */
+__device__ uint64_t await_job(const uint64_t *word, uint64_t end_ns)
 {
-    uint64_t both;
-    asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(both) : "l"(place) : "memory");
-    return { (uint32_t)both, (uint32_t)(both >> 32) };
-}
-
-/* Returns once a program is posted or the block is to end, which can be both. */
-__device__ doorbell await_program(const doorbell *place, uint64_t end_ns)
-{
+    constexpr unsigned ALL = (1U << DOORBELL_WORDS) - 1, JOB = (1U << DOORBELL_JOB_WORDS) - 1;
     for (;;) {
-        doorbell read = read_doorbell(place);
-        read.is_closed |= clock_ns() >= end_ns;
-        if (read.commands || read.is_closed)
+        uint64_t read;
+        asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(read) : "l"(word) : "memory");
+        if (threadIdx.x == DOORBELL_IS_CLOSED)
+            read |= clock_ns() >= end_ns;
+        unsigned set = __ballot_sync(ALL, read != 0);
+        if ((set & JOB) == JOB)
             return read;
+        if (set & ~JOB)
+            return threadIdx.x == DOORBELL_IS_CLOSED;
     }
 }
 
-__device__ void run_program(const command *program, unsigned length, unsigned work_bytes)
+/* What a block's shared memory still holds of earlier jobs. */
+struct kept {
+    bool has_program;
+    uint32_t root_lengths[STAGE_AXES];
+};
+
+__shared__ uint4 fetched[FETCHED * COMMAND_WORDS];
+extern __shared__ uint4 work[];
+
+__device__ void fetch(const command *commands, unsigned count, unsigned work_bytes)
 {
-    __shared__ uint4 words[FETCHED * COMMAND_WORDS];
+    for (unsigned i = threadIdx.x; i < count * COMMAND_WORDS; i += PROGRAM_THREADS)
+        fetched[i] = reinterpret_cast<const uint4 *>(commands)[i];
+    __syncthreads();
+    command *own = reinterpret_cast<command *>(fetched) + threadIdx.x % FETCHED;
+    if (threadIdx.x < count && own->kind == COMMAND_FFT && fft_work_bytes(&own->fft) <= work_bytes)
+        own->fft.work = work;
+    __syncthreads();
+}
+
+/* An FFT skips the phase that makes its roots if they are there. */
+__device__ unsigned first_phase(const command *command, kept *kept)
+{
+    if (command->kind != COMMAND_FFT || command->fft.work != work)
+        return 0;
+    bool has_roots = true;
+    for (int axis = 0; axis < STAGE_AXES; axis++) {
+        has_roots &= kept->root_lengths[axis] == command->fft.length[axis];
+        kept->root_lengths[axis] = command->fft.length[axis];
+    }
+    return has_roots;
+}
+
+__device__ void run_job(const command *program, const doorbell *job, unsigned work_bytes,
+                        kept *kept)
+{
     __shared__ partial partials[PROGRAM_THREADS];
-    extern __shared__ uint4 work[];
-    command *commands = reinterpret_cast<command *>(words);
+    const command *commands = reinterpret_cast<command *>(fetched);
+    unsigned length = (unsigned)job->words[DOORBELL_COMMANDS];
+    bool needs_fetch = !kept->has_program || !(job->words[DOORBELL_COMMANDS] & DOORBELL_REPEATS);
     for (unsigned first = 0; first < length; first += FETCHED) {
         unsigned count = min(length - first, FETCHED);
-        for (unsigned i = threadIdx.x; i < count * COMMAND_WORDS; i += PROGRAM_THREADS)
-            words[i] = reinterpret_cast<const uint4 *>(program + first)[i];
-        __syncthreads();
-        command *own = &commands[threadIdx.x % FETCHED];
-        if (threadIdx.x < count && own->kind == COMMAND_FFT &&
-            fft_work_bytes(&own->fft) <= work_bytes)
-            own->fft.work = work;
-        __syncthreads();
+        if (needs_fetch)
+            fetch(program + first, count, work_bytes);
         for (unsigned i = 0; i < count; i++) {
             /* Read before the barriers, since the next fetch may follow the last of them. */
             unsigned phases = command_phases(&commands[i]);
-            for (unsigned phase = 0; phase < phases; phase++) {
-                command_run(&commands[i], phase, threadIdx.x, partials);
+            for (unsigned phase = first_phase(&commands[i], kept); phase < phases; phase++) {
+                command_run(&commands[i], job, phase, threadIdx.x, partials);
                 __syncthreads();
             }
         }
     }
+    kept->has_program = length <= FETCHED;
 }
 
 __global__ void __launch_bounds__(PROGRAM_THREADS)
     programs_kernel(const __grid_constant__ struct programs all, unsigned work_bytes)
 {
-    __shared__ doorbell rung;
+    __shared__ doorbell job;
     mailbox *own = &all.mailboxes[blockIdx.x];
-    doorbell *place = &own->doorbells[STAGE_DOUBLE];
+    uint64_t *word = &own->doorbells[STAGE_DOUBLE].words[threadIdx.x % DOORBELL_WORDS];
     uint64_t end_ns = clock_ns() + all.lifetime_ns;
+    kept kept = {};
     for (bool is_closed = false; !is_closed;) {
-        if (threadIdx.x == 0)
-            rung = await_program(place, end_ns);
+        if (threadIdx.x < DOORBELL_WORDS)
+            job.words[threadIdx.x] = await_job(word, end_ns);
         __syncthreads();
-        unsigned length = rung.commands;
-        is_closed = rung.is_closed;
-        if (length == 0)
+        is_closed = job.words[DOORBELL_IS_CLOSED];
+        if (!job.words[DOORBELL_COMMANDS])
             return;
-        run_program(own->commands, length, work_bytes);
-        if (threadIdx.x == 0)
-            asm volatile("st.release.sys.u32 [%0], 0;" : : "l"(&place->commands) : "memory");
+        run_job(own->commands, &job, work_bytes, &kept);
+        if (threadIdx.x < DOORBELL_JOB_WORDS)
+            asm volatile("st.release.sys.u64 [%0], 0;" : : "l"(word) : "memory");
     }
 }
 } // namespace

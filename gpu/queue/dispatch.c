@@ -25,12 +25,9 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
         job->times.queue_ns = clock_ns() - job->submitted_at - job->times.plan_ns;
     job->has_started = true;
     *chunk = (struct chunk){ .job = job, .part = job->next, .action = gate_next(job) };
-    bool is_program = job->lane == BACKLOG_FUSED;
-    if (is_program)
-        chunk->part = chain_whole(&job->recipe->chain);
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
     backlog_charge(chunk);
-    if (is_program)
+    if (job->lane == BACKLOG_FUSED)
         job->next.planes = 0;
     else if (chunk->action.kind == CHUNK_COMPUTE)
         job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);

@@ -51,7 +51,8 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum backlog
 {
     job->lane = lane;
     job->parked_by = job->worker = ANY_WORKER;
-    job->next = cut_first(&job->recipe->chain, &job->recipe->cut);
+    const struct chain *chain = &job->recipe->chain;
+    job->next = lane == BACKLOG_FUSED ? chain_whole(chain) : cut_first(chain, &job->recipe->cut);
     /* Jobs are staged only for a moment, so one look at the clock serves them all. */
     const struct job *first = TAILQ_FIRST(&scheduler->staged);
     job->submitted_at = first ? first->submitted_at : clock_ns();

@@ -38,13 +38,17 @@ STAGE_FUNCTION struct block_team block_team_for_lines(uint32_t thread, uint64_t 
                          length < PROGRAM_THREADS ? (uint32_t)length : PROGRAM_THREADS);
 }
 
-STAGE_FUNCTION void block_copy(const struct device_copy *copy, bool is_download, uint32_t thread)
+STAGE_FUNCTION void block_copy(struct device_copy copy, bool is_download,
+                               const struct doorbell *job, uint32_t thread)
 {
+    uint64_t operand = job->words[is_download ? DOORBELL_OUTPUT : DOORBELL_INPUT] & ~DOORBELL_SET;
+    uintptr_t target = (uintptr_t)copy.target + (is_download ? operand : 0);
+    uintptr_t source = (uintptr_t)copy.source + (is_download ? 0 : operand);
     struct block_team team =
-        block_team_for_lines(thread, copy->height, copy->width / COPY_WORD_BYTES + COPY_WORD_BYTES);
-    for (uint64_t row = team.first; row < copy->height; row += team.teams)
-        copy_row((char *)copy->target + row * copy->target_pitch,
-                 (const char *)copy->source + row * copy->source_pitch, (uint32_t)copy->width,
+        block_team_for_lines(thread, copy.height, copy.width / COPY_WORD_BYTES + COPY_WORD_BYTES);
+    for (uint64_t row = team.first; row < copy.height; row += team.teams)
+        copy_row((char *)(target + row * copy.target_pitch),
+                 (const char *)(source + row * copy.source_pitch), (uint32_t)copy.width,
                  is_download, team.lane, team.lanes);
 }
 
@@ -156,13 +160,13 @@ STAGE_FUNCTION uint32_t command_phases(const struct command *command)
 }
 
 /* `shared` has a partial result for each thread. */
-STAGE_FUNCTION void command_run(const struct command *command, uint32_t phase, uint32_t thread,
-                                struct partial *shared)
+STAGE_FUNCTION void command_run(const struct command *command, const struct doorbell *job,
+                                uint32_t phase, uint32_t thread, struct partial *shared)
 {
     if (command->kind == COMMAND_STAGE)
         block_stage(&command->stage, phase, thread, shared);
     else if (command->kind != COMMAND_FFT)
-        block_copy(&command->copy, command->kind == COMMAND_DOWNLOAD, thread);
+        block_copy(command->copy, command->kind == COMMAND_DOWNLOAD, job, thread);
     else if (phase == 0)
         fft_make_roots(&command->fft, thread);
     else if (command->fft.passes[phase - 1].radix == 4)

@@ -15,20 +15,20 @@
 #include "gpu/stages/element.h"
 #include "gpu/stages/program.h"
 
-STAGE_FUNCTION element *fft_roots(const struct command_fft *fft)
+STAGE_FUNCTION uint32_t fft_root_count(const struct command_fft *fft)
 {
-    return (element *)fft->work + 2 * (uint64_t)fft->points;
+    return fft->length[0] + fft->length[1] + fft->length[2];
 }
 
 STAGE_FUNCTION uint64_t fft_work_bytes(const struct command_fft *fft)
 {
-    uint64_t roots = (uint64_t)fft->length[0] + fft->length[1] + fft->length[2];
-    return (2 * (uint64_t)fft->points + roots) * sizeof(element);
+    return (2 * (uint64_t)fft->points + fft_root_count(fft)) * sizeof(element);
 }
 
+/* They depend only on the lengths, so the next FFT may use them too. */
 STAGE_FUNCTION void fft_make_roots(const struct command_fft *fft, uint32_t thread)
 {
-    element *roots = fft_roots(fft);
+    element *roots = (element *)fft->work;
     for (int axis = 0; axis < STAGE_AXES; axis++) {
         uint32_t length = fft->length[axis];
         for (uint32_t k = thread; k < length; k += PROGRAM_THREADS) {
@@ -38,7 +38,7 @@ STAGE_FUNCTION void fft_make_roots(const struct command_fft *fft, uint32_t threa
 #else
             sincos(M_PI * half_turns, &sine, &cosine);
 #endif
-            roots[k] = element_of((real)cosine, (real)(fft->is_inverse ? sine : -sine));
+            roots[k] = element_of((real)cosine, (real)sine);
         }
         roots += length;
     }
@@ -54,43 +54,101 @@ STAGE_FUNCTION element element_plus(element a, element b, real sign)
     return element_of(a.re + sign * b.re, a.im + sign * b.im);
 }
 
-/* The half that is not stored is the conjugate of the other, mirrored on every axis. */
-STAGE_FUNCTION element fft_read_half(const struct command_fft *fft, uint32_t index)
+/* A division takes a GPU longer than all the arithmetic of a butterfly. */
+STAGE_FUNCTION uint32_t quotient(uint32_t number, uint32_t divisor)
 {
-    const element *source = (const element *)fft->source;
-    const uint32_t *length = fft->length;
-    uint32_t line = index / length[2], bin = index - line * length[2], bins = length[2] / 2 + 1;
+#ifdef __CUDACC__
+    int shift = __popc(divisor - 1);
+#else
+    int shift = __builtin_popcount(divisor - 1);
+#endif
+    return divisor & (divisor - 1) ? number / divisor : number >> shift;
+}
+
+enum fft_form { FFT_FORM_COMPLEX, FFT_FORM_REAL, FFT_FORM_HALF };
+
+/* All that a pass needs, as a copy that its stores cannot alias. Indices count as in a full complex
+ * array, whatever the form. */
+struct fft_sweep {
+    struct fft_pass pass;
+    const void *source;
+    void *target;
+    enum fft_form source_form, target_form;
+    const element *roots;
+    real turn; /* the sign of the exponent */
+    uint32_t points, length[STAGE_AXES];
+};
+
+/* The passes write the two work arrays in turn. */
+STAGE_FUNCTION struct fft_sweep fft_sweep_of(const struct command_fft *fft, uint32_t number)
+{
+    element *arrays = (element *)fft->work + fft_root_count(fft);
+    struct fft_sweep sweep = { .pass = fft->passes[number],
+                               .source = arrays + (number + 1) % 2 * (uint64_t)fft->points,
+                               .target = arrays + number % 2 * (uint64_t)fft->points,
+                               .source_form = FFT_FORM_COMPLEX,
+                               .target_form = FFT_FORM_COMPLEX,
+                               .roots = (const element *)fft->work + fft->passes[number].roots,
+                               .turn = (real)(fft->is_inverse ? 1 : -1),
+                               .points = fft->points,
+                               .length = { fft->length[0], fft->length[1], fft->length[2] } };
+    if (number == 0) {
+        sweep.source = fft->source;
+        if (fft->reads_real || fft->writes_real)
+            sweep.source_form = fft->reads_real ? FFT_FORM_REAL : FFT_FORM_HALF;
+    }
+    if (number + 1 == fft->pass_count) {
+        sweep.target = fft->target;
+        if (fft->reads_real || fft->writes_real)
+            sweep.target_form = fft->writes_real ? FFT_FORM_REAL : FFT_FORM_HALF;
+    }
+    return sweep;
+}
+
+/* The half that is not stored is the conjugate of the other, mirrored on every axis. */
+STAGE_FUNCTION element fft_read_half(const struct fft_sweep *sweep, uint32_t index)
+{
+    const element *source = (const element *)sweep->source;
+    const uint32_t *length = sweep->length;
+    uint32_t line = quotient(index, length[2]), bin = index - line * length[2];
+    uint32_t bins = length[2] / 2 + 1;
     if (bin < bins)
         return source[line * bins + bin];
-    uint32_t middle = line % length[1], outer = line / length[1] % length[0];
+    uint32_t plane = quotient(line, length[1]), middle = line - plane * length[1];
+    uint32_t outer = plane - quotient(plane, length[0]) * length[0];
     line -= outer * length[1] + middle;
     line += (outer ? length[0] - outer : 0) * length[1] + (middle ? length[1] - middle : 0);
     element value = source[line * bins + length[2] - bin];
     return element_of(value.re, -value.im);
 }
 
-/* The passes write the two work arrays in turn. Indices count as in a full complex array. */
-STAGE_FUNCTION element fft_read(const struct command_fft *fft, uint32_t pass, uint32_t index)
+STAGE_FUNCTION element fft_read(const struct fft_sweep *sweep, uint32_t index)
 {
-    if (pass > 0)
-        return ((const element *)fft->work)[(pass - 1) % 2 * fft->points + index];
-    if (fft->writes_real)
-        return fft_read_half(fft, index);
-    return element_read(fft->source, index, fft->reads_real ? DTYPE_REAL : DTYPE_COMPLEX);
+    if (sweep->source_form == FFT_FORM_COMPLEX)
+        return ((const element *)sweep->source)[index];
+    if (sweep->source_form == FFT_FORM_REAL)
+        return element_read(sweep->source, index, DTYPE_REAL);
+    return fft_read_half(sweep, index);
 }
 
-STAGE_FUNCTION void fft_write(const struct command_fft *fft, uint32_t pass, uint32_t index,
-                              element value)
+STAGE_FUNCTION void fft_write(const struct fft_sweep *sweep, uint32_t index, element value)
 {
-    if (pass + 1 < fft->pass_count) {
-        ((element *)fft->work)[pass % 2 * fft->points + index] = value;
-    } else if (fft->reads_real) {
-        uint32_t length = fft->length[2], line = index / length, bin = index - line * length;
-        if (bin <= length / 2)
-            ((element *)fft->target)[line * (length / 2 + 1) + bin] = value;
+    if (sweep->target_form == FFT_FORM_COMPLEX) {
+        ((element *)sweep->target)[index] = value;
+    } else if (sweep->target_form == FFT_FORM_REAL) {
+        element_write(sweep->target, index, DTYPE_REAL, value);
     } else {
-        element_write(fft->target, index, fft->writes_real ? DTYPE_REAL : DTYPE_COMPLEX, value);
+        uint32_t length = sweep->length[2], line = quotient(index, length);
+        uint32_t bin = index - line * length;
+        if (bin <= length / 2)
+            ((element *)sweep->target)[line * (length / 2 + 1) + bin] = value;
     }
+}
+
+STAGE_FUNCTION element fft_twiddle(const struct fft_sweep *sweep, element value, uint32_t root)
+{
+    element twiddle = sweep->roots[root];
+    return element_product(value, element_of(twiddle.re, sweep->turn * twiddle.im));
 }
 
 /* Where one of a pass's units of work lies, when an axis has `units` of them. */
@@ -100,7 +158,7 @@ struct fft_place {
 
 STAGE_FUNCTION struct fft_place fft_locate(struct fft_pass pass, uint32_t unit, uint32_t units)
 {
-    uint32_t outside = unit / pass.stride, axis = outside / units;
+    uint32_t outside = quotient(unit, pass.stride), axis = quotient(outside, units);
     struct fft_place place = { axis * pass.length * pass.stride + unit - outside * pass.stride,
                                outside - axis * units };
     return place;
@@ -108,49 +166,49 @@ STAGE_FUNCTION struct fft_place fft_locate(struct fft_pass pass, uint32_t unit, 
 
 STAGE_FUNCTION void fft_butterflies(const struct command_fft *fft, uint32_t number, uint32_t thread)
 {
-    const struct fft_pass pass = fft->passes[number];
-    const element *roots = fft_roots(fft) + pass.roots;
-    uint32_t quarter = pass.length / 4, root_step = quarter / pass.done;
-    real turn = fft->is_inverse ? 1 : -1;
-    for (uint32_t unit = thread; unit < fft->points / 4; unit += PROGRAM_THREADS) {
+    const struct fft_sweep sweep = fft_sweep_of(fft, number);
+    const struct fft_pass pass = sweep.pass;
+    uint32_t quarter = pass.length / 4, root_step = quotient(quarter, pass.done);
+    for (uint32_t unit = thread; unit < sweep.points / 4; unit += PROGRAM_THREADS) {
         struct fft_place place = fft_locate(pass, unit, quarter);
-        uint32_t m = place.along % pass.done;
+        uint32_t m = place.along - quotient(place.along, pass.done) * pass.done;
         element x[4];
         STAGE_UNROLL
-        for (uint32_t r = 0; r < 4; r++) {
-            uint32_t root = r * m * root_step;
-            x[r] = fft_read(fft, number, place.start + (place.along + r * quarter) * pass.stride);
-            x[r] = r ? element_product(x[r], roots[root]) : x[r];
-        }
+        for (uint32_t r = 0; r < 4; r++)
+            x[r] = fft_read(&sweep, place.start + (place.along + r * quarter) * pass.stride);
+        STAGE_UNROLL
+        for (uint32_t r = 1; r < 4; r++)
+            x[r] = fft_twiddle(&sweep, x[r], r * m * root_step);
         element even_sum = element_plus(x[0], x[2], 1), even_gap = element_plus(x[0], x[2], -1);
         element odd_sum = element_plus(x[1], x[3], 1), odd_gap = element_plus(x[1], x[3], -1);
-        element turned_gap = element_of(-turn * odd_gap.im, turn * odd_gap.re);
+        element turned_gap = element_of(-sweep.turn * odd_gap.im, sweep.turn * odd_gap.re);
         uint32_t first = place.start + ((place.along - m) * 4 + m) * pass.stride;
         uint32_t apart = pass.done * pass.stride;
-        fft_write(fft, number, first, element_plus(even_sum, odd_sum, 1));
-        fft_write(fft, number, first + apart, element_plus(even_gap, turned_gap, 1));
-        fft_write(fft, number, first + 2 * apart, element_plus(even_sum, odd_sum, -1));
-        fft_write(fft, number, first + 3 * apart, element_plus(even_gap, turned_gap, -1));
+        fft_write(&sweep, first, element_plus(even_sum, odd_sum, 1));
+        fft_write(&sweep, first + apart, element_plus(even_gap, turned_gap, 1));
+        fft_write(&sweep, first + 2 * apart, element_plus(even_sum, odd_sum, -1));
+        fft_write(&sweep, first + 3 * apart, element_plus(even_gap, turned_gap, -1));
     }
 }
 
 STAGE_FUNCTION void fft_sums(const struct command_fft *fft, uint32_t number, uint32_t thread)
 {
-    const struct fft_pass pass = fft->passes[number];
-    const element *roots = fft_roots(fft) + pass.roots;
-    uint32_t order = pass.done * pass.radix, apart = pass.length / pass.radix * pass.stride;
-    uint32_t root_step = pass.length / order;
-    for (uint32_t index = thread; index < fft->points; index += PROGRAM_THREADS) {
+    const struct fft_sweep sweep = fft_sweep_of(fft, number);
+    const struct fft_pass pass = sweep.pass;
+    uint32_t order = pass.done * pass.radix, root_step = quotient(pass.length, order);
+    uint32_t apart = root_step * pass.done * pass.stride;
+    for (uint32_t index = thread; index < sweep.points; index += PROGRAM_THREADS) {
         struct fft_place place = fft_locate(pass, index, pass.length);
-        uint32_t t = place.along / order, m = place.along - t * order;
-        uint32_t first = place.start + (t * pass.done + m % pass.done) * pass.stride;
-        element sum = fft_read(fft, number, first);
+        uint32_t t = quotient(place.along, order), m = place.along - t * order;
+        uint32_t earlier = m - quotient(m, pass.done) * pass.done;
+        uint32_t first = place.start + (t * pass.done + earlier) * pass.stride;
+        element sum = fft_read(&sweep, first);
         for (uint32_t r = 1, root = 0; r < pass.radix; r++) {
             root = turned(root, (uint64_t)m * root_step, pass.length);
-            sum = element_plus(
-                sum, element_product(fft_read(fft, number, first + r * apart), roots[root]), 1);
+            sum = element_plus(sum, fft_twiddle(&sweep, fft_read(&sweep, first + r * apart), root),
+                               1);
         }
-        fft_write(fft, number, index, sum);
+        fft_write(&sweep, index, sum);
     }
 }
 

@@ -23,7 +23,7 @@ struct fft_pass {
 struct command_fft {
     const void *source;
     void *target;
-    void *work;      /* two complex arrays of `points`, then each axis's roots of unity */
+    void *work;      /* each axis's roots of unity, then two complex arrays of `points` */
     uint32_t points; /* of all its transforms */
     uint32_t length[STAGE_AXES]; /* unused axes come first, as 1 */
     bool is_inverse, reads_real, writes_real;
@@ -31,6 +31,8 @@ struct command_fft {
     struct fft_pass passes[PROGRAM_MOST_PASSES];
 };
 
+/* An upload's source is a distance from the job's input, and a download's target from its output.
+ */
 enum command_kind { COMMAND_UPLOAD, COMMAND_DOWNLOAD, COMMAND_STAGE, COMMAND_FFT };
 
 struct __attribute__((aligned(16))) command {
@@ -42,12 +44,24 @@ struct __attribute__((aligned(16))) command {
     };
 };
 
-/* The host writes the commands, and then their count here. The block runs them, and then clears the
- * count. Both release as they write it and acquire as they read it, which covers the samples too.
- */
-struct __attribute__((aligned(8))) doorbell {
-    uint32_t commands;
-    uint32_t is_closed; /* the block is to end once it has run what is posted */
+/* The host posts a job by setting the doorbell's first three words, and the block clears them when
+ * it has run it. Each side waits for all three, since only one word is sure to arrive whole. Both
+ * release as they write and acquire as they read, which covers the commands and the samples too. */
+enum doorbell_word {
+    DOORBELL_COMMANDS, /* their count, perhaps with DOORBELL_REPEATS */
+    DOORBELL_INPUT,    /* an address, with DOORBELL_SET */
+    DOORBELL_OUTPUT,
+    DOORBELL_JOB_WORDS,
+    DOORBELL_IS_CLOSED = DOORBELL_JOB_WORDS, /* the block ends once it has run what is posted */
+    DOORBELL_WORDS
+};
+
+#define DOORBELL_SET (UINT64_C(1) << 63)
+/* The commands are the last job's, so a block that still has those saves a trip over the link. */
+#define DOORBELL_REPEATS (UINT64_C(1) << 32)
+
+struct __attribute__((aligned(32))) doorbell {
+    uint64_t words[DOORBELL_WORDS];
 };
 
 /* In pinned memory. Each precision has a kernel, and only one has a program here at a time. */

@@ -36,8 +36,8 @@ static void set_closed(struct fused_lane *lane, bool is_double, bool is_closed)
 {
     struct persistent_kernel *kernel = &lane->kernels[is_double];
     for (unsigned i = 0; i < kernel->blocks; i++)
-        __atomic_store_n(&lane->mailboxes[i].doorbells[is_double].is_closed, is_closed,
-                         __ATOMIC_RELAXED);
+        __atomic_store_n(&lane->mailboxes[i].doorbells[is_double].words[DOORBELL_IS_CLOSED],
+                         is_closed, __ATOMIC_RELAXED);
     kernel->state = is_closed ? KERNEL_CLOSING : KERNEL_OPEN;
 }
 
@@ -66,9 +66,20 @@ static unsigned place_of(const struct fused_lane *lane, const struct posting *po
     return (unsigned)(posting - lane->postings);
 }
 
-static uint32_t *doorbell_of(const struct fused_lane *lane, const struct posting *posting)
+static void set_doorbell(struct doorbell *doorbell, uint64_t commands, uint64_t input,
+                         uint64_t output)
 {
-    return &lane->mailboxes[place_of(lane, posting)].doorbells[posting->is_double].commands;
+    __atomic_store_n(&doorbell->words[DOORBELL_COMMANDS], commands, __ATOMIC_RELEASE);
+    __atomic_store_n(&doorbell->words[DOORBELL_INPUT], input, __ATOMIC_RELEASE);
+    __atomic_store_n(&doorbell->words[DOORBELL_OUTPUT], output, __ATOMIC_RELEASE);
+}
+
+static bool is_cleared(const struct doorbell *doorbell)
+{
+    for (int word = 0; word < DOORBELL_JOB_WORDS; word++)
+        if (__atomic_load_n(&doorbell->words[word], __ATOMIC_ACQUIRE))
+            return false;
+    return true;
 }
 
 static void note_oldest(struct fused_lane *lane)
@@ -100,16 +111,35 @@ static enum verdict judge(void *context, const struct job *job)
     return VERDICT_TAKE;
 }
 
+/* Records the job's program, unless the mailbox has it. Returns the doorbell's word for it. */
+static uint64_t provide_program(struct fused_lane *lane, struct posting *posting)
+{
+    const struct job *job = posting->chunk.job;
+    const void *window = posting->plan ? posting->plan->window : NULL;
+    bool can_repeat = recorder_can_repeat(job);
+    if (can_repeat && posting->commands && posting->window == window &&
+        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a false "no" only costs time */
+        memcmp(&posting->spec, job->recipe->spec, sizeof posting->spec) == 0)
+        return posting->commands | DOORBELL_REPEATS;
+    unsigned place = place_of(lane, posting);
+    uint32_t commands =
+        recorder_record(job, window, lane->memory + place * PROGRAM_BYTES, &lane->mailboxes[place]);
+    posting->commands = can_repeat ? commands : 0;
+    posting->window = window;
+    if (can_repeat)
+        memcpy(&posting->spec, job->recipe->spec, sizeof posting->spec);
+    return commands;
+}
+
 static void post(struct fused_lane *lane, struct posting *posting, uint64_t now)
 {
     const struct job *job = posting->chunk.job;
     unsigned place = place_of(lane, posting);
-    uint32_t commands =
-        recorder_record(job, posting->plan ? posting->plan->window : NULL,
-                        lane->memory + place * PROGRAM_BYTES, &lane->mailboxes[place]);
     posting->is_double = job->recipe->chain.fft.is_double;
     posting->posted_at = now;
-    __atomic_store_n(doorbell_of(lane, posting), commands, __ATOMIC_RELEASE);
+    set_doorbell(&lane->mailboxes[place].doorbells[posting->is_double],
+                 provide_program(lane, posting), (uintptr_t)job->operands.input | DOORBELL_SET,
+                 (uintptr_t)job->operands.output | DOORBELL_SET);
     TAILQ_INSERT_TAIL(&lane->running, posting, link);
     struct persistent_kernel *kernel = &lane->kernels[posting->is_double];
     kernel->busy |= UINT64_C(1) << place;
@@ -172,8 +202,7 @@ bool fused_lane_retire(struct fused_lane *lane)
     for (int is_double = 0; is_double < 2; is_double++)
         for (uint64_t left = lane->kernels[is_double].busy; left; left &= left - 1) {
             unsigned place = (unsigned)__builtin_ctzll(left);
-            const struct doorbell *doorbell = &lane->mailboxes[place].doorbells[is_double];
-            done |= (uint64_t)!__atomic_load_n(&doorbell->commands, __ATOMIC_ACQUIRE) << place;
+            done |= (uint64_t)is_cleared(&lane->mailboxes[place].doorbells[is_double]) << place;
         }
     if (done)
         finish(lane, done, NULL);
@@ -210,8 +239,7 @@ static void fail_posted(struct fused_lane *lane, bool is_double, const struct fa
 {
     struct persistent_kernel *kernel = &lane->kernels[is_double];
     for (unsigned place = 0; place < lane->count; place++)
-        __atomic_store_n(&lane->mailboxes[place].doorbells[is_double].commands, 0,
-                         __ATOMIC_RELAXED);
+        set_doorbell(&lane->mailboxes[place].doorbells[is_double], 0, 0, 0);
     kernel->state = KERNEL_OFF;
     finish(lane, kernel->busy, fault);
 }

@@ -23,6 +23,10 @@ struct posting {
     struct plan *plan; /* with its named window; or NULL */
     uint64_t posted_at;
     bool is_double;
+    /* What the mailbox's program was made for. It stays when the job has gone. */
+    uint32_t commands; /* 0 if it serves no other job */
+    const void *window;
+    struct spec spec;
 };
 
 enum kernel_state { KERNEL_OFF, KERNEL_OPEN, KERNEL_CLOSING };

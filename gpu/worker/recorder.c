@@ -17,6 +17,7 @@
 /* It poses as the device, and its two FFTs as plans. */
 struct recorder {
     struct command *next, *end;
+    const struct operands *operands;
     const struct fft_key *key;
     char *fft_work;
     char forward, inverse;
@@ -32,7 +33,15 @@ static struct command *append(struct device *device, enum command_kind kind)
 
 static void record_copy(struct device *device, enum queue queue, const struct device_copy *copy)
 {
-    append(device, queue == QUEUE_DOWNLOAD ? COMMAND_DOWNLOAD : COMMAND_UPLOAD)->copy = *copy;
+    const struct operands *operands = ((const struct recorder *)device)->operands;
+    bool is_download = queue == QUEUE_DOWNLOAD;
+    struct device_copy *kept =
+        &append(device, is_download ? COMMAND_DOWNLOAD : COMMAND_UPLOAD)->copy;
+    *kept = *copy;
+    if (is_download)
+        kept->target = (void *)((uintptr_t)copy->target - (uintptr_t)operands->output);
+    else
+        kept->source = (void *)((uintptr_t)copy->source - (uintptr_t)operands->input);
 }
 
 static void record_stage(struct device *device, enum queue queue, const struct stage *stage)
@@ -65,6 +74,7 @@ static void choose_passes(struct command_fft *fft)
         }
         pass.roots += pass.length;
     }
+    assert(fft->pass_count > 0);
 }
 
 static void record_fft(struct device *device, enum queue queue, struct device_fft *plan,
@@ -141,6 +151,13 @@ static void make_tables(const struct target *target, const struct job *job, stru
     }
 }
 
+bool recorder_can_repeat(const struct job *job)
+{
+    const struct operands *operands = &job->operands;
+    return !job->recipe->chain.is_stream && !operands->open_row && !operands->filter &&
+           !operands->window;
+}
+
 uint32_t recorder_record(const struct job *job, const void *named_window, char *memory,
                          struct mailbox *mailbox)
 {
@@ -149,6 +166,7 @@ uint32_t recorder_record(const struct job *job, const void *named_window, char *
     const struct route *route = &recipe->program.route;
     struct recorder recorder = { .next = mailbox->commands,
                                  .end = mailbox->commands + PROGRAM_MOST_COMMANDS,
+                                 .operands = &job->operands,
                                  .key = &chain->fft,
                                  .fft_work = memory + recipe->program.fft_work_at };
     struct target target;

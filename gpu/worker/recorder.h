@@ -11,6 +11,9 @@ void recorder_lay_out(struct recipe *recipe);
 /* A bound on its commands, for a job of so many chunks that keeps its steps whole. */
 uint64_t recorder_most_commands(const struct chain *chain, uint64_t chunks);
 
+/* Whether its program would serve any job of the same spec and named window. */
+bool recorder_can_repeat(const struct job *job);
+
 /* Writes the program, and returns the count of its commands. */
 uint32_t recorder_record(const struct job *job, const void *named_window, char *memory,
                          struct mailbox *mailbox);

@@ -10,9 +10,16 @@ static struct doorbell *doorbell_at(const struct programs *programs, uint32_t pl
     return &programs->mailboxes[place].doorbells[programs->is_double];
 }
 
-static uint32_t posted_at(const struct programs *programs, uint32_t place)
+/* Copies the doorbell, and returns the count of commands, or 0 unless all of a job is posted. */
+static uint32_t read_job(const struct programs *programs, uint32_t place, struct doorbell *job)
 {
-    return __atomic_load_n(&doorbell_at(programs, place)->commands, __ATOMIC_ACQUIRE);
+    for (int word = 0; word < DOORBELL_JOB_WORDS; word++) {
+        job->words[word] =
+            __atomic_load_n(&doorbell_at(programs, place)->words[word], __ATOMIC_ACQUIRE);
+        if (!job->words[word])
+            return 0;
+    }
+    return (uint32_t)job->words[DOORBELL_COMMANDS];
 }
 
 static bool is_fft_of(const struct command *command, uint64_t points)
@@ -23,22 +30,24 @@ static bool is_fft_of(const struct command *command, uint64_t points)
 
 bool mailboxes_have_fft(const struct programs *programs, uint64_t points)
 {
+    struct doorbell job;
     for (uint32_t place = 0; place < programs->count; place++)
-        for (uint32_t i = 0; i < posted_at(programs, place); i++)
+        for (uint32_t i = 0; i < read_job(programs, place, &job); i++)
             if (is_fft_of(&programs->mailboxes[place].commands[i], points))
                 return true;
     return false;
 }
 
 /* False if the device is lost. */
-static bool run(struct device *device, const struct command *command, bool is_double)
+static bool run(struct device *device, const struct command *command, const struct doorbell *job,
+                bool is_double)
 {
     if (command->kind == COMMAND_FFT)
         device_rest(script.delay_us * NS_PER_US);
     device_hang_if(is_fft_of(command, script.stall_length));
     if (is_fft_of(command, script.lose_length))
         device->is_lost = true;
-    (is_double ? host_run_command_double : host_run_command_single)(command);
+    (is_double ? host_run_command_double : host_run_command_single)(command, job);
     if (is_fft_of(command, script.wrong_length))
         *(float *)command->fft.target += 1;
     return !device->is_lost;
@@ -56,19 +65,20 @@ void mailboxes_serve(struct device *device, const struct programs *programs)
         for (uint32_t place = programs->count; place-- > 0;) {
             if (has_ended[place])
                 continue;
-            struct doorbell *doorbell = doorbell_at(programs, place);
-            uint32_t length = posted_at(programs, place);
-            if (length && !run(device, &programs->mailboxes[place].commands[next[place]++],
+            struct doorbell job, *doorbell = doorbell_at(programs, place);
+            uint32_t length = read_job(programs, place, &job);
+            if (length && !run(device, &programs->mailboxes[place].commands[next[place]++], &job,
                                programs->is_double))
                 return;
             is_idle &= !length;
             if (next[place] < length)
                 continue;
             next[place] = 0;
-            if (length)
-                __atomic_store_n(&doorbell->commands, 0, __ATOMIC_RELEASE);
+            for (int word = 0; length && word < DOORBELL_JOB_WORDS; word++)
+                __atomic_store_n(&doorbell->words[word], 0, __ATOMIC_RELEASE);
             has_ended[place] =
-                __atomic_load_n(&doorbell->is_closed, __ATOMIC_RELAXED) || clock_ns() >= end;
+                __atomic_load_n(&doorbell->words[DOORBELL_IS_CLOSED], __ATOMIC_RELAXED) ||
+                clock_ns() >= end;
             left -= has_ended[place];
         }
         if (is_idle && left > 0)

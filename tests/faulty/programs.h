@@ -4,7 +4,7 @@
 
 #include "gpu/stages/program.h"
 
-void host_run_command_single(const struct command *command);
-void host_run_command_double(const struct command *command);
+void host_run_command_single(const struct command *command, const struct doorbell *job);
+void host_run_command_double(const struct command *command, const struct doorbell *job);
 
 #endif

@@ -66,6 +66,26 @@ def test_a_buffer_that_is_used_again_is_read_again(daemon, client, rng):
     daemon.wait_asleep()
 
 
+@pytest.mark.quick
+def test_a_kept_program_serves_only_its_own_spec(daemon, rng):
+    """All of these pass through the first mailbox, from other clients' buffers each time."""
+    framed = make_spec("fft", "cf32", [1024], frame=256)
+    windows = [framed | {"window": name} for name in ("hann", "hamming")]
+    specs = [SMALL, SMALL | {"norm": "ortho"}, SMALL | {"dtype": "cf64"}, FILTER, framed, *windows]
+    clients = [daemon.connect() for _ in range(2)]
+    jobs = [
+        [
+            ChainJob(client, rng, spec, "shared", skew).prepare()
+            for skew, client in enumerate(clients)
+        ]
+        for spec in specs
+    ]
+    for index in rng.integers(0, len(specs), 40):
+        for job in jobs[index]:
+            job.output.array[...] = np.nan
+            job.send().check()
+
+
 def test_a_small_budget_has_no_room_for_programs(start_daemon, rng):
     assert not is_fused(start_daemon("--memory-budget", "1087M").connect(), rng, SPECTRUM)
 
