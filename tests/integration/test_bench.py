@@ -16,7 +16,7 @@ pytestmark = pytest.mark.backends("cpu")
 JOBS = tree.PREFIX / "libexec/fftd/bench_jobs"
 ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
-ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 3, "malloc": 2, "new-process": 4}
+ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 3, "malloc": 2, "new-process": 5}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
 ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 9, "small": 2, "beside-bulk": 2}
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
