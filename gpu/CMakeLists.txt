@@ -13,8 +13,8 @@ add_library(gpu STATIC
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/backlog.c queue/gate.c queue/scheduler.c
     worker/building.c worker/compute.c worker/fuse.c worker/fused_lane.c worker/lane.c
-    worker/merge.c worker/pipeline.c worker/recorder.c worker/room.c worker/spool_cache.c
-    worker/table_cache.c worker/target.c worker/transfer.c worker/worker.c)
+    worker/merge.c worker/pipeline.c worker/recorder.c worker/room.c worker/sources.c
+    worker/spool_cache.c worker/table_cache.c worker/target.c worker/transfer.c worker/worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")
 target_include_directories(gpu SYSTEM PUBLIC ${BSD_TREE_HEADERS})
 target_link_libraries(gpu PUBLIC protocol Threads::Threads ${CMAKE_DL_LIBS} m)

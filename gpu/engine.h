@@ -69,6 +69,7 @@ struct prepared {
     struct layout layout;
     uint64_t open_row_bytes; /* that a job, or a whole stream, needs for partial results */
     bool is_stream;
+    bool is_program; /* it is small enough to need no launch */
 };
 
 /* Each gives one reference, or NULL: with FAULT_TOO_LARGE if a job of it could not fit even alone.
@@ -141,12 +142,35 @@ static inline bool operands_are_wrapped(const struct operands *operands)
     return operands->input_wrap || operands->output_wrap;
 }
 
+#define ENGINE_MOST_SOURCES 32
+#define SOURCE_DEPTH 32 /* the most jobs of one source that are fetched and have not ended */
+
+struct source_job {
+    uint64_t id;
+    char *input, *output;
+};
+
+/* Gives jobs that differ only in their input and output. One worker polls it, and makes these calls
+ * on its own thread. The order is done once the source is over, idle for the poll time or a second
+ * old, and its jobs have ended. Cancelling has an effect only before a worker polls it. */
+struct job_source {
+    /* Returns how many it gave. */
+    unsigned (*fetch)(struct job_source *source, struct source_job *jobs, unsigned room,
+                      bool *is_over);
+    /* `fault` is NULL on success. After a fault, no more are fetched. */
+    void (*end)(struct job_source *source, uint64_t id, uint64_t took_ns,
+                const struct fault *fault);
+    /* After any run of `end`. */
+    void (*publish)(struct job_source *source, int worker);
+};
+
 /* All that it points to must last until the job is done. */
 struct job_order {
     const struct prepared *prepared;
     struct job_sink *sink;
     struct share *share;
     struct sequence *sequence; /* or NULL */
+    struct job_source *source; /* or NULL. Only for a program that has no open row. */
     struct operands operands;
     uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
     enum priority priority;

@@ -22,6 +22,7 @@ static void on_news(struct wakeup *wakeup)
     struct fault fault;
     wakeup_stay_awake(wakeup);
     copiers_collect(&server->wire.copiers);
+    rings_collect(&server->wire);
     if (service_collect(&server->service))
         wakeup_notify(wakeup);
     if (engine_health(server->service.engine, &fault))

@@ -140,6 +140,17 @@ static bool has_room(struct account *account, enum resource resource, uint64_t a
                              used, limit);
 }
 
+bool account_has_plenty(const struct account *account, enum resource resource, uint64_t amount)
+{
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        const struct holdings *holdings = holdings_of(account, scope);
+        if (has_claims(holdings, awaited_index(resource)) ||
+            holdings->used[resource] + amount > limit_of(account->ledger, resource, scope) / 2)
+            return false;
+    }
+    return true;
+}
+
 static int refuse(struct account *account, enum resource resource, uint64_t amount,
                   enum scope scope, struct fault *fault)
 {

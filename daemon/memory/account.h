@@ -60,6 +60,9 @@ int account_charge(struct account *account, enum resource resource, uint64_t amo
                    struct fault *fault);
 void account_refund(struct account *account, enum resource resource, uint64_t amount);
 
+/* Whether so much more would leave half of each limit free, with nobody waiting for any. */
+bool account_has_plenty(const struct account *account, enum resource resource, uint64_t amount);
+
 /* Keeps the places of a connection that is still sending what was refused. */
 void account_renew_claims(struct account *account);
 

@@ -173,10 +173,10 @@ static void add_latency(FILE *stream, const struct worker_stats *worker,
         else
             print_seconds(stream, bound);
         fprintf(stream, "\"} %" PRIu64 "\n",
-                is_last ? latency->count : latency_count_below(latency, bound));
+                is_last ? latency->all.count : latency_count_below(latency, bound));
     }
-    add_for_worker(stream, "job_duration_seconds_sum", worker, latency->sum_ns);
-    add_for_worker(stream, "job_duration_seconds_count", worker, latency->count);
+    add_for_worker(stream, "job_duration_seconds_sum", worker, latency->all.sum_ns);
+    add_for_worker(stream, "job_duration_seconds_count", worker, latency->all.count);
 }
 
 void metrics_write(const struct service *service, FILE *stream)

@@ -4,6 +4,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/report/metrics.h"
+#include "daemon/session/lease.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
@@ -17,6 +18,7 @@ static unsigned write_readiness(void *service, FILE *body)
 
 static unsigned write_metrics(void *service, FILE *body)
 {
+    leases_tally(service);
     metrics_write(service, body);
     return MHD_HTTP_OK;
 }

@@ -147,6 +147,12 @@ struct arrays arrays_hold(const struct arrays *arrays)
     return *arrays;
 }
 
+void arrays_lend(const struct arrays *arrays, struct operands *operands)
+{
+    operands->filter = arrays->filter ? arrays->filter->resident : NULL;
+    operands->window = arrays->window ? arrays->window->resident : NULL;
+}
+
 void arrays_release(struct arrays *arrays)
 {
     release(arrays->filter);

@@ -120,7 +120,7 @@ int buffer_serve(struct request *request, struct fault *fault)
     return fault->code;
 }
 
-int range_open(struct range *range, const struct session *session, const char *key,
+int range_find(struct range *range, const struct session *session, const char *key,
                struct place place, uint64_t bytes, uint32_t dtype, struct fault *fault)
 {
     struct handle *handle = handle_find(session, &buffer_kind, key, place.buffer, fault);
@@ -135,9 +135,14 @@ int range_open(struct range *range, const struct session *session, const char *k
                          key, bytes, place.offset, size);
     if (spec_check_offset(key, place.offset, dtype, fault))
         return fault->code;
-    buffer->references++;
     *range = (struct range){ buffer, buffer->region.memory + place.offset };
     return 0;
+}
+
+void range_hold(const struct range *range)
+{
+    if (range->buffer)
+        range->buffer->references++;
 }
 
 void range_release(struct range *range)

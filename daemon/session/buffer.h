@@ -6,7 +6,7 @@
 
 struct buffer;
 
-/* Some of a buffer, which stays mapped and pinned until the range is released. */
+/* Some of a buffer. */
 struct range {
     struct buffer *buffer;
     char *memory;
@@ -15,10 +15,11 @@ struct range {
 operation buffer_serve;
 
 /* Finds the range that the request's `key` gives. */
-int range_open(struct range *range, const struct session *session, const char *key,
+int range_find(struct range *range, const struct session *session, const char *key,
                struct place place, uint64_t bytes, uint32_t dtype, struct fault *fault);
 
-/* Accepts a zeroed range. */
+/* The buffer stays mapped and pinned between these two. Both accept a zeroed range. */
+void range_hold(const struct range *range);
 void range_release(struct range *range);
 
 #endif

@@ -25,23 +25,37 @@ static void catch_up(struct latency *latency, uint64_t now)
     if (now < latency->period_end)
         return;
     bool is_next = now < latency->period_end + LATENCY_PERIOD_NS;
-    memcpy(latency->at_last_period, is_next ? latency->at_this_period : latency->bins,
-           sizeof latency->bins);
-    memcpy(latency->at_this_period, latency->bins, sizeof latency->bins);
+    memcpy(latency->at_last_period, is_next ? latency->at_this_period : latency->all.bins,
+           sizeof latency->all.bins);
+    memcpy(latency->at_this_period, latency->all.bins, sizeof latency->all.bins);
     latency->period_end = round_up(now + 1, LATENCY_PERIOD_NS);
+}
+
+void durations_add(struct durations *durations, uint64_t ns)
+{
+    durations->bins[bin_of(ns)]++;
+    durations->count++;
+    durations->sum_ns += ns;
 }
 
 void latency_add(struct latency *latency, uint64_t now, uint64_t ns)
 {
     catch_up(latency, now);
-    latency->bins[bin_of(ns)]++;
-    latency->count++;
-    latency->sum_ns += ns;
+    durations_add(&latency->all, ns);
+}
+
+void latency_add_all(struct latency *latency, uint64_t now, const struct durations *durations)
+{
+    catch_up(latency, now);
+    for (unsigned bin = 0; bin < LATENCY_BINS; bin++)
+        latency->all.bins[bin] += durations->bins[bin];
+    latency->all.count += durations->count;
+    latency->all.sum_ns += durations->sum_ns;
 }
 
 static uint64_t recent_in(const struct latency *latency, unsigned bin)
 {
-    return latency->bins[bin] - latency->at_last_period[bin];
+    return latency->all.bins[bin] - latency->at_last_period[bin];
 }
 
 static uint64_t percentile(const struct latency *latency, uint64_t count, unsigned percent)
@@ -68,6 +82,6 @@ uint64_t latency_count_below(const struct latency *latency, uint64_t ns)
 {
     uint64_t count = 0;
     for (unsigned bin = bin_of(ns); bin-- > 0;)
-        count += latency->bins[bin];
+        count += latency->all.bins[bin];
     return count;
 }

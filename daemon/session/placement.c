@@ -13,7 +13,7 @@ static uint64_t range_bytes(struct place place, uint64_t bytes)
     return place.wrap ? place.wrap : bytes;
 }
 
-static int open_range(struct range *range, const struct request *request, const char *key,
+static int find_range(struct range *range, const struct session *session, const char *key,
                       struct place place, uint64_t bytes, uint32_t dtype, struct fault *fault)
 {
     if (!place.is_given)
@@ -21,35 +21,28 @@ static int open_range(struct range *range, const struct request *request, const 
     if (place.wrap % WRAP_ALIGNMENT)
         return fault_set(fault, FAULT_INVALID, "%s: wrap: %" PRIu64 " is not a multiple of %d", key,
                          place.wrap, WRAP_ALIGNMENT);
-    return range_open(range, request->session, key, place, range_bytes(place, bytes), dtype, fault);
+    return range_find(range, session, key, place, range_bytes(place, bytes), dtype, fault);
 }
 
-static int check_overlap(const struct placement *placement, const struct request *request,
-                         const struct prepared *prepared, struct fault *fault)
+int placement_find(struct placement *found, const struct session *session, struct place input,
+                   struct place output, const struct prepared *prepared, struct fault *fault)
 {
     const struct layout *layout = &prepared->layout;
-    uintptr_t input = (uintptr_t)placement->input.memory;
-    uintptr_t output = (uintptr_t)placement->output.memory;
-    if (!request->input.wrap && !request->output.wrap)
-        return spec_check_overlap(&prepared->spec, layout, input, output, fault);
-    if (input + range_bytes(request->input, layout->input_bytes) <= output ||
-        output + range_bytes(request->output, layout->output_bytes) <= input)
+    *found = (struct placement){ 0 };
+    if (find_range(&found->input, session, "input", input, layout->input_bytes,
+                   prepared->spec.dtype, fault) ||
+        find_range(&found->output, session, "output", output, layout->output_bytes, layout->dtype,
+                   fault))
+        return fault->code;
+    if (!input.is_given || !output.is_given)
+        return 0;
+    uintptr_t from = (uintptr_t)found->input.memory, to = (uintptr_t)found->output.memory;
+    if (!input.wrap && !output.wrap)
+        return spec_check_overlap(&prepared->spec, layout, from, to, fault);
+    if (from + range_bytes(input, layout->input_bytes) <= to ||
+        to + range_bytes(output, layout->output_bytes) <= from)
         return 0;
     return fault_set(fault, FAULT_INVALID, "output: overlaps the input, and one of them has wrap");
-}
-
-static int find_ranges(struct placement *placement, const struct request *request,
-                       const struct prepared *prepared, struct fault *fault)
-{
-    const struct layout *layout = &prepared->layout;
-    if (open_range(&placement->input, request, "input", request->input, layout->input_bytes,
-                   prepared->spec.dtype, fault) ||
-        open_range(&placement->output, request, "output", request->output, layout->output_bytes,
-                   layout->dtype, fault))
-        return fault->code;
-    if (!request->input.is_given || !request->output.is_given)
-        return 0;
-    return check_overlap(placement, request, prepared, fault);
 }
 
 /* Where an array of this size goes in a block that has `*used` bytes so far. */
@@ -69,8 +62,13 @@ int placement_open(struct placement *placement, const struct request *request,
     uint64_t output_bytes = request->output.is_given ? 0 : layout->output_bytes;
     uint64_t row_bytes = prepared->is_stream ? 0 : prepared->open_row_bytes, used = output_bytes;
     uint64_t row_at = append(&used, row_bytes), input_at = append(&used, input_bytes);
-    if (find_ranges(placement, request, prepared, fault) ||
-        task_check_samples(input_bytes, request->bytes, request->more, fault) ||
+    struct placement found;
+    if (placement_find(&found, session, request->input, request->output, prepared, fault))
+        return fault->code;
+    *placement = found;
+    range_hold(&found.input);
+    range_hold(&found.output);
+    if (task_check_samples(input_bytes, request->bytes, request->more, fault) ||
         (used > 0 && staging_take(&session->service->staging, session->account,
                                   RESOURCE_INLINE_BYTES, used, &placement->block, fault)))
         return fault->code;

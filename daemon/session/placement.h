@@ -9,6 +9,10 @@ struct placement {
     struct block *block; /* its inline output, its open row, then its inline input */
 };
 
+/* Checks the places that are given, and finds their ranges. It changes nothing in the session. */
+int placement_find(struct placement *found, const struct session *session, struct place input,
+                   struct place output, const struct prepared *prepared, struct fault *fault);
+
 /* Takes a zeroed placement, which must be released even after a failure. Sets those of `operands`
  * that it holds. */
 int placement_open(struct placement *placement, const struct request *request,

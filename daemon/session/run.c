@@ -347,8 +347,7 @@ static void fill_order(struct run *run, const struct request *request)
     order->priority = request->priority;
     if (request->deadline_us)
         order->deadline = clock_ns() + saturated_product(request->deadline_us, NS_PER_US);
-    order->operands.filter = run->arrays.filter ? run->arrays.filter->resident : NULL;
-    order->operands.window = run->arrays.window ? run->arrays.window->resident : NULL;
+    arrays_lend(&run->arrays, &order->operands);
 }
 
 int run_open(struct run *run, struct request *request, struct fault *fault)
@@ -372,6 +371,7 @@ int run_open(struct run *run, struct request *request, struct fault *fault)
         return fault->code;
     }
     run->is_brief = request->is_brief;
+    task_set_short(&run->task, run->is_brief && run->prepared->is_program);
     run->is_duplex = request->duplex;
     run->sink.on_news = on_news;
     task_expect(&run->task, run->placement.block, order->operands.input,

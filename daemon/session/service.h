@@ -8,7 +8,7 @@
 enum phase { PHASE_STARTING, PHASE_SERVING, PHASE_DRAINING, PHASE_ABORTING };
 
 struct tally {
-    uint64_t sessions, completed, failed, ring_jobs;
+    uint64_t sessions, completed, failed, ring_jobs, leased_jobs;
     uint64_t errors[FAULT_CODE_COUNT];
 };
 
@@ -35,7 +35,10 @@ struct service {
     struct ledger ledger;
     TAILQ_HEAD(, session) out_of_credit;
     struct spare_runs spares[RUN_POOLS];
+    LIST_HEAD(, lease) leases;
+    unsigned lease_count;
 
+    /* Both lack the latest jobs of leases until leases_tally(). */
     struct tally tally;
     struct latency *latencies; /* one for each worker */
     uint64_t collected_at;     /* read once for each batch of finished jobs */

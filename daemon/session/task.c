@@ -26,6 +26,7 @@ void task_close(struct task *task)
     TAILQ_REMOVE(&session->tasks.open, task, link);
     task_stop_receiving(task);
     task_set_stalled(task, false);
+    task_set_short(task, false);
     session_wake(session);
 }
 
@@ -66,6 +67,12 @@ void task_set_stalled(struct task *task, bool is_stalled)
 {
     task->session->tasks.stalled += (uint64_t)is_stalled - task->is_stalled;
     task->is_stalled = is_stalled;
+}
+
+void task_set_short(struct task *task, bool is_short)
+{
+    task->session->tasks.short_count += (uint64_t)is_short - task->is_short;
+    task->is_short = is_short;
 }
 
 int task_check_samples(uint64_t due, uint64_t bytes, bool more, struct fault *fault)

@@ -29,6 +29,7 @@ struct task {
     struct session *session;
     const struct task_kind *kind;
     bool is_receiving;
+    bool is_short;       /* it waits for nothing but its turn at a small job */
     bool expects_frames; /* the transport's */
     /* For a wrapped job: its client must still do something, and it can do nothing until then. */
     bool needs_client, is_stalled;
@@ -44,7 +45,7 @@ enum sweep { SWEEP_NONE, SWEEP_WAITING, SWEEP_ALL };
 struct tasks {
     TAILQ_HEAD(, task) open;
     struct id_table by_id;
-    uint64_t receiving, stalled;
+    uint64_t receiving, stalled, short_count;
 
     enum sweep sweep; /* the widest so far */
     const struct fault *sweep_reason;
@@ -66,6 +67,7 @@ void task_received(struct task *task);
 void task_stop_receiving(struct task *task);
 
 void task_set_stalled(struct task *task, bool is_stalled);
+void task_set_short(struct task *task, bool is_short);
 
 /* FAULT_INVALID unless these samples, and `more` after them, suit a request that lacks `due` bytes.
  */

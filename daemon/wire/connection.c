@@ -18,7 +18,7 @@ void connection_touch(struct connection *connection)
 bool connection_takes_input(const struct connection *connection)
 {
     return !connection->session.is_ending && !connection->inbox.has_ended &&
-           !outbox_is_full(&connection->outbox);
+           !outbox_is_full(&connection->outbox) && !connection->ring.defers_input;
 }
 
 struct copiers *connection_copiers(const struct connection *connection)

@@ -15,6 +15,8 @@
 #include "daemon/wire/outbox.h"
 #include "daemon/wire/rings.h"
 
+TAILQ_HEAD(connection_list, connection);
+
 /* What all connections share. */
 struct wire {
     /* Set by the owner. */
@@ -24,7 +26,7 @@ struct wire {
     struct wakeup *wakeup;
     gid_t admin_group;
 
-    TAILQ_HEAD(, connection) connections, unsettled, awake_rings;
+    struct connection_list connections, unsettled, awake_rings, leased_rings;
     struct lingering leaving; /* TCP sockets whose last replies are on their way */
     struct copiers copiers;
 

@@ -28,6 +28,11 @@ bool inbox_is_partway(const struct inbox *inbox)
     return inbox->samples_due > 0 || (inbox->kept_bytes > 0 && !inbox->is_held_back);
 }
 
+bool inbox_is_empty(const struct inbox *inbox)
+{
+    return inbox->samples_due == 0 && inbox->kept_bytes == 0;
+}
+
 static void count_samples(struct connection *connection, uint64_t bytes)
 {
     struct inbox *inbox = &connection->inbox;
@@ -211,7 +216,7 @@ static bool read_once(struct connection *connection, uint64_t *total)
 void inbox_read(struct connection *connection)
 {
     uint64_t total = 0;
-    if (connection->inbox.copy_block)
+    if (connection->inbox.copy_block || !ring_allows_input(connection))
         return;
     while (total < SHARE_BYTES && may_go_on(connection) && read_once(connection, &total)) {
     }

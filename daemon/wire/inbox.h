@@ -36,5 +36,7 @@ void inbox_read(struct connection *connection);
 
 /* Whether part of a frame has come, and the rest has not. */
 bool inbox_is_partway(const struct inbox *inbox);
+/* Whether all that was read has been used, to the end of a frame. */
+bool inbox_is_empty(const struct inbox *inbox);
 
 #endif

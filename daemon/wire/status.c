@@ -95,7 +95,7 @@ static void add_device(struct writer *writer, const struct worker_stats *worker,
     writer_u64(writer, "jobs", queued);
     writer_u64(writer, "wait_ns", worker->waited_ns);
     writer_end(writer);
-    writer_u64(writer, "completed", latency->count);
+    writer_u64(writer, "completed", latency->all.count);
     writer_begin_map(writer, "arrays");
     writer_u64(writer, "count", worker->residents.count);
     writer_u64(writer, "bytes", worker->residents.bytes);
@@ -187,8 +187,9 @@ static void add_errors(struct writer *writer, const struct tally *tally)
 
 void status_answer(struct connection *connection, uint64_t id)
 {
-    const struct service *service = connection->wire->service;
+    struct service *service = connection->wire->service;
     struct engine_stats engine = engine_stats(service->engine);
+    leases_tally(service);
     credit_spend(&connection->session,
                  STATUS_CREDIT +
                      service->ledger.all.used[RESOURCE_CONNECTIONS] / CONNECTIONS_PER_CREDIT);
@@ -204,6 +205,7 @@ void status_answer(struct connection *connection, uint64_t id)
     writer_u64(writer, "completed", service->tally.completed);
     writer_u64(writer, "failed", service->tally.failed);
     writer_u64(writer, "ring", service->tally.ring_jobs);
+    writer_u64(writer, "leased", service->tally.leased_jobs);
     writer_u64(writer, "queued", engine.unfinished_jobs);
     writer_end(writer);
     writer_begin_map(writer, "compiler");

@@ -32,6 +32,7 @@ int wire_open(struct wire *wire, struct fault *fault)
     TAILQ_INIT(&wire->connections);
     TAILQ_INIT(&wire->unsettled);
     TAILQ_INIT(&wire->awake_rings);
+    TAILQ_INIT(&wire->leased_rings);
     return msgpack_zone_init(&wire->zone, ZONE_BYTES) ? 0 : fault_no_memory(fault);
 }
 
@@ -181,7 +182,8 @@ static bool is_finished(const struct connection *connection)
     bool expects_nothing = connection->session.is_ending || connection->inbox.has_ended ||
                            connection->wire->service->phase >= PHASE_DRAINING;
     return expects_nothing && TAILQ_EMPTY(&connection->session.tasks.open) &&
-           outbox_is_empty(&connection->outbox) && !connection->inbox.copy_block;
+           outbox_is_empty(&connection->outbox) && !connection->inbox.copy_block &&
+           !connection->ring.lease;
 }
 
 static void settle(struct connection *connection)

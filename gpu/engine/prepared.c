@@ -12,7 +12,6 @@
 struct whole_prepared {
     struct prepared shown;
     uint64_t references;
-    bool is_fused;
     struct recipe recipe;
     struct recipe batch, fused; /* of a merged batch, and as a program */
 };
@@ -29,7 +28,7 @@ const struct recipe *prepared_recipe(const struct prepared *prepared)
 
 const struct recipe *prepared_program(const struct prepared *prepared)
 {
-    return whole_of(prepared)->is_fused ? &whole_of(prepared)->fused : NULL;
+    return prepared->is_program ? &whole_of(prepared)->fused : NULL;
 }
 
 static bool has_too_long_axis(const struct chain *chain)
@@ -102,7 +101,7 @@ static struct whole_prepared *allocate(const struct spec *spec, const struct lay
     whole->shown.spec = *spec;
     whole->shown.layout = *layout;
     whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
-    whole->is_fused = false;
+    whole->shown.is_program = false;
     return whole;
 }
 
@@ -128,7 +127,7 @@ struct prepared *engine_prepare(const struct engine *engine, const struct spec *
     if (!complete(engine, whole, fault))
         return NULL;
     prepare_batch(engine, whole);
-    whole->is_fused = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
+    whole->shown.is_program = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
     return &whole->shown;
 }
 
@@ -155,14 +154,14 @@ struct prepared *engine_prepare_piece(const struct engine *engine, const struct 
     chain_set_piece(&whole->recipe.chain, count, advance);
     if (!complete(engine, whole, fault))
         return NULL;
-    whole->is_fused = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
+    whole->shown.is_program = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
     return &whole->shown;
 }
 
 void prepared_make_empty(struct prepared *piece)
 {
     whole_of(piece)->recipe.chain.planes = 0;
-    whole_of(piece)->is_fused = false;
+    piece->is_program = false;
 }
 
 struct prepared *prepared_hold(struct prepared *prepared)

@@ -81,13 +81,15 @@ void engine_submit(struct engine *engine, struct submission *submission,
     job->only_worker = order->is_bound ? (int)order->worker : ANY_WORKER;
     job->share = order->share;
     job->sequence = order->sequence;
+    job->source = order->source;
     job->gate = gate;
     job->operands = order->operands;
     job->deadline = order->deadline;
     job->priority = order->priority;
     job->is_timed = order->is_timed;
     job->reports_progress = order->reports_progress || operands_are_wrapped(&order->operands);
-    scheduler_submit(&engine->scheduler, job, program ? BACKLOG_FUSED : lane_for(job, order));
+    enum backlog fused = order->source ? BACKLOG_SOURCES : BACKLOG_FUSED;
+    scheduler_submit(&engine->scheduler, job, program ? fused : lane_for(job, order));
 }
 
 void engine_flush(struct engine *engine)

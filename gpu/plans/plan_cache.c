@@ -85,6 +85,16 @@ void plan_cache_use(struct plan_cache *cache, struct plan *plan, unsigned keep)
         plan->keep = keep;
 }
 
+bool plan_cache_use_if_needed(struct plan_cache *cache, const struct plan_key *key,
+                              struct plan **plan)
+{
+    bool is_needed = plan_is_needed(key);
+    *plan = is_needed ? plan_cache_find(cache, key) : NULL;
+    if (*plan)
+        plan_cache_use(cache, *plan, 0);
+    return *plan || !is_needed;
+}
+
 void plan_cache_unuse(struct plan *plan)
 {
     plan->uses--;

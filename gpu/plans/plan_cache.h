@@ -36,6 +36,10 @@ struct plan *plan_cache_find(const struct plan_cache *cache, const struct plan_k
 void plan_cache_use(struct plan_cache *cache, struct plan *plan, unsigned keep);
 void plan_cache_unuse(struct plan *plan);
 
+/* Finds and uses a plan, or gives NULL for a key that needs none. False if it is not built. */
+bool plan_cache_use_if_needed(struct plan_cache *cache, const struct plan_key *key,
+                              struct plan **plan);
+
 /* Lets plans that are kept under an earlier mark be evicted again. */
 void plan_cache_keep_only(struct plan_cache *cache, unsigned keep);
 

@@ -27,7 +27,9 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
     *chunk = (struct chunk){ .job = job, .part = job->next, .action = gate_next(job) };
     TAILQ_INSERT_TAIL(&job->running, chunk, link);
     backlog_charge(chunk);
-    if (job->lane == BACKLOG_FUSED)
+    if (job->repeats)
+        job->repeats--;
+    else if (backlog_takes_whole(job->lane))
         job->next.planes = 0;
     else if (chunk->action.kind == CHUNK_COMPUTE)
         job->next = cut_next(&job->recipe->chain, &job->recipe->cut, job->next);
@@ -102,6 +104,19 @@ size_t dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane,
         take_chunk(scheduler, job, worker, chunks[count++]);
     backlog_unlock(scheduler);
     return count;
+}
+
+void dispatch_repeat(struct scheduler *scheduler, struct job *job, unsigned times)
+{
+    backlog_lock(scheduler);
+    job->repeats += times - !job->is_pending;
+    if (!job->is_pending) {
+        job->is_pending = true;
+        job->only_worker = job->worker;
+        job->next = chain_whole(&job->recipe->chain);
+        backlog_enqueue(scheduler, job, BACKLOG_FUSED);
+    }
+    backlog_unlock(scheduler);
 }
 
 static size_t find_batch(struct scheduler *scheduler, int worker, judge_joiner *judge,

@@ -12,6 +12,9 @@ typedef enum verdict judge_job(void *context, const struct job *job);
 size_t dispatch_take(struct scheduler *scheduler, int worker, enum backlog lane, judge_job *judge,
                      void *context, struct chunk *const *chunks, size_t capacity);
 
+/* Has the fused lane take a job so many more times, on the worker that holds a chunk of it. */
+void dispatch_repeat(struct scheduler *scheduler, struct job *job, unsigned times);
+
 /* Says, under the lock, whether an express job joins a batch, and whether it fills it. */
 enum joining { JOIN_NOT, JOIN, JOIN_LAST };
 typedef enum joining judge_joiner(void *context, const struct job *job);

@@ -13,8 +13,22 @@
 #define ANY_WORKER (-1)
 #define CACHE_LINE_BYTES 64
 
-/* Where a job waits: for one of a worker's three lanes, or aside for its plan. */
-enum backlog { BACKLOG_BULK, BACKLOG_EXPRESS, BACKLOG_FUSED, BACKLOG_PLANNING, BACKLOG_COUNT };
+/* Where a job waits: for one of a worker's three lanes, for a worker to poll its source, or aside
+ * for its plan. */
+enum backlog {
+    BACKLOG_BULK,
+    BACKLOG_EXPRESS,
+    BACKLOG_FUSED,
+    BACKLOG_SOURCES,
+    BACKLOG_PLANNING,
+    BACKLOG_COUNT
+};
+
+/* Whether a job is taken from it in one chunk, however it is cut. */
+static inline bool backlog_takes_whole(enum backlog backlog)
+{
+    return backlog == BACKLOG_FUSED || backlog == BACKLOG_SOURCES;
+}
 
 /* A user or a connection: what the devices are shared among. It must outlive its jobs. */
 struct share {
@@ -80,6 +94,7 @@ struct job {
     int only_worker; /* that may run it, or ANY_WORKER */
     struct share *share;
     struct sequence *sequence; /* or NULL */
+    struct job_source *source; /* or NULL */
     struct gate *gate;         /* NULL if its operands are whole, and all there */
     struct operands operands;
     uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
@@ -95,6 +110,7 @@ struct job {
 
     /* The scheduler's, under its lock. */
     enum backlog lane;
+    unsigned repeats; /* the times that it is to be taken after the next */
     struct turn turn;
     struct part next;
     TAILQ_HEAD(, chunk) running;               /* in the order of the output */
@@ -105,7 +121,8 @@ struct job {
     uint64_t submitted_at, parked_at;
 
     /* These are last, so that a warm job that succeeds touches only the fault's code. */
-    struct fault fault; /* part of the outcome */
+    struct fault fault;    /* part of the outcome */
+    unsigned source_place; /* among its worker's */
     RB_ENTRY(job) parked_link;
     TAILQ_ENTRY(job) starved_link;
 };

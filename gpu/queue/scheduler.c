@@ -52,7 +52,8 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum backlog
     job->lane = lane;
     job->parked_by = job->worker = ANY_WORKER;
     const struct chain *chain = &job->recipe->chain;
-    job->next = lane == BACKLOG_FUSED ? chain_whole(chain) : cut_first(chain, &job->recipe->cut);
+    job->next =
+        backlog_takes_whole(lane) ? chain_whole(chain) : cut_first(chain, &job->recipe->cut);
     /* Jobs are staged only for a moment, so one look at the clock serves them all. */
     const struct job *first = TAILQ_FIRST(&scheduler->staged);
     job->submitted_at = first ? first->submitted_at : clock_ns();
@@ -101,7 +102,7 @@ void scheduler_cancel(struct scheduler *scheduler, struct job *job, const struct
 {
     scheduler_flush(scheduler);
     backlog_lock(scheduler);
-    if (job->is_pending)
+    if (job->is_pending && !(job->source && job->has_started))
         backlog_fail(scheduler, job, reason);
     backlog_unlock(scheduler);
 }

@@ -82,6 +82,11 @@ static bool is_cleared(const struct doorbell *doorbell)
     return true;
 }
 
+static uint64_t busy_places(const struct fused_lane *lane)
+{
+    return lane->kernels[0].busy | lane->kernels[1].busy;
+}
+
 static void note_oldest(struct fused_lane *lane)
 {
     const struct posting *oldest = TAILQ_FIRST(&lane->running);
@@ -99,15 +104,10 @@ struct vacancies {
 static enum verdict judge(void *context, const struct job *job)
 {
     struct vacancies *vacancies = context;
-    const struct plan_key *key = &job->recipe->cut.plan;
-    struct plan *plan = NULL;
-    if (plan_is_needed(key)) {
-        plan = plan_cache_find(vacancies->plans, key);
-        if (!plan)
-            return VERDICT_NEEDS_PLAN;
-        plan_cache_use(vacancies->plans, plan, 0);
-    }
-    vacancies->postings[vacancies->taken++]->plan = plan;
+    struct posting *posting = vacancies->postings[vacancies->taken];
+    if (!plan_cache_use_if_needed(vacancies->plans, &job->recipe->cut.plan, &posting->plan))
+        return VERDICT_NEEDS_PLAN;
+    vacancies->taken++;
     return VERDICT_TAKE;
 }
 
@@ -133,8 +133,10 @@ static uint64_t provide_program(struct fused_lane *lane, struct posting *posting
 
 static void post(struct fused_lane *lane, struct posting *posting, uint64_t now)
 {
-    const struct job *job = posting->chunk.job;
+    struct job *job = posting->chunk.job;
     unsigned place = place_of(lane, posting);
+    if (job->source)
+        posting->fetched = sources_start(lane->sources, job);
     posting->is_double = job->recipe->chain.fft.is_double;
     posting->posted_at = now;
     set_doorbell(&lane->mailboxes[place].doorbells[posting->is_double],
@@ -152,7 +154,7 @@ bool fused_lane_fill(struct fused_lane *lane)
         return false;
     struct vacancies vacancies = { .plans = lane->plans };
     struct chunk *chunks[MOST_TAKEN];
-    uint64_t busy = lane->kernels[0].busy | lane->kernels[1].busy;
+    uint64_t busy = busy_places(lane);
     size_t count = 0;
     for (unsigned place = 0; place < lane->count && count < MOST_TAKEN; place++) {
         if (busy >> place & 1)
@@ -187,12 +189,15 @@ static void finish(struct fused_lane *lane, uint64_t places, const struct fault 
         /* This is the job's only chunk, so nobody else has its times yet. */
         if (job->is_timed)
             job->times.compute_ns = now - posting->posted_at;
+        if (job->source)
+            sources_end(lane->sources, job, &posting->fetched, now, fault);
         lane->kernels[posting->is_double].busy &= ~places;
         lane->kernels[posting->is_double].busy_at = now;
         chunks[count++] = &posting->chunk;
     }
     note_oldest(lane);
     atomic_store_explicit(&lane->jobs, lane->jobs + (fault ? 0 : count), memory_order_relaxed);
+    sources_publish(lane->sources);
     dispatch_finish(lane->scheduler, chunks, count, &(struct job_times){ 0 }, fault);
 }
 
@@ -277,9 +282,13 @@ static int tend(struct fused_lane *lane, bool is_double, struct fault *fault)
     return 0;
 }
 
-int fused_lane_tend(struct fused_lane *lane, struct fault *loss)
+int fused_lane_tend(struct fused_lane *lane, bool *progress, struct fault *loss)
 {
-    return tend(lane, false, loss) || tend(lane, true, loss) ? loss->code : 0;
+    uint64_t before = busy_places(lane);
+    if (tend(lane, false, loss) || tend(lane, true, loss))
+        return loss->code;
+    *progress |= busy_places(lane) != before;
+    return 0;
 }
 
 bool fused_lane_is_idle(const struct fused_lane *lane)

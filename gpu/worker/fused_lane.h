@@ -13,6 +13,7 @@
 #include "gpu/plans/plan_cache.h"
 #include "gpu/worker/fuse.h"
 #include "gpu/worker/lane.h"
+#include "gpu/worker/sources.h"
 
 #define FUSED_MOST_JOBS 64
 
@@ -20,7 +21,8 @@
 struct posting {
     TAILQ_ENTRY(posting) link;
     struct chunk chunk;
-    struct plan *plan; /* with its named window; or NULL */
+    struct plan *plan;          /* with its named window; or NULL */
+    struct fetched_job fetched; /* if the job has a source */
     uint64_t posted_at;
     bool is_double;
     /* What the mailbox's program was made for. It stays when the job has gone. */
@@ -44,6 +46,7 @@ struct fused_lane {
     const struct target *target;
     struct scheduler *scheduler;
     struct plan_cache *plans;
+    struct sources *sources;
     const _Atomic int *worker;
 
     unsigned count; /* of mailboxes; 0 if nothing can be fused */
@@ -69,8 +72,9 @@ static inline uint64_t fused_lane_bytes(const struct fused_lane *lane)
 bool fused_lane_fill(struct fused_lane *lane);
 bool fused_lane_retire(struct fused_lane *lane);
 
-/* Launches and closes the kernels. It fails only if the device is lost. */
-int fused_lane_tend(struct fused_lane *lane, struct fault *loss);
+/* Launches and closes the kernels. It fails only if the device is lost. Sets `*progress` if it ends
+ * jobs, whose mailboxes others may be waiting for. */
+int fused_lane_tend(struct fused_lane *lane, bool *progress, struct fault *loss);
 
 /* Whether it can do without those three calls until a job comes. */
 bool fused_lane_is_idle(const struct fused_lane *lane);

@@ -165,9 +165,11 @@ static bool step(struct worker *worker)
     progress |= retire(worker, &worker->bulk);
     /* A new plan gets a chance to be used before the next one can evict it. */
     bool has_new_plan = building_collect(worker);
-    progress |= may_take && fused_lane_fill(&worker->fused);
+    progress |= sources_poll(&worker->sources, may_take);
+    /* A source holds its plan until the jobs that it gave have run. */
+    progress |= (may_take || worker->sources.polled) && fused_lane_fill(&worker->fused);
     struct fault loss;
-    if (fused_lane_tend(&worker->fused, &loss))
+    if (fused_lane_tend(&worker->fused, &progress, &loss))
         worker_lose(worker, &loss);
     progress |= fill(worker, &worker->express, may_take && !merge_is_gathering(&worker->express));
     /* On the host a bulk chunk runs inside its launch, so finished small jobs must leave first. */
@@ -184,7 +186,8 @@ static void rest(struct worker *worker, uint64_t seen, uint64_t waited_ns)
 {
     if (waited_ns < worker->scheduler->poll_ns)
         return;
-    if (!worker->bulk.running && !worker->express.running && fused_lane_is_idle(&worker->fused)) {
+    if (!worker->bulk.running && !worker->express.running && fused_lane_is_idle(&worker->fused) &&
+        !worker->sources.polled) {
         worker->waiting_since = 0;
         /* A plan that exceeds the cache by itself stays only while there is work. */
         plan_cache_trim_to_limits(&worker->plans, false);
@@ -231,6 +234,7 @@ static int settle_budget(struct worker *worker, struct fault *fault)
     fused->target = &worker->target;
     fused->scheduler = worker->scheduler;
     fused->plans = &worker->plans;
+    fused->sources = &worker->sources;
     fused->worker = &worker->number;
     if (lane_reshape(&worker->express, &worker->target,
                      (struct lane_shape){ .scratch_bytes = express, .depth = LANE_SLOTS }, fault) ||
@@ -244,6 +248,9 @@ int worker_start(struct worker *worker, struct fault *fault)
 {
     struct target *target = &worker->target;
     TAILQ_INIT(&worker->tables.recent);
+    worker->sources.scheduler = worker->scheduler;
+    worker->sources.plans = &worker->plans;
+    worker->sources.worker = &worker->number;
     target->pin_slice = worker->options.pin_slice;
     if (target->backend->open(worker->device_index, &target->device, &target->info, fault) ||
         lane_open(&worker->bulk, BACKLOG_BULK, target, fault) ||

@@ -29,6 +29,7 @@ struct worker {
 
     struct lane bulk, express;
     struct fused_lane fused;
+    struct sources sources;
     struct plan_cache plans;
     struct building building;
     struct table_cache tables;

@@ -15,7 +15,7 @@ from harness.marks import cpu_only, faulty_only
 from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
 from harness.remote import greeted, http_get, tcp_address, tcp_flags
-from harness.ring import RingClient
+from harness.ring import RingClient, planned
 from harness.streams import Stream, random_pieces
 from harness.wire import Client, frame
 
@@ -28,14 +28,6 @@ FRAMES = make_spec("rfft", "f32", [2, 600], frame=32, hop=12, form="power", redu
 def either_daemon(request, shared_daemon, backend):
     env = ring.polling() if request.param == "polling" else None
     return shared_daemon(*roomy_slots(backend), env=env)
-
-
-def planned(client, rng, spec=SMALL, kind=Job):
-    """A prepared job, whose send() takes the ring."""
-    job = kind(client, rng, spec, "shared").prepare()
-    job.plan, send = client.plan(spec), job.send
-    job.send = lambda **keys: send(**{"plan": job.plan, **keys})
-    return job
 
 
 def chunks_job(client, rng, chunks):

@@ -6,6 +6,7 @@ import struct
 import threading
 
 from harness import tree
+from harness.jobs import SMALL, Job
 from harness.memory import Memory
 from harness.wire import Client, frame
 
@@ -107,3 +108,11 @@ class RingClient(Client):
             if self.words[COMPLETED] == self._completed:
                 heard = super().read_frame()
                 self._behind_ring = None if "wake" in heard[0] else heard
+
+
+def planned(client, rng, spec=SMALL, kind=Job):
+    """A prepared job, whose send() takes the ring."""
+    job = kind(client, rng, spec, "shared").prepare()
+    job.plan, send = client.plan(spec), job.send
+    job.send = lambda **keys: send(**{"plan": job.plan, **keys})
+    return job
