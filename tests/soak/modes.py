@@ -81,7 +81,7 @@ def soak(target: Target, load: Load, jobs: int | None, seconds: int | None) -> N
         unchecked = status["jobs"]["completed"] - counts["checked"]
         if not 0 <= unchecked <= counts["abandoned"] + counts["cancelled"]:
             faults.append(f"fftd counts {status['jobs']['completed']} completed jobs")
-        print(f"{status['jobs']['ring']} came through rings")
+        print("{ring} came through rings, {leased} of them leased".format_map(status["jobs"]))
         if faults:
             raise BenchError("; ".join(faults))
 

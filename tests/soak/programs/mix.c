@@ -13,6 +13,7 @@
 #define LARGE_PERIOD 16 /* with --large, the first of so many episodes is large */
 /* Large jobs outgrow libfftd's circular buffer, so that they wrap around it. */
 #define LARGE_SAMPLES (UINT64_C(3) << 20)
+#define STEADY_FACTOR 8 /* a steady episode has so many times the jobs */
 
 enum work { WORK_TONES, WORK_CHAIN, WORK_STREAM };
 
@@ -103,10 +104,12 @@ static void run_episode(struct mix *mix)
         is_large ? &large_kinds[mix->next_large++ % (sizeof large_kinds / sizeof *large_kinds)]
                  : draw_small_kind(session);
     uint64_t ending = session_draw(session, 16), before = session->tally.checked;
+    bool is_steady = kind->jobs > STEADY_FACTOR && session_draw(session, 8) == 0;
     struct episode episode = {
-        .jobs = kind->jobs,
+        .jobs = kind->jobs * (is_steady ? STEADY_FACTOR : 1),
         .depth = 1 + session_draw(session, kind->jobs > SESSION_DEPTH ? SESSION_DEPTH : 2),
         .is_large = is_large,
+        .is_steady = is_steady,
         .walks_out = ending == 0 && !mix->stays,
     };
     run_kind(mix, &episode, kind);

@@ -46,19 +46,20 @@ static void judge(struct pipeline *pipeline, const struct flight *flight, int co
     }
 }
 
-static void launch(struct pipeline *pipeline, struct flight *flight)
+static void launch(struct pipeline *pipeline, struct flight *flight, bool is_steady)
 {
     struct session *session = pipeline->session;
     uint64_t step = pipeline->recipe->row_step, most = pipeline->recipe->spec.shape[0];
-    fill(pipeline, flight, step ? step * (1 + session_draw(session, most / step)) : 0);
+    fill(pipeline, flight,
+         step ? (is_steady ? most : step * (1 + session_draw(session, most / step))) : 0);
     struct fftd_job job = { .size = sizeof job,
                             .input = flight->input,
                             .output = flight->output,
                             .rows = flight->rows,
                             .context = flight,
-                            .priority = session_draw(session, 3) };
+                            .priority = is_steady ? 0 : session_draw(session, 3) };
     client_require(fftd_submit(pipeline->plan, &job, &flight->id), "fftd_submit");
-    flight->may_be_cancelled = session_draw(session, 25) == 0;
+    flight->may_be_cancelled = session_draw(session, is_steady ? 250 : 25) == 0;
     if (flight->may_be_cancelled)
         client_require(fftd_cancel(session->client, flight->id), "fftd_cancel");
 }
@@ -82,7 +83,8 @@ static void run_planned(struct pipeline *pipeline, const struct episode *episode
                    "fftd_plan_create");
     session->tally.plans++;
     for (uint64_t job = 0; job < episode->jobs; job++)
-        launch(pipeline, job < episode->depth ? &pipeline->flights[job] : land(pipeline));
+        launch(pipeline, job < episode->depth ? &pipeline->flights[job] : land(pipeline),
+               episode->is_steady);
     if (episode->walks_out) {
         session->tally.abandoned += episode->depth;
         session_leave(session);

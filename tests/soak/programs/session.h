@@ -25,6 +25,7 @@ struct session {
 struct episode {
     uint64_t jobs, depth;
     bool is_large;  /* its jobs are, and they mostly lie in ordinary memory */
+    bool is_steady; /* its jobs are alike and seldom cancelled, so that a worker leases its ring */
     bool walks_out; /* the client closes while it holds everything and has jobs in flight */
 };
 
