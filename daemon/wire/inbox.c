@@ -28,11 +28,6 @@ bool inbox_is_partway(const struct inbox *inbox)
     return inbox->samples_due > 0 || (inbox->kept_bytes > 0 && !inbox->is_held_back);
 }
 
-bool inbox_is_empty(const struct inbox *inbox)
-{
-    return inbox->samples_due == 0 && inbox->kept_bytes == 0;
-}
-
 static void count_samples(struct connection *connection, uint64_t bytes)
 {
     struct inbox *inbox = &connection->inbox;

@@ -36,7 +36,11 @@ void inbox_read(struct connection *connection);
 
 /* Whether part of a frame has come, and the rest has not. */
 bool inbox_is_partway(const struct inbox *inbox);
+
 /* Whether all that was read has been used, to the end of a frame. */
-bool inbox_is_empty(const struct inbox *inbox);
+static inline bool inbox_is_empty(const struct inbox *inbox)
+{
+    return inbox->samples_due == 0 && inbox->kept_bytes == 0;
+}
 
 #endif

@@ -245,7 +245,7 @@ static void fail_posted(struct fused_lane *lane, bool is_double, const struct fa
     struct persistent_kernel *kernel = &lane->kernels[is_double];
     for (unsigned place = 0; place < lane->count; place++)
         set_doorbell(&lane->mailboxes[place].doorbells[is_double], 0, 0, 0);
-    kernel->state = KERNEL_OFF;
+    set_closed(lane, is_double, true); /* its event is still under way */
     finish(lane, kernel->busy, fault);
 }
 

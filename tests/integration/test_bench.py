@@ -62,7 +62,8 @@ def test_quick_run_reports_every_case(bench):
     assert sent == [3 * 256, 8 << 20] + [3 * 64] * 4 + [3 * 256] + [2 << 20] * 4
     assert [program["copy_threads"] for program in cases["malloc"]["programs"]] == [None, 8]
     processes = cases["new-process"]["programs"]
-    assert [(process["checked"], process["gpu_traces"]) for process in processes] == [(1, 0)] * 9
+    assert [process["checked"] for process in processes] == [1] * 9 + [16] * 3
+    assert not any(process["gpu_traces"] for process in processes)
 
     # A team's clients are told one time at which to start, after the other team has finished.
     deep = [program for program in cases["crowd"]["programs"] if program["depth"] == 32]
