@@ -42,7 +42,7 @@ const struct key keys[] = {
         .needs_restart = true),
     KEY("slot_size", size, slot_size, "16M", "The size of the chunks that a large job is cut into",
         .least = 4 * KIB, .most = GIB, .needs_restart = true),
-    KEY("fuse_limit", size, fuse_limit, "0",
+    KEY("fuse_limit", size, fuse_limit, "256K",
         "Jobs of up to this much work run in a persistent kernel; 0 is off", .most = MIB,
         .needs_restart = true),
     KEY("pin_slice", size, pin_slice, "16M", "How much of a shared buffer is pinned at a time",

@@ -143,7 +143,7 @@ static inline bool operands_are_wrapped(const struct operands *operands)
 }
 
 #define ENGINE_MOST_SOURCES 32
-#define SOURCE_DEPTH 32 /* the most jobs of one source that are fetched and have not ended */
+#define SOURCE_DEPTH 32 /* the most jobs of one source that are fetched and not yet published */
 
 struct source_job {
     uint64_t id;
@@ -160,7 +160,7 @@ struct job_source {
     /* `fault` is NULL on success. After a fault, no more are fetched. */
     void (*end)(struct job_source *source, uint64_t id, uint64_t took_ns,
                 const struct fault *fault);
-    /* After any run of `end`. */
+    /* Soon after any run of `end`. */
     void (*publish)(struct job_source *source, int worker);
 };
 

@@ -91,7 +91,7 @@ def backend(request):
 @pytest.fixture
 def fusing(request):
     """The daemon's flags for the way that the `fusing` marker names."""
-    return "--fuse-limit", "0" if getattr(request, "param", None) == "unfused" else "256K"
+    return ("--fuse-limit", "0") if getattr(request, "param", None) == "unfused" else ()
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ namespace
 
 /* So many commands come over the link in one trip. Few programs have more. */
 constexpr unsigned FETCHED = 16, COMMAND_WORDS = sizeof(command) / sizeof(uint4);
-constexpr int MOST_WORK_BYTES = 96 << 10;
+constexpr int MOST_WORK_BYTES = 176 << 10;
 
 __device__ uint64_t clock_ns()
 {

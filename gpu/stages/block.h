@@ -169,10 +169,8 @@ STAGE_FUNCTION void command_run(const struct command *command, const struct door
         block_copy(command->copy, command->kind == COMMAND_DOWNLOAD, job, thread);
     else if (phase == 0)
         fft_make_roots(&command->fft, thread);
-    else if (command->fft.passes[phase - 1].radix == 4)
-        fft_butterflies(&command->fft, phase - 1, thread);
     else
-        fft_sums(&command->fft, phase - 1, thread);
+        fft_run_pass(&command->fft, phase - 1, thread);
 }
 
 #endif

@@ -17,7 +17,8 @@
 
 STAGE_FUNCTION uint32_t fft_root_count(const struct command_fft *fft)
 {
-    return fft->length[0] + fft->length[1] + fft->length[2];
+    return fft_root_place(fft->length[0]) + fft_root_place(fft->length[1]) +
+           fft_root_place(fft->length[2]);
 }
 
 STAGE_FUNCTION uint64_t fft_work_bytes(const struct command_fft *fft)
@@ -38,9 +39,9 @@ STAGE_FUNCTION void fft_make_roots(const struct command_fft *fft, uint32_t threa
 #else
             sincos(M_PI * half_turns, &sine, &cosine);
 #endif
-            roots[k] = element_of((real)cosine, (real)sine);
+            roots[fft_root_place(k)] = element_of((real)cosine, (real)sine);
         }
-        roots += length;
+        roots += fft_root_place(length);
     }
 }
 
@@ -52,17 +53,6 @@ STAGE_FUNCTION element element_product(element a, element b)
 STAGE_FUNCTION element element_plus(element a, element b, real sign)
 {
     return element_of(a.re + sign * b.re, a.im + sign * b.im);
-}
-
-/* A division takes a GPU longer than all the arithmetic of a butterfly. */
-STAGE_FUNCTION uint32_t quotient(uint32_t number, uint32_t divisor)
-{
-#ifdef __CUDACC__
-    int shift = __popc(divisor - 1);
-#else
-    int shift = __builtin_popcount(divisor - 1);
-#endif
-    return divisor & (divisor - 1) ? number / divisor : number >> shift;
 }
 
 enum fft_form { FFT_FORM_COMPLEX, FFT_FORM_REAL, FFT_FORM_HALF };
@@ -77,11 +67,24 @@ struct fft_sweep {
     const element *roots;
     real turn; /* the sign of the exponent */
     uint32_t points, length[STAGE_AXES];
+    bool is_binary; /* every length is a power of two */
 };
+
+/* For a factor of the lengths. A division takes a GPU longer than a butterfly's arithmetic. */
+STAGE_FUNCTION uint32_t quotient(const struct fft_sweep *sweep, uint32_t number, uint32_t factor)
+{
+#ifdef __CUDACC__
+    int shift = __popc(factor - 1);
+#else
+    int shift = __builtin_popcount(factor - 1);
+#endif
+    return sweep->is_binary ? number >> shift : number / factor;
+}
 
 /* The passes write the two work arrays in turn. */
 STAGE_FUNCTION struct fft_sweep fft_sweep_of(const struct command_fft *fft, uint32_t number)
 {
+    uint32_t size = fft->length[0] * fft->length[1] * fft->length[2];
     element *arrays = (element *)fft->work + fft_root_count(fft);
     struct fft_sweep sweep = { .pass = fft->passes[number],
                                .source = arrays + (number + 1) % 2 * (uint64_t)fft->points,
@@ -91,7 +94,8 @@ STAGE_FUNCTION struct fft_sweep fft_sweep_of(const struct command_fft *fft, uint
                                .roots = (const element *)fft->work + fft->passes[number].roots,
                                .turn = (real)(fft->is_inverse ? 1 : -1),
                                .points = fft->points,
-                               .length = { fft->length[0], fft->length[1], fft->length[2] } };
+                               .length = { fft->length[0], fft->length[1], fft->length[2] },
+                               .is_binary = !(size & (size - 1)) };
     if (number == 0) {
         sweep.source = fft->source;
         if (fft->reads_real || fft->writes_real)
@@ -110,12 +114,12 @@ STAGE_FUNCTION element fft_read_half(const struct fft_sweep *sweep, uint32_t ind
 {
     const element *source = (const element *)sweep->source;
     const uint32_t *length = sweep->length;
-    uint32_t line = quotient(index, length[2]), bin = index - line * length[2];
+    uint32_t line = quotient(sweep, index, length[2]), bin = index - line * length[2];
     uint32_t bins = length[2] / 2 + 1;
     if (bin < bins)
         return source[line * bins + bin];
-    uint32_t plane = quotient(line, length[1]), middle = line - plane * length[1];
-    uint32_t outer = plane - quotient(plane, length[0]) * length[0];
+    uint32_t plane = quotient(sweep, line, length[1]), middle = line - plane * length[1];
+    uint32_t outer = plane - quotient(sweep, plane, length[0]) * length[0];
     line -= outer * length[1] + middle;
     line += (outer ? length[0] - outer : 0) * length[1] + (middle ? length[1] - middle : 0);
     element value = source[line * bins + length[2] - bin];
@@ -138,7 +142,7 @@ STAGE_FUNCTION void fft_write(const struct fft_sweep *sweep, uint32_t index, ele
     } else if (sweep->target_form == FFT_FORM_REAL) {
         element_write(sweep->target, index, DTYPE_REAL, value);
     } else {
-        uint32_t length = sweep->length[2], line = quotient(index, length);
+        uint32_t length = sweep->length[2], line = quotient(sweep, index, length);
         uint32_t bin = index - line * length;
         if (bin <= length / 2)
             ((element *)sweep->target)[line * (length / 2 + 1) + bin] = value;
@@ -147,7 +151,7 @@ STAGE_FUNCTION void fft_write(const struct fft_sweep *sweep, uint32_t index, ele
 
 STAGE_FUNCTION element fft_twiddle(const struct fft_sweep *sweep, element value, uint32_t root)
 {
-    element twiddle = sweep->roots[root];
+    element twiddle = sweep->roots[fft_root_place(root)];
     return element_product(value, element_of(twiddle.re, sweep->turn * twiddle.im));
 }
 
@@ -156,22 +160,23 @@ struct fft_place {
     uint32_t start, along; /* the index of its axis's first point, and its number on that axis */
 };
 
-STAGE_FUNCTION struct fft_place fft_locate(struct fft_pass pass, uint32_t unit, uint32_t units)
+STAGE_FUNCTION struct fft_place fft_locate(const struct fft_sweep *sweep, uint32_t unit,
+                                           uint32_t units)
 {
-    uint32_t outside = quotient(unit, pass.stride), axis = quotient(outside, units);
+    const struct fft_pass pass = sweep->pass;
+    uint32_t outside = quotient(sweep, unit, pass.stride), axis = quotient(sweep, outside, units);
     struct fft_place place = { axis * pass.length * pass.stride + unit - outside * pass.stride,
                                outside - axis * units };
     return place;
 }
 
-STAGE_FUNCTION void fft_butterflies(const struct command_fft *fft, uint32_t number, uint32_t thread)
+STAGE_FUNCTION void fft_butterflies(const struct fft_sweep sweep, uint32_t thread)
 {
-    const struct fft_sweep sweep = fft_sweep_of(fft, number);
     const struct fft_pass pass = sweep.pass;
-    uint32_t quarter = pass.length / 4, root_step = quotient(quarter, pass.done);
+    uint32_t quarter = pass.length / 4, root_step = quotient(&sweep, quarter, pass.done);
     for (uint32_t unit = thread; unit < sweep.points / 4; unit += PROGRAM_THREADS) {
-        struct fft_place place = fft_locate(pass, unit, quarter);
-        uint32_t m = place.along - quotient(place.along, pass.done) * pass.done;
+        struct fft_place place = fft_locate(&sweep, unit, quarter);
+        uint32_t m = place.along - quotient(&sweep, place.along, pass.done) * pass.done;
         element x[4];
         STAGE_UNROLL
         for (uint32_t r = 0; r < 4; r++)
@@ -191,16 +196,15 @@ STAGE_FUNCTION void fft_butterflies(const struct command_fft *fft, uint32_t numb
     }
 }
 
-STAGE_FUNCTION void fft_sums(const struct command_fft *fft, uint32_t number, uint32_t thread)
+STAGE_FUNCTION void fft_sums(const struct fft_sweep sweep, uint32_t thread)
 {
-    const struct fft_sweep sweep = fft_sweep_of(fft, number);
     const struct fft_pass pass = sweep.pass;
-    uint32_t order = pass.done * pass.radix, root_step = quotient(pass.length, order);
+    uint32_t order = pass.done * pass.radix, root_step = quotient(&sweep, pass.length, order);
     uint32_t apart = root_step * pass.done * pass.stride;
     for (uint32_t index = thread; index < sweep.points; index += PROGRAM_THREADS) {
-        struct fft_place place = fft_locate(pass, index, pass.length);
-        uint32_t t = quotient(place.along, order), m = place.along - t * order;
-        uint32_t earlier = m - quotient(m, pass.done) * pass.done;
+        struct fft_place place = fft_locate(&sweep, index, pass.length);
+        uint32_t t = quotient(&sweep, place.along, order), m = place.along - t * order;
+        uint32_t earlier = m - quotient(&sweep, m, pass.done) * pass.done;
         uint32_t first = place.start + (t * pass.done + earlier) * pass.stride;
         element sum = fft_read(&sweep, first);
         for (uint32_t r = 1, root = 0; r < pass.radix; r++) {
@@ -210,6 +214,29 @@ STAGE_FUNCTION void fft_sums(const struct command_fft *fft, uint32_t number, uin
         }
         fft_write(&sweep, index, sum);
     }
+}
+
+STAGE_FUNCTION void fft_run_sweep(const struct fft_sweep sweep, uint32_t thread)
+{
+    if (sweep.pass.radix == 4)
+        fft_butterflies(sweep, thread);
+    else
+        fft_sums(sweep, thread);
+}
+
+/* The commonest pass gets code of its own, in which these members are constants. */
+STAGE_FUNCTION void fft_run_pass(const struct command_fft *fft, uint32_t number, uint32_t thread)
+{
+    const struct fft_sweep sweep = fft_sweep_of(fft, number);
+    struct fft_sweep plain = sweep;
+    plain.source_form = plain.target_form = FFT_FORM_COMPLEX;
+    plain.pass.stride = 1;
+    plain.is_binary = true;
+    if (sweep.source_form == FFT_FORM_COMPLEX && sweep.target_form == FFT_FORM_COMPLEX &&
+        sweep.pass.stride == 1 && sweep.is_binary)
+        fft_run_sweep(plain, thread);
+    else
+        fft_run_sweep(sweep, thread);
 }
 
 #endif

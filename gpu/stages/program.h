@@ -13,6 +13,13 @@
 /* The greatest prime factor of an FFT's length. A pass of radix R reads each point R times. */
 #define PROGRAM_LARGEST_RADIX 31
 
+/* Where root `k` of an axis is kept. Neighbouring threads read roots that are a power of two apart,
+ * which without the gaps would all lie in one bank of shared memory. */
+STAGE_TRAIT uint32_t fft_root_place(uint32_t k)
+{
+    return k + (k >> 4) + (k >> 8);
+}
+
 /* It combines `radix` transforms of `done` points into one, along an axis of `length` whose points
  * lie `stride` apart. That axis's roots of unity start at `roots`. */
 struct fft_pass {

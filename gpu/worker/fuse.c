@@ -7,7 +7,7 @@
 
 /* A job that can merge has a fast way already, on all of the device, where a program has one block.
  */
-#define MERGING_DISCOUNT 4
+#define MERGING_DISCOUNT 8
 
 static uint64_t side_bytes(const struct chain *chain, const struct chain_side *side)
 {

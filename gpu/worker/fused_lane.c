@@ -9,7 +9,7 @@
 #define KERNEL_LIFETIME_NS NS_PER_MS
 #define LEAST_BLOCKS 2
 /* The jobs that are taken at a time, so that the first do not wait long for the last. */
-#define MOST_TAKEN 16
+#define MOST_TAKEN 32
 
 int fused_lane_open(struct fused_lane *lane, uint64_t room, struct fault *fault)
 {

@@ -72,7 +72,7 @@ static void choose_passes(struct command_fft *fft)
             fft->passes[fft->pass_count++] = pass;
             pass.done *= pass.radix;
         }
-        pass.roots += pass.length;
+        pass.roots += fft_root_place(pass.length);
     }
     assert(fft->pass_count > 0);
 }
@@ -121,7 +121,8 @@ void recorder_lay_out(struct recipe *recipe)
         recipe->program.tables_at[use] = used;
         used += round_up(chain_table_bytes(chain, use), DEVICE_ALIGNMENT);
     }
-    uint64_t points = fft_points(&chain->fft), roots = points + STAGE_AXES;
+    uint64_t points = fft_points(&chain->fft),
+             roots = fft_root_place((uint32_t)points + STAGE_AXES);
     uint64_t elements = 2 * route_scratch_count(&recipe->cut) * points + roots;
     recipe->program.fft_work_at = used;
     recipe->program.bytes = used + elements * dtype_bytes(dtype_of(true, chain->fft.is_double));

@@ -5,6 +5,8 @@
 
 /* Then the loop can apply new settings, and another worker gets a chance at the source. */
 #define SOURCE_LIFETIME_NS NS_PER_S
+/* Fetching and publishing miss the cache, so both are put off while more jobs than this wait. */
+#define LOW_WATER (SOURCE_DEPTH / 4)
 
 _Static_assert(ENGINE_MOST_SOURCES < 64, "each has a bit");
 
@@ -32,7 +34,7 @@ static bool adopt(struct sources *sources)
         return false;
     polled->hold.job->source_place = place;
     polled->plan = adoption.plan;
-    polled->fetched = polled->started = polled->ended = 0;
+    polled->fetched = polled->started = polled->ended = polled->published = 0;
     polled->adopted_at = polled->busy_at = clock_ns();
     polled->is_over = false;
     sources->polled |= UINT64_C(1) << place;
@@ -43,7 +45,7 @@ static bool fetch(struct sources *sources, struct polled_source *polled, uint64_
 {
     struct job *job = polled->hold.job;
     struct source_job jobs[SOURCE_DEPTH];
-    unsigned room = SOURCE_DEPTH - (polled->fetched - polled->ended);
+    unsigned room = SOURCE_DEPTH - (polled->fetched - polled->published);
     unsigned count = job->source->fetch(job->source, jobs, room, &polled->is_over);
     for (unsigned i = 0; i < count; i++)
         polled->waiting[polled->fetched++ % SOURCE_DEPTH] = (struct fetched_job){ jobs[i], now };
@@ -74,7 +76,7 @@ bool sources_poll(struct sources *sources, bool may_fetch)
         unsigned place = (unsigned)__builtin_ctzll(left);
         struct polled_source *polled = &sources->all[place];
         polled->is_over |= !may_fetch;
-        if (!polled->is_over)
+        if (!polled->is_over && polled->fetched - polled->started <= LOW_WATER)
             progress |= fetch(sources, polled, now);
         if (polled->is_over && polled->fetched == polled->ended)
             let_go(sources, place);
@@ -108,11 +110,18 @@ void sources_end(struct sources *sources, const struct job *job, const struct fe
         source->end(source, polled->waiting[polled->started++ % SOURCE_DEPTH].job.id, 0, fault);
 }
 
+/* A client whose jobs still wait for their turn gains little from each completion by itself. */
 void sources_publish(struct sources *sources)
 {
-    for (; sources->unpublished; sources->unpublished &= sources->unpublished - 1) {
-        struct job_source *source =
-            sources->all[__builtin_ctzll(sources->unpublished)].hold.job->source;
+    for (uint64_t left = sources->unpublished; left; left &= left - 1) {
+        unsigned place = (unsigned)__builtin_ctzll(left);
+        struct polled_source *polled = &sources->all[place];
+        struct job_source *source = polled->hold.job->source;
+        if (polled->fetched - polled->started > LOW_WATER &&
+            polled->ended - polled->published < LOW_WATER)
+            continue;
         source->publish(source, *sources->worker);
+        polled->published = polled->ended;
+        sources->unpublished &= ~(UINT64_C(1) << place);
     }
 }

@@ -17,7 +17,7 @@ struct polled_source {
     struct chunk hold;
     struct plan *plan; /* with its named window; or NULL */
     struct fetched_job waiting[SOURCE_DEPTH];
-    uint32_t fetched, started, ended; /* counts of its jobs */
+    uint32_t fetched, started, ended, published; /* counts of its jobs */
     uint64_t adopted_at, busy_at;
     bool is_over;
 };

@@ -16,9 +16,10 @@ pytestmark = pytest.mark.backends("cpu")
 JOBS = tree.PREFIX / "libexec/fftd/bench_jobs"
 ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
-ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 3, "malloc": 2, "new-process": 5}
+ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 4, "malloc": 2, "new-process": 5}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
 ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 9, "small": 2, "beside-bulk": 2}
+ROW_COUNTS |= {"lone-chains": 3}
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
 ROW_COUNTS |= {"peers": 4, "sweep": 2, "beside-extremes": 18, "transforms": 42, "small-chains": 3}
 PYTHON_ROW_COUNTS = {"python-rfft2": 3, "python-welch": 2, "python-loops": 12}
@@ -59,7 +60,7 @@ def test_quick_run_reports_every_case(bench):
     assert frames["checked"] == 4 * 8
     assert [program["checked"] for program in cases["rows"]["programs"]] == [4 * 256, 4 * 256]
     sent = [program.get("checked") or program["run_bytes"] for program in cases["tcp"]["programs"]]
-    assert sent == [3 * 256, 8 << 20] + [3 * 64] * 4 + [3 * 256] + [2 << 20] * 4
+    assert sent == [3 * 256, 8 << 20] + [3 * 64] * 8 + [3 * 256] + [2 << 20] * 4
     assert [program["copy_threads"] for program in cases["malloc"]["programs"]] == [None, 8]
     processes = cases["new-process"]["programs"]
     assert [process["checked"] for process in processes] == [1] * 9 + [16] * 3
@@ -99,12 +100,12 @@ def test_a_short_run_has_only_the_main_rows(bench):
         "crowd": 3,
         "small-chains": 3,
         "malloc": 2,
-        "tcp": 2,
+        "tcp": 3,
         "transforms": 6,
     }
     assert all(case["daemons"][0]["limits"]["jobs"] == 999 for case in cases.values())
     rows = [row for case in cases.values() for row in case["rows"]]
-    assert sum(bool(row["target"]) for row in rows) == 13
+    assert sum(bool(row["target"]) for row in rows) == 14
     assert done.stdout.count("not measured") == 5  # those that need a GPU
 
 

@@ -88,7 +88,7 @@ def test_defaults(read):
         "devices": "all",
         "memory_budget": "auto",
         "slot_size": "16M",
-        "fuse_limit": "0",
+        "fuse_limit": "256K",
         "pin_slice": "16M",
         "plan_cache_count": "256",
         "plan_cache_bytes": "1G",

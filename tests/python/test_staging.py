@@ -84,7 +84,7 @@ def test_tiny_windows(start_daemon, rng):
 def test_a_transform_that_may_not_wrap(start_daemon, rng):
     daemon = start_daemon("--memory-budget", "40M")
     x = rng.standard_normal((601, 599, 2)) @ [1, 1j]
-    with fftd.Client(daemon.socket) as client:
+    with fftd.Client(daemon.socket, copy_threads=0) as client:
         run_into_ordinary(client, x, "fft", scipy.fft.fft2(x), axes=[0, 1])
         assert client.status()["errors"]["busy"] == 1
 
@@ -92,7 +92,7 @@ def test_a_transform_that_may_not_wrap(start_daemon, rng):
 def test_nor_fit_the_socket(start_daemon, rng):
     daemon = start_daemon("--memory-budget", "40M", "--max-inline-bytes", "1M")
     x = rng.standard_normal((601, 599, 2)) @ [1, 1j]
-    with fftd.Client(daemon.socket) as client:
+    with fftd.Client(daemon.socket, copy_threads=0) as client:
         run_into_ordinary(client, x, "fft", scipy.fft.fft2(x), axes=[0, 1])
         assert client.status()["errors"]["too_large"] == 1
 

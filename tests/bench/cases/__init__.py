@@ -35,6 +35,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "load-stages": chain.load_stages,
     "crowd": small.crowd,
     "small-chains": small.chains,
+    "lone-chains": small.lone_chains,
     "small": small.small,
     "beside-bulk": stalls.beside_bulk,
     "beside-newcomer": stalls.beside_newcomer,

@@ -143,3 +143,20 @@ def chains(bench: Bench) -> Iterator[Row]:
                 _rate(rival),
                 Target("at least", load.least_rate, is_absolute=True),
             )
+
+
+def lone_chains(bench: Bench) -> Iterator[Row]:
+    """What fusing costs a job that has the card to itself, and gets only one block of it."""
+    turns, milliseconds = bench.size((3, 50), quick=(2, 10))
+    with bench.daemon() as daemon, contextlib.ExitStack() as stack:
+        unfused = bench.has_baselines and stack.enter_context(bench.daemon("--fuse-limit", "0"))
+        for name, load in CHAIN_LOADS.items():
+            options = one_at_a_time(milliseconds) | {"buffers": 8, "stream": load.is_stream}
+            ours, other = bench.alternate(
+                turns,
+                [client(daemon, load.spec, **options)],
+                [client(unfused, load.spec, **options)] if unfused else [],
+            )
+            measured, baseline = latency_us(ours, "p50_s"), latency_us(other, "p50_s")
+            assert measured
+            yield Row(f"lone chains: {name}, median", measured, "µs", "fuse_limit 0", baseline)

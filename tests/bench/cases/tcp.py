@@ -24,12 +24,13 @@ def tcp(bench: Bench) -> Iterator[Row]:
         with bench.daemon(*flags) as daemon:
             env = {"FFTD_ADDRESS": daemon.tcp_address(), "FFTD_TOKEN_FILE": token.name}
 
-            def clients(count: int, jobs: int, connections: int) -> list[Program]:
+            def clients(count: int, jobs: int, connections: int, **options: int) -> list[Program]:
                 """They share the jobs, the depth and the connections equally."""
                 totals = {"jobs": jobs, "depth": DEPTH, "connections": connections}
                 shares = {name: total // count for name, total in totals.items()}
                 spec = rows_spec(mebibytes / jobs)
-                return [Program("bench_jobs", {"spec": spec, **shares}, env)] * count
+                flags = {"spec": spec, **shares, **options}
+                return [Program("bench_jobs", flags, env, is_optional=bool(options))] * count
 
             def echoes(count: int) -> list[Program]:
                 share = {"bytes": mebibytes * MIB // count}
@@ -41,13 +42,17 @@ def tcp(bench: Bench) -> Iterator[Row]:
                 name, limit = "bare echo on 1 connection", link_rate(bare)
                 yield Row(f"{work} as one job", input_rate(whole), "GB/s", name, limit, TARGET)
 
-            apart, pooled, bare = bench.alternate(
+            apart, helped, pooled, bare = bench.alternate(
                 turns,
                 clients(CONNECTIONS, JOBS, CONNECTIONS),
+                clients(CONNECTIONS, JOBS, CONNECTIONS, copy_threads=1),
                 clients(1, JOBS, CONNECTIONS),
                 echoes(CONNECTIONS),
             )
     work += f" as {JOBS} jobs, {DEPTH} in flight on {CONNECTIONS} connections"
     name, limit = f"bare echo on {CONNECTIONS}", link_rate(bare)
     yield Row(f"{work}, a client each", input_rate(apart), "GB/s", name, limit, TARGET)
+    if helped:
+        way = "a client each, with two threads like the echo's"
+        yield Row(f"{work}, {way}", input_rate(helped), "GB/s", name, limit, TARGET)
     yield Row(f"{work}, one thread of one client", input_rate(pooled), "GB/s", name, limit)
