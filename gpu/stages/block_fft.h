@@ -78,7 +78,7 @@ STAGE_FUNCTION uint32_t quotient(const struct fft_sweep *sweep, uint32_t number,
 #else
     int shift = __builtin_popcount(factor - 1);
 #endif
-    return sweep->is_binary ? number >> shift : number / factor;
+    return sweep->is_binary || !(factor & (factor - 1)) ? number >> shift : number / factor;
 }
 
 /* The passes write the two work arrays in turn. */
