@@ -28,6 +28,7 @@ operation array_serve;
 int arrays_open(struct arrays *arrays, const struct request *request, const struct spec *spec,
                 struct fault *fault);
 struct arrays arrays_hold(const struct arrays *arrays);
+/* Sets the filter and the window of `operands`, and takes no reference. */
 void arrays_lend(const struct arrays *arrays, struct operands *operands);
 void arrays_release(struct arrays *arrays);
 

@@ -4,6 +4,7 @@
 
 #include "daemon/session/placement.h"
 #include "daemon/session/plan.h"
+#include "daemon/session/run.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/macros.h"
 
@@ -28,8 +29,7 @@ static bool admit(struct lease *lease, const struct request *request)
     struct fault unused;
     const struct prepared *prepared = lease->prepared = plan_of(request, &unused);
     if (!prepared || !prepared->is_program || prepared->open_row_bytes ||
-        prepared->layout.input_bytes + prepared->layout.output_bytes >
-            session->service->settings->max_job_bytes ||
+        run_check_size(&prepared->layout, session->service->settings, &unused) ||
         arrays_open(&lease->arrays, request, &prepared->spec, &unused))
         return false;
     lease->submission = submission_create();

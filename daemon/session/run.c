@@ -307,8 +307,8 @@ int run_serve_advance(struct request *request, struct fault *fault)
     return 0;
 }
 
-static int check_size(const struct layout *layout, const struct settings *settings,
-                      struct fault *fault)
+int run_check_size(const struct layout *layout, const struct settings *settings,
+                   struct fault *fault)
 {
     uint64_t bytes = layout->input_bytes + layout->output_bytes;
     if (bytes <= settings->max_job_bytes)
@@ -358,7 +358,7 @@ int run_open(struct run *run, struct request *request, struct fault *fault)
     const struct layout *layout = &run->prepared->layout;
     order->prepared = run->prepared;
     order->share = session->account->share;
-    if (make_submission(run, fault) || check_size(layout, service->settings, fault) ||
+    if (make_submission(run, fault) || run_check_size(layout, service->settings, fault) ||
         account_admit(session->account, RESOURCE_JOBS, 1, &run->ticket, fault)) {
         run_destroy(service, run);
         return fault->code;

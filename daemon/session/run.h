@@ -65,6 +65,10 @@ struct run *run_create(struct service *service, const struct run_kind *kind);
 /* For one that was never opened. */
 void run_destroy(struct service *service, struct run *run);
 
+/* FAULT_TOO_LARGE for a job over max_job_bytes. */
+int run_check_size(const struct layout *layout, const struct settings *settings,
+                   struct fault *fault);
+
 /* Admits a request. Takes over a new run with its `prepared` and `arrays`, and destroys it on
  * failure. */
 int run_open(struct run *run, struct request *request, struct fault *fault);

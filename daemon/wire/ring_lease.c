@@ -6,7 +6,7 @@
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
-/* Lending and recalling take about as long as a lease saves on so many jobs. */
+/* Ending a lease stalls its client, so one that mixes its jobs should seldom get one. */
 #define WARM_STREAK 64
 #define RUN_FLAGS (RING_HAS_ROWS | RING_HAS_FILTER | RING_HAS_WINDOW)
 
@@ -77,7 +77,7 @@ static bool take(struct ring_lease *lease, struct source_job *job)
         return false;
     job->id = entry->id;
     lease->cursor.taken++;
-    lease->alike--;
+    lease->checked--;
     return true;
 }
 
@@ -87,14 +87,14 @@ static unsigned fetch(struct job_source *source, struct source_job *jobs, unsign
 {
     struct ring_lease *lease = lease_of(source);
     uint32_t waiting = ring_count_waiting(&lease->cursor);
-    lease->met_exception = !are_alike(&lease->pattern, &lease->cursor, lease->alike, waiting);
-    lease->alike = waiting;
-    *is_over = lease->met_exception || lease->is_recalled;
+    lease->left_an_entry = !are_alike(&lease->pattern, &lease->cursor, lease->checked, waiting);
+    lease->checked = waiting;
+    *is_over = lease->left_an_entry || lease->is_recalled;
     for (unsigned count = 0;; count++) {
         if (*is_over || count == smaller(waiting, room))
             return count;
         if (!take(lease, &jobs[count])) {
-            *is_over = lease->met_exception = true;
+            *is_over = lease->left_an_entry = true;
             return count;
         }
     }
@@ -161,13 +161,13 @@ bool ring_lease_close(struct ring_lease *lease, struct ring_cursor *cursor)
 {
     struct session *session = lease->lease.session;
     bool has_served = lease->cursor.taken != cursor->taken;
-    bool was_smooth =
-        has_served && !lease->is_recalled && !lease->met_exception && !lease->failed_count;
+    bool may_renew =
+        has_served && !lease->is_recalled && !lease->left_an_entry && !lease->failed_count;
     *cursor = lease->cursor;
     session->service->tally.failed += lease->failed_count;
     for (unsigned i = 0; i < lease->failed_count; i++)
         session_refuse(session, &lease->failed_ids[i], &lease->fault);
     lease_close(&lease->lease);
     free(lease);
-    return was_smooth;
+    return may_renew;
 }

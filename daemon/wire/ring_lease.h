@@ -30,8 +30,8 @@ struct ring_lease {
     struct job_source source;
     struct ring_pattern pattern;
     struct ring_cursor cursor;
-    uint32_t alike;                 /* of the waiting entries, so many were found to be */
-    bool met_exception;             /* an entry that it left to the loop */
+    uint32_t checked;   /* how many of the waiting entries are known to match the pattern */
+    bool left_an_entry; /* to the loop, since it differs or would be refused */
     uint64_t took_ns[SOURCE_DEPTH]; /* of the unpublished completions */
     uint64_t failed_ids[SOURCE_DEPTH];
     unsigned failed_count;
