@@ -7,7 +7,8 @@
  *
  *     next[t d R + m] = sum over r of w^(r m) * previous[t d + m % d + r n / R]
  *
- * Radix 4 shares the reads and the products among four results. Any other takes that sum as it is.
+ * Radix 4 shares the reads and the products among four results. Any other joins terms r and R - r
+ * first, since their roots are conjugates. Equal terms then cancel exactly.
  * Real transforms run as complex ones: the first pass widens as it reads, and the last narrows. */
 #ifndef GPU_STAGES_BLOCK_FFT_H
 #define GPU_STAGES_BLOCK_FFT_H
@@ -39,6 +40,8 @@ STAGE_FUNCTION void fft_make_roots(const struct command_fft *fft, uint32_t threa
 #else
             sincos(M_PI * half_turns, &sine, &cosine);
 #endif
+            if (6 * k % length == 0) /* a third of a turn is rounded, but its cosine need not be */
+                cosine = round(2 * cosine) / 2;
             roots[fft_root_place(k)] = element_of((real)cosine, (real)sine);
         }
         roots += fft_root_place(length);
@@ -50,9 +53,9 @@ STAGE_FUNCTION element element_product(element a, element b)
     return element_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
-STAGE_FUNCTION element element_plus(element a, element b, real sign)
+STAGE_FUNCTION element element_plus(element a, element b, real weight)
 {
-    return element_of(a.re + sign * b.re, a.im + sign * b.im);
+    return element_of(a.re + weight * b.re, a.im + weight * b.im);
 }
 
 enum fft_form { FFT_FORM_COMPLEX, FFT_FORM_REAL, FFT_FORM_HALF };
@@ -204,13 +207,21 @@ STAGE_FUNCTION void fft_sums(const struct fft_sweep sweep, uint32_t thread)
     for (uint32_t index = thread; index < sweep.points; index += PROGRAM_THREADS) {
         struct fft_place place = fft_locate(&sweep, index, pass.length);
         uint32_t t = quotient(&sweep, place.along, order), m = place.along - t * order;
-        uint32_t earlier = m - quotient(&sweep, m, pass.done) * pass.done;
+        uint32_t bin = quotient(&sweep, m, pass.done), earlier = m - bin * pass.done;
         uint32_t first = place.start + (t * pass.done + earlier) * pass.stride;
         element sum = fft_read(&sweep, first);
-        for (uint32_t r = 1, root = 0; r < pass.radix; r++) {
-            root = turned(root, (uint64_t)m * root_step, pass.length);
-            sum = element_plus(sum, fft_twiddle(&sweep, fft_read(&sweep, first + r * apart), root),
-                               1);
+        for (uint32_t r = 1, root = 0; 2 * r <= pass.radix; r++) {
+            uint32_t mirror = pass.radix - r;
+            element a =
+                fft_twiddle(&sweep, fft_read(&sweep, first + r * apart), r * earlier * root_step);
+            element b = mirror == r ? element_of(0, 0)
+                                    : fft_twiddle(&sweep, fft_read(&sweep, first + mirror * apart),
+                                                  mirror * earlier * root_step);
+            root = turned(root, (uint64_t)bin * pass.done * root_step, pass.length);
+            element w = sweep.roots[fft_root_place(root)];
+            sum = element_plus(sum, element_plus(a, b, 1), w.re);
+            if (mirror != r)
+                sum = element_plus(sum, element_of(b.im - a.im, a.re - b.re), sweep.turn * w.im);
         }
         fft_write(&sweep, index, sum);
     }

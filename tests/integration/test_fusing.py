@@ -112,6 +112,18 @@ def test_lengths_are_accurate_and_need_no_plan(client, rng, transform, bits):
     assert device(client)["plan_cache"]["misses"] == misses
 
 
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_equal_terms_cancel_exactly(client, dtype):
+    """SciPy's own tests expect these zeros."""
+    spec = make_spec("fft", dtype, [3, 3], axes=[0, 1])
+    samples = np.arange(1, 10, dtype=f"f{int(dtype[1:]) // 8}")
+    before = fused_jobs(client)
+    result = client.call("run", samples.tobytes(), spec=spec).array()
+    assert fused_jobs(client) == before + 1
+    assert not result[1:, 1:].any()
+    assert result.real[0].tolist() == [45, -4.5, -4.5]
+
+
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.quick), 1])
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_jobs_together(client, backend, rng, kind, seed):
