@@ -134,7 +134,8 @@ static void order(struct pinner *pinner, struct region *region)
 {
     pinner->unfinished++;
     pthread_mutex_lock(&pinner->lock);
-    turn_enqueue(&region->turn, &pinner->users[region->user_id % PINNER_USERS], region->bytes);
+    turn_enqueue(&region->turn, &pinner->users[region->user_id % PINNER_USERS],
+                 region->is_leaving ? 0 : region->bytes);
     pthread_cond_signal(&pinner->has_orders);
     pthread_mutex_unlock(&pinner->lock);
 }

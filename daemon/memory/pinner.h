@@ -1,5 +1,6 @@
 /* A thread that maps, pins, unpins and unmaps host memory. It works a slice at a time, so as not to
- * hold up the devices. Users take turns, and a small region passes a large one. */
+ * hold up the devices. Users take turns, and a small region passes a large one. No region is
+ * pinned before those that its user released earlier are gone, so those need not stay charged. */
 #ifndef DAEMON_MEMORY_PINNER_H
 #define DAEMON_MEMORY_PINNER_H
 

@@ -16,10 +16,18 @@ struct buffer {
     uint64_t references;
 };
 
+static void refund(struct buffer *buffer)
+{
+    account_refund(buffer->account, RESOURCE_PINNED_BYTES, buffer->region.bytes);
+    account_refund(buffer->account, RESOURCE_BUFFERS, 1);
+}
+
 static void let_go(struct buffer *buffer)
 {
-    if (--buffer->references == 0)
-        pinner_release(buffer->pinner, &buffer->region);
+    if (--buffer->references > 0)
+        return;
+    refund(buffer);
+    pinner_release(buffer->pinner, &buffer->region);
 }
 
 static void release_handle(struct handle *handle)
@@ -50,18 +58,11 @@ static int charge(struct buffer *buffer, struct fault *fault)
     return fault->code;
 }
 
-static void refund(struct buffer *buffer)
-{
-    account_refund(buffer->account, RESOURCE_PINNED_BYTES, buffer->region.bytes);
-    account_refund(buffer->account, RESOURCE_BUFFERS, 1);
-}
-
 static void on_region_done(struct region *region)
 {
     struct buffer *buffer = CONTAINER_OF(region, struct buffer, region);
     struct session *session = buffer->task.session;
     if (region->is_leaving) {
-        refund(buffer);
         free(buffer);
         return;
     }

@@ -14,10 +14,11 @@ static const struct {
     const char *text;
     size_t offset;
 } keys[] = {
-    KEY(devices),      KEY(compile_above),  KEY(crash_length),  KEY(memory),
-    KEY(delay_us),     KEY(plan_ms),        KEY(refuse_length), KEY(hang_length),
-    KEY(error_length), KEY(lose_length),    KEY(stall_length),  KEY(wrong_length),
-    KEY(calls_lose),   KEY(closed_devices), KEY(wrong_devices), KEY(exclusive),
+    KEY(devices),      KEY(compile_above), KEY(crash_length),   KEY(memory),
+    KEY(delay_us),     KEY(plan_ms),       KEY(unpin_ms),       KEY(refuse_length),
+    KEY(hang_length),  KEY(error_length),  KEY(lose_length),    KEY(stall_length),
+    KEY(wrong_length), KEY(calls_lose),    KEY(closed_devices), KEY(wrong_devices),
+    KEY(exclusive),
 };
 
 static uint64_t *find(struct script *script, const char *name, size_t length)

@@ -13,7 +13,7 @@ struct script {
     uint64_t exclusive;                     /* 1: no helper process can open a device */
     uint64_t memory;                        /* allocations beyond this many bytes fail */
     uint64_t delay_us;                      /* of each FFT */
-    uint64_t plan_ms;
+    uint64_t plan_ms, unpin_ms;
     uint64_t compile_above; /* FFTs with more points are planned in the helper first */
     /* The calls that the trigger in the file FFTD_FAULTY_CALLS picks take the device down. With 0
      * they only fail, and those on events, whose failure is always a loss, do not count. */

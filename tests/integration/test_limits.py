@@ -7,7 +7,7 @@ import pytest
 
 from harness.daemon import wait_until
 from harness.jobs import SMALL, SMALL_BYTES, Job, assert_serves, run_checked
-from harness.marks import cpu_only
+from harness.marks import cpu_only, faulty_only
 from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
 from harness.tree import PATIENCE_S
@@ -80,8 +80,17 @@ def test_buffer_quotas(limited, key, value, scope):
     extra = Memory(1 << 20)
     client.call("buffer", descriptors=[extra.descriptor], handle=1000).refused("limit", key + scope)
     client.call("free", handle=first).ok()
-    wait_until(lambda: client.status()["usage"]["buffers"], 1)
     client.register(extra)
+
+
+@faulty_only
+def test_a_freed_buffer_makes_room_at_once_and_goes_first(start_daemon):
+    flags = ("--max-pinned-bytes", "4M", "--pin-slice", "2M")
+    daemon = start_daemon(*flags, faulty={"unpin_ms": 100})
+    client = daemon.connect()
+    client.call("free", handle=client.register(Memory(4 << 20))).ok()
+    client.register(Memory(4096))
+    assert len(daemon.client_memory()) == 1
 
 
 @scopes

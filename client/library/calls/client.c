@@ -5,9 +5,6 @@
 #include "client/library/error.h"
 #include "client/library/pool/replication.h"
 #include "protocol/common/clock.h"
-#include "protocol/common/sizes.h"
-
-#define FIRST_REFUND_PAUSE_NS NS_PER_MS
 
 int client_enter(fftd_client *client)
 {
@@ -47,31 +44,18 @@ static bool has_yielded(const void *staging)
     return !staging_is_yielding(staging);
 }
 
-static bool never(const void *unused)
-{
-    (void)unused;
-    return false;
-}
-
 /* What the library made for itself must not cost the program a handle that it could have had. */
 static int yield_and_ask_again(fftd_client *client, struct handle *handle)
 {
     struct pool *pool = &client->pool;
     struct staging *staging = &handle->home->staging;
     bool may_have_room = handle->kind->wants_ring && plan_cache_yield(&client->plan_cache, pool);
-    uint64_t refund_by = 0;
     if (handle->kind->is_pinned) {
+        may_have_room |= !LIST_EMPTY(&staging->buffers);
         staging_yield(staging);
         loop_wait(pool, has_yielded, staging, CLOCK_NEVER);
-        refund_by = staging->refund_by;
     }
-    int code = may_have_room ? ask_for(handle, handle->home) : FAULT_LIMIT;
-    for (uint64_t pause = FIRST_REFUND_PAUSE_NS, now;
-         code == FAULT_LIMIT && (now = clock_ns()) < refund_by; pause *= 2) {
-        loop_wait(pool, never, NULL, smaller(now + pause, refund_by));
-        code = ask_for(handle, handle->home);
-    }
-    return code;
+    return may_have_room ? ask_for(handle, handle->home) : FAULT_LIMIT;
 }
 
 int client_create_handle(fftd_client *client, struct handle *handle)

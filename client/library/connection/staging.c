@@ -19,8 +19,6 @@
 #define PATIENCE_NS (100 * NS_PER_MS)
 #define PAUSE_AFTER_REFUSAL_NS NS_PER_S
 #define PAUSE_AFTER_YIELDING_NS (10 * NS_PER_S)
-/* The daemon unpins a freed buffer in the background, and only then refunds it. */
-#define REFUND_NS (NS_PER_S / 2)
 
 static void destroy_buffer(struct staging_buffer *buffer)
 {
@@ -44,7 +42,6 @@ static void free_if_unused(struct staging *staging, struct staging_buffer *buffe
         return;
     request_post(buffer->free_request);
     destroy_buffer(buffer);
-    staging->refund_by = clock_ns() + REFUND_NS;
 }
 
 static void replace_current(struct staging *staging, struct staging_buffer *buffer)

@@ -26,7 +26,6 @@ struct staging {
     uint64_t pieces_wait_until;          /* for the pending one */
     uint64_t grow_after;                 /* no buffer is made before then; or 0 */
     uint64_t inline_bytes;               /* of the jobs that were not worth a larger buffer */
-    uint64_t refund_by; /* until then a freed one may still count against the quota */
 };
 
 enum staging_result {

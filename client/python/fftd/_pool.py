@@ -129,17 +129,13 @@ class Pool:
             except Error as error:
                 if error.code not in _NO_ROOM:
                     raise
-        # The daemon unpins a freed buffer in the background, and only then refunds it.
-        pauses = [0.2, 0.05, 0.01]
-        has_freed = False
-        while True:
-            try:
-                return self._make_slab(max(size, _FIRST_SLAB // 16))
-            except Error as error:
-                has_freed = error.code == "limit" and (self._trim(0) or has_freed)
-                if not (has_freed and pauses):
-                    raise
-            time.sleep(pauses.pop())
+        size = max(size, _FIRST_SLAB // 16)
+        try:
+            return self._make_slab(size)
+        except Error as error:
+            if error.code != "limit" or not self._trim(0):
+                raise
+        return self._make_slab(size)
 
     def _make_slab(self, size: int) -> Slab:
         if len(self._slabs) >= _most_slabs():
