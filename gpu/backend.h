@@ -98,6 +98,8 @@ struct backend {
     void (*fft_destroy)(struct device *device, struct device_fft *fft);
     int (*allocate)(struct device *device, uint64_t bytes, void **memory, struct fault *fault);
     void (*release)(struct device *device, void *memory);
+    /* Grows whenever memory is allocated or pinned. NULL for a backend that runs no programs. */
+    uint64_t (*mappings)(void);
     /* Copies from any host memory, and waits for it. */
     int (*write)(struct device *device, void *target, const void *source, uint64_t bytes,
                  struct fault *fault);

@@ -7,8 +7,15 @@
 #include "gpu/cuda/programs.h"
 #include "gpu/cuda/stages.h"
 
+static _Atomic uint64_t mapping_count;
+
 static void stop(void)
 {
+}
+
+static uint64_t mappings(void)
+{
+    return mapping_count;
 }
 
 static int pin(struct device *device, void *memory, uint64_t bytes, struct fault *fault)
@@ -16,7 +23,9 @@ static int pin(struct device *device, void *memory, uint64_t bytes, struct fault
     if (cuda_select(device, fault))
         return fault->code;
     unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
-    return cuda_result(device, cudaHostRegister(memory, bytes, flags), "cudaHostRegister", fault);
+    cudaError_t error = cudaHostRegister(memory, bytes, flags);
+    mapping_count++;
+    return cuda_result(device, error, "cudaHostRegister", fault);
 }
 
 static void unpin(struct device *device, void *memory)
@@ -29,7 +38,9 @@ static int allocate(struct device *device, uint64_t bytes, void **memory, struct
 {
     if (cuda_select(device, fault))
         return fault->code;
-    return cuda_result(device, cudaMalloc(memory, bytes), "cudaMalloc", fault);
+    cudaError_t error = cudaMalloc(memory, bytes);
+    mapping_count++;
+    return cuda_result(device, error, "cudaMalloc", fault);
 }
 
 static void release(struct device *device, void *memory)
@@ -185,6 +196,7 @@ const struct backend fftd_backend = {
     .fft_destroy = cuda_fft_destroy,
     .allocate = allocate,
     .release = release,
+    .mappings = mappings,
     .write = write_memory,
     .event_create = event_create,
     .event_destroy = event_destroy,

@@ -131,7 +131,16 @@ static uint64_t provide_program(struct fused_lane *lane, struct posting *posting
     return commands;
 }
 
-static void post(struct fused_lane *lane, struct posting *posting, uint64_t now)
+static void ring(struct fused_lane *lane, unsigned place)
+{
+    const struct posting *posting = &lane->postings[place];
+    const struct operands *operands = &posting->chunk.job->operands;
+    set_doorbell(&lane->mailboxes[place].doorbells[posting->is_double], posting->doorbell_commands,
+                 (uintptr_t)operands->input | DOORBELL_SET,
+                 (uintptr_t)operands->output | DOORBELL_SET);
+}
+
+static void post(struct fused_lane *lane, struct posting *posting, uint64_t now, uint64_t mappings)
 {
     struct job *job = posting->chunk.job;
     unsigned place = place_of(lane, posting);
@@ -139,11 +148,13 @@ static void post(struct fused_lane *lane, struct posting *posting, uint64_t now)
         posting->fetched = sources_start(lane->sources, job);
     posting->is_double = job->recipe->chain.fft.is_double;
     posting->posted_at = now;
-    set_doorbell(&lane->mailboxes[place].doorbells[posting->is_double],
-                 provide_program(lane, posting), (uintptr_t)job->operands.input | DOORBELL_SET,
-                 (uintptr_t)job->operands.output | DOORBELL_SET);
-    TAILQ_INSERT_TAIL(&lane->running, posting, link);
+    posting->doorbell_commands = provide_program(lane, posting);
     struct persistent_kernel *kernel = &lane->kernels[posting->is_double];
+    if (kernel->mappings == mappings)
+        ring(lane, place);
+    else
+        kernel->deferred |= UINT64_C(1) << place;
+    TAILQ_INSERT_TAIL(&lane->running, posting, link);
     kernel->busy |= UINT64_C(1) << place;
     kernel->used |= kernel->busy;
 }
@@ -167,9 +178,9 @@ bool fused_lane_fill(struct fused_lane *lane)
                               chunks, count);
     if (!count)
         return false;
-    uint64_t now = clock_ns();
+    uint64_t now = clock_ns(), mappings = lane->target->backend->mappings();
     for (size_t i = 0; i < count; i++)
-        post(lane, vacancies.postings[i], now);
+        post(lane, vacancies.postings[i], now, mappings);
     note_oldest(lane);
     return true;
 }
@@ -204,8 +215,9 @@ static void finish(struct fused_lane *lane, uint64_t places, const struct fault 
 bool fused_lane_retire(struct fused_lane *lane)
 {
     uint64_t done = 0;
+    uint64_t deferred = lane->kernels[0].deferred | lane->kernels[1].deferred;
     for (int is_double = 0; is_double < 2; is_double++)
-        for (uint64_t left = lane->kernels[is_double].busy; left; left &= left - 1) {
+        for (uint64_t left = lane->kernels[is_double].busy & ~deferred; left; left &= left - 1) {
             unsigned place = (unsigned)__builtin_ctzll(left);
             done |= (uint64_t)is_cleared(&lane->mailboxes[place].doorbells[is_double]) << place;
         }
@@ -228,6 +240,9 @@ static int launch(struct fused_lane *lane, bool is_double, struct fault *fault)
     uint64_t wanted = power_of_two_above(extent_of_places(kernel->used) + 1);
     kernel->blocks = (unsigned)smaller(larger(wanted, LEAST_BLOCKS), lane->count);
     kernel->used = kernel->busy;
+    kernel->mappings = target->backend->mappings();
+    for (; kernel->deferred; kernel->deferred &= kernel->deferred - 1)
+        ring(lane, (unsigned)__builtin_ctzll(kernel->deferred));
     set_closed(lane, is_double, false);
     target->backend->run_programs(target->device, queue,
                                   &(struct programs){ .mailboxes = lane->mailboxes,
@@ -252,7 +267,7 @@ static void fail_posted(struct fused_lane *lane, bool is_double, const struct fa
 static bool should_close(const struct fused_lane *lane, const struct persistent_kernel *kernel)
 {
     uint64_t now = clock_ns();
-    if (now - kernel->launched_at >= KERNEL_LIFETIME_NS)
+    if (kernel->deferred || now - kernel->launched_at >= KERNEL_LIFETIME_NS)
         return true;
     return kernel->busy ? extent_of_places(kernel->busy) > kernel->blocks
                         : now - kernel->busy_at >= lane->scheduler->poll_ns;

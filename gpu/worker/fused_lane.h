@@ -6,7 +6,8 @@
  *
  * The kernel holds up every call that waits for the whole device, and takes turns from other
  * processes. So it has only as many blocks as were needed lately, and is launched anew every
- * millisecond. A program that is posted meanwhile waits for the next. */
+ * millisecond. A program that is posted meanwhile waits for the next. So does one that may use
+ * memory which is newer than the kernel, since compute-sanitizer counts that as out of bounds. */
 #ifndef GPU_WORKER_FUSED_LANE_H
 #define GPU_WORKER_FUSED_LANE_H
 
@@ -24,6 +25,7 @@ struct posting {
     struct plan *plan;          /* with its named window; or NULL */
     struct fetched_job fetched; /* if the job has a source */
     uint64_t posted_at;
+    uint64_t doorbell_commands;
     bool is_double;
     /* What the mailbox's program was made for. It stays when the job has gone. */
     uint32_t commands; /* 0 if it serves no other job */
@@ -38,6 +40,8 @@ struct persistent_kernel {
     struct device_event *end;
     unsigned blocks;
     uint64_t busy, used; /* a bit for each mailbox: now, and at any time since the launch */
+    uint64_t deferred;   /* of the busy ones, those whose doorbells wait for the next launch */
+    uint64_t mappings;   /* the backend's count at the launch */
     uint64_t launched_at, busy_at;
 };
 

@@ -71,13 +71,22 @@ static int open_device(unsigned index, struct device **result, struct device_inf
     return 0;
 }
 
+static _Atomic uint64_t mapping_count;
+
+static uint64_t mappings(void)
+{
+    return mapping_count;
+}
+
 static int pin(struct device *device, void *memory, uint64_t bytes, struct fault *fault)
 {
+    mapping_count++;
     return device_inject(device, __func__, FAULT_NO_MEMORY, fault);
 }
 
 static void unpin(struct device *device, void *memory)
 {
+    device_rest(script.unpin_ms * NS_PER_MS);
 }
 
 static bool may_compile(const struct fft_key *key)
@@ -122,6 +131,7 @@ static int allocate(struct device *device, uint64_t bytes, void **memory, struct
         cpu_allocate(bytes, memory, fault))
         return fault->code;
     memset(*memory, DEVICE_POISON, smaller(bytes, POISONED_BYTES));
+    mapping_count++;
     device->allocated += malloc_usable_size(*memory);
     return 0;
 }
@@ -157,6 +167,7 @@ const struct backend fftd_backend = {
     .fft_destroy = fft_destroy,
     .allocate = allocate,
     .release = release,
+    .mappings = mappings,
     .write = write_memory,
     .event_create = orders_event_create,
     .event_destroy = orders_event_destroy,
