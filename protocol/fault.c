@@ -24,6 +24,7 @@ static const char *const names[FAULT_CODE_COUNT] = {
     [FAULT_FORKED] = "forked",
     [FAULT_EXPIRED] = "expired",
     [FAULT_DENIED] = "denied",
+    [FAULT_ARRAY_LOST] = "array_lost",
 };
 
 int fault_set(struct fault *fault, int code, const char *format, ...)

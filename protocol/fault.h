@@ -24,6 +24,7 @@ enum fault_code {
     FAULT_FORKED,
     FAULT_EXPIRED,
     FAULT_DENIED,
+    FAULT_ARRAY_LOST,
     FAULT_CODE_COUNT
 };
 
@@ -46,7 +47,7 @@ static inline int fault_no_memory(struct fault *fault)
 /* Whether a daemon may send it. The others are a client library's own. */
 static inline bool fault_is_on_wire(int code)
 {
-    return code < FAULT_UNREACHABLE || code > FAULT_FORKED;
+    return code < FAULT_UNREACHABLE || code == FAULT_EXPIRED || code == FAULT_DENIED;
 }
 
 const char *fault_name(int code);

@@ -22,6 +22,8 @@ extern "C" {
 
 #define FFTD_MAX_RANK 8
 #define FFTD_MAX_AXES 3
+#define FFTD_MAX_OPERANDS 16
+#define FFTD_MAX_STEPS 128
 
 /* The client stays usable after each, unless noted. With FFTD_NO_RECONNECT it does not after
  * FFTD_DEVICE_LOST, FFTD_STOPPING or FFTD_DISCONNECTED. */
@@ -42,7 +44,8 @@ enum fftd_error {
     FFTD_TIMEOUT = 13,      /* nothing finished in time: wait again */
     FFTD_FORKED = 14,       /* the handle belongs to the parent process */
     FFTD_EXPIRED = 15,      /* the job's deadline passed, and it never ran */
-    FFTD_DENIED = 16        /* the token is missing or wrong */
+    FFTD_DENIED = 16,       /* the token is missing or wrong */
+    FFTD_ARRAY_LOST = 17    /* a device array went with its daemon: make it anew */
 };
 
 enum fftd_transform {
@@ -116,6 +119,7 @@ typedef struct fftd_client fftd_client;
 typedef struct fftd_plan fftd_plan;
 typedef struct fftd_array fftd_array;
 typedef struct fftd_stream fftd_stream;
+typedef struct fftd_device_array fftd_device_array;
 
 /* A plain FFT needs only the first group. The others are in the order of the chain. */
 struct fftd_spec {
@@ -194,7 +198,10 @@ enum fftd_job_flag {
     FFTD_FLUSH = 4,   /* for a piece: after its samples, give all that the stream still holds */
     /* More jobs follow: this one may stay here, to share a write with them, until a call other than
      * such a submit or a wait that has its outcome at once. It implies FFTD_NO_WAIT. */
-    FFTD_MORE = 8
+    FFTD_MORE = 8,
+    /* For a job whose output is a device array and whose input is not in host memory: fftd_wait()
+     * never returns it. If it fails, so does whatever depends on it. */
+    FFTD_NO_OUTCOME = 16
 };
 
 /* Orders a client's jobs, and weighs it against its user's other clients. */
@@ -214,6 +221,44 @@ struct fftd_job {
     const fftd_array *filter; /* replaces the plan's; of the same dtype and shape */
     uint64_t priority;        /* fftd_priority */
     uint64_t deadline_us;     /* from now: a job that has not started by then is FFTD_EXPIRED */
+    /* Each replaces `input`, `output` or `filter`, and has the dtype and the shape of that. */
+    const fftd_device_array *device_input, *device_output, *device_filter;
+};
+
+/* An array, or else a scalar. A scalar of dtype 0 takes the precision of what it meets, as a Python
+ * number does in NumPy, and is complex unless `imag` is 0. */
+struct fftd_operand {
+    const fftd_device_array *array;
+    double real, imag;
+    uint64_t dtype;
+};
+
+/* One job on device arrays: a transform if it has a `spec`, and otherwise an expression. */
+struct fftd_step {
+    size_t size;
+    const fftd_device_array *output;
+
+    const struct fftd_spec *spec;
+    const fftd_device_array *input, *filter; /* the second replaces the spec's */
+
+    /* Like "a * conj(b) + c / 2", whose letters name the operands in order. They broadcast. */
+    const char *expression;
+    const struct fftd_operand *operands;
+    uint32_t operand_count;
+    uint32_t reduce; /* fftd_reduce of the expression's values, along `axes` */
+    int32_t axes[FFTD_MAX_RANK];
+    uint64_t axis_count; /* 0: all */
+};
+
+/* Steps that run in order, so many times, as one job. All that it points to is copied. */
+struct fftd_steps {
+    size_t size;
+    const struct fftd_step *steps;
+    uint64_t count;
+    uint64_t repeats; /* default: 1 */
+    uint64_t flags;
+    void *context;     /* returned in the outcome */
+    uint64_t priority; /* fftd_priority */
 };
 
 /* The next samples of a stream. Both ranges belong to it until its outcome, and must not overlap.
@@ -307,6 +352,25 @@ int fftd_stream_push(fftd_stream *stream, const struct fftd_piece *piece, uint64
  * `output` needs the room for a piece of no samples. The outcome's count is 0 if there is nothing.
  */
 int fftd_stream_rest(fftd_stream *stream, void *output, struct fftd_outcome *outcome);
+
+/* An array of zeros, of 1 to FFTD_MAX_RANK dimensions, in the device's memory. A client's jobs on
+ * such arrays run in the order of their submission. One that fails leaves its output failed until a
+ * job overwrites all of it, and jobs that read it meanwhile fail with the same cause. */
+int fftd_device_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
+                       fftd_device_array **array);
+/* Other elements of the same memory. `offset` and `strides` count elements from the first of
+ * `array`, and may be negative. NULL strides mean C order. It asks nothing of the daemon. */
+int fftd_device_view(const fftd_device_array *array, int64_t offset, uint32_t rank,
+                     const uint64_t *shape, const int64_t *strides, fftd_device_array **view);
+/* Views and unfinished jobs keep the memory alive. Accepts NULL. */
+void fftd_device_destroy(fftd_device_array *array);
+/* Both wait, and take the samples in C order. */
+int fftd_device_write(const fftd_device_array *array, const void *samples);
+int fftd_device_read(const fftd_device_array *array, void *samples);
+/* Like fftd_submit(). The first copies `input` to `device_output`, or `device_input` to `output`.
+ */
+int fftd_submit_copy(fftd_client *client, const struct fftd_job *job, uint64_t *id);
+int fftd_submit_steps(fftd_client *client, const struct fftd_steps *steps, uint64_t *id);
 
 #define FFTD_ANY_JOB 0
 /* Takes the outcome of job `id`, or of the first to finish, and returns that job's result.
