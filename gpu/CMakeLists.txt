@@ -8,7 +8,7 @@ add_library(gpu STATIC
     engine/devices.c engine/prepared.c engine/probe_report.c engine/reservation.c engine/stats.c
     engine/submission.c engine/warming.c
     ops/fft.c ops/launch.c ops/load.c ops/lower.c ops/mean.c ops/multiply.c ops/presum.c
-    ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/values.c ops/views.c
+    ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/twiddle.c ops/values.c ops/views.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/backlog.c queue/gate.c queue/scheduler.c

@@ -13,6 +13,8 @@ enum transform_trait {
     TAKES_HALF = 1 << 3, /* the reverse */
     TAKES_FILTER = 1 << 4,
     CONJUGATES_FILTER = 1 << 5,
+    IS_REAL_TO_REAL = 1 << 6, /* a DCT or a DST */
+    IS_SINE = 1 << 7,
 };
 
 enum norm_trait { DIVIDES_BY_WINDOW = 1 << 0 };
@@ -28,7 +30,11 @@ enum reduce_trait { COMPARES = 1 << 0, GIVES_TWO_LAYERS = 1 << 1 };
     X(RFFT,      "rfft",      IS_FORWARD | GIVES_HALF)                                             \
     X(IRFFT,     "irfft",     IS_INVERSE | TAKES_HALF)                                             \
     X(CONVOLVE,  "convolve",  TAKES_FILTER)                                                        \
-    X(CORRELATE, "correlate", TAKES_FILTER | CONJUGATES_FILTER)
+    X(CORRELATE, "correlate", TAKES_FILTER | CONJUGATES_FILTER)                                    \
+    X(DCT,       "dct",       IS_FORWARD | IS_REAL_TO_REAL)                                        \
+    X(IDCT,      "idct",      IS_INVERSE | IS_REAL_TO_REAL)                                        \
+    X(DST,       "dst",       IS_FORWARD | IS_REAL_TO_REAL | IS_SINE)                              \
+    X(IDST,      "idst",      IS_INVERSE | IS_REAL_TO_REAL | IS_SINE)
 
 #define FOR_EACH_NORM(X)                                                                           \
     X(NORM_BACKWARD, "backward", 0)                                                                \
@@ -36,6 +42,11 @@ enum reduce_trait { COMPARES = 1 << 0, GIVES_TWO_LAYERS = 1 << 1 };
     X(NORM_FORWARD,  "forward",  0)                                                                \
     X(NORM_DENSITY,  "density",  DIVIDES_BY_WINDOW)                                                \
     X(NORM_SPECTRUM, "spectrum", DIVIDES_BY_WINDOW)
+
+#define FOR_EACH_ORTHOGONALIZE(X)                                                                  \
+    X(ORTHOGONALIZE_AUTO, "auto", 0)                                                               \
+    X(ORTHOGONALIZE_YES,  "yes",  0)                                                               \
+    X(ORTHOGONALIZE_NO,   "no",   0)
 
 #define FOR_EACH_WINDOW(X)                                                                         \
     X(WINDOW_BOXCAR,         "boxcar",         0)                                                  \
@@ -75,6 +86,7 @@ enum reduce_trait { COMPARES = 1 << 0, GIVES_TWO_LAYERS = 1 << 1 };
 #define CHOICE_ENUMERATOR(id, ...) id,
 enum transform { TRANSFORM_NONE, FOR_EACH_TRANSFORM(TRANSFORM_ENUMERATOR) TRANSFORM_COUNT };
 enum norm { FOR_EACH_NORM(CHOICE_ENUMERATOR) NORM_COUNT };
+enum orthogonalize { FOR_EACH_ORTHOGONALIZE(CHOICE_ENUMERATOR) ORTHOGONALIZE_COUNT };
 enum window { FOR_EACH_WINDOW(CHOICE_ENUMERATOR) WINDOW_COUNT };
 enum mode { FOR_EACH_MODE(CHOICE_ENUMERATOR) MODE_COUNT };
 enum form { FOR_EACH_FORM(CHOICE_ENUMERATOR) FORM_COUNT };
@@ -83,6 +95,7 @@ enum reduce { FOR_EACH_REDUCE(CHOICE_ENUMERATOR) REDUCE_COUNT };
 extern const char *const transform_names[TRANSFORM_COUNT], *const norm_names[NORM_COUNT];
 extern const char *const window_names[WINDOW_COUNT], *const mode_names[MODE_COUNT];
 extern const char *const form_names[FORM_COUNT], *const reduce_names[REDUCE_COUNT];
+extern const char *const orthogonalize_names[ORTHOGONALIZE_COUNT];
 
 /* Defines transform_has(value, traits) and its like: whether the value has any of these traits. A
  * value that is out of range has none. */

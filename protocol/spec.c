@@ -7,6 +7,10 @@
 #include "protocol/geometry.h"
 #include "protocol/spec_rules.h"
 
+#define DEFAULT_TYPE 2
+/* Type 1 runs as an FFT of twice the length, whose points are counted in 32 bits. */
+#define MOST_TYPE_1_POINTS (UINT64_C(1) << 30)
+
 static int resolve_axes(struct spec *spec, struct fault *fault)
 {
     if (spec->axis_count == 0) {
@@ -59,6 +63,23 @@ static int resolve_lengths(struct spec *spec, struct fault *fault)
     }
     uint64_t bytes;
     return spec_array_bytes("lengths", DTYPE_U8, spec->lengths, spec->length_count, &bytes, fault);
+}
+
+static int resolve_type(struct spec *spec, struct fault *fault)
+{
+    if (spec_is_real_to_real(spec) && !spec->type)
+        spec->type = DEFAULT_TYPE;
+    for (uint32_t i = 0; i < spec->axis_count && spec->type == 1; i++) {
+        if (spec->lengths[i] < 2 && !transform_has(spec->transform, IS_SINE))
+            return fault_set(fault, FAULT_INVALID,
+                             "type: a DCT of type 1 needs two points, and axis %d has one",
+                             spec->axes[i]);
+        if (spec->lengths[i] > MOST_TYPE_1_POINTS)
+            return fault_set(fault, FAULT_TOO_LARGE,
+                             "type: 1 takes at most 2^30 points, and axis %d has %" PRIu64,
+                             spec->axes[i], spec->lengths[i]);
+    }
+    return 0;
 }
 
 static int resolve_filter(struct spec *spec, struct fault *fault)
@@ -127,8 +148,8 @@ int spec_resolve(struct spec *spec, struct layout *layout, struct fault *fault)
     if (spec_check_ranges(spec, fault) || resolve_axes(spec, fault) ||
         spec_array_bytes("shape", spec->dtype, spec->shape, spec->rank, &bytes, fault) ||
         spec_check_combination(spec, fault) || resolve_frames(spec, fault) ||
-        resolve_lengths(spec, fault) || resolve_filter(spec, fault) || resolve_bins(spec, fault) ||
-        check_work(spec, fault))
+        resolve_lengths(spec, fault) || resolve_type(spec, fault) || resolve_filter(spec, fault) ||
+        resolve_bins(spec, fault) || check_work(spec, fault))
         return fault->code;
     return geometry_layout(spec, layout, fault);
 }

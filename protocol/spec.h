@@ -61,6 +61,11 @@ static inline bool spec_has_filter(const struct spec *spec)
     return transform_has(spec->transform, TAKES_FILTER);
 }
 
+static inline bool spec_is_real_to_real(const struct spec *spec)
+{
+    return transform_has(spec->transform, IS_REAL_TO_REAL);
+}
+
 /* Whether the axis at `position` has half a spectrum, on the side that `half` names: GIVES_HALF or
  * TAKES_HALF. */
 static inline bool spec_halves(const struct spec *spec, enum transform_trait half,

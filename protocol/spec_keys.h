@@ -13,6 +13,7 @@
 
 #define SPEC_MAX_RANK 8
 #define SPEC_MAX_AXES 3
+#define SPEC_MAX_TYPE 4
 
 /* So many keys come first and are required. The text form gives them without their names. */
 #define SPEC_REQUIRED_KEYS 3
@@ -25,6 +26,9 @@
     LIST(axes, AXES, axis_count, PUBLIC, 0, SPEC_MAX_AXES, 0)                                      \
     LIST(lengths, SIZES, length_count, PRIVATE, 0, SPEC_MAX_AXES, 1)                               \
     NAME(norm, norm_names, 0)                                                                      \
+    /* A DCT or a DST */                                                                           \
+    INTEGER(type, 1)                                                                               \
+    NAME(orthogonalize, orthogonalize_names, 0)                                                    \
     /* Before the transform */                                                                     \
     REAL(offset, false)                                                                            \
     REAL(gain, true)                                                                               \

@@ -2,6 +2,9 @@
 #include "protocol/common/sizes.h"
 #include "protocol/spec.h"
 
+#define NAME(id, name, traits) [id] = (name),
+const char *const orthogonalize_names[ORTHOGONALIZE_COUNT] = { FOR_EACH_ORTHOGONALIZE(NAME) };
+
 /* Empty dimensions count as 1 for the limit, so that every partial product is within it too. */
 int spec_array_bytes(const char *field, uint32_t dtype, const uint64_t *shape, uint32_t rank,
                      uint64_t *bytes, struct fault *fault)
@@ -29,7 +32,7 @@ int spec_axis_position(const struct spec *spec, uint32_t axis)
 bool spec_gives_real(const struct spec *spec)
 {
     if (!spec_has_filter(spec))
-        return transform_has(spec->transform, TAKES_HALF);
+        return transform_has(spec->transform, TAKES_HALF | IS_REAL_TO_REAL);
     return !dtype_is_complex(spec->dtype) &&
            !(spec->filter_dtype && dtype_is_complex(spec->filter_dtype));
 }

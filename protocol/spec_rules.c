@@ -51,6 +51,7 @@ int spec_check_ranges(const struct spec *spec, struct fault *fault)
         { !isfinite(spec->scale), "scale: must be finite" },
         { spec->frame > most / (spec->taps ? spec->taps : 1),
           "frame: with its taps, is over 2^48 samples" },
+        { spec->type > SPEC_MAX_TYPE, "type: must be 1, 2, 3 or 4" },
         { spec->hop > most, "hop: is over 2^48" },
         { spec->group > most, "group: is over 2^48" },
         { spec->pad[0] > most || spec->pad[1] > most, "pad: is over 2^48" },
@@ -83,8 +84,22 @@ static int check_load(const struct spec *spec, struct fault *fault)
           "window_parameter: kaiser needs its beta, above 0 and at most 700" },
         { divides_by_window && spec->window == WINDOW_OWN,
           "norm: density and spectrum need a named window; with your own, use scale" },
-        { divides_by_window && !transform_has(spec->transform, IS_FORWARD),
+        { divides_by_window &&
+              (!transform_has(spec->transform, IS_FORWARD) || spec_is_real_to_real(spec)),
           "norm: density and spectrum are for fft and rfft" },
+    };
+    return enforce(rules, COUNT_OF(rules), fault);
+}
+
+static int check_real_to_real(const struct spec *spec, struct fault *fault)
+{
+    bool applies = spec_is_real_to_real(spec);
+    const struct rule rules[] = {
+        { !applies && spec->type, "type: is for dct, idct, dst and idst" },
+        { !applies && spec->orthogonalize, "orthogonalize: is for dct, idct, dst and idst" },
+        { applies && spec->ifftshift,
+          "ifftshift: a DCT or DST is not periodic, so it is never shifted" },
+        { applies && spec->fftshift, "fftshift: a DCT or DST has no negative frequencies" },
     };
     return enforce(rules, COUNT_OF(rules), fault);
 }
@@ -151,13 +166,14 @@ static int check_store(const struct spec *spec, struct fault *fault)
 
 int spec_check_combination(const struct spec *spec, struct fault *fault)
 {
-    if (transform_has(spec->transform, GIVES_HALF) && dtype_is_complex(spec->dtype))
-        return fault_set(fault, FAULT_INVALID, "dtype: rfft takes real samples, not %s",
-                         dtype_names[spec->dtype]);
+    if (transform_has(spec->transform, GIVES_HALF | IS_REAL_TO_REAL) &&
+        dtype_is_complex(spec->dtype))
+        return fault_set(fault, FAULT_INVALID, "dtype: %s takes real samples, not %s",
+                         transform_names[spec->transform], dtype_names[spec->dtype]);
     if (spec->length_count && spec->length_count != spec->axis_count)
         return fault_set(fault, FAULT_INVALID, "lengths: has %u entries, but axes has %u",
                          spec->length_count, spec->axis_count);
-    if (check_load(spec, fault) ||
+    if (check_load(spec, fault) || check_real_to_real(spec, fault) ||
         (spec_has_filter(spec) ? check_filter : check_no_filter)(spec, fault) ||
         check_store(spec, fault))
         return fault->code;

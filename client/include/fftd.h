@@ -54,7 +54,11 @@ enum fftd_transform {
     FFTD_RFFT = 3,
     FFTD_IRFFT = 4,
     FFTD_CONVOLVE = 5,
-    FFTD_CORRELATE = 6
+    FFTD_CORRELATE = 6,
+    FFTD_DCT = 7,
+    FFTD_IDCT = 8,
+    FFTD_DST = 9,
+    FFTD_IDST = 10
 };
 /* A complex sample is a real part followed by an imaginary part, each of the named width. The types
  * after the first four give single precision. */
@@ -80,6 +84,12 @@ enum fftd_norm {
     FFTD_NORM_FORWARD = 2,
     FFTD_NORM_DENSITY = 3, /* divides by the root of the window's sum of squares */
     FFTD_NORM_SPECTRUM = 4 /* divides by the window's sum */
+};
+/* Whether a DCT or DST weighs its end points so that its matrix is orthogonal. */
+enum fftd_orthogonalize {
+    FFTD_ORTHOGONALIZE_AUTO = 0, /* only with FFTD_NORM_ORTHO */
+    FFTD_ORTHOGONALIZE_YES = 1,
+    FFTD_ORTHOGONALIZE_NO = 2
 };
 enum fftd_window {
     FFTD_WINDOW_BOXCAR = 0,
@@ -121,7 +131,7 @@ typedef struct fftd_array fftd_array;
 typedef struct fftd_stream fftd_stream;
 typedef struct fftd_device_array fftd_device_array;
 
-/* A plain FFT needs only the first group. The others are in the order of the chain. */
+/* A plain FFT needs only the first group. The next three are in the order of the chain. */
 struct fftd_spec {
     size_t size;
     uint32_t transform; /* fftd_transform */
@@ -157,6 +167,9 @@ struct fftd_spec {
     uint64_t first_bin[FFTD_MAX_AXES], bins[FFTD_MAX_AXES];
     uint32_t fftshift;
     uint32_t peak; /* gives each transform's peak instead of its values */
+
+    uint32_t type;          /* of a DCT or DST, 1 to 4; 0: type 2 */
+    uint32_t orthogonalize; /* fftd_orthogonalize */
 };
 
 /* What a spec takes and gives. */

@@ -32,7 +32,8 @@
 #define CHAIN_MAX_DIMS (STAGE_AXES + STAGE_BATCH_DIMS - 1)
 #define CHAIN_BATCH (-1)
 
-/* One of the client's two arrays, and the FFT's array on the same side. A plane of the client's is
+/* One of the client's two arrays, and the FFT's array on the same side; for a DCT or DST, the real
+ * array outside its twiddles. A plane of the client's is
  * [bands][length][unit], along which the steps slide; a reduction's rows count as its steps. */
 struct chain_side {
     uint32_t dtype, fft_dtype;

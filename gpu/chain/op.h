@@ -57,6 +57,7 @@ struct chain_op {
     struct op_values values;
     union {
         bool unfolds;
+        struct stage_twiddle twiddle;
         struct stage_multiply multiply;
         uint32_t reduce;
         struct stage_store store;

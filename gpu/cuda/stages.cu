@@ -74,6 +74,7 @@ template <class Work> STAGE_FUNCTION void specialise(load_line line, Work work)
     }
 DEFINE_MAP(load, 3)
 DEFINE_MAP(unfold, 4)
+DEFINE_MAP(twiddle, 3)
 DEFINE_MAP(multiply, 4)
 #if __CUDA_ARCH__ < 800
 DEFINE_MAP(store, 4) /* Turing has no room for more */

@@ -1,6 +1,8 @@
 /* The FFT, and the inverse that follows a filter. A transform of one point needs neither. */
 #include "gpu/ops/fft.h"
 
+#include <string.h>
+
 #include "gpu/factors.h"
 #include "gpu/ops/op_type.h"
 #include "protocol/common/sizes.h"
@@ -9,10 +11,24 @@
 #define LARGEST_RADIX 127
 #define BLUESTEIN_FACTOR 4
 
+uint32_t fft_dtype(const struct fft_key *key, bool is_output)
+{
+    return dtype_of(key->kind != (is_output ? FFT_TO_REAL : FFT_FROM_REAL), key->is_double);
+}
+
+void fft_sizes(const struct draft *draft, bool is_output, uint64_t sizes[STAGE_AXES])
+{
+    memcpy(sizes, draft->fft_lengths, sizeof draft->fft_lengths);
+    if (draft->chain->fft.kind == (is_output ? FFT_FROM_REAL : FFT_TO_REAL))
+        sizes[LAST_AXIS] = sizes[LAST_AXIS] / 2 + 1;
+}
+
 uint64_t fft_work(const struct chain *chain)
 {
     const uint64_t *size = chain->input.fft_size;
     uint64_t bytes = larger(chain->input.fft_bytes, chain->output.fft_bytes), factor = 1;
+    if (chain_find_op(chain, &pretwiddle_op))
+        bytes = larger(fft_array_bytes(&chain->fft, false), fft_array_bytes(&chain->fft, true));
     for (uint32_t i = 0; i < chain->fft.rank; i++)
         if (rough_part(chain->fft.length[i], LARGEST_RADIX) > 1)
             factor = BLUESTEIN_FACTOR;

@@ -2,10 +2,15 @@
 #ifndef GPU_OPS_FFT_H
 #define GPU_OPS_FFT_H
 
+#include "gpu/ops/draft.h"
 #include "gpu/ops/launch.h"
 
 /* A stage takes as long to find a line as to go through this many bytes. */
 #define LINE_BYTES 64
+
+/* The type of the FFT's input or output, and its sizes by role. */
+uint32_t fft_dtype(const struct fft_key *key, bool is_output);
+void fft_sizes(const struct draft *draft, bool is_output, uint64_t sizes[STAGE_AXES]);
 
 /* The work of one FFT, and so of any pass over its array. */
 uint64_t fft_work(const struct chain *chain);

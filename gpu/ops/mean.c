@@ -27,11 +27,6 @@ static struct stage describe(const struct chain *chain, const struct chain_op *o
     return stage;
 }
 
-static void run(const struct launch *launch, const struct chain_op *op)
-{
-    struct stage stage = op_stage(launch, op);
-    launch_stage(launch, &stage, launch_array(launch, op->source),
-                 launch_array(launch, op->target));
-}
-
-const struct op_type mean_op = { .name = "mean", .lower = lower, .describe = describe, .run = run };
+const struct op_type mean_op = {
+    .name = "mean", .lower = lower, .describe = describe, .run = op_run_stage
+};

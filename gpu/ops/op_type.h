@@ -33,7 +33,9 @@ struct op_type {
     X(mean)                                                                                        \
     X(presum)                                                                                      \
     X(load)                                                                                        \
+    X(pretwiddle)                                                                                  \
     X(fft)                                                                                         \
+    X(posttwiddle)                                                                                 \
     X(multiply)                                                                                    \
     X(inverse_fft)                                                                                 \
     X(reduce)                                                                                      \
@@ -58,6 +60,14 @@ static inline const struct chain_op *chain_find_op(const struct chain *chain,
 static inline struct stage op_stage(const struct launch *launch, const struct chain_op *op)
 {
     return op->type->describe(launch->chain, op, launch->part, launch->templates);
+}
+
+/* The `run` of an op whose stage needs only its source and its target. */
+static inline void op_run_stage(const struct launch *launch, const struct chain_op *op)
+{
+    struct stage stage = op_stage(launch, op);
+    launch_stage(launch, &stage, launch_array(launch, op->source),
+                 launch_array(launch, op->target));
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "gpu/ops/fft.h"
 #include "protocol/common/sizes.h"
 
 /* Gives each transformed axis its place in the FFT's array: the order of memory, except that the
@@ -93,7 +94,7 @@ static uint64_t fast_length(uint64_t least)
     return power;
 }
 
-static uint64_t fft_length(const struct draft *draft, uint32_t position)
+static uint64_t transform_length(const struct draft *draft, uint32_t position)
 {
     const struct spec *spec = draft->spec;
     if (spec->length_count)
@@ -106,12 +107,22 @@ static uint64_t fft_length(const struct draft *draft, uint32_t position)
     return fast_length(larger(full - geometry_mode_start(spec, position), filter));
 }
 
+/* A DCT or DST of type 1 is the FFT of its signal's even or odd extension. */
+static uint64_t fft_length(const struct spec *spec, uint64_t length)
+{
+    if (spec->type != 1)
+        return length;
+    return 2 * (transform_has(spec->transform, IS_SINE) ? length + 1 : length - 1);
+}
+
 /* cuFFT lets the rows of a real batch of odd length leak into each other, so those run as
  * complex. */
 static enum fft_kind choose_kind(const struct spec *spec, bool may_be_real)
 {
-    if (transform_has(spec->transform, TAKES_HALF))
+    if (transform_has(spec->transform, TAKES_HALF) || forward_type(spec) == 3)
         return may_be_real ? FFT_TO_REAL : FFT_INVERSE;
+    if (spec_is_real_to_real(spec))
+        return may_be_real && spec->type != 4 ? FFT_FROM_REAL : FFT_FORWARD;
     if (transform_has(spec->transform, IS_INVERSE))
         return FFT_INVERSE;
     bool is_real = transform_has(spec->transform, GIVES_HALF) || spec_gives_real(spec);
@@ -122,27 +133,31 @@ static void choose_fft(struct draft *draft, bool is_all_complex)
 {
     const struct spec *spec = draft->spec;
     struct chain *chain = draft->chain;
-    for (uint32_t i = 0; i < spec->axis_count; i++)
-        draft->lengths[draft->roles[i]] = fft_length(draft, i);
-    chain->real_length = draft->lengths[LAST_AXIS];
+    for (uint32_t i = 0; i < spec->axis_count; i++) {
+        int role = draft->roles[i];
+        draft->lengths[role] = transform_length(draft, i);
+        draft->fft_lengths[role] = fft_length(spec, draft->lengths[role]);
+    }
+    chain->real_length = draft->fft_lengths[LAST_AXIS];
     chain->fft.kind = (uint16_t)choose_kind(spec, chain->real_length % 2 == 0 && !is_all_complex);
     chain->fft.is_double = dtype_is_double(spec->dtype);
     for (int axis = 0; axis < STAGE_AXES; axis++)
-        if (draft->lengths[axis] > 1)
-            chain->fft.length[chain->fft.rank++] = draft->lengths[axis];
+        if (draft->fft_lengths[axis] > 1)
+            chain->fft.length[chain->fft.rank++] = draft->fft_lengths[axis];
 }
 
 static void describe_fft_array(const struct draft *draft, struct chain_side *side)
 {
     const struct chain *chain = draft->chain;
     bool is_output = side == &chain->output && !spec_has_filter(draft->spec);
-    bool is_real = chain->fft.kind == (is_output ? FFT_TO_REAL : FFT_FROM_REAL);
-    bool is_half = chain->fft.kind == (is_output ? FFT_FROM_REAL : FFT_TO_REAL);
-    side->fft_dtype = dtype_of(!is_real, chain->fft.is_double);
-    side->fft_bytes = fft_array_bytes(&chain->fft, is_output);
-    memcpy(side->fft_size, draft->lengths, sizeof side->fft_size);
-    if (is_half)
-        side->fft_size[LAST_AXIS] = draft->lengths[LAST_AXIS] / 2 + 1;
+    if (spec_is_real_to_real(draft->spec)) {
+        side->fft_dtype = dtype_of(false, chain->fft.is_double);
+        memcpy(side->fft_size, draft->lengths, sizeof side->fft_size);
+    } else {
+        side->fft_dtype = fft_dtype(&chain->fft, is_output);
+        fft_sizes(draft, is_output, side->fft_size);
+    }
+    side->fft_bytes = axes_product(side->fft_size) * dtype_bytes(side->fft_dtype);
     side->needs_stage |= side->dtype != side->fft_dtype;
 }
 
@@ -183,7 +198,7 @@ void shape_begin(struct draft *draft, const struct layout *layout, bool is_all_c
     const struct spec *spec = draft->spec;
     struct chain *chain = draft->chain;
     for (int axis = 0; axis < STAGE_AXES; axis++)
-        draft->lengths[axis] = 1;
+        draft->lengths[axis] = draft->fft_lengths[axis] = 1;
     for (uint32_t i = 0; i < spec->axis_count; i++)
         draft->roles[i] = axis_role(spec, spec->axes[i]);
     chain->input.slides = geometry_slides(spec, &chain->input.slide);

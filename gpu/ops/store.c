@@ -41,11 +41,12 @@ static bool lower_store(struct draft *draft, struct chain_op *op)
         chain->kept[role] = draft->has_blocks ? chain->input.slide.hop : geometry_kept(spec, i);
         store->axes[i] = (uint8_t)role;
         store->first[role] = first_point(draft, i);
-        store->wraps[role] =
-            chain->kept[role] == spec->lengths[i] && !spec_halves(spec, GIVES_HALF, i);
+        store->wraps[role] = chain->kept[role] == spec->lengths[i] &&
+                             !spec_halves(spec, GIVES_HALF, i) && !spec_is_real_to_real(spec);
     }
     op->work = chain->output.fft_bytes;
-    chain->output.needs_stage |= op[-1].type != &fft_op || op->values.amplitude != 1 ||
+    bool follows_transform = op[-1].type == &fft_op || op[-1].type == &posttwiddle_op;
+    chain->output.needs_stage |= !follows_transform || op->values.amplitude != 1 ||
                                  store->scale != 1 || spec->form || spec->fftshift;
     draft->newest = ARRAY_NONE;
     return true;

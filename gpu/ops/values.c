@@ -8,6 +8,9 @@ static double amplitude_of(const struct draft *draft)
 {
     const struct spec *spec = draft->spec;
     double points = (double)fft_points(&draft->chain->fft), taken = 1;
+    /* A DCT or DST is normalised as the FFT of its symmetric extension, which only type 1 runs. */
+    if (spec->type > 1)
+        points *= 1 << spec->axis_count;
     if (spec->norm == NORM_ORTHO)
         return 1 / sqrt(points);
     if (!norm_has(spec->norm, DIVIDES_BY_WINDOW)) {

@@ -9,6 +9,7 @@
 #include "gpu/stages/presum.h"
 #include "gpu/stages/reduce.h"
 #include "gpu/stages/store.h"
+#include "gpu/stages/twiddle.h"
 #include "gpu/stages/unfold.h"
 
 /* Stands for the stage's own source type, in a rare pairing that need not be fast. */
@@ -46,6 +47,9 @@
     apply(load, STAGE_LOAD, DTYPE_ANY, DTYPE_COMPLEX)                                              \
     apply(unfold, STAGE_UNFOLD, DTYPE_COMPLEX, DTYPE_COMPLEX)                                      \
     apply(unfold, STAGE_UNFOLD, DTYPE_ANY, DTYPE_COMPLEX)                                          \
+    apply(twiddle, STAGE_TWIDDLE, DTYPE_REAL, DTYPE_REAL)                                          \
+    apply(twiddle, STAGE_TWIDDLE, DTYPE_REAL, DTYPE_COMPLEX)                                       \
+    apply(twiddle, STAGE_TWIDDLE, DTYPE_COMPLEX, DTYPE_REAL)                                       \
     apply(multiply, STAGE_MULTIPLY, DTYPE_COMPLEX, DTYPE_COMPLEX)                                  \
     apply(store, STAGE_STORE, DTYPE_REAL, DTYPE_REAL)                                              \
     apply(store, STAGE_STORE, DTYPE_COMPLEX, DTYPE_REAL)                                           \

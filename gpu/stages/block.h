@@ -81,6 +81,7 @@ STAGE_FUNCTION void block_copy(struct device_copy copy, bool is_download,
     }
 DEFINE_BLOCK_MAP(load)
 DEFINE_BLOCK_MAP(unfold)
+DEFINE_BLOCK_MAP(twiddle)
 DEFINE_BLOCK_MAP(multiply)
 DEFINE_BLOCK_MAP(store)
 
@@ -130,6 +131,9 @@ STAGE_FUNCTION void block_stage(const struct stage *stage, uint32_t phase, uint3
         break;
     case STAGE_UNFOLD:
         block_unfold(stage, thread);
+        break;
+    case STAGE_TWIDDLE:
+        block_twiddle(stage, thread);
         break;
     case STAGE_MULTIPLY:
         block_multiply(stage, thread);

@@ -48,11 +48,6 @@ STAGE_FUNCTION void fft_make_roots(const struct command_fft *fft, uint32_t threa
     }
 }
 
-STAGE_FUNCTION element element_product(element a, element b)
-{
-    return element_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-}
-
 STAGE_FUNCTION element element_plus(element a, element b, real weight)
 {
     return element_of(a.re + weight * b.re, a.im + weight * b.im);

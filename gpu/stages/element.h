@@ -51,6 +51,11 @@ STAGE_FUNCTION element element_times(element value, real factor)
     return element_of(value.re * factor, value.im * factor);
 }
 
+STAGE_FUNCTION element element_product(element a, element b)
+{
+    return element_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
 STAGE_FUNCTION element element_read(const void *array, uint64_t index, uint32_t dtype)
 {
     if (dtype == DTYPE_COMPLEX)

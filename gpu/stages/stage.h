@@ -26,6 +26,7 @@
 enum stage_kind {
     STAGE_LOAD,
     STAGE_UNFOLD,
+    STAGE_TWIDDLE,
     STAGE_MULTIPLY,
     STAGE_STORE,
     STAGE_MEAN,
@@ -55,6 +56,14 @@ struct stage_load {
     const void *window;
     bool is_separable;
     uint64_t window_stride[STAGE_AXES];
+};
+
+/* One of the two passes that make an FFT a DCT or DST. `size` is that of the real array. */
+struct stage_twiddle {
+    uint8_t type;       /* of the forward transform that it computes */
+    uint8_t first_axis; /* the ones before it are not transformed */
+    bool is_after_fft, is_sine, orthogonalizes;
+    uint64_t fft_size[STAGE_AXES]; /* of the FFT's array on its side */
 };
 
 /* The target is [template][transform], and `size` is that of a spectrum. */
@@ -109,6 +118,7 @@ struct stage {
     double amplitude;
     union {
         struct stage_load load;
+        struct stage_twiddle twiddle;
         struct stage_multiply multiply;
         struct stage_reduce reduce;
         struct stage_store store;

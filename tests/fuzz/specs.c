@@ -110,7 +110,8 @@ static void choose_store(struct choices *choices, struct spec *spec)
 struct spec spec_choose(struct choices *choices, bool for_stream)
 {
     struct spec spec = { .transform = 1 + choose(choices, TRANSFORM_COUNT - 1) };
-    spec.dtype = choose_dtype(choices, spec.transform == TRANSFORM_RFFT ? is_real : NULL);
+    spec.dtype = choose_dtype(
+        choices, transform_has(spec.transform, GIVES_HALF | IS_REAL_TO_REAL) ? is_real : NULL);
     if (for_stream && spec.transform == TRANSFORM_IRFFT)
         spec.transform = TRANSFORM_CONVOLVE;
     choose_shape(choices, &spec, for_stream);
@@ -127,6 +128,10 @@ struct spec spec_choose(struct choices *choices, bool for_stream)
         spec.length_count = spec.axis_count;
     for (uint32_t i = 0; i < spec.length_count; i++)
         spec.lengths[i] = choose_size(choices, 24);
+    if (spec_is_real_to_real(&spec)) {
+        spec.type = choose(choices, SPEC_MAX_TYPE + 1);
+        spec.orthogonalize = choose(choices, ORTHOGONALIZE_COUNT);
+    }
     choose_store(choices, &spec);
     return spec;
 }

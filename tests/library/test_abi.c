@@ -37,6 +37,8 @@ AT(fftd_spec, first_bin, 296);
 AT(fftd_spec, bins, 320);
 AT(fftd_spec, fftshift, 344);
 AT(fftd_spec, peak, 348);
+AT(fftd_spec, type, 352);
+AT(fftd_spec, orthogonalize, 356);
 AT(fftd_layout, input_bytes, 8);
 AT(fftd_layout, output_bytes, 16);
 AT(fftd_layout, dtype, 24);
@@ -83,6 +85,10 @@ _Static_assert(FFTD_FFT == 1 && FFTD_IFFT == 2 && FFTD_RFFT == 3 && FFTD_IRFFT =
 _Static_assert(FFTD_F32 == 1 && FFTD_F64 == 2 && FFTD_CF32 == 3 && FFTD_CF64 == 4, "dtypes");
 _Static_assert(FFTD_NORM_BACKWARD == 0 && FFTD_NORM_ORTHO == 1 && FFTD_NORM_FORWARD == 2, "norms");
 _Static_assert(FFTD_CONVOLVE == 5 && FFTD_CORRELATE == 6, "filters");
+_Static_assert(FFTD_DCT == 7 && FFTD_IDCT == 8 && FFTD_DST == 9 && FFTD_IDST == 10, "real to real");
+_Static_assert(FFTD_ORTHOGONALIZE_AUTO == 0 && FFTD_ORTHOGONALIZE_YES == 1 &&
+                   FFTD_ORTHOGONALIZE_NO == 2,
+               "orthogonalize");
 _Static_assert(FFTD_I8 == 5 && FFTD_U8 == 6 && FFTD_I16 == 7 && FFTD_U16 == 8 && FFTD_F16 == 9 &&
                    FFTD_CI8 == 10 && FFTD_CU8 == 11 && FFTD_CI16 == 12 && FFTD_CU16 == 13 &&
                    FFTD_CF16 == 14,

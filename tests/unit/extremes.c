@@ -53,6 +53,10 @@ struct spec draw_extreme_spec(void)
         spec.length_count = spec.axis_count;
     for (uint32_t i = 0; i < spec.length_count; i++)
         spec.lengths[i] = extreme();
+    if (spec_is_real_to_real(&spec)) {
+        spec.type = draw_below(SPEC_MAX_TYPE + 1);
+        spec.orthogonalize = (uint32_t)draw_below(ORTHOGONALIZE_COUNT);
+    }
     spec.remove_mean = draw_one_in(3);
     spec.window = draw_one_in(2) ? (uint32_t)draw_below(WINDOW_HAMMING) : 0;
     spec.form = (uint32_t)draw_below(FORM_COUNT);

@@ -54,6 +54,12 @@ UNIT_TEST(a_spec_runs_only_the_ops_that_it_needs)
         { "fft cf32 4096 frame=16 taps=65 remove_mean", "mean presum load fft" },
         { "fft cf32 4x64 reduce=sum", "fft reduce store" },
         { "fft cf32 4x64 form=power reduce=max peak", "fft reduce peak" },
+        { "dct f32 4x64", "pretwiddle fft posttwiddle" },
+        { "idst f64 4x8x9 axes=1,2 type=4 norm=ortho", "pretwiddle fft posttwiddle" },
+        { "dct f32 4x1", "pretwiddle posttwiddle" },
+        { "dst i16 64x4 axes=0", "load pretwiddle fft posttwiddle store" },
+        { "dct f32 4096 frame=16 taps=65 remove_mean reduce=max peak",
+          "mean presum load pretwiddle fft posttwiddle reduce peak" },
         { "convolve f32 100 filter_shape=9", "load fft multiply* inverse_fft* store*" },
         { "convolve f32 1 filter_shape=1", "load multiply* store*" },
         { "correlate f32 8x100 filter_shape=3x9 remove_mean reduce=mean peak",
@@ -90,6 +96,28 @@ UNIT_TEST(the_norm_and_the_form_are_applied_once)
     assert_true(second.value == VALUE_REAL && second.amplitude == 1 && second.dtype == DTYPE_F32);
 }
 
+UNIT_TEST(only_type_1_needs_a_longer_fft)
+{
+    static const struct {
+        const char *spec;
+        enum fft_kind kind;
+        uint64_t points;
+    } cases[] = {
+        { "dct f32 9x17 axes=0,1 type=1", FFT_FROM_REAL, 512 },
+        { "dst f32 7x15 axes=0,1 type=1", FFT_FROM_REAL, 512 },
+        { "dct f32 5x6 axes=0,1", FFT_FROM_REAL, 30 },
+        { "dct f32 6x5 axes=0,1", FFT_FORWARD, 30 },
+        { "idct f32 5x6 axes=0,1", FFT_TO_REAL, 30 },
+        { "dst f32 6x5 axes=0,1 type=3", FFT_INVERSE, 30 },
+        { "idst f32 5x6 axes=0,1 type=4", FFT_FORWARD, 30 },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        lower(cases[i].spec);
+        assert_int_equal(chain.fft.kind, cases[i].kind);
+        assert_int_equal(fft_points(&chain.fft), cases[i].points);
+    }
+}
+
 UNIT_TEST(declarations_add_up)
 {
     lower("correlate cf32 8x1024 filter_shape=5x100 mode=circular reduce=sum");
@@ -121,7 +149,8 @@ static void check_wiring(void)
     assert_true(carriers <= 1);
     /* What a route may leave out. */
     assert_true(chain.input.needs_stage || chain.ops[0].type == &load_op);
-    assert_true(chain.output.needs_stage || chain_end(&chain)[-2].type == &fft_op);
+    assert_true(chain.output.needs_stage || chain_end(&chain)[-2].type == &fft_op ||
+                chain_end(&chain)[-2].type == &posttwiddle_op);
 }
 
 /* Small jobs merge if their chains compare equal, whatever the memory held before. */
@@ -149,6 +178,7 @@ int main(void)
         cmocka_unit_test(a_spec_runs_only_the_ops_that_it_needs),
         cmocka_unit_test(the_mean_and_the_window_are_applied_once),
         cmocka_unit_test(the_norm_and_the_form_are_applied_once),
+        cmocka_unit_test(only_type_1_needs_a_longer_fft),
         cmocka_unit_test(declarations_add_up),
         cmocka_unit_test(any_spec_gives_one_well_formed_list),
     };

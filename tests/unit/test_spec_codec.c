@@ -70,7 +70,7 @@ UNIT_TEST(bad_text_names_its_cause)
     } cases[] = {
         { "", "transform: missing" },
         { "fft cf32", "shape: missing" },
-        { "dct f32 8", "\"dct\" is not one of fft, ifft, rfft, irfft" },
+        { "dht f32 8", "\"dht\" is not one of fft, ifft, rfft, irfft" },
         { "fft 32 8", "dtype: must be a string" },
         { "fft cf32 8x", "shape" },
         { "fft cf32 -8", "shape" },

@@ -10,6 +10,8 @@
 /* Both structs have each key under its own name, so one copy serves both directions. */
 #define COPY(member) to->member = from->member;
 #define COPY_SCALAR(key, ...) COPY(key)
+/* A public integer may be narrower, but holds any value that resolves. */
+#define COPY_INTEGER(key, ...) to->key = (__typeof__(to->key))from->key;
 #define COPY_PUBLIC(count) COPY(count)
 #define COPY_PRIVATE(count)
 #define COPY_LIST(key, kind, count, visibility, ...)                                               \
@@ -18,7 +20,7 @@
     COPY_##visibility(count)
 #define COPY_KEYS()                                                                                \
     do {                                                                                           \
-        FOR_EACH_SPEC_KEY(COPY_SCALAR, COPY_SCALAR, COPY_SCALAR, COPY, COPY_LIST)                  \
+        FOR_EACH_SPEC_KEY(COPY_SCALAR, COPY_INTEGER, COPY_SCALAR, COPY, COPY_LIST)                 \
     } while (0)
 
 static void from_public(struct spec *to, const struct fftd_spec *from)

@@ -52,7 +52,7 @@ class Spec(ctypes.Structure):
         *_members(u32, "reduce one_sided"),
         ("scale", c_double),
         *_members(u64 * MAX_AXES, "first_bin bins"),
-        *_members(u32, "fftshift peak"),
+        *_members(u32, "fftshift peak type orthogonalize"),
     )
 
 

@@ -91,13 +91,20 @@ def _flag(value: Any) -> str:
     return "true" if value else "false"
 
 
+def _flag_or_word(value: Any) -> str:
+    if isinstance(value, str):
+        return _word(value)
+    return "yes" if _flag(value) == "true" else "no"
+
+
 KEYS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(("norm", "window", "mode", "form", "reduce", "filter_dtype"), _word),
-    **dict.fromkeys(("frame", "hop", "taps", "group"), _count),
+    **dict.fromkeys(("frame", "hop", "taps", "group", "type"), _count),
     **dict.fromkeys(("axes", "lengths", "pad", "first_bin", "bins"), _counts),
     **dict.fromkeys(("offset", "gain", "window_parameter", "scale"), _number),
     **dict.fromkeys(("remove_mean", "ifftshift", "whiten", "one_sided", "fftshift", "peak"), _flag),
     "filter_shape": _sizes,
+    "orthogonalize": _flag_or_word,
 }
 _FROM_FILTER = {"filter_shape", "filter_dtype"}
 
