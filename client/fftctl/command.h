@@ -25,5 +25,6 @@ struct command {
 extern const struct command status_command, top_command, bench_command;
 extern const struct command spectrum_command, waterfall_command;
 extern const struct command fft_command, ifft_command, rfft_command, irfft_command;
+extern const struct command dct_command, idct_command, dst_command, idst_command;
 
 #endif

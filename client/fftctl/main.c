@@ -7,8 +7,9 @@
 #include "client/fftctl/report.h"
 
 static const struct command *const commands[] = {
-    &status_command, &top_command,      &fft_command,       &ifft_command,  &rfft_command,
-    &irfft_command,  &spectrum_command, &waterfall_command, &bench_command, NULL,
+    &status_command,   &top_command,       &fft_command,   &ifft_command, &rfft_command,
+    &irfft_command,    &dct_command,       &idct_command,  &dst_command,  &idst_command,
+    &spectrum_command, &waterfall_command, &bench_command, NULL,
 };
 
 static void print_help(const struct command *command)

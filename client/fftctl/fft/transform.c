@@ -1,4 +1,4 @@
-/* fftctl fft, ifft, rfft and irfft */
+/* fftctl fft, rfft, dct, dst and their inverses */
 #include <fftd.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -16,6 +16,8 @@
 #define BATCH_BYTES (UINT64_C(64) << 20)
 /* In the order of enum fftd_norm. */
 #define NORMS "backward|ortho|forward"
+/* In the order of enum fftd_orthogonalize. */
+#define ORTHOGONALIZE "auto|yes|no"
 
 struct transform {
     struct fftd_spec spec;
@@ -46,6 +48,15 @@ static int read_options(const struct invocation *invocation, struct fftd_spec *s
         spec->lengths[i] = (uint64_t)lengths[i];
     }
     return 0;
+}
+
+static int read_real_to_real_options(const struct invocation *invocation, struct fftd_spec *spec)
+{
+    int64_t type = 0;
+    if (arguments_integer(invocation, "type", 1, 4, &type))
+        return EXIT_USAGE;
+    spec->type = (uint32_t)type;
+    return arguments_choice(invocation, "orthogonalize", ORTHOGONALIZE, &spec->orthogonalize);
 }
 
 static int describe_input(struct transform *work)
@@ -102,11 +113,13 @@ static int write_result(struct transform *work)
     return 0;
 }
 
-static int run_transform(const struct invocation *invocation, enum fftd_transform kind)
+static int run_transform(const struct invocation *invocation, enum fftd_transform kind,
+                         bool has_type)
 {
     struct transform work = { .spec = { .size = sizeof work.spec, .transform = kind },
                               .layout = { .size = sizeof work.layout } };
-    if (read_options(invocation, &work.spec))
+    if (read_options(invocation, &work.spec) ||
+        (has_type && read_real_to_real_options(invocation, &work.spec)))
         return EXIT_USAGE;
     int result = npy_open(&work.input, invocation->operands[0]) || describe_input(&work) ||
                  output_file_open(&work.output, invocation->operands[1], work.input.stream) ||
@@ -119,10 +132,10 @@ static int run_transform(const struct invocation *invocation, enum fftd_transfor
     return result;
 }
 
-#define TRANSFORM_COMMAND(word, kind, text)                                                        \
+#define COMMAND(word, kind, text, has_type, ...)                                                   \
     static int run_##word(const struct invocation *invocation)                                     \
     {                                                                                              \
-        return run_transform(invocation, kind);                                                    \
+        return run_transform(invocation, kind, has_type);                                          \
     }                                                                                              \
     const struct command word##_command = {                                                        \
         .name = #word,                                                                             \
@@ -130,14 +143,26 @@ static int run_transform(const struct invocation *invocation, enum fftd_transfor
         .least_operands = 2,                                                                       \
         .most_operands = 2,                                                                        \
         .summary = (text),                                                                         \
-        .options = { { "axes", "LIST",                                                             \
-                       "One to three axes, such as 0,1 or -1 (default: the last)" },               \
-                     { "lengths", "LIST", "Pad or crop each axis to this length" },                \
-                     { "norm", NORMS, "As in SciPy (default: backward)" } },                       \
+        .options = { __VA_ARGS__ },                                                                \
         .run = run_##word,                                                                         \
     }
+/* clang-format off */
+#define COMMON_OPTIONS                                                                             \
+    { "axes", "LIST", "One to three axes, such as 0,1 or -1 (default: the last)" },                \
+    { "lengths", "LIST", "Pad or crop each axis to this length" },                                 \
+    { "norm", NORMS, "As in SciPy (default: backward)" }
+#define TRANSFORM_COMMAND(word, kind, text) COMMAND(word, kind, text, false, COMMON_OPTIONS)
+#define REAL_TO_REAL_COMMAND(word, kind, text)                                                     \
+    COMMAND(word, kind, text, true, COMMON_OPTIONS,                                                \
+            { "type", "N", "1, 2, 3 or 4 (default: 2)" },                                          \
+            { "orthogonalize", ORTHOGONALIZE, "As in SciPy (default: only with --norm ortho)" })
+/* clang-format on */
 
 TRANSFORM_COMMAND(fft, FFTD_FFT, "Write the forward transform of an array");
 TRANSFORM_COMMAND(ifft, FFTD_IFFT, "Write the inverse transform of an array");
 TRANSFORM_COMMAND(rfft, FFTD_RFFT, "Write the half spectrum of a real array");
 TRANSFORM_COMMAND(irfft, FFTD_IRFFT, "Write the real array that has a half spectrum");
+REAL_TO_REAL_COMMAND(dct, FFTD_DCT, "Write the cosine transform of a real array");
+REAL_TO_REAL_COMMAND(idct, FFTD_IDCT, "Write the inverse cosine transform of a real array");
+REAL_TO_REAL_COMMAND(dst, FFTD_DST, "Write the sine transform of a real array");
+REAL_TO_REAL_COMMAND(idst, FFTD_IDST, "Write the inverse sine transform of a real array");
