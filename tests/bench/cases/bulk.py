@@ -71,11 +71,14 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     with bench.daemon(*INLINE_ROOM) as daemon:
 
-        def measure(work: str, target: Target | None, runs: int, inline: bool) -> Row:
-            job = client(daemon, rows_spec(mebibytes), inline=inline)
+        def measure(work: str, spec: str, target: Target | None, runs: int, inline: bool) -> Row:
+            job = client(daemon, spec, inline=inline)
             results, bare = bench.alternate(runs, [job], [link_copies(bench, mebibytes)])
             return Row(work, input_rate(results), "GB/s", "two-way link", link_rate(bare), target)
 
         work = f"rows: {mebibytes:,} MiB of 4096-point complex FFTs as one job, each way"
-        yield measure(work, Target("at least", 0.90), bench.size(15, quick=3), inline=False)
-        yield measure("rows: the same, inline", None, 3, inline=True)
+        target, runs = Target("at least", 0.90), bench.size(15, quick=3)
+        yield measure(work, rows_spec(mebibytes), target, runs, inline=False)
+        yield measure("rows: the same, inline", rows_spec(mebibytes), None, 3, inline=True)
+        work = f"rows: DCT-II of rows, host to host, {mebibytes:,} MiB of 4096 points each way"
+        yield measure(work, f"dct f32 {mebibytes * 64}x4096", target, runs, inline=False)

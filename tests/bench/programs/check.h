@@ -21,7 +21,8 @@ struct check {
  * spec. */
 struct check *check_create(const struct workload *workload);
 
-/* For fft, ifft and rfft over the trailing axes, without padding or cropping. */
+/* For fft, ifft and rfft over the trailing axes, without padding or cropping, and for the DCT-II of
+ * rows. */
 struct check *check_transforms_create(const struct workload *workload);
 
 /* For the mean power of the frames that framing.h describes: those of each buffer, or in a stream

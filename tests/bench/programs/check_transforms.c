@@ -35,7 +35,8 @@ struct transforms_check {
     enum direct_dft_form input_form, output_form;
     int sign;
     double scale, typical_sample, typical_bin;
-    bool is_db;
+    double round_trip; /* what the direct transform and its inverse multiply a sample by */
+    bool is_db, is_dct;
     uint64_t points; /* of one transform */
     uint64_t transforms_per_job, transform_count;
     uint64_t rounds;
@@ -66,8 +67,14 @@ static void read_lengths(struct transforms_check *check)
 static void read_transform(struct transforms_check *check)
 {
     const struct fftd_spec *spec = &check->workload->spec;
-    if (spec->transform != FFTD_FFT && spec->transform != FFTD_IFFT && spec->transform != FFTD_RFFT)
-        program_fail("--spec: only fft, ifft and rfft can be checked");
+    check->is_dct = spec->transform == FFTD_DCT;
+    if (spec->transform != FFTD_FFT && spec->transform != FFTD_IFFT &&
+        spec->transform != FFTD_RFFT && !check->is_dct)
+        program_fail("--spec: only fft, ifft, rfft and dct can be checked");
+    if (check->is_dct && (spec->type != 2 || spec->axis_count > 1 || spec->norm ||
+                          spec->orthogonalize || spec->form))
+        program_fail(
+            "--spec: of the DCTs, only a plain one of type 2 along one axis can be checked");
     if ((spec->form != FFTD_FORM_PLAIN && spec->form != FFTD_FORM_DB) ||
         (spec->fftshift && spec->form != FFTD_FORM_DB))
         program_fail("--spec: only plain bins in order, and decibels, can be checked");
@@ -76,6 +83,9 @@ static void read_transform(struct transforms_check *check)
     bool is_inverse = spec->transform == FFTD_IFFT;
     check->input_form = is_real ? DIRECT_DFT_REAL : DIRECT_DFT_COMPLEX;
     check->output_form = spec->transform == FFTD_RFFT ? DIRECT_DFT_HALF : DIRECT_DFT_COMPLEX;
+    if (check->is_dct)
+        check->output_form = DIRECT_DFT_REAL;
+    check->round_trip = (double)check->points * (check->is_dct ? 2 : 1);
     check->sign = is_inverse ? 1 : -1;
     check->scale = 1;
     if (spec->norm == FFTD_NORM_ORTHO)
@@ -83,7 +93,7 @@ static void read_transform(struct transforms_check *check)
     else if (spec->norm == (is_inverse ? FFTD_NORM_BACKWARD : FFTD_NORM_FORWARD))
         check->scale /= (double)check->points;
     check->typical_sample = sqrt(SAMPLES_VARIANCE * (is_real ? 1 : 2));
-    check->typical_bin = check->typical_sample * sqrt((double)check->points) * check->scale;
+    check->typical_bin = check->typical_sample * sqrt(check->round_trip) * check->scale;
 }
 
 static char *array_of(const struct transforms_check *check, const struct arrays *arrays,
@@ -126,6 +136,15 @@ static double complex input_sample(const struct transforms_check *check, uint64_
     return samples_value(seed, 2 * index) + samples_value(seed, 2 * index + 1) * (double complex)I;
 }
 
+static double complex direct_at(const struct transforms_check *check, const void *array,
+                                bool is_inverse, const uint64_t point[DIRECT_DFT_AXES])
+{
+    if (check->is_dct)
+        return direct_dct_at(&check->dft, array, is_inverse, point[LAST]);
+    return direct_dft_at(&check->dft, array, is_inverse ? check->output_form : check->input_form,
+                         is_inverse ? -check->sign : check->sign, point);
+}
+
 static void expect(void *context, uint64_t index)
 {
     struct transforms_check *check = context;
@@ -136,8 +155,7 @@ static void expect(void *context, uint64_t index)
         transform->bins[i] = pick_point(check, check->output_form, index, i, point);
         if (check->workload->spec.fftshift)
             undo_fftshift(check, point);
-        transform->expected[i] =
-            check->scale * direct_dft_at(&check->dft, input, check->input_form, check->sign, point);
+        transform->expected[i] = check->scale * direct_at(check, input, false, point);
     }
     double power = 0;
     for (uint64_t i = 0; i < check->points && check->is_db; i++) {
@@ -184,8 +202,7 @@ static void check_inverse(struct transforms_check *check, uint64_t index, const 
     uint64_t point[DIRECT_DFT_AXES];
     uint64_t sample = pick_point(check, check->input_form, index, BINS + check->rounds, point);
     double complex inverse =
-        direct_dft_at(&check->dft, output, check->output_form, -check->sign, point) /
-        ((double)check->points * check->scale);
+        direct_at(check, output, true, point) / (check->round_trip * check->scale);
     double complex expected = input_sample(check, index * check->points + sample);
     judge(check, index, "the inverse at sample", sample,
           cabs(inverse - expected) / check->typical_sample);
@@ -241,7 +258,8 @@ static uint64_t spot_transform(const struct transforms_check *check, uint64_t bu
 static void poison_spots(struct check *base, uint64_t buffer)
 {
     struct transforms_check *check = (struct transforms_check *)base;
-    size_t bytes = (check->dft.is_double ? sizeof(double) : sizeof(float)) * (check->is_db ? 1 : 2);
+    size_t bytes = (check->dft.is_double ? sizeof(double) : sizeof(float)) *
+                   (check->is_db || check->is_dct ? 1 : 2);
     for (uint64_t spot = 0; spot < spot_count(check); spot++) {
         uint64_t index = spot_transform(check, buffer, spot);
         char *output = array_of(check, &check->workload->outputs, index);
@@ -274,7 +292,7 @@ struct check *check_transforms_create(const struct workload *workload)
     check->workload = workload;
     read_lengths(check);
     read_transform(check);
-    direct_dft_prepare(&check->dft);
+    (check->is_dct ? direct_dct_prepare : direct_dft_prepare)(&check->dft);
     check->transform_count = workload->buffer_count * check->transforms_per_job;
     check->transforms = program_allocate(check->transform_count, sizeof *check->transforms);
     parallel_for(check->transform_count, expect, check);

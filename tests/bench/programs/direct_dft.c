@@ -21,6 +21,7 @@ void direct_dft_release(struct direct_dft *dft)
 {
     for (int axis = 0; axis < DIRECT_DFT_AXES; axis++)
         free(dft->roots[axis]);
+    free(dft->cosines);
 }
 
 uint64_t direct_dft_width(const struct direct_dft *dft, enum direct_dft_form form)
@@ -77,4 +78,29 @@ double complex direct_dft_at(const struct direct_dft *dft, const void *array,
         }
     }
     return form == DIRECT_DFT_HALF ? creal(sum) : sum;
+}
+
+void direct_dct_prepare(struct direct_dft *dft)
+{
+    uint64_t period = 4 * dft->lengths[LAST];
+    dft->cosines = program_allocate(period, sizeof *dft->cosines);
+    for (uint64_t i = 0; i < period; i++)
+        dft->cosines[i] = cos(2 * M_PI * (double)i / (double)period);
+}
+
+/* Bin k and sample j meet at cosine k (2j + 1). */
+double direct_dct_at(const struct direct_dft *dft, const void *line, bool is_inverse,
+                     uint64_t point)
+{
+    uint64_t length = dft->lengths[LAST];
+    uint64_t turn = is_inverse ? 0 : point, step = 2 * point + is_inverse;
+    double sum = 0;
+    for (uint64_t i = 0; i < length; i++) {
+        double weight = is_inverse && i == 0 ? 1 : 2;
+        sum +=
+            weight * creal(direct_dft_sample(dft, line, DIRECT_DFT_REAL, i)) * dft->cosines[turn];
+        turn += step;
+        turn -= turn >= 4 * length ? 4 * length : 0;
+    }
+    return sum;
 }

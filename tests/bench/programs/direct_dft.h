@@ -18,6 +18,7 @@ struct direct_dft {
     uint64_t lengths[DIRECT_DFT_AXES];      /* 1 for the leading axes that are not needed */
     double complex *roots[DIRECT_DFT_AXES]; /* of unity */
     bool is_double;
+    double *cosines; /* of i pi / 2n for the last axis, once direct_dct_prepare() has run */
 };
 
 /* Prepare once `lengths` and `is_double` are set. Any threads may then share it. */
@@ -31,6 +32,11 @@ uint64_t direct_dft_width(const struct direct_dft *dft, enum direct_dft_form for
 double complex direct_dft_at(const struct direct_dft *dft, const void *array,
                              enum direct_dft_form form, int sign,
                              const uint64_t point[DIRECT_DFT_AXES]);
+
+/* The unscaled DCT-II of one real line at `point`, or with `is_inverse` its DCT-III. */
+void direct_dct_prepare(struct direct_dft *dft);
+double direct_dct_at(const struct direct_dft *dft, const void *line, bool is_inverse,
+                     uint64_t point);
 
 /* Sample `index` of an array. */
 double complex direct_dft_sample(const struct direct_dft *dft, const void *array,
