@@ -91,7 +91,8 @@ def pytest_make_collect_report(collector):
         if isinstance(collector, pytest.Module) and re.fullmatch(r"_\w+fft", library):
             for name in fftd.fft.__all__:
                 public = getattr(scipy.fft, name)
-                patch.setattr(f"scipy.fft.{library}.{name}", public, raising=False)
+                for module in (library, f"{library}.realtransforms"):
+                    patch.setattr(f"scipy.fft.{module}.{name}", public, raising=False)
         yield
 
 

@@ -11,8 +11,7 @@ import pytest
 import scipy
 
 SCIPY = Path(scipy.__file__).parent
-# Of SciPy's FFT library only test_basic.py: the rest tests private DCTs, which no backend sees.
-SUITES = ["fft/tests", "fft/_*fft/tests/test_basic.py", "signal/tests/test_spectral.py"]
+SUITES = ["fft/tests", "fft/_*fft/tests", "signal/tests/test_spectral.py"]
 # About four fifths of the fewest that any SciPy from 1.10 to 1.18 gives.
 FEWEST_TESTS = 480
 FEWEST_CALLS = 12000

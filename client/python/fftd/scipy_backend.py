@@ -1,6 +1,8 @@
 """Sends scipy.fft's transforms to the daemon: `scipy.fft.set_backend(fftd.scipy_backend)`."""
 
 import contextlib
+import functools
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -27,7 +29,7 @@ def __ua_function__(
     x = args[0] if args else kwargs.get("x")
     if method.__name__ in fft.__all__ and kwargs.get("plan") is None and not _is_foreign(x):
         samples = np.asarray(x)
-        if not is_long_double(samples.dtype):
+        if not is_long_double(samples.dtype) and not _differs_from_scipy(method, args, kwargs):
             options = {key: value for key, value in kwargs.items() if args or key != "x"}
             return getattr(fft, method.__name__)(samples, *args[1:], **options)
     return _hand_back(method, args, kwargs)
@@ -37,6 +39,25 @@ def _is_foreign(x: object) -> bool:
     if isinstance(x, np.ndarray | np.generic):
         return False
     return any(hasattr(type(x), protocol) for protocol in _ARRAY_PROTOCOLS)
+
+
+@functools.cache
+def _has_orthogonal_dst() -> bool:
+    """Older SciPys weigh a DST's first point, where the last would make it orthogonal."""
+    import scipy.fft
+
+    with scipy.fft.set_backend("scipy", only=True):
+        return bool(np.isclose(scipy.fft.dst([1.0, 1.0], norm="ortho")[0], np.sqrt(2)))
+
+
+def _differs_from_scipy(
+    method: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> bool:
+    if "dst" not in method.__name__ or _has_orthogonal_dst():
+        return False
+    given = inspect.signature(getattr(fft, method.__name__)).bind(*args, **kwargs).arguments
+    may_weigh = given.get("norm") == "ortho" or bool(given.get("orthogonalize"))
+    return may_weigh and given.get("type", 2) in (2, 3)
 
 
 def _hand_back(
