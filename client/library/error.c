@@ -21,7 +21,8 @@ SAME_CODE(TIMEOUT);
 SAME_CODE(FORKED);
 SAME_CODE(EXPIRED);
 SAME_CODE(DENIED);
-_Static_assert(FFTD_DENIED + 1 == FAULT_CODE_COUNT, "every code is public");
+SAME_CODE(ARRAY_LOST);
+_Static_assert(FFTD_ARRAY_LOST + 1 == FAULT_CODE_COUNT, "every code is public");
 
 static _Thread_local struct fault latest;
 

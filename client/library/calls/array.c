@@ -27,17 +27,16 @@ static const struct handle_kind array_kind = {
     .prepare = attach_samples,
 };
 
-static int measure(uint32_t dtype, uint32_t rank, const uint64_t *shape, uint64_t *bytes)
+int array_measure(uint32_t dtype, uint32_t rank, uint32_t most_rank, const uint64_t *shape,
+                  uint64_t *bytes)
 {
     struct fault *fault = error_latest();
     if (dtype < 1 || dtype >= DTYPE_COUNT)
         return fault_set(fault, FAULT_INVALID, "dtype: %u is outside 1 to %d", dtype,
                          DTYPE_COUNT - 1);
-    if (rank < 1 || rank > ARRAY_MAX_RANK)
-        return fault_set(fault, FAULT_INVALID, "rank: %u is outside 1 to %d", rank, ARRAY_MAX_RANK);
-    if (spec_array_bytes("shape", dtype, shape, rank, bytes, fault))
-        return fault->code;
-    return *bytes > 0 ? 0 : fault_set(fault, FAULT_INVALID, "shape: the array is empty");
+    if (rank < 1 || rank > most_rank)
+        return fault_set(fault, FAULT_INVALID, "rank: %u is outside 1 to %u", rank, most_rank);
+    return spec_array_bytes("shape", dtype, shape, rank, bytes, fault);
 }
 
 int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
@@ -49,8 +48,10 @@ int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const 
     if (!shape || !samples)
         return error_null(shape ? "samples" : "shape");
     uint64_t bytes = 0;
-    if (measure(dtype, rank, shape, &bytes))
+    if (array_measure(dtype, rank, ARRAY_MAX_RANK, shape, &bytes))
         return error_latest()->code;
+    if (bytes == 0)
+        return fault_set(error_latest(), FAULT_INVALID, "shape: the array is empty");
     fftd_array *made = malloc(sizeof *made + bytes);
     if (!made)
         return fault_no_memory(error_latest());
@@ -74,9 +75,7 @@ void fftd_array_destroy(fftd_array *array)
 
 static int check_owner(const fftd_array *array, const char *field, const fftd_client *client)
 {
-    if (array && array->client != client)
-        return fault_set(error_latest(), FAULT_INVALID, "%s: belongs to another client", field);
-    return 0;
+    return array ? client_check_owner(client, array->client, field) : 0;
 }
 
 int arrays_check(struct arrays arrays, const fftd_client *client)

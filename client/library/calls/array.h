@@ -22,6 +22,10 @@ struct arrays {
     fftd_array *filter, *window;
 };
 
+/* Checks the type and shape that a caller gave any kind of array. It needs no lock. */
+int array_measure(uint32_t dtype, uint32_t rank, uint32_t most_rank, const uint64_t *shape,
+                  uint64_t *bytes);
+
 /* Refuses an array of another client. It needs no lock. */
 int arrays_check(struct arrays arrays, const fftd_client *client);
 

@@ -17,6 +17,13 @@ int client_enter(fftd_client *client)
     return 0;
 }
 
+int client_check_owner(const fftd_client *client, const fftd_client *owner, const char *field)
+{
+    if (owner != client)
+        return fault_set(error_latest(), FAULT_INVALID, "%s: belongs to another client", field);
+    return 0;
+}
+
 void client_leave(fftd_client *client)
 {
     pool_send(&client->pool);
@@ -65,7 +72,8 @@ int client_create_handle(fftd_client *client, struct handle *handle)
         return code;
     code = handle_reserve_frees(handle);
     if (!code)
-        code = ask_for(handle, pool_pick(&client->pool));
+        code = ask_for(handle,
+                       (handle->kind->is_on_device ? pool_first_open : pool_pick)(&client->pool));
     if (code == FAULT_LIMIT)
         code = yield_and_ask_again(client, handle);
     if (code)

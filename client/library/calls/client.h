@@ -19,6 +19,8 @@ struct fftd_client {
     void *buffers;         /* a tsearch() tree, by address */
     LIST_HEAD(, buffer) unfinished_buffers;
     struct plan_cache plan_cache;
+    uint64_t arrays_destroyed,
+        arrays_freed; /* device arrays, which jobs may keep from being freed */
 };
 
 static inline fftd_client *client_of(struct pool *pool)
@@ -28,6 +30,9 @@ static inline fftd_client *client_of(struct pool *pool)
 
 /* Takes the lock, unless the client is NULL or inherited. */
 int client_enter(fftd_client *client);
+
+/* Refuses what another client made, naming `field`. It needs no lock. */
+int client_check_owner(const fftd_client *client, const fftd_client *owner, const char *field);
 
 /* Sends what it can, wakes whoever the call's changes concern and drops the lock. */
 void client_leave(fftd_client *client);

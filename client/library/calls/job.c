@@ -4,7 +4,6 @@
 
 #include "client/library/calls/buffer.h"
 #include "client/library/calls/client.h"
-#include "client/library/calls/plan.h"
 #include "client/library/calls/sized.h"
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
@@ -13,6 +12,8 @@
 
 /* More would keep the device waiting, and save little. */
 #define MAX_JOBS_HELD 16
+/* Nobody collects jobs that have no outcome, so only this bounds those that wait here. */
+#define MAX_JOBS_UNSENT 256
 #define MAX_DEADLINE_US (UINT64_C(1) << 50)
 
 static void write_place(struct writer *writer, const char *key, const struct place *place)
@@ -58,7 +59,17 @@ static bool names_plan(const struct job *job)
     return !job->spec || (plan && handle_is_present(plan, job->request.connection));
 }
 
-static void write_run(const struct request *request, struct writer *writer)
+void job_write_run_or_copy(const struct request *request, struct writer *writer)
+{
+    const struct job *job = (const struct job *)request;
+    if (job->deadline)
+        writer_u64(writer, "deadline_us", microseconds_left(job));
+    if (is_duplex(request))
+        writer_bool(writer, "duplex", true);
+    job_write(request, writer);
+}
+
+void job_write_run(const struct request *request, struct writer *writer)
 {
     const struct job *job = (const struct job *)request;
     if (names_plan(job))
@@ -67,12 +78,8 @@ static void write_run(const struct request *request, struct writer *writer)
         spec_encode(job->spec, writer);
     if (job->rows)
         writer_u64(writer, "rows", job->rows);
-    if (job->deadline)
-        writer_u64(writer, "deadline_us", microseconds_left(job));
-    if (is_duplex(request))
-        writer_bool(writer, "duplex", true);
     arrays_write(request, writer);
-    job_write(request, writer);
+    job_write_run_or_copy(request, writer);
 }
 
 /* A plain run leaves the entry's second cache line alone. */
@@ -114,7 +121,7 @@ static const struct request_kind job_kind = {
     .op = "run",
     .size = sizeof(struct job),
     .is_job = true,
-    .write = write_run,
+    .write = job_write_run,
     .write_entry = write_run_entry,
     .read = job_read,
 };
@@ -207,39 +214,64 @@ int job_check_order(uint64_t flags, uint64_t known, uint64_t priority)
     return 0;
 }
 
+int job_read_order(struct fftd_job *order, const struct fftd_job *theirs)
+{
+    if (sized_read(order, sizeof *order, theirs, "job") ||
+        job_check_order(order->flags, FFTD_TIMED | FFTD_NO_WAIT | FFTD_MORE | FFTD_NO_OUTCOME,
+                        order->priority))
+        return FAULT_INVALID;
+    /* Only an outcome tells the caller when its memory is its own again. */
+    if ((order->flags & FFTD_NO_OUTCOME) && !(order->device_input && order->device_output))
+        return fault_set(
+            error_latest(), FAULT_INVALID,
+            "flags: FFTD_NO_OUTCOME needs both the input and the output on the device");
+    return 0;
+}
+
+static void set_order(struct job *job, const struct fftd_job *order)
+{
+    job->rows = order->rows;
+    job->priority = order->priority;
+    job->request.is_urgent = order->priority == FFTD_PRIORITY_HIGH && !job->request.is_sequenced;
+    if (order->deadline_us)
+        job->deadline = clock_ns() + smaller(order->deadline_us, MAX_DEADLINE_US) * NS_PER_US;
+}
+
+static bool must_wait(const struct job *job, uint64_t flags)
+{
+    const struct connection *connection = job->request.connection;
+    return !(flags & (FFTD_NO_WAIT | FFTD_MORE)) ||
+           (job->has_no_outcome &&
+            connection->queues.jobs > connection->pacer.jobs + MAX_JOBS_UNSENT);
+}
+
 void job_submit(fftd_client *client, struct job *job, uint64_t flags, void *context, uint64_t *id)
 {
     job->timed = flags & FFTD_TIMED;
     job->outcome.context = context;
     job->submitted = true;
-    client->outcomes_due++;
+    job->has_no_outcome = flags & FFTD_NO_OUTCOME;
+    client->outcomes_due += !job->has_no_outcome;
     if (id)
         *id = job->request.id;
     job->request.may_share_write = flags & FFTD_MORE;
-    job->request.may_use_ring = !job->timed;
-    dispatch_queue(&job->request);
-    if (!(flags & (FFTD_NO_WAIT | FFTD_MORE)))
+    job->request.may_use_ring = !job->timed && !job->request.is_sequenced;
+    if (job->needs_no_daemon) {
+        request_enter(&job->request, REQUEST_QUEUED);
+        dispatch_end(&job->request);
+    } else {
+        dispatch_queue(&job->request);
+    }
+    if (must_wait(job, flags))
         loop_wait(&client->pool, is_sent, &job->request, CLOCK_NEVER);
-    dispatch_set_owner(&job->request, OWNER_ANY_WAIT);
+    dispatch_set_owner(&job->request, job->has_no_outcome ? OWNER_NOBODY : OWNER_ANY_WAIT);
 }
 
-static int submit(fftd_plan *plan, const struct spec *spec, const struct layout *layout,
-                  const struct fftd_job *order, uint64_t *id)
+int job_submit_and_leave(fftd_client *client, struct job *job, const struct fftd_job *order,
+                         uint64_t *id)
 {
-    fftd_client *client = plan->client;
-    struct arrays arrays = plan->arrays;
-    if (order->filter)
-        arrays.filter = (fftd_array *)order->filter;
-    if (client_enter(client))
-        return error_latest()->code;
-    struct job *job = job_create(client, spec, layout, arrays, order->input, order->output);
     if (job) {
-        dispatch_hold(&job->request, HELD_SUBJECT, &plan->handle);
-        job->rows = order->rows;
-        job->priority = order->priority;
-        job->request.is_urgent = order->priority == FFTD_PRIORITY_HIGH;
-        if (order->deadline_us)
-            job->deadline = clock_ns() + smaller(order->deadline_us, MAX_DEADLINE_US) * NS_PER_US;
+        set_order(job, order);
         job_submit(client, job, order->flags, order->context, id);
     }
     if (job && (order->flags & FFTD_MORE) && ++client->pool.jobs_held < MAX_JOBS_HELD)
@@ -247,22 +279,4 @@ static int submit(fftd_plan *plan, const struct spec *spec, const struct layout 
     else
         client_leave(client);
     return job ? 0 : error_latest()->code;
-}
-
-int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id)
-{
-    if (id)
-        *id = 0;
-    if (!plan)
-        return error_null("plan");
-    struct fftd_job order;
-    if (sized_read(&order, sizeof order, job, "job") ||
-        job_check_order(order.flags, FFTD_TIMED | FFTD_NO_WAIT | FFTD_MORE, order.priority))
-        return FAULT_INVALID;
-    if (!order.rows)
-        return submit(plan, &plan->spec, &plan->layout, &order, id);
-    struct spec spec = plan->spec;
-    struct layout layout;
-    int code = spec_set_rows(&spec, order.rows, &layout, error_latest());
-    return code ? code : submit(plan, &spec, &layout, &order, id);
 }

@@ -42,6 +42,10 @@ static struct job *await_one(fftd_client *client, uint64_t id, uint64_t deadline
     struct job *job = job_find(client, id);
     if (!job)
         return NULL;
+    if (job->has_no_outcome) {
+        fault_set(error_latest(), FAULT_INVALID, "id: job %" PRIu64 " has FFTD_NO_OUTCOME", id);
+        return NULL;
+    }
     if (job->request.owner == OWNER_CALL) {
         fault_set(error_latest(), FAULT_INVALID, "id: another thread waits for job %" PRIu64, id);
         return NULL;
@@ -96,36 +100,20 @@ int fftd_descriptor(fftd_client *client, int *descriptor)
     return code;
 }
 
-static void write_cancel(const struct request *request, struct writer *writer)
-{
-    writer_u64(writer, "job", request->target);
-}
-
-static const struct request_kind cancel_kind = {
-    .op = "cancel",
-    .size = sizeof(struct request),
-    .write = write_cancel,
-};
-
 static int cancel(struct request *job)
 {
     if (job->kind->is_sent_once)
         return fault_set(error_latest(), FAULT_INVALID, "id: a stream's piece cannot be cancelled");
     if (job->cancelled || job->state == REQUEST_FINISHED)
         return 0;
-    if (job->state == REQUEST_QUEUED) {
+    if (job->state == REQUEST_QUEUED && !job->is_sequenced) {
         fault_set(&job->fault, FAULT_CANCELLED, "cancelled before it was sent");
         dispatch_end(job);
         return 0;
     }
-    if (!sender_can_withdraw(&job->connection->sender, job)) {
-        struct request *request = request_create(job->connection, &cancel_kind);
-        if (!request)
-            return FAULT_NO_MEMORY;
-        request->target = job->id;
-        dispatch_set_owner(request, OWNER_NOBODY);
-        dispatch_queue(request);
-    }
+    if (job->state != REQUEST_QUEUED && !sender_can_withdraw(&job->connection->sender, job) &&
+        !request_post_cancel(job))
+        return FAULT_NO_MEMORY;
     job->cancelled = true;
     return 0;
 }

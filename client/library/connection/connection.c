@@ -80,6 +80,7 @@ void connection_hang_up(struct connection *connection)
     connection->sender.batch.size = connection->sender.batch_sent = 0;
     connection->receiver.samples_left = connection->receiver.held = 0;
     connection->features = 0;
+    connection->sequence = 0;
     TAILQ_INIT(&connection->queues.wrapped);
     staging_close(&connection->staging);
     ring_close(&connection->ring);

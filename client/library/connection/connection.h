@@ -28,7 +28,12 @@ enum connection_state {
 };
 
 /* What the daemon offers, of what the library can do without. */
-enum feature { FEATURE_RING = 1 << 0, FEATURE_WRAP = 1 << 1, FEATURE_DUPLEX = 1 << 2 };
+enum feature {
+    FEATURE_RING = 1 << 0,
+    FEATURE_WRAP = 1 << 1,
+    FEATURE_DUPLEX = 1 << 2,
+    FEATURE_DEVICE_ARRAYS = 1 << 3
+};
 
 /* What the connection waits for. */
 struct interest {
@@ -58,6 +63,7 @@ struct connection {
     uint64_t close_at;  /* during the handshake, or while closing */
     bool lacks_handles; /* that were made on another connection; no new request goes meanwhile */
     unsigned features;
+    uint64_t sequence; /* of the next job on device arrays */
     /* With a ring the socket is read only if the daemon says that it wrote, which a dead one does
      * not. So whoever has found it readable, or will not poll it, sets this. */
     bool must_read;

@@ -27,7 +27,8 @@ static unsigned read_features(const msgpack_object *list)
         enum feature feature;
     } known[] = { { "ring", FEATURE_RING },
                   { "wrap", FEATURE_WRAP },
-                  { "duplex", FEATURE_DUPLEX } };
+                  { "duplex", FEATURE_DUPLEX },
+                  { "device_arrays", FEATURE_DEVICE_ARRAYS } };
     unsigned features = 0;
     uint32_t count = list && list->type == MSGPACK_OBJECT_ARRAY ? list->via.array.size : 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -51,7 +52,7 @@ static void read_hello(struct request *request, const struct frame *frame)
     hello->features = read_features(frame_find(&frame->map, "features"));
     /* Only a token tells of TCP, over which no memory is shared whatever the peer says. */
     if (hello->token)
-        hello->features &= FEATURE_DUPLEX;
+        hello->features &= FEATURE_DUPLEX | FEATURE_DEVICE_ARRAYS;
 }
 
 static const struct request_kind hello_kind = {

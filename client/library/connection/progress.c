@@ -42,6 +42,8 @@ void progress_frame_sent(struct request *request, bool was_last)
     request_enter(request, REQUEST_SENT);
     if (request->answered)
         hand_back(request);
+    else if (request->cancelled && request->is_sequenced)
+        request->cancelled = request_post_cancel(request);
 }
 
 void progress_answered(struct request *request)

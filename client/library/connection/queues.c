@@ -63,17 +63,18 @@ static struct request *next_paced(const struct queues *queues)
     return TAILQ_FIRST(&lanes[lane]);
 }
 
-static struct request *first_begun(const struct request_list *list)
+static struct request *first_that_needs_no_restoring(const struct request_list *list)
 {
     struct request *request;
     TAILQ_FOREACH (request, list, link)
-        if (request->state == REQUEST_SENDING)
+        if (request->state == REQUEST_SENDING || request->kind->needs_no_handle)
             break;
     return request;
 }
 
 /* Until the connection is ready only its setup moves. While it lacks handles, requests that have
- * begun go on to their end, so that restoring can start with nothing in flight. */
+ * begun go on to their end, so that restoring can start with nothing in flight. A job that
+ * holds this up can still be cancelled. */
 struct request *queues_next(const struct connection *connection)
 {
     const struct request_list *lanes = connection->queues.lanes;
@@ -81,7 +82,7 @@ struct request *queues_next(const struct connection *connection)
     if (connection->state < CONNECTION_READY)
         return pacer->resume_at ? NULL : TAILQ_FIRST(&lanes[LANE_SETUP]);
     if (connection->lacks_handles)
-        return first_begun(&lanes[LANE_UNPACED]);
+        return first_that_needs_no_restoring(&lanes[LANE_UNPACED]);
     struct request *next = TAILQ_FIRST(&lanes[LANE_UNPACED]);
     if (next || pacer->resume_at || connection->state != CONNECTION_READY)
         return next;
@@ -91,15 +92,20 @@ struct request *queues_next(const struct connection *connection)
     return next;
 }
 
+static bool writes_shared_memory(const struct request *request)
+{
+    return request->held[HELD_OUTPUT] && request->output_place.buffer;
+}
+
 bool queues_write_shared_memory(const struct queues *queues)
 {
     const struct request *request;
     TAILQ_FOREACH (request, &queues->in_flight, link)
-        if (request->held[HELD_OUTPUT])
+        if (writes_shared_memory(request))
             return true;
     /* A job stands here between two frames of its input. */
     TAILQ_FOREACH (request, &queues->lanes[LANE_UNPACED], link)
-        if (request->held[HELD_OUTPUT])
+        if (writes_shared_memory(request))
             return true;
     return false;
 }

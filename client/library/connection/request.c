@@ -86,6 +86,28 @@ void request_post(struct request *request)
     request_enter(request, REQUEST_QUEUED);
 }
 
+static void write_cancel(const struct request *request, struct writer *writer)
+{
+    writer_u64(writer, "job", request->target);
+}
+
+static const struct request_kind cancel_kind = {
+    .op = "cancel",
+    .size = sizeof(struct request),
+    .needs_no_handle = true,
+    .write = write_cancel,
+};
+
+bool request_post_cancel(const struct request *job)
+{
+    struct request *request = request_create(job->connection, &cancel_kind);
+    if (request) {
+        request->target = job->id;
+        request_post(request);
+    }
+    return request;
+}
+
 void request_free(struct request *request)
 {
     queues_move(request, NULL);

@@ -27,6 +27,7 @@ struct request_kind {
     bool is_job;           /* counts against the pacer's limits */
     bool sends_descriptor; /* the request's `descriptor`, with its first frame */
     bool is_sent_once;     /* never to a second daemon */
+    bool needs_no_handle;  /* so it need not wait while they are restored */
     bool is_long_poll;     /* answered only in the end, with up to `output_bytes` of samples */
     /* Optional. It adds the op's own keys to the first frame. */
     void (*write)(const struct request *request, struct writer *writer);
@@ -59,7 +60,7 @@ enum request_owner {
 /* The roles in which a request refers to handles. */
 enum request_hold {
     HELD_SUBJECT, /* the handle that it creates, or a job's plan or stream */
-    HELD_INPUT,
+    HELD_INPUT,   /* these two are shared buffers or device arrays */
     HELD_OUTPUT,
     HELD_FILTER,
     HELD_WINDOW,
@@ -97,7 +98,9 @@ struct request {
 
     uint64_t target;                 /* the handle to free, or the job to cancel */
     struct handle *held[HELD_COUNT]; /* a reference to each, until it has finished */
-    int descriptor;                  /* borrowed from the HELD_SUBJECT handle */
+    struct handle **also_held;       /* the same; the list lies in the request's own block */
+    unsigned also_held_count;
+    int descriptor; /* borrowed from the HELD_SUBJECT handle */
 
     /* Samples in ordinary memory, which are sent inline or staged. */
     const char *input;
@@ -113,9 +116,13 @@ struct request {
     bool is_in_ring;      /* and is not yet answered */
     bool must_not_wrap;   /* a daemon had no device memory for that */
     bool is_urgent;       /* it passes the jobs that are queued here */
-    bool is_setup;        /* it makes a new connection ready */
-    bool was_busy;        /* a daemon had no room for it */
-    unsigned losses;      /* connections that ended while it was in flight */
+    /* A job on device arrays. The daemon runs no later one until it has had this one, so it is
+     * sent even if it is bound to fail, and it ends with its connection. */
+    bool is_sequenced;
+    bool is_unreadable; /* its input was, so it goes without, for the daemon to refuse */
+    bool is_setup;      /* it makes a new connection ready */
+    bool was_busy;      /* a daemon had no room for it */
+    unsigned losses;    /* connections that ended while it was in flight */
     bool cancelled;
     bool reply_begun, answered; /* a refusal can come while it is still being sent */
     struct fault fault;         /* last, since its message is not cleared */
@@ -147,6 +154,9 @@ struct request *request_create_free(struct connection *connection, uint64_t hand
 
 /* Queues a new request that holds no handle and that nobody waits for, on an open connection. */
 void request_post(struct request *request);
+
+/* Asks the daemon of an open connection to drop a job. False when out of memory. */
+bool request_post_cancel(const struct request *job);
 
 /* For one that has finished or was never queued, and that holds no handle. */
 void request_free(struct request *request);

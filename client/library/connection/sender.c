@@ -100,10 +100,16 @@ static bool describe_own_error(struct fault *fault)
     return true;
 }
 
-/* A request of which nothing has left fails alone. */
+/* A request of which nothing has left fails alone, unless the daemon must hear of it. */
 static int fail_to_send(struct connection *connection, struct request *request, struct fault *fault)
 {
-    if (request->state != REQUEST_QUEUED || !describe_own_error(&request->fault))
+    bool has_begun = request->state != REQUEST_QUEUED;
+    if (!has_begun && request->is_sequenced && errno == EFAULT && request->input_bytes > 0) {
+        request->is_unreadable = true;
+        request->input_bytes = 0;
+        return 0;
+    }
+    if (has_begun || request->is_sequenced || !describe_own_error(&request->fault))
         return fail_connection(fault);
     connection->on_done(request);
     return 0;

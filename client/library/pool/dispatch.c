@@ -16,16 +16,27 @@ static void release_held(struct request *request)
             handle_release(request->held[role]);
         request->held[role] = NULL;
     }
+    while (request->also_held_count > 0)
+        handle_release(request->also_held[--request->also_held_count]);
 }
 
-static int check_held(struct request *request)
+int dispatch_check_held(const struct request *request, struct fault *fault)
 {
-    for (int role = 0; role < HELD_COUNT; role++)
-        if (request->held[role] && request->held[role]->fault.code) {
-            request->fault = request->held[role]->fault;
-            return request->fault.code;
+    for (unsigned i = 0; i < HELD_COUNT + request->also_held_count; i++) {
+        const struct handle *handle =
+            i < HELD_COUNT ? request->held[i] : request->also_held[i - HELD_COUNT];
+        if (handle && handle->fault.code) {
+            *fault = handle->fault;
+            return fault->code;
         }
+    }
     return 0;
+}
+
+/* It leaves a sequenced job for the daemon to refuse. */
+static bool fails_for_handle(struct request *request)
+{
+    return !request->is_sequenced && dispatch_check_held(request, &request->fault);
 }
 
 void dispatch_destroy(struct request *request)
@@ -67,7 +78,7 @@ void dispatch_end(struct request *request)
 void dispatch_queue(struct request *request)
 {
     request_enter(request, REQUEST_QUEUED);
-    if (connection_check(request->connection, &request->fault) || check_held(request))
+    if (connection_check(request->connection, &request->fault) || fails_for_handle(request))
         dispatch_end(request);
 }
 
@@ -87,7 +98,7 @@ void dispatch_done(struct request *request)
         /* The daemon may still write its output, so it stays in flight until the connection ends.
          */
         connection_drain(connection, fault);
-    } else if (fault->code == FAULT_BUSY && !request->cancelled) {
+    } else if (fault->code == FAULT_BUSY && (!request->cancelled || request->is_sequenced)) {
         request->was_busy = true;
         dispatch_queue(request);
         pacer_pause(&connection->pacer);
@@ -103,7 +114,7 @@ static struct request *first_with_failed_handle(const struct queues *queues)
     struct request *request;
     for (int lane = 0; lane < LANE_COUNT; lane++)
         TAILQ_FOREACH (request, &queues->lanes[lane], link)
-            if (check_held(request))
+            if (fails_for_handle(request))
                 return request;
     return NULL;
 }

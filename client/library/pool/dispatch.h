@@ -10,10 +10,13 @@ struct pool;
 /* Takes a reference, which is dropped when the request finishes or is destroyed. */
 void dispatch_hold(struct request *request, enum request_hold role, struct handle *handle);
 
+/* Gives the fault of the first handle that it holds and that has failed. */
+int dispatch_check_held(const struct request *request, struct fault *fault);
+
 void dispatch_set_owner(struct request *request, enum request_owner owner);
 
 /* For a new request, or one that no daemon has any more. It ends at once if the connection is
- * closed for good, or a handle that it holds has failed. */
+ * closed for good, or if it is not sequenced and a handle that it holds has failed. */
 void dispatch_queue(struct request *request);
 /* The same for a step that makes the connection ready. Nobody owns it. */
 void dispatch_queue_setup(struct request *request, request_hook *on_finish);

@@ -85,12 +85,24 @@ void handle_destroy(struct handle *handle)
     handle->kind->destroy(handle);
 }
 
-void handles_forget(struct member *member)
+void handle_describe_loss(struct fault *fault, const struct fault *cause)
+{
+    fault_set(fault, FAULT_ARRAY_LOST, "the device arrays were lost, so make new ones: %s",
+              cause->message);
+}
+
+void handles_forget(struct member *member, const struct fault *cause)
 {
     struct handle *handle;
     TAILQ_FOREACH (handle, &member->pool->handles, link) {
         struct handle_copy *copy = handle_copy_at(handle, member);
-        if (copy->state == HANDLE_PRESENT)
+        if (copy->state != HANDLE_PRESENT)
+            continue;
+        if (handle->kind->is_on_device) {
+            copy->state = HANDLE_LOST;
+            handle_describe_loss(&handle->fault, cause);
+        } else {
             copy->state = handle->kind->is_dispensable ? HANDLE_NEW : HANDLE_MISSING;
+        }
     }
 }

@@ -1,7 +1,7 @@
-/* Something that the daemon keeps for a client: a plan, buffer, array or stream. It lives while its
- * maker, another handle or an unfinished request refers to it, since a job that was refused as busy
- * needs it again. A new connection gets each one back, under its old number, by its kind's `create`
- * request. */
+/* Something that the daemon keeps for a client: a plan, buffer, array, device array or stream. It
+ * lives while its maker, another handle or an unfinished request refers to it, since a job that was
+ * refused as busy needs it again. A new connection gets each but a device array back, under its old
+ * number, by its kind's `create` request. */
 #ifndef CLIENT_LIBRARY_POOL_HANDLE_H
 #define CLIENT_LIBRARY_POOL_HANDLE_H
 
@@ -14,6 +14,7 @@ struct handle_kind {
     struct request_kind create; /* its request holds the handle as HELD_SUBJECT */
     bool is_home_only;          /* it is not copied to the other connections */
     bool is_dispensable;        /* it is not restored after a loss */
+    bool is_on_device;          /* its home is pool_first_open(), and it is lost with that */
     bool is_pinned;             /* it counts against the quotas of shared memory */
     bool wants_ring;            /* its jobs can take the ring */
     void (*destroy)(struct handle *handle);
@@ -72,6 +73,9 @@ void handle_free_memory(struct handle *handle);
 void handle_destroy(struct handle *handle);
 
 /* The member's daemon has none of them any more. */
-void handles_forget(struct member *member);
+void handles_forget(struct member *member, const struct fault *cause);
+
+/* Sets what any use of a device array gives once its connection has ended for this cause. */
+void handle_describe_loss(struct fault *fault, const struct fault *cause);
 
 #endif

@@ -65,23 +65,45 @@ static void requeue_or_end(struct request *request, const struct fault *cause)
         dispatch_end(request);
 }
 
-/* The handles go first, so that no request that finishes asks the lost daemon to free one. */
-static void forget_daemon(struct member *member)
-{
-    handles_forget(member);
-    pacer_forget(&member->connection.pacer);
-}
-
 static void take_all(struct request_list *from, struct request_list *to)
 {
     while (!TAILQ_EMPTY(from))
         queues_move(TAILQ_FIRST(from), to);
 }
 
+static void take_sequenced(struct request_list *from, struct request_list *to)
+{
+    for (struct request *request = TAILQ_FIRST(from), *next; request; request = next) {
+        next = TAILQ_NEXT(request, link);
+        if (request->is_sequenced)
+            queues_move(request, to);
+    }
+}
+
+static void end_sequenced(struct queues *queues, const struct fault *cause)
+{
+    struct request_list lost = TAILQ_HEAD_INITIALIZER(lost);
+    take_sequenced(&queues->in_flight, &lost);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        take_sequenced(&queues->lanes[lane], &lost);
+    for (struct request *request; (request = TAILQ_FIRST(&lost));) {
+        handle_describe_loss(&request->fault, cause);
+        dispatch_end(request);
+    }
+}
+
+/* The handles go first, so that no request that finishes asks the lost daemon to free one. */
+static void forget_daemon(struct member *member, const struct fault *cause)
+{
+    handles_forget(member, cause);
+    pacer_forget(&member->connection.pacer);
+    end_sequenced(&member->connection.queues, cause);
+}
+
 void loss_requeue(struct member *member, const struct fault *cause)
 {
     struct queues *queues = &member->connection.queues;
-    forget_daemon(member);
+    forget_daemon(member, cause);
     /* A request that is between two frames of its input stands in one of these lanes. */
     struct request_list affected = TAILQ_HEAD_INITIALIZER(affected);
     take_all(&queues->in_flight, &affected);
@@ -103,7 +125,7 @@ static void fail_list(struct request_list *list, const struct fault *cause)
 void loss_fail_all(struct member *member, const struct fault *cause)
 {
     struct queues *queues = &member->connection.queues;
-    forget_daemon(member);
+    forget_daemon(member, cause);
     fail_list(&queues->in_flight, cause);
     fail_list(&queues->long_polls, cause);
     for (int lane = 0; lane < LANE_COUNT; lane++)
