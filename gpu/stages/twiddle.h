@@ -130,7 +130,7 @@ STAGE_FUNCTION element twiddle_factor(struct twiddle_term term)
     double sine, cosine;
     sincos(M_PI * (double)term.half_turns, &sine, &cosine);
 #endif
-    return element_times(element_of((real)cosine, (real)sine), term.weight);
+    return element_of((real)(cosine * term.weight), (real)(sine * term.weight));
 }
 
 STAGE_FUNCTION struct twiddle_pair twiddle_pair_of(const struct stage *stage, int axis, uint32_t i)

@@ -22,6 +22,12 @@ EXCLUSIONS = {
     "TestSTFT::test_roundtrip_scaling": (
         "wants the rounding noise in the empty bins of fft and rfft to agree to 7 digits"
     ),
+    r"real_transforms.py::test_dst4_definition_ortho\[.*float32": (
+        "wants an error of under 1.5e-6 in single-precision values near 24, which are 1.9e-6 apart"
+    ),
+    r"real_transforms.py::test_definition\[.*-3-float32": (
+        "wants a single-precision DST-III within 1e-7 of its greatest value, about one rounding"
+    ),
 }
 
 calls = Counter()

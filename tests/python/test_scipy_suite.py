@@ -13,8 +13,8 @@ import scipy
 SCIPY = Path(scipy.__file__).parent
 SUITES = ["fft/tests", "fft/_*fft/tests", "signal/tests/test_spectral.py"]
 # About four fifths of the fewest that any SciPy from 1.10 to 1.18 gives.
-FEWEST_TESTS = 480
-FEWEST_CALLS = 12000
+FEWEST_TESTS = 3800
+FEWEST_CALLS = 21000
 
 
 def worker_count():
