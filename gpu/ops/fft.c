@@ -27,8 +27,8 @@ uint64_t fft_work(const struct chain *chain)
 {
     const uint64_t *size = chain->input.fft_size;
     uint64_t bytes = larger(chain->input.fft_bytes, chain->output.fft_bytes), factor = 1;
-    if (chain_find_op(chain, &pretwiddle_op))
-        bytes = larger(fft_array_bytes(&chain->fft, false), fft_array_bytes(&chain->fft, true));
+    /* A DCT's or DST's FFT may be complex or extended, and so larger than either side. */
+    bytes = larger(bytes, fft_array_bytes(&chain->fft, false));
     for (uint32_t i = 0; i < chain->fft.rank; i++)
         if (rough_part(chain->fft.length[i], LARGEST_RADIX) > 1)
             factor = BLUESTEIN_FACTOR;

@@ -70,7 +70,7 @@ STAGE_FUNCTION struct twiddle_term twiddle_before(const struct stage *stage, uin
     if (type == 1 && is_sine) {
         bool is_zero = i == 0 || i == n + 1;
         term.point = is_zero ? 0 : i <= n ? i - 1 : 2 * n + 1 - i;
-        term.weight = is_zero ? 0 : i <= n ? 1 : -1;
+        term.weight = (real)(is_zero ? 0 : i <= n ? 1 : -1);
     } else if (type == 1) {
         term.point = i < n ? i : 2 * (n - 1) - i;
         term.weight = twiddle_edge(stage, i == 0 || i == n - 1);
