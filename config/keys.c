@@ -103,6 +103,10 @@ const struct key keys[] = {
     KEY("max_plans", count, limit[RESOURCE_PLANS], "65536", "Plan handles in all", .least = 1),
     KEY("max_plans_per_user", count, user_limit[RESOURCE_PLANS], "16384",
         "Plan handles of one user", .least = 1),
+    KEY("max_device_bytes", size, limit[RESOURCE_DEVICE_BYTES], "auto",
+        "Device arrays in all; auto is half of each worker's memory_budget", .least = 1),
+    KEY("max_device_bytes_per_user", size, user_limit[RESOURCE_DEVICE_BYTES], "auto",
+        "Device arrays of one user; auto is half of max_device_bytes", .least = 1),
 };
 const size_t key_count = COUNT_OF(keys);
 static_assert(COUNT_OF(keys) <= KEYS_CAPACITY, "raise KEYS_CAPACITY");

@@ -21,6 +21,7 @@ enum resource {
     RESOURCE_PINNED_BYTES, /* max_pinned_bytes */
     RESOURCE_INLINE_BYTES, /* max_inline_bytes */
     RESOURCE_PLANS,        /* max_plans */
+    RESOURCE_DEVICE_BYTES, /* max_device_bytes; 0 is auto */
     RESOURCE_COUNT
 };
 

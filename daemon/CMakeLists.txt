@@ -8,7 +8,9 @@ add_library(sessions STATIC
     session/handle.c session/lease.c session/placement.c
     session/latency.c session/peer.c session/plan.c session/planning.c session/push.c
     session/request.c session/run.c session/service.c session/session.c session/stream.c
-    session/task.c session/watch.c)
+    session/task.c session/watch.c
+    session/device_array.c session/device_run.c session/device_work.c session/ordered_job.c
+    session/steps.c)
 target_link_libraries(sessions PUBLIC config gpu)
 
 add_executable(fftd
@@ -19,6 +21,6 @@ add_executable(fftd
     report/http.c report/metrics.c report/monitor.c
     wire/connection.c wire/decode.c wire/frames.c wire/gate.c wire/inbox.c wire/outbox.c
     wire/reply.c wire/ring_lease.c wire/rings.c wire/roster.c wire/status.c wire/tokens.c
-    wire/wire.c)
+    wire/decode_device.c wire/wire.c)
 target_link_libraries(fftd PRIVATE sessions PkgConfig::DAEMON_NEEDS)
 install(TARGETS fftd COMPONENT daemon)

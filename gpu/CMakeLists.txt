@@ -5,16 +5,17 @@ add_library(gpu STATIC
     module.c ${PROJECT_SOURCE_DIR}/protocol/common/turn.c
     chain/chain.c chain/cost.c chain/cut.c chain/demands.c chain/extent.c chain/route.c
     chain/window.c
-    engine/devices.c engine/prepared.c engine/probe_report.c engine/reservation.c engine/stats.c
-    engine/submission.c engine/warming.c
-    ops/fft.c ops/launch.c ops/load.c ops/lower.c ops/mean.c ops/multiply.c ops/presum.c
-    ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/twiddle.c ops/values.c ops/views.c
+    engine/broadcast.c engine/device_arrays.c engine/devices.c engine/prepared.c
+    engine/probe_report.c engine/reservation.c engine/stats.c engine/submission.c engine/warming.c
+    ops/fft.c ops/gather.c ops/launch.c ops/load.c ops/lower.c ops/mean.c ops/multiply.c
+    ops/passes.c ops/presum.c ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/twiddle.c
+    ops/values.c ops/views.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/backlog.c queue/gate.c queue/scheduler.c
     worker/building.c worker/compute.c worker/fuse.c worker/fused_lane.c worker/lane.c
     worker/merge.c worker/pipeline.c worker/recorder.c worker/room.c worker/sources.c
-    worker/spool_cache.c worker/table_cache.c worker/target.c worker/transfer.c worker/worker.c)
+    worker/block_cache.c worker/table_cache.c worker/target.c worker/transfer.c worker/worker.c)
 target_compile_definitions(gpu PRIVATE FFTD_BIN_TO_MODULES="${FFTD_BIN_TO_LIB}/fftd")
 target_include_directories(gpu SYSTEM PUBLIC ${BSD_TREE_HEADERS})
 target_link_libraries(gpu PUBLIC protocol Threads::Threads ${CMAKE_DL_LIBS} m)

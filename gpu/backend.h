@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "gpu/stages/bandwidth.h"
+#include "gpu/stages/evaluation.h"
 #include "gpu/stages/move.h"
 #include "gpu/stages/program.h"
 #include "protocol/fault.h"
@@ -115,6 +116,8 @@ struct backend {
     void (*move)(struct device *device, enum queue queue, const struct moves *moves);
     void (*zero)(struct device *device, enum queue queue, void *memory, uint64_t bytes);
     void (*stage)(struct device *device, enum queue queue, const struct stage *stage);
+    void (*gather)(struct device *device, enum queue queue, const struct gather *gather);
+    void (*evaluate)(struct device *device, enum queue queue, const struct evaluation *evaluation);
     /* NULL for a backend on which a launch costs nothing, whose most_programs is 0. */
     void (*run_programs)(struct device *device, enum queue queue, const struct programs *programs);
     void (*bandwidth_test)(struct device *device, enum queue queue,

@@ -6,14 +6,17 @@
 #include <stdio.h>
 
 #include "protocol/cursor.h"
+#include "protocol/terms.h"
+#include "protocol/view.h"
 
 #define ENGINE_CLIENT_BYTES 256
 
 struct engine;
-struct resident;   /* a filter or a window, of which devices keep copies */
-struct sequence;   /* jobs that run on one worker, in the order of their submission */
-struct share;      /* a user or a session: what the devices' time is shared among */
-struct submission; /* holds one job at a time */
+struct device_memory; /* of a device array */
+struct resident;      /* a filter or a window, of which devices keep copies */
+struct sequence;      /* jobs that run on one worker, in the order of their submission */
+struct share;         /* a user or a session: what the devices' time is shared among */
+struct submission;    /* holds one job at a time */
 
 /* ---- Starting and stopping ---- */
 
@@ -61,6 +64,19 @@ struct resident *resident_create(char *samples, uint64_t bytes);
 /* Once no job has it. The devices then drop their copies. Accepts NULL. */
 void resident_destroy(struct engine *engine, struct resident *resident);
 
+/* The most that device arrays can hold in all, and the worker that has least of them. */
+uint64_t engine_array_room(const struct engine *engine);
+unsigned engine_roomiest_worker(const struct engine *engine);
+
+/* What an array of so many bytes takes of a device. */
+uint64_t device_memory_bytes_for(uint64_t bytes);
+/* NULL on failure. No other job may use it before that of engine_prepare_clearing() has succeeded.
+ * All its jobs must be bound to the worker, and the later ones in one sequence. */
+struct device_memory *device_memory_create(struct engine *engine, unsigned worker, uint64_t bytes,
+                                           struct fault *fault);
+/* Once no job has it. Accepts NULL. */
+void device_memory_destroy(struct engine *engine, struct device_memory *memory);
+
 /* ---- Preparing ---- */
 
 /* A spec that was compiled and cut into chunks, for jobs to share. The rest of it is private. */
@@ -82,6 +98,37 @@ struct prepared *engine_prepare_piece(const struct engine *engine, const struct 
                                       uint64_t count, const struct advance *advance,
                                       struct fault *fault);
 
+/* Without `memory`, the operand is on the host or there is none. The view is within its array. */
+struct device_view {
+    struct device_memory *memory;
+    struct view view;
+};
+
+struct device_views {
+    struct device_view input, output, filter;
+};
+
+struct expression_order {
+    const struct expression *expression;
+    struct device_view arrays[EXPRESSION_MOST_OPERANDS], output; /* those that it reads */
+    uint32_t reduce, axis_count;
+    int32_t axes[SPEC_MAX_RANK];
+};
+
+/* The same for jobs on device arrays, which must outlast them. The layout that each gives counts
+ * only the bytes on the host, and a job's order needs only those operands. The views of a spec or
+ * a copy must have the right dtypes and shapes. */
+struct prepared *engine_prepare_on_device(const struct engine *engine, const struct spec *spec,
+                                          const struct layout *layout,
+                                          const struct device_views *views, struct fault *fault);
+struct prepared *engine_prepare_copy(const struct engine *engine, const struct device_views *views,
+                                     struct fault *fault);
+struct prepared *engine_prepare_clearing(const struct engine *engine, struct device_memory *memory,
+                                         struct fault *fault);
+struct prepared *engine_prepare_expression(const struct engine *engine,
+                                           const struct expression_order *order,
+                                           struct fault *fault);
+
 /* For a piece that is not yet submitted: it then ends in its turn, having done nothing. */
 void prepared_make_empty(struct prepared *piece);
 
@@ -98,6 +145,9 @@ struct submission *submission_create(void);
 void share_destroy(struct share *share);
 void sequence_destroy(struct sequence *sequence);
 void submission_destroy(struct submission *submission);
+
+/* Before its first job. */
+void sequence_bind(struct sequence *sequence, unsigned worker);
 
 /* Names a share's client in engine_oldest_wait(). */
 void share_set_client(struct engine *engine, struct share *share, const char *client);

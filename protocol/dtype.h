@@ -45,4 +45,10 @@ uint32_t dtype_bytes(uint32_t dtype);
 /* The floating-point type with these properties. */
 uint32_t dtype_of(bool is_complex, bool is_double);
 
+/* Whether results can have it. */
+static inline bool dtype_is_computed(uint32_t dtype)
+{
+    return dtype == dtype_of(dtype_is_complex(dtype), dtype_is_double(dtype));
+}
+
 #endif

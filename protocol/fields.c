@@ -38,6 +38,16 @@ static int read_axis(const struct field *field, const msgpack_object *value, int
     return 0;
 }
 
+static int read_stride(const struct field *field, const msgpack_object *value, int64_t *target,
+                       struct fault *fault)
+{
+    if (value->type != MSGPACK_OBJECT_NEGATIVE_INTEGER &&
+        (value->type != MSGPACK_OBJECT_POSITIVE_INTEGER || value->via.u64 > INT64_MAX))
+        return wrong_type(field, "a list of signed 64-bit integers", fault);
+    *target = value->via.i64;
+    return 0;
+}
+
 static int read_real(const struct field *field, const msgpack_object *value, double *target,
                      struct fault *fault)
 {
@@ -88,6 +98,8 @@ static int read_list(const struct field *field, const msgpack_object *value, cha
     for (uint32_t i = 0; i < list.size; i++) {
         int code = field->type == FIELD_AXES
                        ? read_axis(field, &list.ptr[i], (int32_t *)entries + i, fault)
+                   : field->type == FIELD_STRIDES
+                       ? read_stride(field, &list.ptr[i], (int64_t *)entries + i, fault)
                        : read_unsigned(field, &list.ptr[i], (uint64_t *)entries + i, fault);
         if (code)
             return code;
@@ -109,6 +121,7 @@ static int read_value(const struct field *field, const msgpack_object *value, ch
         return read_name(field, value, member, fault);
     case FIELD_SIZES:
     case FIELD_AXES:
+    case FIELD_STRIDES:
         return read_list(field, value, target, fault);
     case FIELD_BOOL:
         if (value->type != MSGPACK_OBJECT_BOOLEAN)
@@ -120,9 +133,10 @@ static int read_value(const struct field *field, const msgpack_object *value, ch
             return wrong_type(field, "a string", fault);
         *(msgpack_object_str *)member = value->via.str;
         break;
+    case FIELD_LIST:
     case FIELD_MAP:
-        if (value->type != MSGPACK_OBJECT_MAP)
-            return wrong_type(field, "a map", fault);
+        if (value->type != (field->type == FIELD_MAP ? MSGPACK_OBJECT_MAP : MSGPACK_OBJECT_ARRAY))
+            return wrong_type(field, field->type == FIELD_MAP ? "a map" : "a list", fault);
         *(const msgpack_object **)member = value;
         break;
     }

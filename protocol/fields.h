@@ -9,14 +9,16 @@
 #include "protocol/writer.h"
 
 enum field_type {
-    FIELD_U64,   /* uint64_t */
-    FIELD_REAL,  /* double */
-    FIELD_BOOL,  /* bool */
-    FIELD_NAME,  /* uint32_t: an index into `names` */
-    FIELD_TEXT,  /* msgpack_object_str */
-    FIELD_SIZES, /* uint64_t[capacity], with a uint32_t count */
-    FIELD_AXES,  /* int32_t[capacity], with a uint32_t count */
-    FIELD_MAP,   /* const msgpack_object * */
+    FIELD_U64,     /* uint64_t */
+    FIELD_REAL,    /* double */
+    FIELD_BOOL,    /* bool */
+    FIELD_NAME,    /* uint32_t: an index into `names` */
+    FIELD_TEXT,    /* msgpack_object_str */
+    FIELD_SIZES,   /* uint64_t[capacity], with a uint32_t count */
+    FIELD_AXES,    /* int32_t[capacity], with a uint32_t count */
+    FIELD_STRIDES, /* int64_t[capacity], with a uint32_t count; only read */
+    FIELD_LIST,    /* const msgpack_object *, an array of any length */
+    FIELD_MAP,     /* const msgpack_object * */
 };
 
 #define FIELD_KEY_BYTES 24

@@ -115,10 +115,16 @@ const msgpack_object *frame_find(const msgpack_object *map, const char *key)
     return NULL;
 }
 
-uint64_t frame_find_u64(const msgpack_object *map, const char *key)
+const uint64_t *frame_find_number(const msgpack_object *map, const char *key)
 {
     const msgpack_object *value = frame_find(map, key);
-    return value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ? value->via.u64 : 0;
+    return value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ? &value->via.u64 : NULL;
+}
+
+uint64_t frame_find_u64(const msgpack_object *map, const char *key)
+{
+    const uint64_t *number = frame_find_number(map, key);
+    return number ? *number : 0;
 }
 
 static msgpack_object_str find_text(const msgpack_object *map, const char *key)

@@ -32,6 +32,9 @@ int frame_decode(const void *bytes, size_t length, msgpack_zone *zone, struct fr
 /* The first value of `key`; NULL if it has none or `map` is NULL or no map. */
 const msgpack_object *frame_find(const msgpack_object *map, const char *key);
 
+/* The same, and NULL too unless the value is an unsigned integer. */
+const uint64_t *frame_find_number(const msgpack_object *map, const char *key);
+
 /* For replies: the unsigned value of `key`, or 0. */
 uint64_t frame_find_u64(const msgpack_object *map, const char *key);
 

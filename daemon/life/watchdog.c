@@ -28,6 +28,7 @@ static _Noreturn void stop_for_hang(struct server *server, const struct engine_w
     struct fault fault;
     FILE *stream = wait->has_origin ? fmemopen(spec, sizeof spec - 1, "w") : NULL;
     if (stream) {
+        fputs(wait->origin.spec.transform ? "" : "a pass over ", stream);
         spec_print(&wait->origin.spec, stream);
         fclose(stream);
         log_line(LOG_LEVEL_ERROR, "the %s that hangs is from %s: %s", work,

@@ -10,6 +10,7 @@ const char *const resource_names[RESOURCE_COUNT] = {
     [RESOURCE_CONNECTIONS] = "connections",   [RESOURCE_JOBS] = "jobs",
     [RESOURCE_BUFFERS] = "buffers",           [RESOURCE_PINNED_BYTES] = "pinned_bytes",
     [RESOURCE_INLINE_BYTES] = "inline_bytes", [RESOURCE_PLANS] = "plans",
+    [RESOURCE_DEVICE_BYTES] = "device_bytes",
 };
 
 #define NOT_AWAITED (-1)
@@ -30,9 +31,16 @@ static struct holdings *holdings_of(const struct account *account, enum scope sc
     return scope == SCOPE_USER ? &account->user->holdings : &account->ledger->all;
 }
 
-static uint64_t limit_of(const struct ledger *ledger, enum resource resource, enum scope scope)
+uint64_t ledger_limit(const struct ledger *ledger, enum resource resource, enum scope scope)
 {
-    return (scope == SCOPE_USER ? ledger->settings->user_limit : ledger->settings->limit)[resource];
+    const struct settings *settings = ledger->settings;
+    uint64_t limit = (scope == SCOPE_USER ? settings->user_limit : settings->limit)[resource];
+    if (limit || resource != RESOURCE_DEVICE_BYTES)
+        return limit;
+    uint64_t for_all = settings->limit[resource];
+    if (!for_all)
+        for_all = engine_array_room(ledger->engine);
+    return scope == SCOPE_USER ? for_all / 2 : for_all;
 }
 
 void ledger_init(struct ledger *ledger, const struct settings *settings, struct engine *engine)
@@ -119,7 +127,8 @@ void account_renew_claims(struct account *account)
 
 uint64_t ledger_user_limit(const struct ledger *ledger, enum resource resource)
 {
-    return smaller(limit_of(ledger, resource, SCOPE_USER), limit_of(ledger, resource, SCOPE_ALL));
+    return smaller(ledger_limit(ledger, resource, SCOPE_USER),
+                   ledger_limit(ledger, resource, SCOPE_ALL));
 }
 
 /* Nearly always there are none, and then the waitlist has nothing to do. */
@@ -132,7 +141,8 @@ static bool has_room(struct account *account, enum resource resource, uint64_t a
                      enum scope scope)
 {
     struct holdings *holdings = holdings_of(account, scope);
-    uint64_t used = holdings->used[resource], limit = limit_of(account->ledger, resource, scope);
+    uint64_t used = holdings->used[resource],
+             limit = ledger_limit(account->ledger, resource, scope);
     int index = awaited_index(resource);
     if (!has_claims(holdings, index))
         return amount <= excess(limit, used);
@@ -145,7 +155,7 @@ bool account_has_plenty(const struct account *account, enum resource resource, u
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         const struct holdings *holdings = holdings_of(account, scope);
         if (has_claims(holdings, awaited_index(resource)) ||
-            holdings->used[resource] + amount > limit_of(account->ledger, resource, scope) / 2)
+            holdings->used[resource] + amount > ledger_limit(account->ledger, resource, scope) / 2)
             return false;
     }
     return true;
@@ -159,7 +169,7 @@ static int refuse(struct account *account, enum resource resource, uint64_t amou
     int index = awaited_index(resource), code = FAULT_LIMIT;
     if (amount > least_limit) {
         code = FAULT_TOO_LARGE;
-        scope = limit_of(ledger, resource, SCOPE_USER) == least_limit ? SCOPE_USER : SCOPE_ALL;
+        scope = ledger_limit(ledger, resource, SCOPE_USER) == least_limit ? SCOPE_USER : SCOPE_ALL;
     } else if (index != NOT_AWAITED) {
         code = FAULT_BUSY;
         struct claim *claims = account->claims[index];
@@ -173,7 +183,7 @@ static int refuse(struct account *account, enum resource resource, uint64_t amou
                              amount);
     }
     uint64_t used = holdings_of(account, scope)->used[resource];
-    uint64_t limit = limit_of(ledger, resource, scope);
+    uint64_t limit = ledger_limit(ledger, resource, scope);
     return fault_set(
         fault, code, "%s is %" PRIu64 ", with %" PRIu64 " in use and %" PRIu64 " more asked for%s",
         settings_limit_key(resource, scope == SCOPE_USER), limit, used, amount,

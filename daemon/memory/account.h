@@ -66,6 +66,8 @@ bool account_has_plenty(const struct account *account, enum resource resource, u
 /* Keeps the places of a connection that is still sending what was refused. */
 void account_renew_claims(struct account *account);
 
+/* A setting, with any "auto" worked out. */
+uint64_t ledger_limit(const struct ledger *ledger, enum resource resource, enum scope scope);
 /* The most that one user can hold. */
 uint64_t ledger_user_limit(const struct ledger *ledger, enum resource resource);
 

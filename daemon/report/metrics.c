@@ -94,8 +94,11 @@ static void add_daemon(FILE *stream, const struct service *service)
                     service->tally.errors[code]);
     add_resources(stream, (struct family){ "resource_usage", "What all clients hold." },
                   service->ledger.all.used);
+    uint64_t limits[RESOURCE_COUNT];
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        limits[resource] = ledger_limit(&service->ledger, resource, SCOPE_ALL);
     add_resources(stream, (struct family){ "resource_limit", "What all clients may hold." },
-                  service->settings->limit);
+                  limits);
     add_single(stream, (struct family){ "staging_bytes", "The daemon's own pinned memory." },
                service->staging.bytes);
 }

@@ -41,8 +41,14 @@ static const struct task_kind upload_kind = { .start = on_received, .abort = abo
 static int make_room(struct array *array, const struct request *request, struct fault *fault)
 {
     uint64_t bytes;
-    if (spec_array_bytes("shape", array->dtype, array->shape, array->rank, &bytes, fault) ||
-        task_check_samples(bytes, request->bytes, request->more, fault) ||
+    if (array->rank > COUNT_OF(array->shape))
+        return fault_set(fault, FAULT_INVALID, "shape: has %u entries; it takes 1 to %zu",
+                         array->rank, COUNT_OF(array->shape));
+    if (spec_array_bytes("shape", array->dtype, array->shape, array->rank, &bytes, fault))
+        return fault->code;
+    if (bytes == 0)
+        return fault_set(fault, FAULT_INVALID, "shape: takes integers of 1 or more");
+    if (task_check_samples(bytes, request->bytes, request->more, fault) ||
         staging_take(&request->session->service->staging, array->account, RESOURCE_PINNED_BYTES,
                      bytes, &array->block, fault))
         return fault->code;
@@ -133,7 +139,8 @@ int arrays_open(struct arrays *arrays, const struct request *request, const stru
                                    dtype_of(false, dtype_is_double(spec->dtype)),
                                    window_rank,
                                    taken };
-    if (find(request, &filter, &arrays->filter, fault))
+    bool is_on_device = request->views && request->views->filter.is_given;
+    if (!is_on_device && find(request, &filter, &arrays->filter, fault))
         return fault->code;
     return find(request, &window, &arrays->window, fault);
 }

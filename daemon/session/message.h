@@ -20,6 +20,9 @@ enum op {
     OP_RING,
     OP_WAKE,
     OP_ADVANCE,
+    OP_DEVICE_ARRAY,
+    OP_COPY,
+    OP_STEPS,
     OP_COUNT
 };
 
@@ -30,6 +33,42 @@ struct place {
     uint64_t wrap; /* not 0: the array passes through a window of so many bytes */
 };
 
+/* A view's rank is 0 for the whole array, and its dtype is not set. */
+struct view_request {
+    bool is_given;
+    uint32_t stride_count;
+    uint64_t array;
+    struct view view;
+};
+
+struct view_requests {
+    struct view_request input, output, filter;
+};
+
+/* A scalar, unless it has a view. */
+struct operand_request {
+    struct view_request view;
+    uint32_t dtype;
+    struct scalar value;
+};
+
+struct expression_request {
+    const char *text;
+    size_t length;
+    uint32_t operand_count, reduce, axis_count;
+    int32_t axes[SPEC_MAX_RANK];
+    struct operand_request operands[EXPRESSION_MOST_OPERANDS];
+};
+
+struct step_request;
+
+/* Steps are too large to decode all at once. */
+struct step_list {
+    uint32_t count;
+    const void *list;
+    int (*read)(const void *list, uint32_t index, struct step_request *step, struct fault *fault);
+};
+
 /* Valid only during its operation's call. */
 struct request {
     struct session *session;
@@ -37,11 +76,13 @@ struct request {
     uint32_t op;
     const struct spec *spec; /* not yet resolved; or NULL */
     struct place input, output;
-    bool has_plan, has_rows, has_filter, has_window;
-    uint64_t plan, rows, filter, window;
+    const struct view_requests *views; /* NULL if it names no device array */
+    struct step_list steps;
+    bool has_plan, has_rows, has_filter, has_window, has_sequence;
+    uint64_t plan, rows, filter, window, repeats;
     uint64_t handle, job, stream, sequence, count, lost, first, deadline_us, written, taken;
     uint32_t priority, dtype, rank;
-    uint64_t shape[SPEC_MAX_AXES + 1];
+    uint64_t shape[SPEC_MAX_RANK];
     bool timing, flush, duplex;
     bool is_brief; /* its success is told by the id alone */
 
@@ -50,6 +91,14 @@ struct request {
     int descriptor; /* or -1; an operation that keeps it sets that */
 
     struct task *receiver; /* set by an operation that takes samples */
+};
+
+/* A transform is described as its own `run` would be. Without a spec it is an expression. */
+struct step_request {
+    struct request request;
+    struct view_requests views;
+    struct spec spec;
+    struct expression_request expression;
 };
 
 /* Returns 0 once it has replied or opened a task that will; otherwise the caller sends the fault.

@@ -42,29 +42,43 @@ static struct prepared *with_rows(struct plan_handle *plan, const struct request
     return plan->resized ? prepared_hold(plan->resized) : NULL;
 }
 
-static struct prepared *of_spec(const struct request *request, struct fault *fault)
+/* Gives NULL for a request that has a spec instead. */
+static int find_plan(const struct request *request, struct plan_handle **plan, struct fault *fault)
 {
-    struct spec spec = *request->spec;
-    struct layout layout;
-    if (spec_resolve(&spec, &layout, fault) ||
-        (request->has_rows && spec_set_rows(&spec, request->rows, &layout, fault)))
-        return NULL;
-    return engine_prepare(request->session->service->engine, &spec, &layout, fault);
+    *plan = NULL;
+    if ((request->spec != NULL) == request->has_plan)
+        return fault_set(fault, FAULT_INVALID, "spec, plan: the request takes one of the two");
+    if (request->spec)
+        return 0;
+    struct handle *handle = handle_find(request->session, &plan_kind, "plan", request->plan, fault);
+    *plan = handle ? plan_at(handle) : NULL;
+    return handle ? 0 : fault->code;
+}
+
+int plan_spec_of(const struct request *request, struct spec *spec, struct layout *layout,
+                 struct fault *fault)
+{
+    struct plan_handle *plan;
+    if (find_plan(request, &plan, fault))
+        return fault->code;
+    *spec = plan ? plan->prepared->spec : *request->spec;
+    if (spec_resolve(spec, layout, fault))
+        return fault->code;
+    return request->has_rows ? spec_set_rows(spec, request->rows, layout, fault) : 0;
 }
 
 struct prepared *plan_of(const struct request *request, struct fault *fault)
 {
-    if ((request->spec != NULL) == request->has_plan) {
-        fault_set(fault, FAULT_INVALID, "spec, plan: the request takes one of the two");
+    struct plan_handle *plan;
+    struct spec spec;
+    struct layout layout;
+    if (find_plan(request, &plan, fault))
         return NULL;
-    }
-    if (request->spec)
-        return of_spec(request, fault);
-    struct handle *handle = handle_find(request->session, &plan_kind, "plan", request->plan, fault);
-    if (!handle)
+    if (plan)
+        return request->has_rows ? with_rows(plan, request, fault) : prepared_hold(plan->prepared);
+    if (plan_spec_of(request, &spec, &layout, fault))
         return NULL;
-    return request->has_rows ? with_rows(plan_at(handle), request, fault)
-                             : prepared_hold(plan_at(handle)->prepared);
+    return engine_prepare(request->session->service->engine, &spec, &layout, fault);
 }
 
 int plan_serve(struct request *request, struct fault *fault)

@@ -9,13 +9,16 @@ struct planning {
     struct job_sink sink;
     struct submission *submission;
     struct handle *handle;
+    struct prepared *own; /* or NULL */
     struct reply reply;
 };
 
 static void free_planning(struct planning *planning)
 {
-    if (planning)
-        submission_destroy(planning->submission);
+    if (!planning)
+        return;
+    submission_destroy(planning->submission);
+    prepared_release(planning->own);
     free(planning);
 }
 
@@ -46,8 +49,9 @@ static void on_news(struct job_sink *sink, const struct job_news *news)
     finish(CONTAINER_OF(sink, struct planning, sink), news->fault);
 }
 
-int planning_start(const struct request *request, struct handle *handle,
-                   const struct prepared *prepared, const struct reply *reply, struct fault *fault)
+/* NULL on failure. */
+static struct planning *open_planning(const struct request *request, struct handle *handle,
+                                      struct job_order *order, struct fault *fault)
 {
     struct session *session = request->session;
     struct planning *planning = calloc(1, sizeof *planning);
@@ -59,16 +63,40 @@ int planning_start(const struct request *request, struct handle *handle,
         task_open(&planning->task, &planning_kind, session, request->id, fault)) {
         free_planning(planning);
         handle_free(session, handle);
-        return fault->code;
+        return NULL;
     }
     planning->sink.on_news = on_news;
     planning->handle = handle;
+    planning->reply.id = request->id;
+    order->sink = &planning->sink;
+    order->share = session->account->share;
+    return planning;
+}
+
+int planning_start(const struct request *request, struct handle *handle,
+                   const struct prepared *prepared, const struct reply *reply, struct fault *fault)
+{
+    struct job_order order = { .prepared = prepared };
+    struct planning *planning = open_planning(request, handle, &order, fault);
+    if (!planning)
+        return fault->code;
     planning->reply = *reply;
     planning->reply.id = request->id;
-    struct job_order order = { .prepared = prepared,
-                               .sink = &planning->sink,
-                               .share = session->account->share };
-    if (engine_warm(session->service->engine, planning->submission, &order, 0, fault))
+    if (engine_warm(request->session->service->engine, planning->submission, &order, 0, fault))
         finish(planning, fault);
+    return 0;
+}
+
+int planning_run(const struct request *request, struct handle *handle, struct prepared *prepared,
+                 unsigned worker, struct fault *fault)
+{
+    struct job_order order = { .prepared = prepared, .is_bound = true, .worker = worker };
+    struct planning *planning = open_planning(request, handle, &order, fault);
+    if (!planning) {
+        prepared_release(prepared);
+        return fault->code;
+    }
+    planning->own = prepared;
+    engine_submit(request->session->service->engine, planning->submission, &order);
     return 0;
 }

@@ -1,7 +1,10 @@
 #include "daemon/session/request.h"
 
+#include "daemon/session/device_array.h"
+#include "daemon/session/device_run.h"
 #include "daemon/session/plan.h"
 #include "daemon/session/push.h"
+#include "daemon/session/steps.h"
 #include "daemon/session/stream.h"
 #include "daemon/session/watch.h"
 
@@ -17,27 +20,39 @@ static int serve_cancel(struct request *request, struct fault *fault)
     return 0;
 }
 
+static int serve_run(struct request *request, struct fault *fault)
+{
+    return (request->views ? device_run_serve : run_serve)(request, fault);
+}
+
 static const struct {
     operation *serve;
     bool is_new_work;
 } operations[OP_COUNT] = {
-    [OP_RUN] = { run_serve, true },           [OP_BUFFER] = { buffer_serve, true },
-    [OP_PLAN] = { plan_serve, true },         [OP_CANCEL] = { serve_cancel, false },
-    [OP_FREE] = { handle_serve_free, false }, [OP_ARRAY] = { array_serve, true },
-    [OP_STREAM] = { stream_serve, true },     [OP_PUSH] = { push_serve, true },
-    [OP_WATCH] = { watch_serve, true },       [OP_ADVANCE] = { run_serve_advance, false },
+    [OP_RUN] = { serve_run, true },
+    [OP_BUFFER] = { buffer_serve, true },
+    [OP_PLAN] = { plan_serve, true },
+    [OP_CANCEL] = { serve_cancel, false },
+    [OP_FREE] = { handle_serve_free, false },
+    [OP_ARRAY] = { array_serve, true },
+    [OP_STREAM] = { stream_serve, true },
+    [OP_PUSH] = { push_serve, true },
+    [OP_WATCH] = { watch_serve, true },
+    [OP_ADVANCE] = { run_serve_advance, false },
+    [OP_DEVICE_ARRAY] = { device_array_serve, true },
+    [OP_COPY] = { device_run_serve, true },
+    [OP_STEPS] = { steps_serve, true },
 };
 
-bool request_serve(struct request *request)
+int request_serve(struct request *request, struct fault *fault)
 {
     struct session *session = request->session;
-    struct fault fault;
     if (operations[request->op].is_new_work && session->service->phase >= PHASE_DRAINING)
-        fault_set(&fault, FAULT_STOPPING, "the daemon is stopping");
-    else if (!operations[request->op].serve(request, &fault))
-        return true;
-    session_refuse(session, &request->id, &fault);
+        fault_set(fault, FAULT_STOPPING, "the daemon is stopping");
+    else if (!operations[request->op].serve(request, fault))
+        return 0;
+    session_refuse(session, &request->id, fault);
     if (request->op == OP_PUSH)
-        push_refused(session, request->stream, request->sequence, &fault);
-    return false;
+        push_refused(session, request->stream, request->sequence, fault);
+    return fault->code;
 }

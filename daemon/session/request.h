@@ -5,8 +5,8 @@
 #include "daemon/session/session.h"
 
 /* For all but `hello`, `status`, `ring` and `wake`, which are the transport's own. The id must not
- * be in flight. The request gets its reply now or later; false if that was a refusal. With a
+ * be in flight. The request gets its reply now or later. It fails if that was a refusal. With a
  * `receiver`, the transport puts the samples where that says, and then calls task_received(). */
-bool request_serve(struct request *request);
+int request_serve(struct request *request, struct fault *fault);
 
 #endif

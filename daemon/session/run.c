@@ -85,29 +85,16 @@ static void send_result(struct run *run, uint64_t ready, bool more)
     session_reply(run->task.session, &reply);
 }
 
-static void count_success(struct session *session, const struct job_news *news)
-{
-    struct service *service = session->service;
-    service->tally.completed++;
-    session->jobs_done++;
-    if (news->worker >= 0)
-        latency_add(&service->latencies[news->worker], service->collected_at,
-                    excess(service->collected_at, news->submitted_at));
-}
-
 void run_finish(struct run *run)
 {
     struct session *session = run->task.session;
-    if (run->fault.code) {
-        session->service->tally.failed++;
+    session_count_job(session, run->fault.code ? NULL : &run->news);
+    if (run->fault.code)
         session_refuse(session, &run->task.id, &run->fault);
-    } else {
-        count_success(session, &run->news);
-        if (run->is_brief)
-            session_complete(session, run->task.id);
-        else
-            send_result(run, run->prepared->layout.output_bytes, false);
-    }
+    else if (run->is_brief)
+        session_complete(session, run->task.id);
+    else
+        send_result(run, run->prepared->layout.output_bytes, false);
     task_close(&run->task);
     account_dismiss(session->account, RESOURCE_JOBS, 1, run->ticket);
     run_destroy(session->service, run);
@@ -390,7 +377,7 @@ static void submit_lone(struct run *run)
     run_pass_input(run, run->flow.arrived);
 }
 
-static void describe(const struct run *run, struct reply *reply)
+void run_describe_layout(const struct run *run, struct reply *reply)
 {
     reply->layout = &run->prepared->layout;
 }
@@ -399,10 +386,12 @@ static const struct run_kind lone_kind = { .bytes = sizeof(struct run),
                                            .pool = RUN_POOL_JOBS,
                                            .ready = submit_lone,
                                            .ended = run_finish,
-                                           .describe = describe };
+                                           .describe = run_describe_layout };
 
 int run_serve(struct request *request, struct fault *fault)
 {
+    if (request->has_sequence)
+        return fault_set(fault, FAULT_INVALID, "sequence: is only for a job on device arrays");
     struct run *run = run_create(request->session->service, &lone_kind);
     if (!run)
         return fault_no_memory(fault);

@@ -19,15 +19,15 @@
 
 struct run;
 
-/* Where a stream's piece differs from a job by itself. */
+/* Where a stream's piece, or a job on device arrays, differs from a job by itself. */
 struct run_kind {
     size_t bytes; /* of the struct that starts with the run */
     enum run_pool pool;
     /* Its memory is pinned, and its samples have come, or more of a gated job's. run_submit() is
      * to follow once, and run_pass_input() each time. */
     void (*ready)(struct run *run);
-    /* It has its outcome, in `fault`. run_finish() is to follow, and at once unless it was
-     * submitted. */
+    /* It has its outcome, in `fault`. run_finish() is to follow, and at once if it is still
+     * receiving. */
     void (*ended)(struct run *run);
     void (*describe)(const struct run *run, struct reply *reply); /* in the first reply */
 };
@@ -76,6 +76,9 @@ void run_submit(struct run *run);
 
 /* Lets the engine use so many bytes of a submitted job's input. The job may end. */
 void run_pass_input(struct run *run, uint64_t bytes);
+
+/* The `describe` of a kind whose reply has its result's dtype and shape. */
+void run_describe_layout(const struct run *run, struct reply *reply);
 
 /* Replies, and frees it. */
 void run_finish(struct run *run);

@@ -13,7 +13,7 @@ struct tally {
 };
 
 /* Finished runs that are kept for reuse, apart by their size. */
-enum run_pool { RUN_POOL_JOBS, RUN_POOL_PIECES, RUN_POOLS };
+enum run_pool { RUN_POOL_JOBS, RUN_POOL_PIECES, RUN_POOL_ORDERED, RUN_POOLS };
 
 struct spare_runs {
     struct run *first;

@@ -1,6 +1,7 @@
 #include "daemon/session/session.h"
 
 #include "daemon/base/log.h"
+#include "protocol/common/sizes.h"
 #include "protocol/common/text.h"
 
 int session_open(struct session *session, struct service *service,
@@ -22,6 +23,7 @@ int session_open(struct session *session, struct service *service,
 void session_close(struct session *session)
 {
     id_table_release(&session->tasks.by_id);
+    sequence_destroy(session->ordering.sequence);
     if (session->account)
         account_close(session->account);
 }
@@ -54,6 +56,20 @@ void session_refuse(struct session *session, const uint64_t *id, const struct fa
                 peer_describe(&session->peer).text, fault_name(fault->code), fault->message);
     session->service->tally.errors[fault->code]++;
     session->transport->refuse(session, id, fault);
+}
+
+void session_count_job(struct session *session, const struct job_news *news)
+{
+    struct service *service = session->service;
+    if (!news) {
+        service->tally.failed++;
+        return;
+    }
+    service->tally.completed++;
+    session->jobs_done++;
+    if (news->worker >= 0)
+        latency_add(&service->latencies[news->worker], service->collected_at,
+                    excess(service->collected_at, news->submitted_at));
 }
 
 void session_wake(struct session *session)

@@ -4,6 +4,7 @@
 
 #include "daemon/session/credit.h"
 #include "daemon/session/message.h"
+#include "daemon/session/ordering.h"
 #include "daemon/session/peer.h"
 #include "daemon/session/service.h"
 #include "daemon/session/task.h"
@@ -31,6 +32,7 @@ struct session {
 
     struct credit credit;
     struct tasks tasks;
+    struct ordering ordering;
     struct id_table handles, inodes;
     uint64_t jobs_done;
     bool is_ending; /* it takes no requests and gives no replies */
@@ -49,6 +51,8 @@ void session_reply(struct session *session, const struct reply *reply);
 void session_complete(struct session *session, uint64_t id);
 /* Logs and counts the fault too. */
 void session_refuse(struct session *session, const uint64_t *id, const struct fault *fault);
+/* Counts a job that has ended. `news` is NULL if it failed. */
+void session_count_job(struct session *session, const struct job_news *news);
 void session_wake(struct session *session);
 
 #endif

@@ -39,6 +39,11 @@ enum request_key {
     KEY_DUPLEX,
     KEY_WRITTEN,
     KEY_TAKEN,
+    KEY_DEVICE_INPUT,
+    KEY_DEVICE_OUTPUT,
+    KEY_DEVICE_FILTER,
+    KEY_STEPS,
+    KEY_REPEATS,
 };
 
 static const char *const op_names[OP_COUNT] = {
@@ -46,7 +51,8 @@ static const char *const op_names[OP_COUNT] = {
     [OP_BUFFER] = "buffer", [OP_PLAN] = "plan",       [OP_CANCEL] = "cancel",
     [OP_FREE] = "free",     [OP_ARRAY] = "array",     [OP_STREAM] = "stream",
     [OP_PUSH] = "push",     [OP_WATCH] = "watch",     [OP_RING] = "ring",
-    [OP_WAKE] = "wake",     [OP_ADVANCE] = "advance",
+    [OP_WAKE] = "wake",     [OP_ADVANCE] = "advance", [OP_DEVICE_ARRAY] = "device_array",
+    [OP_COPY] = "copy",     [OP_STEPS] = "steps",
 };
 
 static const char *const priority_names[PRIORITY_COUNT] = { "normal", "high", "low" };
@@ -59,6 +65,12 @@ static const char *const priority_names[PRIORITY_COUNT] = { "normal", "high", "l
 #define OWN_FIELD(member, kind)                                                                    \
     {                                                                                              \
         .key = #member, .type = (kind), .offset = offsetof(struct decoded, member)                 \
+    }
+
+#define VIEW_FIELD(member)                                                                         \
+    {                                                                                              \
+        .key = "device_" #member, .type = FIELD_MAP,                                               \
+        .offset = offsetof(struct decoded, view_maps.member)                                       \
     }
 
 static const struct field fields[] = {
@@ -110,14 +122,22 @@ static const struct field fields[] = {
                     .type = FIELD_SIZES,
                     .offset = offsetof(struct decoded, request.shape),
                     .count_offset = offsetof(struct decoded, request.rank),
-                    .capacity = SPEC_MAX_AXES + 1,
-                    .least = 1 },
+                    .capacity = SPEC_MAX_RANK },
+    [KEY_DEVICE_INPUT] = VIEW_FIELD(input),
+    [KEY_DEVICE_OUTPUT] = VIEW_FIELD(output),
+    [KEY_DEVICE_FILTER] = VIEW_FIELD(filter),
+    [KEY_STEPS] = OWN_FIELD(steps, FIELD_LIST),
+    [KEY_REPEATS] = { .key = "repeats",
+                      .type = FIELD_U64,
+                      .offset = offsetof(struct decoded, request.repeats),
+                      .least = 1 },
 };
 static const struct field_table table = { fields, COUNT_OF(fields) };
 
 #define KEY(name) FIELD_BIT(KEY_##name)
 #define JOB_KEYS (KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING) | KEY(PRIORITY))
 #define ARRAY_KEYS (KEY(FILTER) | KEY(WINDOW))
+#define DEVICE_KEYS (KEY(DEVICE_INPUT) | KEY(DEVICE_OUTPUT))
 #define SHARED_KEYS (KEY(OP) | KEY(BYTES) | KEY(MORE))
 
 static const struct {
@@ -126,7 +146,8 @@ static const struct {
     bool is_notice; /* it has no id, and gets no reply */
 } operations[OP_COUNT] = {
     [OP_RUN] = { .optional = KEY(SPEC) | KEY(PLAN) | KEY(ROWS) | KEY(DEADLINE_US) | KEY(DUPLEX) |
-                             JOB_KEYS | ARRAY_KEYS,
+                             JOB_KEYS | ARRAY_KEYS | DEVICE_KEYS | KEY(DEVICE_FILTER) |
+                             KEY(SEQUENCE),
                  .takes_samples = true },
     [OP_HELLO] = { .optional = KEY(NAME) | KEY(PROTOCOL) | KEY(TOKEN) },
     [OP_BUFFER] = { .required = KEY(HANDLE) },
@@ -138,6 +159,12 @@ static const struct {
     [OP_PUSH] = { .required = KEY(STREAM) | KEY(SEQUENCE),
                   .optional = KEY(COUNT) | KEY(LOST) | KEY(FLUSH) | JOB_KEYS,
                   .takes_samples = true },
+    [OP_DEVICE_ARRAY] = { .required = KEY(HANDLE) | KEY(DTYPE) | KEY(SHAPE) },
+    [OP_COPY] = { .required = KEY(SEQUENCE),
+                  .optional = KEY(DEADLINE_US) | KEY(DUPLEX) | JOB_KEYS | DEVICE_KEYS,
+                  .takes_samples = true },
+    [OP_STEPS] = { .required = KEY(SEQUENCE) | KEY(STEPS),
+                   .optional = KEY(REPEATS) | KEY(PRIORITY) },
     [OP_WATCH] = { .required = KEY(STREAM) },
     [OP_WAKE] = { .is_notice = true },
     [OP_ADVANCE] = { .required = KEY(JOB),
@@ -189,6 +216,14 @@ int decode_request(const struct frame *frame, struct decoded *decoded, struct fa
         read_place("input", decoded->input, &request->input, fault) ||
         read_place("output", decoded->output, &request->output, fault))
         return fault->code;
+    if (decoded->steps && decode_steps(decoded->steps, &request->steps, fault))
+        return fault->code;
+    if (present & (DEVICE_KEYS | KEY(DEVICE_FILTER))) {
+        request->views = &decoded->views;
+        if (decode_views(&decoded->view_maps, &decoded->views, fault))
+            return fault->code;
+    }
+    request->has_sequence = present & KEY(SEQUENCE);
     request->spec = decoded->spec ? &decoded->spec_storage : NULL;
     request->has_plan = present & KEY(PLAN);
     request->has_rows = present & KEY(ROWS);

@@ -2,17 +2,19 @@
 #ifndef DAEMON_WIRE_DECODE_H
 #define DAEMON_WIRE_DECODE_H
 
-#include "daemon/session/message.h"
-#include "protocol/frame.h"
+#include "daemon/wire/decode_device.h"
 #include "protocol/ring.h"
 
 /* It points into itself and into the frame. */
 struct decoded {
     struct request request;
-    const msgpack_object *input, *output, *spec;
+    const msgpack_object *input, *output, *spec, *steps;
+    struct view_maps view_maps;
     msgpack_object_str name, token; /* of a hello; `ptr` is NULL if they are not given */
     uint64_t protocol;
-    struct spec spec_storage; /* last, since most requests leave it untouched */
+    /* These are last, since most requests leave them untouched. */
+    struct spec spec_storage;
+    struct view_requests views;
 };
 
 /* FAULT_INVALID, naming the key, unless it is a well-formed request. Leaves the request's session

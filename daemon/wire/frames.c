@@ -78,24 +78,18 @@ static struct task *continue_task(struct task *task, const struct frame *frame)
     return NULL;
 }
 
-static const uint64_t *find_number(const struct frame *frame, const char *key)
-{
-    const msgpack_object *value = frame_find(&frame->map, key);
-    return value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ? &value->via.u64 : NULL;
-}
-
 static void refuse_malformed(struct session *session, const struct frame *frame,
                              const struct fault *fault)
 {
-    const uint64_t *stream = find_number(frame, "stream"),
-                   *sequence = find_number(frame, "sequence");
+    const uint64_t *stream = frame_find_number(&frame->map, "stream"),
+                   *sequence = frame_find_number(&frame->map, "sequence");
     session_refuse(session, frame->has_id ? &frame->id : NULL, fault);
     if (stream && decode_has_op(frame, OP_PUSH))
         push_refused(session, *stream, sequence ? *sequence : UINT64_MAX, fault);
 }
 
-/* False if it was refused. */
-static bool serve(struct connection *connection, struct decoded *decoded)
+/* Returns the code of its refusal, or 0. */
+static int serve(struct connection *connection, struct decoded *decoded, struct fault *fault)
 {
     if (decoded->request.op == OP_HELLO)
         status_answer_hello(connection, decoded);
@@ -106,8 +100,8 @@ static bool serve(struct connection *connection, struct decoded *decoded)
     else if (decoded->request.op == OP_WAKE)
         ring_serve_wake(connection);
     else
-        return request_serve(&decoded->request);
-    return true;
+        return request_serve(&decoded->request, fault);
+    return 0;
 }
 
 /* Even a request that is refused uses up its descriptor, or the next would get the wrong one. */
@@ -133,7 +127,10 @@ static struct task *start_request(struct connection *connection, const struct fr
     request->receiver = NULL;
     if (is_malformed)
         refuse_malformed(request->session, frame, &fault);
-    bool is_refused = is_malformed || !serve(connection, &decoded);
+    bool is_refused = is_malformed || serve(connection, &decoded, &fault);
+    if (is_refused && (decode_has_op(frame, OP_RUN) || decode_has_op(frame, OP_COPY) ||
+                       decode_has_op(frame, OP_STEPS)))
+        decode_refused_job(request->session, frame, &fault);
     if (is_refused && frame->has_id && frame->more && !id_is_taken)
         ignore(connection, frame->id);
     if (request->receiver)

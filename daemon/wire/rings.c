@@ -112,7 +112,7 @@ static void serve_entry(struct session *session, const struct ring_entry *entry)
         return;
     }
     request.session = session;
-    if (request_serve(&request))
+    if (!request_serve(&request, &fault))
         task_received(request.receiver);
 }
 

@@ -34,6 +34,7 @@ void status_answer_hello(struct connection *connection, const struct decoded *he
     writer_text(writer, NULL, "duplex");
     writer_text(writer, NULL, "arrays");
     writer_text(writer, NULL, "streams");
+    writer_text(writer, NULL, "device_arrays");
     writer_end(writer);
     writer_begin_map(writer, "limits");
     writer_u64(writer, "jobs", ledger_user_limit(ledger, RESOURCE_JOBS));
@@ -169,10 +170,12 @@ static void add_clients(struct writer *writer, const struct connection *asker)
 
 static void add_limits(struct writer *writer, const struct service *service)
 {
-    uint64_t user_limits[RESOURCE_COUNT];
-    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+    uint64_t limits[RESOURCE_COUNT], user_limits[RESOURCE_COUNT];
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
+        limits[resource] = ledger_limit(&service->ledger, resource, SCOPE_ALL);
         user_limits[resource] = ledger_user_limit(&service->ledger, resource);
-    add_resources(writer, "limits", service->settings->limit);
+    }
+    add_resources(writer, "limits", limits);
     add_resources(writer, "user_limits", user_limits);
 }
 

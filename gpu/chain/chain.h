@@ -46,7 +46,13 @@ struct chain_side {
     uint64_t fft_bytes; /* of one transform */
     bool needs_stage;   /* the FFT cannot use the client's array as it is */
     bool is_reordered;  /* the stage does not go through the client's array in order */
+    bool is_on_device;  /* it is a device array, so nothing of it crosses the link */
 };
+
+static inline uint64_t side_plane_bytes(const struct chain_side *side)
+{
+    return side->bands * side->length * side->unit_bytes;
+}
 
 struct chain_filter {
     uint64_t templates; /* 0: there is none */

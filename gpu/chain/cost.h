@@ -12,10 +12,12 @@
 /* The most that a part of this size costs, wherever in the job it lies. */
 uint64_t cost_of_part(const struct chain *chain, struct part size);
 
-/* What one more step adds to a part that has all channels and templates, and the share of that
- * which is copying. */
+/* What one more step adds to a part that has all channels and templates: to its cost, and to the
+ * larger of its two sides. */
 uint64_t cost_of_step(const struct chain *chain);
-uint64_t cost_of_step_copies(const struct chain *chain);
+uint64_t cost_step_bytes(const struct chain *chain);
+
+uint64_t cost_of_plane_copies(const struct chain *chain);
 
 /* Whether parts of so many steps pass a row's partial results on through host memory. */
 bool cost_shares_rows(const struct chain *chain, uint64_t steps);

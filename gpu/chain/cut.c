@@ -25,8 +25,7 @@ static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rule
 {
     uint64_t channels = chain->channels;
     uint64_t step_bytes = saturated_product(channels, chain_footprint(chain));
-    uint64_t most =
-        rules->budget / SLOTS_PER_BUDGET / larger(cost_of_step_copies(chain), step_bytes);
+    uint64_t most = rules->budget / SLOTS_PER_BUDGET / larger(cost_step_bytes(chain), step_bytes);
     uint64_t wanted = saturated_product(chunk_bytes(rules), channels) / cost_of_step(chain);
     uint64_t steps = power_of_two_below(smaller(wanted, most * channels)) / channels;
     uint64_t least = chain->rows.are_grouped ? LEAST_REDUCED_STEPS : 1;
@@ -43,11 +42,10 @@ static uint64_t planes_per_chunk(const struct chain *chain, const struct cut_rul
 {
     if (chain->is_stream)
         return 1;
-    const struct chain_side *input = &chain->input, *output = &chain->output;
-    uint64_t plane_bytes = larger(input->bands * input->length * input->unit_bytes,
-                                  output->bands * output->length * output->unit_bytes);
-    uint64_t fitting = rules->budget / SLOTS_PER_BUDGET;
-    uint64_t most = smaller(chunk_bytes(rules), fitting) / larger(plane_bytes, 1);
+    uint64_t plane_bytes =
+        larger(side_plane_bytes(&chain->input), side_plane_bytes(&chain->output));
+    uint64_t most = smaller(chunk_bytes(rules) / larger(cost_of_plane_copies(chain), 1),
+                            rules->budget / SLOTS_PER_BUDGET / larger(plane_bytes, 1));
     return larger(smaller(smaller(steps / chain->steps, chain->planes), most), 1);
 }
 
@@ -217,7 +215,7 @@ uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, str
 uint64_t cut_span(const struct chain *chain, const struct cut *cut, const struct chain_side *side)
 {
     if (!cut_keeps_steps_whole(chain, cut) || side->bands > 1)
-        return cut->size.planes * side->bands * side->length * side->unit_bytes;
+        return cut->size.planes * side_plane_bytes(side);
     struct extent extent = extent_at_most(chain, side, cut->size);
     return extent_bytes(&extent);
 }

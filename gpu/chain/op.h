@@ -60,6 +60,7 @@ struct chain_op {
         struct stage_twiddle twiddle;
         struct stage_multiply multiply;
         uint32_t reduce;
+        const struct evaluation *evaluation;
         struct stage_store store;
     };
 };

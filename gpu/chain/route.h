@@ -9,8 +9,9 @@
 struct route {
     /* Each operand is used where it lies, or else copied through the slot. */
     bool input_is_direct, output_is_direct;
-    bool is_merged;     /* it is a batch of jobs, which kernels copy from and to host memory */
-    bool loads, stores; /* else the FFT uses the client's array, and that op is left out */
+    bool gathers, scatters; /* that copy is by a kernel, from or to a device array */
+    bool is_merged;         /* it is a batch of jobs, which kernels copy from and to host memory */
+    bool loads, stores;     /* else the FFT uses the client's array, and that op is left out */
     uint64_t slot_input, slot_output;
     /* The scratch memory, which a lane's chunks share: each op's array, then the folds' partial
      * results. The plan's work area follows it. */
@@ -40,12 +41,12 @@ struct route route_copied(const struct chain *chain, const struct cut *cut);
 
 static inline bool route_uploads(const struct route *route)
 {
-    return !route->input_is_direct && !route->is_merged;
+    return !route->input_is_direct && !route->gathers && !route->is_merged;
 }
 
 static inline bool route_downloads(const struct route *route)
 {
-    return !route->output_is_direct && !route->is_merged;
+    return !route->output_is_direct && !route->scatters && !route->is_merged;
 }
 
 uint64_t route_slot_bytes(const struct route *route);

@@ -119,6 +119,16 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
     cpu_stage(stage);
 }
 
+static void run_gather(struct device *device, enum queue queue, const struct gather *gather)
+{
+    cpu_gather(gather);
+}
+
+static void run_evaluation(struct device *device, enum queue queue, const struct evaluation *pass)
+{
+    cpu_evaluate(pass);
+}
+
 static void run_bandwidth_test(struct device *device, enum queue queue,
                                const struct bandwidth_test *test)
 {
@@ -183,6 +193,8 @@ const struct backend fftd_backend = {
     .move = move,
     .zero = zero,
     .stage = run_stage,
+    .gather = run_gather,
+    .evaluate = run_evaluation,
     .bandwidth_test = run_bandwidth_test,
     .fft_run = fft_run,
     .event_record = event_record,

@@ -50,3 +50,20 @@ void cpu_stage(const struct stage *stage)
 {
     (stage->is_double ? cpu_stage_double : cpu_stage_single)(stage);
 }
+
+static void gather_range(const void *context, uint64_t begin, uint64_t end)
+{
+    const struct gather gather = *(const struct gather *)context;
+    for (uint64_t i = begin; i < end; i++)
+        gather_element(&gather, i);
+}
+
+void cpu_gather(const struct gather *gather)
+{
+    team_run(gather_range, gather, gather->count, gather->count * gather->element_bytes);
+}
+
+void cpu_evaluate(const struct evaluation *evaluation)
+{
+    (evaluation->expression.has_double ? cpu_evaluate_double : cpu_evaluate_single)(evaluation);
+}

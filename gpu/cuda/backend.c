@@ -2,6 +2,7 @@
  * since nothing can be done about it and a lost device shows at its next event. */
 #include "gpu/cuda/bandwidth.h"
 #include "gpu/cuda/device.h"
+#include "gpu/cuda/evaluate.h"
 #include "gpu/cuda/fft.h"
 #include "gpu/cuda/move.h"
 #include "gpu/cuda/programs.h"
@@ -127,6 +128,19 @@ static void run_programs(struct device *device, enum queue queue, const struct p
         "cudaLaunchKernel");
 }
 
+static void run_gather(struct device *device, enum queue queue, const struct gather *gather)
+{
+    cuda_note(device, cuda_gather(gather, device->streams[queue]), "cudaLaunchKernel");
+}
+
+static void run_evaluation(struct device *device, enum queue queue, const struct evaluation *pass)
+{
+    cuda_note(device,
+              (pass->expression.has_double ? cuda_evaluate_double
+                                           : cuda_evaluate_single)(pass, device->streams[queue]),
+              "cudaLaunchKernel");
+}
+
 static void run_bandwidth_test(struct device *device, enum queue queue,
                                const struct bandwidth_test *test)
 {
@@ -205,6 +219,8 @@ const struct backend fftd_backend = {
     .move = move,
     .zero = zero,
     .stage = run_stage,
+    .gather = run_gather,
+    .evaluate = run_evaluation,
     .run_programs = run_programs,
     .bandwidth_test = run_bandwidth_test,
     .fft_run = cuda_fft_run,

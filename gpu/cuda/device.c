@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "gpu/cuda/evaluate.h"
 #include "gpu/cuda/move.h"
 #include "gpu/cuda/programs.h"
 #include "gpu/cuda/stages.h"
@@ -117,7 +118,8 @@ static cudaError_t set_up(struct device *device, struct device_info *info)
     snprintf(info->name, sizeof info->name, "%s", properties.name);
     error = create_streams(device);
     cudaError_t (*const loads[])(void) = { cuda_load_move, cuda_load_stages_single,
-                                           cuda_load_stages_double };
+                                           cuda_load_stages_double, cuda_load_evaluate_single,
+                                           cuda_load_evaluate_double };
     for (size_t i = 0; i < COUNT_OF(loads) && error == cudaSuccess; i++)
         error = loads[i]();
     int shared_bytes = (int)properties.sharedMemPerBlockOptin;

@@ -56,12 +56,29 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
     else
         copy_tile<uint8_t>(move.target + start, move.source + start, bytes);
 }
+
+__global__ void __launch_bounds__(BLOCK_THREADS) gather_kernel(const __grid_constant__ gather all)
+{
+    uint64_t i = (uint64_t)blockIdx.x * BLOCK_THREADS + threadIdx.x;
+    if (i < all.count)
+        gather_element(&all, i);
+}
 } // namespace
 
 cudaError_t cuda_load_move(void)
 {
     cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, (const void *)move_kernel);
+    cudaError_t error = cudaFuncGetAttributes(&attributes, (const void *)move_kernel);
+    return error != cudaSuccess ? error
+                                : cudaFuncGetAttributes(&attributes, (const void *)gather_kernel);
+}
+
+cudaError_t cuda_gather(const struct gather *gather, cudaStream_t stream)
+{
+    void *arguments[] = { const_cast<struct gather *>(gather) };
+    return cudaLaunchKernel((const void *)gather_kernel,
+                            (unsigned)divide_up(gather->count, BLOCK_THREADS), BLOCK_THREADS,
+                            arguments, 0, stream);
 }
 
 cudaError_t cuda_move(const struct moves *moves, cudaStream_t stream)

@@ -2,6 +2,7 @@
 #ifndef GPU_ENGINE_INTERNALS_H
 #define GPU_ENGINE_INTERNALS_H
 
+#include "gpu/queue/gate.h"
 #include "gpu/worker/worker.h"
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the scheduler is aligned */
@@ -30,6 +31,14 @@ struct submission {
 
 /* Completes a recipe from its chain. FAULT_TOO_LARGE if a job of it could not fit even alone. */
 int recipe_complete(const struct engine *engine, struct recipe *recipe, struct fault *fault);
+
+/* For a job on device arrays. It takes the operands over, after a failure too. */
+struct prepared *prepared_of_chain(const struct engine *engine, const struct spec *spec,
+                                   const struct layout *layout, const struct chain *chain,
+                                   struct device_operands *device, struct fault *fault);
+
+/* Completes the operands of a job that is being submitted. */
+void device_operands_lend(const struct device_operands *device, struct job *job);
 
 const struct recipe *prepared_recipe(const struct prepared *prepared);
 /* Its recipe as a program, or NULL. */

@@ -101,6 +101,7 @@ static struct whole_prepared *allocate(const struct spec *spec, const struct lay
     whole->shown.spec = *spec;
     whole->shown.layout = *layout;
     whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
+    whole->recipe.device = whole->batch.device = NULL;
     whole->shown.is_program = false;
     return whole;
 }
@@ -109,7 +110,7 @@ static struct prepared *complete(const struct engine *engine, struct whole_prepa
                                  struct fault *fault)
 {
     if (recipe_complete(engine, &whole->recipe, fault)) {
-        free(whole);
+        prepared_release(&whole->shown);
         return NULL;
     }
     whole->shown.open_row_bytes = whole->recipe.open_row_bytes;
@@ -129,6 +130,20 @@ struct prepared *engine_prepare(const struct engine *engine, const struct spec *
     prepare_batch(engine, whole);
     whole->shown.is_program = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
     return &whole->shown;
+}
+
+struct prepared *prepared_of_chain(const struct engine *engine, const struct spec *spec,
+                                   const struct layout *layout, const struct chain *chain,
+                                   struct device_operands *device, struct fault *fault)
+{
+    struct whole_prepared *whole = allocate(spec, layout, fault);
+    if (!whole) {
+        free(device);
+        return NULL;
+    }
+    whole->recipe.chain = *chain;
+    whole->recipe.device = device;
+    return complete(engine, whole, fault);
 }
 
 struct prepared *engine_prepare_stream(const struct engine *engine, const struct spec *spec,
@@ -172,6 +187,8 @@ struct prepared *prepared_hold(struct prepared *prepared)
 
 void prepared_release(struct prepared *prepared)
 {
-    if (prepared && --whole_of(prepared)->references == 0)
-        free(whole_of(prepared));
+    if (!prepared || --whole_of(prepared)->references > 0)
+        return;
+    free(whole_of(prepared)->recipe.device);
+    free(whole_of(prepared));
 }

@@ -18,7 +18,8 @@ int engine_reserve(struct engine *engine, struct submission *submission,
     uint64_t for_all = engine->rules.budget / BUDGET_PER_SPOOLS;
     uint64_t for_user = for_all / SPOOLS_PER_USER_PART;
     gate_init(&submission->gate, recipe, &order->prepared->layout, &order->operands);
-    uint64_t bytes = larger(spool_block_bytes(&submission->gate), for_all / MOST_SPOOLS);
+    uint64_t bytes =
+        larger(block_bytes_for(gate_spool_bytes(&submission->gate)), for_all / MOST_SPOOLS);
     /* A program rounds in its own way, and a reduction must repeat exactly however it is sent. */
     if (order->prepared->spec.reduce && prepared_program(order->prepared))
         return fault_set(fault, FAULT_BUSY, "wrap: a reduction within fuse_limit must come whole");
@@ -47,7 +48,7 @@ void engine_unreserve(struct engine *engine, struct submission *submission)
     engine->spool_bytes -= submission->reserved_bytes;
     submission->reserved_bytes = 0;
     if (submission->gate.block) {
-        spool_block_return(submission->gate.block);
+        block_return(submission->gate.block);
         submission->gate.block = NULL;
         scheduler_wake(&engine->scheduler);
     }

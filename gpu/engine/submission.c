@@ -34,6 +34,11 @@ struct sequence *sequence_create(void)
     return sequence;
 }
 
+void sequence_bind(struct sequence *sequence, unsigned worker)
+{
+    sequence->worker = (int)worker;
+}
+
 void sequence_destroy(struct sequence *sequence)
 {
     free(sequence);
@@ -84,6 +89,8 @@ void engine_submit(struct engine *engine, struct submission *submission,
     job->source = order->source;
     job->gate = gate;
     job->operands = order->operands;
+    if (job->recipe->device)
+        device_operands_lend(job->recipe->device, job);
     job->deadline = order->deadline;
     job->priority = order->priority;
     job->is_timed = order->is_timed;

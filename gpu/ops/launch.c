@@ -21,6 +21,18 @@ char *launch_array(const struct launch *launch, int array)
     return launch->scratch + launch->route->array_at[array];
 }
 
+void launch_copy(const struct launch *launch, const void *from, void *to, uint64_t bytes)
+{
+    struct device_copy copy = { .target = to,
+                                .source = from,
+                                .width = bytes,
+                                .height = 1,
+                                .target_pitch = bytes,
+                                .source_pitch = bytes };
+    if (!launch_has_failed(launch))
+        launch->backend->copy(launch->device, launch->queue, &copy);
+}
+
 void launch_stage(const struct launch *launch, struct stage *stage, const void *from, void *to)
 {
     if (stage->lines == 0 || launch_has_failed(launch))

@@ -19,8 +19,9 @@ struct launch {
 
     char *input, *output; /* the part's share of the client's arrays, wherever it lies now */
     char *scratch;
-    char *state;                   /* the part's share of the open row, or NULL */
-    char *tables[TABLE_USE_COUNT]; /* NULL in a warm-up */
+    char *state;                    /* the part's share of the open row, or NULL */
+    char *tables[TABLE_USE_COUNT];  /* NULL in a warm-up */
+    const struct view *filter_view; /* of a filter that is a device array, unless it is dense */
 
     /* From the plan. */
     struct device_fft *fft, *inverse;
@@ -37,6 +38,7 @@ bool launch_has_failed(const struct launch *launch);
 /* Where the route puts an op's source or target. NULL for ARRAY_NONE. */
 char *launch_array(const struct launch *launch, int array);
 
+void launch_copy(const struct launch *launch, const void *from, void *to, uint64_t bytes);
 void launch_stage(const struct launch *launch, struct stage *stage, const void *from, void *to);
 
 #endif

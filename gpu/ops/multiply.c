@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "gpu/ops/fft.h"
+#include "gpu/ops/gather.h"
 #include "gpu/ops/op_type.h"
 #include "gpu/ops/views.h"
 #include "protocol/common/sizes.h"
@@ -78,7 +79,8 @@ static struct stage describe_templates_load(const struct chain *chain, uint64_t 
     return stage;
 }
 
-/* The templates go the signal's way, through the arrays of the load and of the FFT. */
+/* The templates go the signal's way, through the arrays of the load and of the FFT. Those of a
+ * strided view are first gathered where their spectra will lie. */
 static void fill_table(const struct launch *launch, const struct chain_op *op, const char *samples,
                        uint64_t first, uint64_t end)
 {
@@ -87,19 +89,21 @@ static void fill_table(const struct launch *launch, const struct chain_op *op, c
     char *signal = launch_array(launch, chain_find_op(chain, &load_op)->target);
     char *spectra = launch_array(launch, op->source);
     for (; first < end; first += at_once) {
-        uint64_t count = smaller(at_once, end - first), bytes = count * op->entry_bytes;
+        uint64_t count = smaller(at_once, end - first), given = op->entry_upload_bytes;
+        char *entries = launch->tables[TABLE_FILTER] + first * op->entry_bytes;
+        if (launch->filter_view)
+            launch_gather(
+                launch,
+                &(struct view_part){ launch->filter_view,
+                                     (char *)samples,
+                                     { .offset = first * given, .width = count * given } },
+                entries);
         struct stage load = describe_templates_load(chain, count);
-        launch_stage(launch, &load, samples + first * op->entry_upload_bytes, signal);
+        launch_stage(launch, &load, launch->filter_view ? entries : samples + first * given,
+                     signal);
         if (chain->fft.rank)
             fft_launch(launch, false, signal, spectra, count);
-        struct device_copy copy = { .target =
-                                        launch->tables[TABLE_FILTER] + first * op->entry_bytes,
-                                    .source = spectra,
-                                    .width = bytes,
-                                    .height = 1,
-                                    .target_pitch = bytes,
-                                    .source_pitch = bytes };
-        launch->backend->copy(launch->device, launch->queue, &copy);
+        launch_copy(launch, spectra, entries, count * op->entry_bytes);
     }
 }
 

@@ -26,9 +26,9 @@ struct gate {
     struct spool input, output;
 
     /* The worker's. */
-    char *memory;              /* of both spools, from the first chunk's launch */
-    struct spool_block *block; /* that memory */
-    struct fault failure;      /* of a launch. It left another client's bytes in a spool. */
+    char *memory;               /* of both spools, from the first chunk's launch */
+    struct device_block *block; /* that memory */
+    struct fault failure;       /* of a launch. It left another client's bytes in a spool. */
 };
 
 /* An array in which byte i lies at i % wrap, unless that is 0. */

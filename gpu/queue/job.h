@@ -7,6 +7,7 @@
 
 #include "gpu/chain/route.h"
 #include "gpu/engine.h"
+#include "gpu/queue/device_operands.h"
 #include "gpu/queue/resident.h"
 #include "protocol/common/turn.h"
 
@@ -59,6 +60,7 @@ struct chunk {
 struct recipe {
     const struct spec *spec; /* for the log */
     struct chain chain;
+    struct device_operands *device; /* NULL if it uses no device array */
     /* Set by recipe_complete(). */
     struct cut cut;
     uint64_t cost;      /* of the whole job */
@@ -97,7 +99,8 @@ struct job {
     struct job_source *source; /* or NULL */
     struct gate *gate;         /* NULL if its operands are whole, and all there */
     struct operands operands;
-    uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
+    uint64_t filter_version; /* of a filter that is a device array */
+    uint64_t deadline;       /* on clock_ns(), by which it must have started; 0 for none */
     enum priority priority;
     bool is_timed;
     bool reports_progress;

@@ -1,6 +1,7 @@
 #include "gpu/worker/compute.h"
 
 #include "gpu/ops/fft.h"
+#include "gpu/ops/gather.h"
 #include "gpu/ops/op_type.h"
 #include "gpu/worker/transfer.h"
 #include "protocol/common/sizes.h"
@@ -46,9 +47,14 @@ static void make_table(const struct launch *launch, const struct chain_op *op, s
 }
 
 static void fill_table(const struct target *target, struct launch *launch,
-                       const struct chain_op *op, struct table *table)
+                       const struct chain_op *op, struct table *table,
+                       const struct device_operands *device)
 {
     char *samples = table->key.resident->samples;
+    if (!samples) {
+        samples = device_operand_address(&device->filter);
+        launch->filter_view = device->filter.is_dense ? NULL : &device->filter.view;
+    }
     launch->tables[op->table_use] = table->memory;
     if (op->type->fill_table) {
         make_table(launch, op, table, samples);
@@ -59,10 +65,18 @@ static void fill_table(const struct target *target, struct launch *launch,
     }
 }
 
+static struct view_part part_of(const struct slot *slot, const struct chain_side *side,
+                                const struct device_operand *operand)
+{
+    return (struct view_part){ &operand->view, device_operand_address(operand),
+                               extent_of(&slot->recipe->chain, side, slot->part) };
+}
+
 void compute_chunk(const struct target *target, enum queue queue, struct slot *slot, char *input,
                    char *output, char *scratch)
 {
     const struct chain *chain = &slot->recipe->chain;
+    const struct device_operands *device = slot->recipe->device;
     struct launch launch = launch_of(slot, input, scratch);
     launch.backend = target->backend;
     launch.device = target->device;
@@ -78,6 +92,14 @@ void compute_chunk(const struct target *target, enum queue queue, struct slot *s
     }
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
         if (op->entry_bytes && slot->tables[op->table_use])
-            fill_table(target, &launch, op, slot->tables[op->table_use]);
+            fill_table(target, &launch, op, slot->tables[op->table_use], device);
+    if (slot->route.gathers) {
+        const struct view_part part = part_of(slot, &chain->input, &device->input);
+        launch_gather(&launch, &part, input);
+    }
     launch_ops(&launch);
+    if (slot->route.scatters) {
+        const struct view_part part = part_of(slot, &chain->output, &device->output);
+        launch_scatter(&launch, output, &part);
+    }
 }

@@ -50,9 +50,10 @@ bool pipeline_suits_express(const struct recipe *recipe)
 {
     const struct chain *chain = &recipe->chain;
     const struct chain_side *input = &chain->input;
-    return !input->is_reordered && !chain->output.is_reordered && !chain->is_stream &&
-           !recipe->open_row_bytes && tables_bytes(chain) == 0 && recipe->cost <= EXPRESS_BYTES &&
-           chain->planes * input->bands * input->length * input->unit_bytes <= EXPRESS_BYTES;
+    return !recipe->device && !input->is_reordered && !chain->output.is_reordered &&
+           !chain->is_stream && !recipe->open_row_bytes && tables_bytes(chain) == 0 &&
+           recipe->cost <= EXPRESS_BYTES &&
+           chain->planes * side_plane_bytes(input) <= EXPRESS_BYTES;
 }
 
 /* How a chunk could use one of its operands where that lies. */
@@ -71,13 +72,21 @@ static struct access access_to(const struct chain *chain, const struct chain_sid
                             .suits_fft = is_aligned(place.memory, extent.offset, FFT_ALIGNMENT) };
 }
 
+/* Whether the bulk lane's ops could take this side for a dense array of their own. */
+static bool is_in_reach(const struct target *target, const struct chain_side *side,
+                        const struct device_operand *operand)
+{
+    return side->is_on_device ? operand->is_dense || !operand->memory : target->info.is_host;
+}
+
 struct route pipeline_route(const struct target *target, enum backlog lane, const struct job *job,
                             struct part part, const struct plan *plan)
 {
     const struct chain *chain = &job->recipe->chain;
     const struct operands *operands = &job->operands;
     bool is_host = target->info.is_host, is_express = lane == BACKLOG_EXPRESS;
-    if (!is_express && !is_host)
+    const struct device_operands *device = job->recipe->device;
+    if (!is_express && !is_host && !device)
         return route_copied(chain, &job->recipe->cut);
 
     struct access input = access_to(chain, &chain->input, gate_input(job), part);
@@ -86,9 +95,16 @@ struct route pipeline_route(const struct target *target, enum backlog lane, cons
         .input_is_direct = is_express || job->is_warmup || (input.is_possible && !chain->carried),
         .output_is_direct = is_express || job->is_warmup || output.is_possible,
     };
+    if (device) {
+        route.input_is_direct &= is_in_reach(target, &chain->input, &device->input);
+        route.output_is_direct &= is_in_reach(target, &chain->output, &device->output);
+        route.gathers = chain->input.is_on_device && !route.input_is_direct;
+        route.scatters = chain->output.is_on_device && !route.output_is_direct;
+    }
     /* An FFT on host memory must stay within the job's rows, and cross the link only once. */
     bool is_padded = job->recipe->cut.plan.fft.count > part_transforms(part);
-    bool has_passes = !is_host && plan && (plan->work_bytes > 0 || plan->key.fft.rank > 1);
+    bool has_passes =
+        is_express && !is_host && plan && (plan->work_bytes > 0 || plan->key.fft.rank > 1);
     bool needs_scratch = is_padded || has_passes;
     route.loads =
         chain->input.needs_stage || (route.input_is_direct && (needs_scratch || !input.suits_fft));
@@ -132,8 +148,8 @@ static void compute(const struct target *target, enum queue queue, struct slot *
 static void compute_merged(const struct target *target, struct slot *slot, char *scratch)
 {
     const struct chain *chain = &slot->recipe->chain;
-    uint64_t input_bytes = chain->input.bands * chain->input.length * chain->input.unit_bytes;
-    uint64_t output_bytes = chain->output.bands * chain->output.length * chain->output.unit_bytes;
+    uint64_t input_bytes = side_plane_bytes(&chain->input);
+    uint64_t output_bytes = side_plane_bytes(&chain->output);
     char *input = scratch + route_scratch_bytes(&slot->route) +
                   round_up(slot->plan ? slot->plan->work_bytes : 0, DEVICE_ALIGNMENT);
     char *output = input + slot->route.slot_input;
@@ -175,7 +191,7 @@ static void launch_download(const struct target *target, struct slot *slot, char
 }
 
 /* Copies between a wrapped operand's window and its spool. */
-static void launch_copy(const struct target *target, struct slot *slot)
+static void launch_spooling(const struct target *target, struct slot *slot)
 {
     const struct operands *operands = &slot->job->operands;
     const struct extent extent = { .offset = slot->action.first, .width = slot->action.bytes };
@@ -217,7 +233,7 @@ void pipeline_launch(const struct target *target, enum backlog lane, struct slot
         launch_compute(target, lane == BACKLOG_EXPRESS ? QUEUE_EXPRESS : QUEUE_COMPUTE, slot,
                        memory, scratch);
     else
-        launch_copy(target, slot);
+        launch_spooling(target, slot);
     target->backend->check(target->device, &slot->fault);
 }
 

@@ -46,7 +46,7 @@ bool pipeline_suits_express(const struct recipe *recipe);
 /* Whether every chunk of the job could use both its operands where they lie. */
 bool pipeline_can_address(const struct job *job);
 
-/* Chooses for each operand. Only the express lane and the host use one where it lies. */
+/* Chooses for each operand. Only the express lane and the host use host memory where it lies. */
 struct route pipeline_route(const struct target *target, enum backlog lane, const struct job *job,
                             struct part part, const struct plan *plan);
 

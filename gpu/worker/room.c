@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "gpu/queue/gate.h"
 #include "protocol/common/clock.h"
 #include "protocol/common/sizes.h"
 
@@ -21,16 +22,21 @@ static bool trim_plans(struct worker *worker, struct plan_bounds bounds)
     return trim == TRIM_DONE;
 }
 
+static uint64_t held_bytes(const struct worker *worker)
+{
+    return worker->blocks.used_bytes[BLOCK_SPOOLS] + worker->blocks.used_bytes[BLOCK_ARRAY];
+}
+
 /* What can be made free, by evicting and by waiting for the device alone. */
 static uint64_t unkept_bytes(const struct worker *worker)
 {
-    return excess(worker->bulk_budget, worker->plans.kept.bytes + worker->spools.used_bytes);
+    return excess(worker->bulk_budget, worker->plans.kept.bytes + held_bytes(worker));
 }
 
 uint64_t room_used(const struct worker *worker)
 {
     return worker->bulk.capacity + worker->plans.all.bytes + worker->tables.bytes +
-           worker->spools.used_bytes + worker->spools.idle_bytes;
+           held_bytes(worker) + worker->blocks.idle_bytes;
 }
 
 static uint64_t free_bytes(const struct worker *worker)
@@ -56,7 +62,7 @@ static int rearrange(struct worker *worker, struct slot *slot, struct lane_shape
                        table_cache_find(tables, slot->job, slot->tables);
     uint64_t surplus = excess(lane->capacity, lane_shape_bytes(shape));
     uint64_t building = worker->plans.building.bytes;
-    spool_cache_free_idle(&worker->spools, &worker->target);
+    block_cache_free_idle(&worker->blocks, &worker->target);
     if (surplus > excess(spare, building))
         lane_free_memory(lane, &worker->target);
     else
@@ -122,45 +128,80 @@ static bool evict_for(struct worker *worker, uint64_t bytes)
                                                     .device_bytes = unkept_bytes(worker) - bytes });
 }
 
-static int room_for_spools(struct worker *worker, const struct slot *slot, struct fault *fault)
+static int room_for_block(struct worker *worker, const struct slot *slot, enum block_use use,
+                          uint64_t bytes, struct device_block **block, struct fault *fault)
 {
-    struct gate *gate = slot->job->gate;
+    struct block_cache *blocks = &worker->blocks;
     struct lane *lane = &worker->bulk;
-    uint64_t bytes = spool_block_bytes(gate);
-    if (bytes == 0 || gate->memory || spool_cache_reuse(&worker->spools, gate))
+    if ((*block = block_cache_reuse(blocks, use, bytes)))
         return 0;
+    if (blocks->returned) /* the worker's next step takes those back */
+        return FAULT_BUSY;
     if (bytes + own_bytes(slot->plan, slot->recipe) > unkept_bytes(worker))
         return fault_set(fault, FAULT_TOO_LARGE,
-                         "kept plans leave no room for a spool of %" PRIu64 " bytes", bytes);
+                         "kept plans leave no room for %s of %" PRIu64 " bytes",
+                         use == BLOCK_ARRAY ? "an array" : "a spool", bytes);
     if (bytes > free_bytes(worker))
-        spool_cache_free_idle(&worker->spools, &worker->target);
+        block_cache_free_idle(blocks, &worker->target);
     if (bytes > free_bytes(worker) && (lane->running || !evict_for(worker, bytes)))
         return FAULT_BUSY;
     if (!lane->running)
         lane->wait.since = clock_ns();
-    int code = spool_cache_add(&worker->spools, &worker->target, gate, fault);
+    *block = block_cache_add(blocks, &worker->target, use, bytes, fault);
+    /* Other programs may have left too little of the card. */
+    if (!*block && fault->code == FAULT_NO_MEMORY && blocks->idle) {
+        block_cache_free_idle(blocks, &worker->target);
+        *block = block_cache_add(blocks, &worker->target, use, bytes, fault);
+    }
     if (!lane->running)
         lane->wait.since = 0;
+    return *block ? 0 : fault->code;
+}
+
+static int room_for_spools(struct worker *worker, const struct slot *slot, struct fault *fault)
+{
+    struct gate *gate = slot->job->gate;
+    if (!gate_spool_bytes(gate) || gate->memory)
+        return 0;
+    int code = room_for_block(worker, slot, BLOCK_SPOOLS, block_bytes_for(gate_spool_bytes(gate)),
+                              &gate->block, fault);
+    gate->memory = code ? NULL : gate->block->memory;
+    return code;
+}
+
+/* A device array gets its memory from the job that clears it. */
+static int room_for_array(struct worker *worker, const struct slot *slot, struct fault *fault)
+{
+    struct device_memory *memory =
+        slot->recipe->device ? slot->recipe->device->output.memory : NULL;
+    if (!memory || memory->address)
+        return 0;
+    int code = room_for_block(worker, slot, BLOCK_ARRAY, block_bytes_for(memory->bytes),
+                              &memory->block, fault);
+    if (!code)
+        slot->chunks[0].job->operands.output = memory->address = memory->block->memory;
     return code;
 }
 
 int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault)
 {
     int code = room_for_spools(worker, slot, fault);
+    if (!code)
+        code = room_for_array(worker, slot, fault);
     return code || slot->action.kind != CHUNK_COMPUTE ? code : room_to_compute(worker, slot, fault);
 }
 
 bool room_is_spooled(const struct worker *worker, const struct job *job, const struct slot *slot)
 {
     uint64_t room = excess(unkept_bytes(worker), own_bytes(slot->plan, job->recipe));
-    return worker->spools.used_bytes && !gate_spool_bytes(job->gate) &&
+    return worker->blocks.used_bytes[BLOCK_SPOOLS] && !gate_spool_bytes(job->gate) &&
            lane_shape_for(&slot->route, slot->plan, room).depth == 0;
 }
 
 bool room_is_reserved(const struct worker *worker, const struct plan_key *key)
 {
     uint64_t bytes = plan_bytes(worker->target.backend, key), unkept = unkept_bytes(worker);
-    return bytes <= unkept + worker->spools.used_bytes &&
+    return bytes <= unkept + worker->blocks.used_bytes[BLOCK_SPOOLS] &&
            bytes + worker->plans.building.bytes > unkept;
 }
 
@@ -175,7 +216,7 @@ int room_for_plan(struct worker *worker, const struct plan_key *key, bool was_sh
     if (bytes > unkept)
         return room_refuse(bytes, unkept, worker->options.memory_budget, fault);
     if (bytes > free_bytes(worker) || was_short)
-        spool_cache_free_idle(&worker->spools, &worker->target);
+        block_cache_free_idle(&worker->blocks, &worker->target);
     uint64_t spare = unkept - bytes - plans->building.bytes;
     if (lane->capacity + worker->tables.bytes > spare || was_short) {
         /* A held chunk may wait for another build, and the express lane must not wait with it. */

@@ -1,5 +1,5 @@
-/* Keeps a worker's plans, tables, spools and bulk lane within its memory budget. Nothing here
- * waits: where room is on its way, the worker asks again later. */
+/* Keeps a worker's plans, tables, spools, arrays and bulk lane within its memory budget. Nothing
+ * here waits: where room is on its way, the worker asks again later. */
 #ifndef GPU_WORKER_ROOM_H
 #define GPU_WORKER_ROOM_H
 

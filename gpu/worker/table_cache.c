@@ -32,15 +32,27 @@ static size_t marks_bytes(const struct table_key *key)
     return divide_up(key->bytes, TABLE_GRANULE_BYTES) * sizeof(bool);
 }
 
-static void assign(struct table_cache *cache, struct table *table, const struct table_key *key)
+static void empty(struct table_cache *cache, struct table *table, uint64_t version)
 {
-    key->resident->references++;
-    table->key = *key;
-    memset(table->is_filled, false, marks_bytes(key));
+    table->version = version;
+    memset(table->is_filled, false, marks_bytes(&table->key));
     cache->uploads++;
 }
 
-static struct table *find(struct table_cache *cache, const struct table_key *key)
+static void assign(struct table_cache *cache, struct table *table, const struct table_key *key,
+                   uint64_t version)
+{
+    key->resident->references++;
+    table->key = *key;
+    empty(cache, table, version);
+}
+
+static uint64_t version_of(const struct job *job, enum table_use use)
+{
+    return use == TABLE_FILTER ? job->filter_version : 0;
+}
+
+static struct table *find(struct table_cache *cache, const struct table_key *key, uint64_t version)
 {
     struct table *table = TAILQ_FIRST(&cache->recent), *unwanted = NULL;
     for (; table && memcmp(&table->key, key, sizeof *key) != 0; table = TAILQ_NEXT(table, link))
@@ -49,8 +61,11 @@ static struct table *find(struct table_cache *cache, const struct table_key *key
     if (!table && unwanted) {
         table = unwanted;
         resident_release(table->key.resident);
-        assign(cache, table, key);
+        assign(cache, table, key, version);
     }
+    /* Chunks that read the old contents are ahead in the same queue. */
+    if (table && table->version != version)
+        empty(cache, table, version);
     if (table) {
         TAILQ_REMOVE(&cache->recent, table, link);
         TAILQ_INSERT_HEAD(&cache->recent, table, link);
@@ -64,7 +79,7 @@ uint64_t table_cache_find(struct table_cache *cache, const struct job *job,
     uint64_t missing = 0;
     for (enum table_use use = 0; use < TABLE_USE_COUNT; use++) {
         struct table_key key = key_of(job, use);
-        tables[use] = key.resident ? find(cache, &key) : NULL;
+        tables[use] = key.resident ? find(cache, &key, version_of(job, use)) : NULL;
         missing += tables[use] ? 0 : key.bytes;
     }
     return missing;
@@ -85,7 +100,7 @@ int table_cache_add(struct table_cache *cache, const struct target *target, cons
             return fault->code;
         }
         table->memory = memory;
-        assign(cache, table, &key);
+        assign(cache, table, &key, version_of(job, use));
         TAILQ_INSERT_HEAD(&cache->recent, table, link);
         cache->count++;
         cache->bytes += key.bytes;

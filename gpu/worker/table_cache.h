@@ -22,6 +22,7 @@ struct table {
     struct table_key key;
     TAILQ_ENTRY(table) link;
     char *memory;
+    uint64_t version; /* of the device array that it was filled from */
     bool is_filled[]; /* for each granule; a window has only the first */
 };
 

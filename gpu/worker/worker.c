@@ -5,6 +5,7 @@
 
 #include "gpu/chain/extent.h"
 #include "gpu/queue/dispatch.h"
+#include "gpu/queue/gate.h"
 #include "gpu/worker/merge.h"
 #include "gpu/worker/room.h"
 #include "protocol/common/clock.h"
@@ -156,7 +157,7 @@ static bool step(struct worker *worker)
 {
     bool may_take = !worker->is_draining;
     worker->is_draining = false;
-    if (spool_cache_collect(&worker->spools)) {
+    if (block_cache_collect(&worker->blocks)) {
         dispatch_memory_freed(worker->scheduler);
         worker->building.is_stale = true;
     }
@@ -177,6 +178,7 @@ static bool step(struct worker *worker)
         progress |= retire(worker, &worker->express);
     progress |= fill(worker, &worker->bulk, may_take);
     progress |= has_new_plan || building_order(worker);
+    progress = progress || block_cache_trim(&worker->blocks, &worker->target);
     return progress || (!may_take && !worker->is_draining);
 }
 
@@ -288,8 +290,8 @@ void worker_stop(struct worker *worker)
         plan_cache_stop(&worker->plans);
     if (worker->target.device) {
         table_cache_trim(&worker->tables, &worker->target, 0, NULL);
-        spool_cache_collect(&worker->spools);
-        spool_cache_free_idle(&worker->spools, &worker->target);
+        block_cache_collect(&worker->blocks);
+        block_cache_free_idle(&worker->blocks, &worker->target);
         fused_lane_close(&worker->fused);
         lane_close(&worker->bulk, &worker->target);
         lane_close(&worker->express, &worker->target);

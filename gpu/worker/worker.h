@@ -3,9 +3,9 @@
 #define GPU_WORKER_WORKER_H
 
 #include "gpu/plans/plan_cache.h"
+#include "gpu/worker/block_cache.h"
 #include "gpu/worker/building.h"
 #include "gpu/worker/fused_lane.h"
-#include "gpu/worker/spool_cache.h"
 
 struct worker_options {
     uint64_t memory_budget; /* 0: half of the device's */
@@ -23,7 +23,8 @@ struct worker {
     struct scheduler *scheduler;
     struct compiler *compiler;
     struct worker_options options;
-    uint64_t bulk_budget; /* for all but the express and fused lanes: see room.h */
+    uint64_t bulk_budget;    /* for all but the express and fused lanes: see room.h */
+    uint64_t promised_bytes; /* to device arrays; the loop's own */
     pthread_t thread;
     bool has_planner, has_thread;
 
@@ -33,7 +34,7 @@ struct worker {
     struct plan_cache plans;
     struct building building;
     struct table_cache tables;
-    struct spool_cache spools;
+    struct block_cache blocks;
     bool is_draining;    /* no chunk is taken, so that memory in use comes free */
     bool lane_was_short; /* the device had less than the budget: one more try */
 

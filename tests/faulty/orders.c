@@ -80,6 +80,28 @@ void orders_stage(struct device *device, enum queue queue, const struct stage *s
         add(device, queue, (struct order){ .carry_out = do_stage, .stage = *stage });
 }
 
+static void do_gather(struct device *device, const struct order *order)
+{
+    cpu_gather(&order->gather);
+}
+
+void orders_gather(struct device *device, enum queue queue, const struct gather *gather)
+{
+    if (!device_is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_gather, .gather = *gather });
+}
+
+static void do_evaluation(struct device *device, const struct order *order)
+{
+    cpu_evaluate(&order->evaluation);
+}
+
+void orders_evaluation(struct device *device, enum queue queue, const struct evaluation *pass)
+{
+    if (!device_is_dropped(device, __func__))
+        add(device, queue, (struct order){ .carry_out = do_evaluation, .evaluation = *pass });
+}
+
 static void do_programs(struct device *device, const struct order *order)
 {
     mailboxes_serve(device, &order->programs);

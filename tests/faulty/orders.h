@@ -13,6 +13,8 @@ void orders_copy(struct device *device, enum queue queue, const struct device_co
 void orders_move(struct device *device, enum queue queue, const struct moves *moves);
 void orders_zero(struct device *device, enum queue queue, void *memory, uint64_t bytes);
 void orders_stage(struct device *device, enum queue queue, const struct stage *stage);
+void orders_gather(struct device *device, enum queue queue, const struct gather *gather);
+void orders_evaluation(struct device *device, enum queue queue, const struct evaluation *pass);
 void orders_run_programs(struct device *device, enum queue queue, const struct programs *programs);
 void orders_bandwidth_test(struct device *device, enum queue queue,
                            const struct bandwidth_test *test);

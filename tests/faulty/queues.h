@@ -13,6 +13,8 @@ struct order {
     union {
         struct device_copy copy;
         struct stage stage;
+        struct gather gather;
+        struct evaluation evaluation;
         struct bandwidth_test bandwidth_test;
         struct moves moves;
         struct programs programs;

@@ -88,7 +88,7 @@ static void ask(struct request request, const char *spec_text, const float *samp
     request.session = &session;
     request.spec = spec_text ? &spec : NULL;
     request.descriptor = -1;
-    if (!request_serve(&request) || !samples)
+    if (request_serve(&request, &fault) || !samples)
         return;
     memcpy(request.receiver->samples, samples, request.bytes);
     task_received(request.receiver);

@@ -1,0 +1,240 @@
+#include "daemon/session/steps.h"
+
+#include <stdlib.h>
+
+#include "daemon/session/device_work.h"
+#include "daemon/session/ordered_job.h"
+#include "protocol/common/macros.h"
+#include "protocol/common/sizes.h"
+
+/* The engine has so many steps ahead, which keeps a device busy while the loop wakes up. */
+#define MOST_AHEAD 32
+#define CREDIT_PER_STEP 8
+
+struct step {
+    struct prepared *prepared;
+    struct arrays arrays;
+};
+
+/* Holds one step at a time while the engine has it. */
+struct seat {
+    struct job_sink sink;
+    struct steps *steps;
+    struct submission *submission;
+    bool is_taken;
+};
+
+struct steps {
+    struct task task;
+    struct ordered_job job;
+    uint64_t ticket, charge; /* of its admission */
+    enum priority priority;
+    struct block *open_row; /* which the steps use in turn */
+    struct block_waiter waiter;
+    bool is_waiting;
+    uint64_t repeats_left;
+    uint32_t count, next; /* steps */
+    unsigned seat_count, next_seat, taken_seats;
+    struct seat seats[MOST_AHEAD];
+    struct job_news news; /* for the latency: of the last step, but with the first's time */
+    struct fault fault;
+    struct step list[];
+};
+
+static void destroy(struct steps *steps)
+{
+    for (uint32_t i = 0; i < steps->count; i++) {
+        prepared_release(steps->list[i].prepared);
+        arrays_release(&steps->list[i].arrays);
+    }
+    for (unsigned i = 0; i < steps->seat_count; i++)
+        submission_destroy(steps->seats[i].submission);
+    block_release(steps->open_row);
+    free(steps);
+}
+
+/* For after any change. The job may be gone after it. */
+static void go_on(struct steps *steps)
+{
+    steps->job.is_fed = steps->fault.code || steps->repeats_left == 0;
+    steps->job.has_ended = steps->job.is_fed && steps->taken_seats == 0;
+    ordering_advance(steps->task.session);
+}
+
+static void fail(struct steps *steps, const struct fault *reason)
+{
+    if (steps->fault.code)
+        return;
+    steps->fault = *reason;
+    if (steps->is_waiting)
+        block_waiter_leave(&steps->waiter);
+    steps->is_waiting = false;
+    for (unsigned i = 0; i < steps->seat_count; i++)
+        if (steps->seats[i].is_taken)
+            engine_cancel(steps->task.session->service->engine, steps->seats[i].submission, reason);
+}
+
+static void abort_steps(struct task *task, const struct fault *reason)
+{
+    struct steps *steps = CONTAINER_OF(task, struct steps, task);
+    if (steps->job.has_ended)
+        return;
+    fail(steps, reason);
+    go_on(steps);
+}
+
+static const struct task_kind steps_task_kind = { .abort = abort_steps };
+
+static void on_news(struct job_sink *sink, const struct job_news *news)
+{
+    struct seat *seat = CONTAINER_OF(sink, struct seat, sink);
+    struct steps *steps = seat->steps;
+    seat->is_taken = false;
+    steps->taken_seats--;
+    steps->news.worker = news->worker;
+    if (!steps->news.submitted_at)
+        steps->news.submitted_at = news->submitted_at;
+    if (news->fault)
+        fail(steps, news->fault);
+    go_on(steps);
+}
+
+static void on_pinned(struct block_waiter *waiter)
+{
+    struct steps *steps = CONTAINER_OF(waiter, struct steps, waiter);
+    steps->is_waiting = false;
+    go_on(steps);
+}
+
+/* Returns whether a device can use all the host memory of the next step. */
+static bool has_blocks(struct steps *steps)
+{
+    const struct arrays *arrays = &steps->list[steps->next].arrays;
+    const struct block *blocks[] = { steps->open_row, arrays->filter ? arrays->filter->block : NULL,
+                                     arrays->window ? arrays->window->block : NULL };
+    struct fault fault;
+    int code = steps->is_waiting ? FAULT_BUSY : 0;
+    for (size_t i = 0; i < sizeof blocks / sizeof(void *) && !code; i++)
+        code = blocks[i] ? block_await(blocks[i], &steps->waiter, &fault) : 0;
+    steps->is_waiting = code == FAULT_BUSY;
+    if (code && !steps->is_waiting)
+        abort_steps(&steps->task, &fault);
+    return !code;
+}
+
+static bool feed(struct ordered_job *job)
+{
+    struct steps *steps = CONTAINER_OF(job, struct steps, job);
+    struct session *session = steps->task.session;
+    struct seat *seat = &steps->seats[steps->next_seat];
+    const struct step *step = &steps->list[steps->next];
+    if (seat->is_taken || !has_blocks(steps))
+        return job->is_fed;
+    struct job_order order = { .prepared = step->prepared,
+                               .sink = &seat->sink,
+                               .share = session->account->share,
+                               .sequence = session->ordering.sequence,
+                               .priority = steps->priority };
+    if (step->prepared->open_row_bytes)
+        order.operands.open_row = steps->open_row->memory;
+    arrays_lend(&step->arrays, &order.operands);
+    engine_submit(session->service->engine, seat->submission, &order);
+    seat->is_taken = true;
+    steps->taken_seats++;
+    steps->next_seat = (steps->next_seat + 1) % steps->seat_count;
+    steps->next = (steps->next + 1) % steps->count;
+    steps->repeats_left -= steps->next == 0;
+    job->is_fed = steps->repeats_left == 0;
+    return true;
+}
+
+static void answer(struct ordered_job *job)
+{
+    struct steps *steps = CONTAINER_OF(job, struct steps, job);
+    struct session *session = steps->task.session;
+    session_count_job(session, steps->fault.code ? NULL : &steps->news);
+    if (steps->fault.code)
+        session_refuse(session, &steps->task.id, &steps->fault);
+    else
+        session_reply(session, &(struct reply){ .id = steps->task.id });
+    task_close(&steps->task);
+    account_dismiss(session->account, RESOURCE_JOBS, steps->charge, steps->ticket);
+    destroy(steps);
+}
+
+static const struct ordered_kind steps_kind = { .feed = feed, .answer = answer };
+
+static int read_step(struct steps *steps, const struct request *request, uint32_t index,
+                     struct fault *fault)
+{
+    struct step *step = &steps->list[index];
+    struct step_request given;
+    if (request->steps.read(request->steps.list, index, &given, fault))
+        return fault->code;
+    given.request.session = request->session;
+    struct uses *uses = &steps->job.uses;
+    step->prepared =
+        given.request.spec
+            ? device_work_of_transform(&given.request, uses, &step->arrays, fault)
+            : device_work_of_expression(&given.request, &given.expression, uses, fault);
+    return step->prepared ? 0 : fault->code;
+}
+
+static int prepare(struct steps *steps, const struct request *request, struct fault *fault)
+{
+    struct session *session = request->session;
+    uint64_t row_bytes = 0;
+    credit_spend(session, (uint64_t)steps->count * CREDIT_PER_STEP);
+    for (uint32_t i = 0; i < steps->count; i++) {
+        if (read_step(steps, request, i, fault))
+            return steps->count == 1
+                       ? fault->code
+                       : fault_set(fault, fault->code, "step %u: %s", i, fault->message);
+        row_bytes = larger(row_bytes, steps->list[i].prepared->open_row_bytes);
+    }
+    steps->seat_count =
+        (unsigned)smaller(saturated_product(steps->count, steps->repeats_left), MOST_AHEAD);
+    for (struct seat *seat = steps->seats; seat < steps->seats + steps->seat_count; seat++) {
+        *seat = (struct seat){ .sink = { on_news }, .steps = steps };
+        if (!(seat->submission = submission_create()))
+            return fault_no_memory(fault);
+    }
+    return row_bytes ? staging_take(&session->service->staging, session->account,
+                                    RESOURCE_INLINE_BYTES, row_bytes, &steps->open_row, fault)
+                     : 0;
+}
+
+int steps_serve(struct request *request, struct fault *fault)
+{
+    struct session *session = request->session;
+    uint32_t count = request->steps.count;
+    uint64_t ticket, most_jobs = ledger_user_limit(&session->service->ledger, RESOURCE_JOBS);
+    uint64_t charge = smaller(larger(count, 1), most_jobs);
+    if (ordering_check(request, fault) ||
+        account_admit(session->account, RESOURCE_JOBS, charge, &ticket, fault))
+        return fault->code;
+    struct steps *steps = calloc(1, sizeof *steps + count * sizeof *steps->list);
+    if (!steps) {
+        account_dismiss(session->account, RESOURCE_JOBS, charge, ticket);
+        return fault_no_memory(fault);
+    }
+    steps->job =
+        (struct ordered_job){ .kind = &steps_kind, .task = &steps->task, .fault = &steps->fault };
+    steps->ticket = ticket;
+    steps->charge = charge;
+    steps->priority = request->priority;
+    steps->waiter.on_pinned = on_pinned;
+    steps->repeats_left = count ? larger(request->repeats, 1) : 0;
+    steps->count = count;
+    steps->news.worker = -1;
+    if (prepare(steps, request, fault) ||
+        task_open(&steps->task, &steps_task_kind, session, request->id, fault)) {
+        account_dismiss(session->account, RESOURCE_JOBS, charge, ticket);
+        uses_release(&steps->job.uses);
+        destroy(steps);
+        return fault->code;
+    }
+    ordering_add(&steps->job);
+    go_on(steps);
+    return 0;
+}
