@@ -24,8 +24,10 @@ int fftd_submit_copy(fftd_client *client, const struct fftd_job *job, uint64_t *
 {
     if (id)
         *id = 0;
+    if (!client)
+        return error_null("client");
     struct fftd_job order;
-    if (client ? job_read_order(&order, job) : error_null("client"))
+    if (job_read_order(&order, job))
         return FAULT_INVALID;
     if (!order.device_input == !order.device_output)
         return fault_set(error_latest(), FAULT_INVALID,

@@ -1,10 +1,10 @@
 #include "client/library/calls/device_array.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/library/calls/array.h"
+#include "client/library/connection/tcp.h"
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
 
@@ -12,8 +12,8 @@ static void write_memory(const struct request *request, struct writer *writer)
 {
     const struct device_memory *memory = (const struct device_memory *)request->held[HELD_SUBJECT];
     writer_u64(writer, "handle", memory->handle.number);
-    writer_text(writer, "dtype", dtype_names[memory->dtype]);
-    writer_u64s(writer, "shape", memory->shape, memory->rank);
+    writer_text(writer, "dtype", dtype_names[memory->whole.dtype]);
+    writer_u64s(writer, "shape", memory->whole.shape, memory->whole.rank);
 }
 
 /* It has views only when the client is being closed. */
@@ -28,39 +28,42 @@ static void destroy_memory(struct handle *handle)
     free(memory);
 }
 
+/* Over TCP an orderly close looks like a client that still reads, so the daemon would go on with an
+ * abandoned loop and keep its arrays. */
+static void on_present(struct request *request)
+{
+    if (member_of(request->connection)->pool->address.is_tcp)
+        tcp_reset_on_close(request->connection->socket);
+}
+
 static const struct handle_kind memory_kind = {
     .create = { .op = "device_array", .size = sizeof(struct request), .write = write_memory },
     .is_home_only = true,
     .is_on_device = true,
     .destroy = destroy_memory,
+    .on_present = on_present,
 };
-
-static bool is_whole(const fftd_device_array *array)
-{
-    const struct device_memory *memory = array->memory;
-    return !array->is_strided && array->offset == 0 && array->rank == memory->rank &&
-           memcmp(array->shape, memory->shape, sizeof array->shape) == 0;
-}
 
 void device_array_write(const fftd_device_array *array, const char *key, struct writer *writer)
 {
+    const struct view *view = &array->view;
     writer_begin_map(writer, key);
     writer_u64(writer, "array", array->memory->handle.number);
-    if (!is_whole(array))
-        writer_u64s(writer, "shape", array->shape, array->rank);
-    if (array->offset)
-        writer_i64(writer, "offset", array->offset);
-    if (array->is_strided) {
+    if (!array->is_whole)
+        writer_u64s(writer, "shape", view->shape, view->rank);
+    if (view->offset)
+        writer_u64(writer, "offset", view->offset);
+    if (!array->is_dense) {
         writer_begin_array(writer, "strides");
-        for (uint32_t dim = 0; dim < array->rank; dim++)
-            writer_i64(writer, NULL, array->strides[dim]);
+        for (uint32_t dim = 0; dim < view->rank; dim++)
+            writer_i64(writer, NULL, view->strides[dim]);
         writer_end(writer);
     }
     writer_end(writer);
 }
 
-/* A view in C order that belongs to no memory yet. NULL on failure. */
-static fftd_device_array *make_view(uint32_t dtype, uint32_t rank, const uint64_t *shape)
+/* One in C order that belongs to no memory yet. NULL on failure. */
+static fftd_device_array *make_array(uint32_t dtype, uint32_t rank, const uint64_t *shape)
 {
     uint64_t bytes = 0;
     if (!shape) {
@@ -69,33 +72,35 @@ static fftd_device_array *make_view(uint32_t dtype, uint32_t rank, const uint64_
     }
     if (array_measure(dtype, rank, FFTD_MAX_RANK, shape, &bytes))
         return NULL;
-    fftd_device_array *view = malloc(sizeof *view);
-    if (!view) {
+    fftd_device_array *array = malloc(sizeof *array);
+    if (!array) {
         fault_no_memory(error_latest());
         return NULL;
     }
-    *view = (fftd_device_array){ .bytes = bytes, .rank = rank };
-    memcpy(view->shape, shape, rank * sizeof *shape);
-    return view;
+    *array = (fftd_device_array){ .view = { .dtype = dtype, .rank = rank }, .bytes = bytes };
+    memcpy(array->view.shape, shape, rank * sizeof *shape);
+    view_set_dense_strides(&array->view);
+    return array;
 }
 
-static void attach(fftd_device_array *view, struct device_memory *memory)
+static void attach(fftd_device_array *array, struct device_memory *memory)
 {
-    view->memory = memory;
-    LIST_INSERT_HEAD(&memory->views, view, link);
+    const struct view *view = &array->view;
+    array->memory = memory;
+    array->is_dense = view_is_dense(view);
+    array->is_whole = array->is_dense && view->offset == 0 &&
+                      view_has_shape(view, memory->whole.shape, memory->whole.rank);
+    LIST_INSERT_HEAD(&memory->views, array, link);
 }
 
-static int create_memory(fftd_client *client, uint32_t dtype, fftd_device_array *whole)
+static int create_memory(fftd_client *client, fftd_device_array *whole)
 {
     struct device_memory *memory = malloc(sizeof *memory);
     if (!memory)
         return fault_no_memory(error_latest());
     *memory = (struct device_memory){ .handle = { .kind = &memory_kind, .descriptor = -1 },
                                       .client = client,
-                                      .dtype = dtype,
-                                      .rank = whole->rank,
-                                      .elements = whole->bytes / dtype_bytes(dtype) };
-    memcpy(memory->shape, whole->shape, sizeof memory->shape);
+                                      .whole = whole->view };
     int code = client_create_handle(client, &memory->handle);
     if (!code)
         attach(whole, memory);
@@ -119,11 +124,11 @@ static bool has_freed_more(const void *argument)
 
 /* A program that does not wait for its jobs cannot know when the arrays that it has destroyed leave
  * its quota, so they must not cost it a new one. */
-static int create_within_quota(fftd_client *client, uint32_t dtype, fftd_device_array *whole)
+static int create_within_quota(fftd_client *client, fftd_device_array *whole)
 {
     for (;;) {
         struct tally before = { .client = client, .freed = client->arrays_freed };
-        int code = create_memory(client, dtype, whole);
+        int code = create_memory(client, whole);
         if (code != FAULT_LIMIT || client->arrays_destroyed == before.freed)
             return code;
         loop_wait(&client->pool, has_freed_more, &before, CLOCK_NEVER);
@@ -136,10 +141,10 @@ int fftd_device_create(fftd_client *client, uint32_t dtype, uint32_t rank, const
     if (!array)
         return error_null("array");
     *array = NULL;
-    fftd_device_array *made = make_view(dtype, rank, shape);
+    fftd_device_array *made = make_array(dtype, rank, shape);
     int code = made ? client_enter(client) : error_latest()->code;
     if (made && !code) {
-        code = create_within_quota(client, dtype, made);
+        code = create_within_quota(client, made);
         client_leave(client);
     }
     if (code)
@@ -149,38 +154,13 @@ int fftd_device_create(fftd_client *client, uint32_t dtype, uint32_t rank, const
     return code;
 }
 
-/* Whether all its elements lie among the first `elements`. */
-static bool lies_within(const fftd_device_array *view, uint64_t elements)
-{
-    if (view->offset < 0 || (uint64_t)view->offset > elements)
-        return false;
-    if (view->bytes == 0)
-        return true;
-    int64_t lowest = view->offset, highest = view->offset;
-    for (uint32_t dim = 0; dim < view->rank; dim++) {
-        int64_t reach, *end = view->strides[dim] < 0 ? &lowest : &highest;
-        if (__builtin_mul_overflow(view->strides[dim], view->shape[dim] - 1, &reach) ||
-            __builtin_add_overflow(*end, reach, end))
-            return false;
-    }
-    return lowest >= 0 && (uint64_t)highest < elements;
-}
-
-static int place_view(fftd_device_array *view, const fftd_device_array *base, int64_t offset,
+static int place_view(struct view *view, const fftd_device_array *base, int64_t offset,
                       const int64_t *strides)
 {
-    uint64_t packed = 1;
-    for (uint32_t dim = view->rank; dim-- > 0; packed *= view->shape[dim]) {
-        view->strides[dim] = strides && view->shape[dim] > 1 ? strides[dim] : (int64_t)packed;
-        view->is_strided |= view->strides[dim] != (int64_t)packed;
-    }
-    if (__builtin_add_overflow(base->offset, offset, &view->offset) ||
-        !lies_within(view, base->memory->elements))
-        return fault_set(error_latest(), FAULT_INVALID,
-                         "offset, shape and strides: reach outside the array's %" PRIu64
-                         " elements",
-                         base->memory->elements);
-    return 0;
+    view->offset = base->view.offset + (uint64_t)offset; /* below 0 it wraps, to beyond any array */
+    if (strides)
+        memcpy(view->strides, strides, view->rank * sizeof *strides);
+    return view_check(view, view_elements(&base->memory->whole), error_latest());
 }
 
 int fftd_device_view(const fftd_device_array *array, int64_t offset, uint32_t rank,
@@ -192,8 +172,8 @@ int fftd_device_view(const fftd_device_array *array, int64_t offset, uint32_t ra
     if (!array)
         return error_null("array");
     struct device_memory *memory = array->memory;
-    fftd_device_array *made = make_view(memory->dtype, rank, shape);
-    if (!made || place_view(made, array, offset, strides) || client_enter(memory->client)) {
+    fftd_device_array *made = make_array(memory->whole.dtype, rank, shape);
+    if (!made || place_view(&made->view, array, offset, strides) || client_enter(memory->client)) {
         free(made);
         return error_latest()->code;
     }

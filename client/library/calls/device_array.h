@@ -3,14 +3,13 @@
 #define CLIENT_LIBRARY_CALLS_DEVICE_ARRAY_H
 
 #include "client/library/calls/client.h"
+#include "protocol/view.h"
 
 /* Only the handle and the list change after it is made, so the rest needs no lock. */
 struct device_memory {
     struct handle handle;
     fftd_client *client;
-    uint32_t dtype, rank;
-    uint64_t shape[FFTD_MAX_RANK];
-    uint64_t elements;
+    struct view whole;
     LIST_HEAD(, fftd_device_array) views; /* each has a reference to the handle */
     bool is_destroyed;                    /* it has had views, and only jobs keep it now */
 };
@@ -19,12 +18,9 @@ struct device_memory {
 struct fftd_device_array {
     struct device_memory *memory;
     LIST_ENTRY(fftd_device_array) link;
+    struct view view;
+    bool is_dense, is_whole;
     uint64_t bytes; /* of its samples, were they packed */
-    int64_t offset;
-    uint32_t rank;
-    bool is_strided;
-    uint64_t shape[FFTD_MAX_RANK];
-    int64_t strides[FFTD_MAX_RANK];
 };
 
 /* Adds the wire's form of a view. It needs no lock. */

@@ -17,10 +17,10 @@ static int refuse_count(const char *field, uint64_t count, int most)
 }
 
 /* Like a spec's own filter, it gives the spec its defaults. */
-static int apply_filter(struct spec *spec, const fftd_device_array *filter)
+static int apply_filter(struct spec *spec, const struct view *filter)
 {
     if (!spec->filter_dtype)
-        spec->filter_dtype = filter->memory->dtype;
+        spec->filter_dtype = filter->dtype;
     if (spec->filter_rank)
         return 0;
     if (filter->rank > ARRAY_MAX_RANK)
@@ -41,7 +41,7 @@ static int draft_transform(struct draft *draft, const struct fftd_step *step)
     struct layout layout;
     struct arrays arrays;
     if (public_spec_copy(step->spec, &spec, &arrays) ||
-        (step->filter && apply_filter(&spec, step->filter)) ||
+        (step->filter && apply_filter(&spec, &step->filter->view)) ||
         spec_resolve(&spec, &layout, error_latest()) ||
         draft_view(draft, "device_input", "input", step->input) ||
         draft_view(draft, "device_filter", "filter", step->filter) ||

@@ -110,11 +110,12 @@ static enum connection_event end_for(struct connection *connection, const struct
 bool connection_is_between_steps(const struct connection *connection)
 {
     enum connection_state state = connection->state;
+    const struct queues *queues = &connection->queues;
     /* A stopping daemon still has to hand over what it flushes from the streams. */
-    bool is_drained = state == CONNECTION_DRAINING && !queues_await_long_poll(&connection->queues);
+    if (state == CONNECTION_DRAINING)
+        return !queues_await_long_poll(queues) && !queues_await_answer(queues);
     bool is_behind = state == CONNECTION_READY && connection->lacks_handles;
-    return (is_drained || is_behind || state == CONNECTION_RESTORING) &&
-           !queues_await_answer(&connection->queues);
+    return (is_behind || state == CONNECTION_RESTORING) && !queues_hold_up_restoring(queues);
 }
 
 enum connection_event connection_end_if_drained(struct connection *connection)

@@ -63,18 +63,17 @@ static struct request *next_paced(const struct queues *queues)
     return TAILQ_FIRST(&lanes[lane]);
 }
 
-static struct request *first_that_needs_no_restoring(const struct request_list *list)
+static struct request *first_begun(const struct request_list *list)
 {
     struct request *request;
     TAILQ_FOREACH (request, list, link)
-        if (request->state == REQUEST_SENDING || request->kind->needs_no_handle)
+        if (request->state == REQUEST_SENDING)
             break;
     return request;
 }
 
 /* Until the connection is ready only its setup moves. While it lacks handles, requests that have
- * begun go on to their end, so that restoring can start with nothing in flight. A job that
- * holds this up can still be cancelled. */
+ * begun go on to their end, so that restoring can start with nothing in flight. */
 struct request *queues_next(const struct connection *connection)
 {
     const struct request_list *lanes = connection->queues.lanes;
@@ -82,7 +81,7 @@ struct request *queues_next(const struct connection *connection)
     if (connection->state < CONNECTION_READY)
         return pacer->resume_at ? NULL : TAILQ_FIRST(&lanes[LANE_SETUP]);
     if (connection->lacks_handles)
-        return first_that_needs_no_restoring(&lanes[LANE_UNPACED]);
+        return first_begun(&lanes[LANE_UNPACED]);
     struct request *next = TAILQ_FIRST(&lanes[LANE_UNPACED]);
     if (next || pacer->resume_at || connection->state != CONNECTION_READY)
         return next;
@@ -118,23 +117,24 @@ bool queues_are_queued(const struct queues *queues)
     return false;
 }
 
-static bool has_unanswered(const struct request_list *list)
+static bool has_unanswered(const struct request_list *list, bool ignores_sequenced)
 {
     const struct request *request;
     TAILQ_FOREACH (request, list, link)
-        if (!request->answered)
+        if (!request->answered &&
+            !(ignores_sequenced && request->is_sequenced && request->state == REQUEST_SENT))
             return true;
     return false;
 }
 
 bool queues_await_long_poll(const struct queues *queues)
 {
-    return has_unanswered(&queues->long_polls);
+    return has_unanswered(&queues->long_polls, false);
 }
 
-bool queues_await_answer(const struct queues *queues)
+static bool await_answer(const struct queues *queues, bool ignores_sequenced)
 {
-    if (has_unanswered(&queues->in_flight))
+    if (has_unanswered(&queues->in_flight, ignores_sequenced))
         return true;
     const struct request *request;
     TAILQ_FOREACH (request, &queues->lanes[LANE_UNPACED], link)
@@ -142,4 +142,14 @@ bool queues_await_answer(const struct queues *queues)
             return true;
     request = TAILQ_FIRST(&queues->lanes[LANE_SETUP]);
     return request && !request->answered;
+}
+
+bool queues_await_answer(const struct queues *queues)
+{
+    return await_answer(queues, false);
+}
+
+bool queues_hold_up_restoring(const struct queues *queues)
+{
+    return await_answer(queues, true);
 }

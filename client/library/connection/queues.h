@@ -43,4 +43,8 @@ bool queues_are_queued(const struct queues *queues);
 bool queues_await_answer(const struct queues *queues);
 bool queues_await_long_poll(const struct queues *queues);
 
+/* queues_await_answer(), but for jobs on device arrays that have been sent. One of those may run
+ * until it is cancelled. */
+bool queues_hold_up_restoring(const struct queues *queues);
+
 #endif

@@ -94,7 +94,6 @@ static void write_cancel(const struct request *request, struct writer *writer)
 static const struct request_kind cancel_kind = {
     .op = "cancel",
     .size = sizeof(struct request),
-    .needs_no_handle = true,
     .write = write_cancel,
 };
 

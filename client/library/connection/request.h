@@ -27,7 +27,6 @@ struct request_kind {
     bool is_job;           /* counts against the pacer's limits */
     bool sends_descriptor; /* the request's `descriptor`, with its first frame */
     bool is_sent_once;     /* never to a second daemon */
-    bool needs_no_handle;  /* so it need not wait while they are restored */
     bool is_long_poll;     /* answered only in the end, with up to `output_bytes` of samples */
     /* Optional. It adds the op's own keys to the first frame. */
     void (*write)(const struct request *request, struct writer *writer);

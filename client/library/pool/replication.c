@@ -93,7 +93,7 @@ static struct handle *first_missing(const struct member *member)
 bool replication_restore(struct member *member)
 {
     struct connection *connection = &member->connection;
-    if (queues_await_answer(&connection->queues))
+    if (queues_hold_up_restoring(&connection->queues))
         return false;
     struct handle *handle = first_missing(member);
     connection->lacks_handles = handle != NULL;
