@@ -81,7 +81,7 @@ def serve_one(peer, answer, hello):
                 return
 
 
-def run_example_against(answer, hello=None):
+def run_example_against(answer, hello=None, example=EXAMPLE):
     with (
         tempfile.TemporaryDirectory(prefix="fftd-", dir="/tmp") as folder,
         socket.socket(socket.AF_UNIX) as listener,
@@ -92,7 +92,7 @@ def run_example_against(answer, hello=None):
         listener.listen()
         server = pool.submit(serve, listener, answer, hello or {"protocol": 1})
         try:
-            done = tree.run(EXAMPLE, env={"FFTD_ADDRESS": path}, check=False)
+            done = tree.run(example, env={"FFTD_ADDRESS": path}, check=False)
         finally:
             listener.shutdown(socket.SHUT_RDWR)
         server.result()
@@ -152,6 +152,15 @@ def test_a_job_is_sent_a_bounded_number_of_times():
     assert "lost 5 times" in done.stderr
     assert "the card fell out" in done.stderr
     assert tries == [tries[0]] * 5
+
+
+def test_a_daemon_without_device_arrays():
+    done = run_example_against(
+        lambda job, _: frame({"id": job, **error("invalid", "op: is unknown")}),
+        example=EXAMPLE.with_name("example_richardson_lucy"),
+    )
+    assert done.returncode == 1
+    assert "has no device arrays" in done.stderr
 
 
 def test_a_peer_that_is_not_fftd():

@@ -73,6 +73,10 @@ def test_a_graceful_restart(supervised):
     assert supervised("restart", first={"delay_us": 20_000}) == [0]
 
 
+def test_device_arrays_are_lost(supervised):
+    assert supervised("device") == [-signal.SIGKILL] * 2 + [0]
+
+
 def test_streams_report_their_gaps(supervised):
     endings = supervised("gaps", first={"delay_us": 1000})
     assert endings == [0, 0] + [-signal.SIGKILL] * 4

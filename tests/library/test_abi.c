@@ -59,6 +59,29 @@ AT(fftd_job, context, 40);
 AT(fftd_job, filter, 48);
 AT(fftd_job, priority, 56);
 AT(fftd_job, deadline_us, 64);
+AT(fftd_job, device_input, 72);
+AT(fftd_job, device_output, 80);
+AT(fftd_job, device_filter, 88);
+AT(fftd_operand, real, 8);
+AT(fftd_operand, imag, 16);
+AT(fftd_operand, dtype, 24);
+_Static_assert(sizeof(struct fftd_operand) == 32, "it has no `size`, so it cannot grow");
+AT(fftd_step, output, 8);
+AT(fftd_step, spec, 16);
+AT(fftd_step, input, 24);
+AT(fftd_step, filter, 32);
+AT(fftd_step, expression, 40);
+AT(fftd_step, operands, 48);
+AT(fftd_step, operand_count, 56);
+AT(fftd_step, reduce, 60);
+AT(fftd_step, axes, 64);
+AT(fftd_step, axis_count, 96);
+AT(fftd_steps, steps, 8);
+AT(fftd_steps, count, 16);
+AT(fftd_steps, repeats, 24);
+AT(fftd_steps, flags, 32);
+AT(fftd_steps, context, 40);
+AT(fftd_steps, priority, 48);
 AT(fftd_piece, input, 8);
 AT(fftd_piece, count, 16);
 AT(fftd_piece, output, 24);
@@ -109,7 +132,9 @@ _Static_assert(FFTD_FORM_PLAIN == 0 && FFTD_FORM_MAGNITUDE == 1 && FFTD_FORM_POW
 _Static_assert(FFTD_REDUCE_NONE == 0 && FFTD_REDUCE_SUM == 1 && FFTD_REDUCE_MEAN == 2 &&
                    FFTD_REDUCE_MAX == 3 && FFTD_REDUCE_MIN == 4 && FFTD_REDUCE_MEAN_MAX == 5,
                "reductions");
-_Static_assert(FFTD_TIMED == 1 && FFTD_NO_WAIT == 2 && FFTD_FLUSH == 4 && FFTD_MORE == 8, "flags");
+_Static_assert(FFTD_TIMED == 1 && FFTD_NO_WAIT == 2 && FFTD_FLUSH == 4 && FFTD_MORE == 8 &&
+                   FFTD_NO_OUTCOME == 16,
+               "flags");
 _Static_assert(FFTD_PRIORITY_HIGH == 1 && FFTD_PRIORITY_LOW == 2, "priorities");
 _Static_assert(FFTD_FOREVER + 1 == 0 && FFTD_NO_RECONNECT + 2 == 0, "times");
 
@@ -118,7 +143,7 @@ PLAIN_TEST(error_codes_keep_their_numbers)
     static const char *const names[] = {
         "ok",           "invalid", "too_large",   "limit",    "busy",     "no_memory",
         "cancelled",    "failed",  "device_lost", "stopping", "protocol", "unreachable",
-        "disconnected", "timeout", "forked",      "expired",  "denied",
+        "disconnected", "timeout", "forked",      "expired",  "denied",   "array_lost",
     };
     for (size_t code = 0; code < sizeof names / sizeof *names; code++)
         assert_string_equal(fftd_error_name((int)code), names[code]);

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/library/device.h"
 #include "tests/library/work.h"
 
 /* A failed check in the child aborts it, where it would otherwise run the remaining tests. */
@@ -57,6 +58,27 @@ CLIENT_TEST(a_child_connects_anew_while_the_parents_job_runs)
     }
     assert_succeeded(child);
     work_finish_by_polling(client, 1);
+}
+
+CLIENT_TEST(a_child_leaves_the_parents_device_arrays_alone)
+{
+    fftd_device_array *array = device_floats(client, 1, (float[]){ 1 }), *made;
+    device_assign(client, array, "a + 1", array, .flags = FFTD_NO_OUTCOME | FFTD_MORE);
+    pid_t child = fork_child();
+    if (child == 0) {
+        const uint64_t one = 1;
+        assert_error(fftd_device_create(client, FFTD_F32, 1, &one, &made), FFTD_FORKED, "fork");
+        assert_error(fftd_device_view(array, 0, 1, &one, NULL, &made), FFTD_FORKED, "fork");
+        assert_error(fftd_device_write(array, (float[]){ 9 }), FFTD_FORKED, "fork");
+        assert_error(
+            device_try(client, (struct assignment){ .output = array, .expression = "9" }, NULL),
+            FFTD_FORKED, "fork");
+        fftd_device_destroy(array);
+        fftd_close(client);
+        _exit(0);
+    }
+    assert_succeeded(child);
+    assert_holds(array, 2);
 }
 
 CLIENT_TEST(a_child_does_not_keep_the_connection_open)
@@ -158,6 +180,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CLIENT_CASE(a_child_connects_anew_while_the_parents_job_runs),
+        CLIENT_CASE(a_child_leaves_the_parents_device_arrays_alone),
         CLIENT_CASE(a_child_does_not_keep_the_connection_open),
         CLIENT_CASE(forking_beside_busy_threads),
         CLIENT_CASE(a_child_gets_no_descriptor_of_a_buffer_that_is_being_made),

@@ -8,7 +8,8 @@ from harness import tree
 
 RELEASES = ("c4d12d6",)
 # These use only what the first release has, and show nothing that was corrected since.
-PROGRAMS = ("example_*", "test_library_arrays", "test_library_jobs", "test_library_streams")
+PROGRAMS = ("example_one_call", "example_pipeline", "example_registration", "example_spectrometer")
+PROGRAMS += ("test_library_arrays", "test_library_jobs", "test_library_streams")
 
 pytestmark = [
     pytest.mark.backends("cpu", "cuda"),
