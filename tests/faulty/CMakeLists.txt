@@ -21,5 +21,5 @@ target_compile_options(many_cores PRIVATE -fno-sanitize=all)
 target_link_options(many_cores PRIVATE -fno-sanitize=all)
 install(TARGETS many_cores DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)
 
-add_test_program(starved_client starved_client.c starved_scenes.c trigger.c)
+add_test_program(starved_client starved_client.c starved_device.c starved_scenes.c trigger.c)
 target_link_libraries(starved_client PRIVATE library_test_support)

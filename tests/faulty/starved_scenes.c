@@ -40,14 +40,13 @@ static bool has_shared(fftd_client *client)
     return shared || SUCCEEDS(fftd_alloc(client, SHARED_BYTES, &shared));
 }
 
-/* To the library this is a daemon that died and is back at once, without the client's handles. */
-static void cut_connections(void)
+void starved_cut_connections(void)
 {
     for (int descriptor = STDERR_FILENO + 1; descriptor < MOST_SOCKETS; descriptor++)
         shutdown(descriptor, SHUT_RDWR);
 }
 
-static void end_work(struct work *work, bool has_result)
+void starved_end_work(struct work *work, bool has_result)
 {
     if (has_result)
         work_verify(work);
@@ -57,7 +56,7 @@ static void end_work(struct work *work, bool has_result)
 static void run(fftd_client *client, const char *spec)
 {
     struct work *work = work_create(client, spec, WORK_ORDINARY);
-    end_work(work, SUCCEEDS(fftd_run(client, &work->spec, work->input, work->output)));
+    starved_end_work(work, SUCCEEDS(fftd_run(client, &work->spec, work->input, work->output)));
 }
 
 static void play_connect(fftd_client *client)
@@ -88,7 +87,7 @@ static void play_large(fftd_client *client)
 {
     for (int job = 0; job < 3; job++) {
         if (job == 2)
-            cut_connections();
+            starved_cut_connections();
         run(client, "fft cf32 40960x8");
     }
 }
@@ -123,7 +122,7 @@ static void finish(struct work *work, bool is_cancelled)
     int code = work->id ? fftd_wait(work->client, work->id, FFTD_FOREVER, &outcome) : 0;
     assert_int_equal(outcome.id, work->id);
     memmove(work->output, work->job.output, work->layout.output_bytes);
-    end_work(work, work->id && !(is_cancelled && code == FFTD_CANCELLED) && SUCCEEDS(code));
+    starved_end_work(work, work->id && !(is_cancelled && code == FFTD_CANCELLED) && SUCCEEDS(code));
 }
 
 static void run_jobs(fftd_client *client, bool cuts)
@@ -134,7 +133,7 @@ static void run_jobs(fftd_client *client, bool cuts)
     for (int job = 0; job < JOBS; job++) {
         submit(works[job] = work_create(client, SMALL_SPEC, WORK_ORDINARY), job);
         if (cuts && job == JOBS / 2)
-            cut_connections();
+            starved_cut_connections();
     }
     if (works[JOBS - 1]->id)
         SUCCEEDS(fftd_cancel(client, works[JOBS - 1]->id));
@@ -188,7 +187,7 @@ static void run_stream(fftd_client *client, bool cuts)
         for (uint64_t i = 0; i < COUNT; i++)
             input[i] = feed_sample(pushed + i);
         if (cuts && number == 2) {
-            cut_connections();
+            starved_cut_connections();
             may_be_lost = true;
         }
         if (!SUCCEEDS(fftd_stream_push(stream, &piece, &id)))
@@ -246,5 +245,7 @@ const struct scene starved_scenes[] = {
     { "release", play_release },
     { "reconnect", play_reconnect },
     { "reconnect_stream", play_reconnect_stream },
+    { "device", starved_play_device },
+    { "reconnect_device", starved_play_reconnect_device },
     { 0 },
 };

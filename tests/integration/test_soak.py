@@ -22,6 +22,7 @@ def test_a_short_soak(backend):
     done = soak(backend, "--jobs", 1000, "--clients", 4, "--large")
     assert done.stdout.endswith("passed\n")
     assert re.search(r"\b[1-9]\d* large", done.stdout)
+    assert re.search(r"\b[1-9]\d* device arrays", done.stdout)
     assert re.search(r"\b[1-9]\d* came through rings", done.stdout)
 
 

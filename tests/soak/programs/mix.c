@@ -8,6 +8,7 @@
 #include "tests/bench/programs/program.h"
 #include "tests/bench/programs/samples.h"
 #include "tests/soak/programs/feed.h"
+#include "tests/soak/programs/loop.h"
 #include "tests/soak/programs/tones.h"
 
 #define LARGE_PERIOD 16 /* with --large, the first of so many episodes is large */
@@ -15,13 +16,13 @@
 #define LARGE_SAMPLES (UINT64_C(3) << 20)
 #define STEADY_FACTOR 8 /* a steady episode has so many times the jobs */
 
-enum work { WORK_TONES, WORK_CHAIN, WORK_STREAM };
+enum work { WORK_TONES, WORK_CHAIN, WORK_STREAM, WORK_LOOP };
 
 struct kind {
     enum work work;
     enum chain_kind chain;
     struct tones tones;
-    uint64_t size; /* the most rows of tones, or samples of a chain */
+    uint64_t size; /* the most rows of tones, the rows of a loop, or samples of a chain */
     uint64_t jobs, weight;
 };
 
@@ -30,7 +31,7 @@ struct kind {
 
 /* Few lengths, since a GPU compiles kernels for each. The last two miss the express lane. */
 static struct kind small_kinds[] = {
-    { TONES(FFTD_FFT, false, 64), .size = 4, .jobs = 64, .weight = 20 },
+    { TONES(FFTD_FFT, false, 64), .size = 4, .jobs = 64, .weight = 14 },
     { TONES(FFTD_IFFT, true, 64), .size = 4, .jobs = 64, .weight = 10 },
     { TONES(FFTD_RFFT, false, 1024), .size = 2, .jobs = 64, .weight = 10 },
     { TONES(FFTD_IRFFT, false, 1024), .size = 2, .jobs = 64, .weight = 6 },
@@ -42,6 +43,7 @@ static struct kind small_kinds[] = {
     { WORK_STREAM, .chain = CHAIN_FILTER, .size = 1000, .jobs = 32, .weight = 7 },
     { WORK_STREAM, .chain = CHAIN_SUMS, .size = 1000, .jobs = 32, .weight = 5 },
     { WORK_STREAM, .chain = CHAIN_SPECTRA, .size = 384, .jobs = 32, .weight = 7 },
+    { WORK_LOOP, .size = 4, .jobs = 16, .weight = 6 },
     { TONES(FFTD_IFFT, false, 1024), .size = 64, .jobs = 6, .weight = 3 },
     { TONES(FFTD_FFT, true, 65536), .size = 1, .jobs = 2, .weight = 1 },
 };
@@ -55,6 +57,7 @@ static struct kind large_kinds[] = {
     { WORK_CHAIN, .chain = CHAIN_FILTER, .size = LARGE_SAMPLES, .jobs = 2 },
     { WORK_STREAM, .chain = CHAIN_SUMS, .size = LARGE_SAMPLES, .jobs = 4 },
     { WORK_CHAIN, .chain = CHAIN_SUMS, .size = LARGE_SAMPLES, .jobs = 2 },
+    { WORK_LOOP, .size = 16384, .jobs = 2 },
 };
 
 struct mix {
@@ -81,6 +84,10 @@ static void run_kind(struct mix *mix, const struct episode *episode, struct kind
         struct recipe recipe = tones_recipe(&kind->tones, size);
         recipe.row_step = mix->scale;
         pipeline_run(session, episode, &recipe);
+        return;
+    }
+    if (kind->work == WORK_LOOP) {
+        loop_run(session, episode, size);
         return;
     }
     struct chain chain;
@@ -131,8 +138,9 @@ static void print_tally(const struct tally *tally)
            ", \"abandoned\": %" PRIu64 ", \"lost\": %" PRIu64 ", ",
            tally->checked, tally->large, tally->cancelled, tally->abandoned, tally->lost);
     printf("\"connections\": %" PRIu64 ", \"buffers\": %" PRIu64 ", \"plans\": %" PRIu64
-           ", \"arrays\": %" PRIu64 ", \"streams\": %" PRIu64 "}\n",
-           tally->connections, tally->buffers, tally->plans, tally->arrays, tally->streams);
+           ", \"arrays\": %" PRIu64 ", \"streams\": %" PRIu64 ", \"device arrays\": %" PRIu64 "}\n",
+           tally->connections, tally->buffers, tally->plans, tally->arrays, tally->streams,
+           tally->device_arrays);
 }
 
 int main(int argc, char **argv)

@@ -10,7 +10,7 @@
 struct tally {
     uint64_t checked, cancelled, abandoned, lost; /* jobs */
     uint64_t large;                               /* of those that were checked */
-    uint64_t connections, buffers, plans, arrays, streams;
+    uint64_t connections, buffers, plans, arrays, streams, device_arrays;
 };
 
 struct session {
