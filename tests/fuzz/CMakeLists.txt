@@ -51,7 +51,9 @@ foreach(stages cpu_compute_stages0 cpu_compute_stages1)
 endforeach()
 
 add_fuzz_target(frame LIBRARIES gpu)
-add_fuzz_target(conversation SOURCES specs.c steps.c LIBRARIES own_daemon)
+add_fuzz_target(conversation SOURCES device_steps.c expressions.c specs.c steps.c
+    LIBRARIES own_daemon)
+add_fuzz_target(expression SOURCES expressions.c)
 add_fuzz_target(ring SOURCES bystander.c supplies.c LIBRARIES own_daemon)
 add_fuzz_target(replies SOURCES mock_daemon.c LIBRARIES fuzzed_library PkgConfig::JANSSON)
 add_fuzz_target(npy LIBRARIES fuzzed_fftctl)

@@ -9,15 +9,18 @@
 
 static struct talk talk;
 static uint64_t inputs, inputs_that_ran, jobs, jobs_that_ran, wrapped_jobs_that_ran,
-    long_jobs_that_ran;
+    long_jobs_that_ran, device_jobs, device_jobs_that_ran;
 
 static void report(void)
 {
     printf("jobs: %" PRIu64 " of %" PRIu64 " ran to a result, in %" PRIu64 " of %" PRIu64
-           " conversations; %" PRIu64 " were wrapped, and %" PRIu64 " outgrew a window\n",
-           jobs_that_ran, jobs, inputs_that_ran, inputs, wrapped_jobs_that_ran, long_jobs_that_ran);
+           " conversations; %" PRIu64 " were wrapped, and %" PRIu64 " outgrew a window; %" PRIu64
+           " of %" PRIu64 " on device arrays ran\n",
+           jobs_that_ran, jobs, inputs_that_ran, inputs, wrapped_jobs_that_ran, long_jobs_that_ran,
+           device_jobs_that_ran, device_jobs);
     fflush(stdout);
-    CHECK(inputs < 200 || (jobs_that_ran > jobs / 10 && long_jobs_that_ran > 0));
+    CHECK(inputs < 200 || (jobs_that_ran > jobs / 10 && long_jobs_that_ran > 0 &&
+                           device_jobs_that_ran > device_jobs / 10));
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -33,10 +36,12 @@ static void count_jobs(void)
     uint64_t before = jobs_that_ran;
     for (struct sent *sent = talk.requests; sent < talk.requests + talk.request_count; sent++) {
         jobs += sent->is_job;
+        device_jobs += sent->is_on_device;
         if (!sent->is_job || !sent->is_answered || sent->has_failed)
             continue;
         const struct passage *passage = &sent->passage;
         jobs_that_ran++;
+        device_jobs_that_ran += sent->is_on_device;
         wrapped_jobs_that_ran += passage->input_wrap || passage->output_wrap;
         long_jobs_that_ran +=
             passage->written > passage->input_wrap || passage->taken > passage->output_wrap;
@@ -48,9 +53,10 @@ static void count_jobs(void)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct choices choices = { data, size };
-    bool over_tcp = choose_rarely(&choices, 8), hangs_up = choose_rarely(&choices, 8);
+    unsigned kind = choose(&choices, 16);
+    bool over_tcp = kind % 8 == 7, uses_device = kind >= 8, hangs_up = choose_rarely(&choices, 8);
     talk_open(&talk, own_daemon_connect(over_tcp));
-    steps_play(&talk, &choices, over_tcp);
+    steps_play(&talk, &choices, over_tcp, uses_device);
     if (!hangs_up)
         talk_finish(&talk);
     count_jobs();

@@ -23,6 +23,7 @@ static msgpack_zone *zone;
 static uint64_t now_ns;
 static struct open_request requests[MOST_OPEN];
 static unsigned request_count;
+static uint64_t next_sequence; /* of jobs on device arrays */
 /* After part of a frame, or word that the daemon is leaving, the library may wait for its end. */
 static bool must_leave;
 
@@ -47,6 +48,7 @@ static void hang_up(void)
         close(peer);
     peer = -1;
     request_count = 0;
+    next_sequence = 0;
     must_leave = false;
 }
 
@@ -63,6 +65,13 @@ static bool has_op(const struct frame *frame, const char *name)
     return op && text_equals(op->via.str.ptr, op->via.str.size, name);
 }
 
+/* A number may come again after a `busy`, but none may be left out. */
+static void check_sequence(uint64_t sequence)
+{
+    CHECK(sequence <= next_sequence);
+    next_sequence += sequence == next_sequence;
+}
+
 /* Requests are so small that each is whole in the socket. */
 static void read_requests(void)
 {
@@ -77,8 +86,11 @@ static void read_requests(void)
         CHECK(!frame_map_length(input + at, &length, &fault));
         CHECK(!frame_decode(input + at + FRAME_PREFIX_BYTES, length, zone, &frame, &fault));
         CHECK(frame.has_id && request_count < MOST_OPEN);
-        bool is_job = has_op(&frame, "run") || has_op(&frame, "push");
-        bool is_inline = is_job && !frame_find(&frame.map, "output");
+        bool is_job = has_op(&frame, "run") || has_op(&frame, "push") || has_op(&frame, "copy");
+        bool is_inline =
+            is_job && !frame_find(&frame.map, "output") && !frame_find(&frame.map, "device_output");
+        if (frame_find(&frame.map, "sequence") && !has_op(&frame, "push"))
+            check_sequence(frame_find_u64(&frame.map, "sequence"));
         requests[request_count++] =
             (struct open_request){ frame.id, is_inline ? MOCK_RESULT_BYTES : 0,
                                    has_op(&frame, "hello"), has_op(&frame, "watch") };
@@ -139,8 +151,13 @@ static bool answer(struct open_request *request, enum manner manner)
     struct writer writer = { 0 };
     uint64_t bytes = request->bytes_due;
     writer_begin_frame(&writer, manner == WITH_FAREWELL ? NULL : &request->id);
-    if (request->is_hello)
+    if (request->is_hello) {
         writer_u64(&writer, "protocol", PROTOCOL_VERSION);
+        writer_begin_array(&writer, "features");
+        if (manner != WITH_OTHER_SIZE)
+            writer_text(&writer, NULL, "device_arrays");
+        writer_end(&writer);
+    }
     if (manner == IN_PART) {
         bytes = choose(choices, (unsigned)bytes + 1);
         request->bytes_due -= bytes;

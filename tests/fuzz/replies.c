@@ -21,7 +21,7 @@ static struct flight flights[JOBS + PIECES];
 
 static int checked(int error)
 {
-    CHECK(error >= FFTD_OK && error <= FFTD_DENIED && error != FFTD_TIMEOUT);
+    CHECK(error >= FFTD_OK && error <= FFTD_ARRAY_LOST && error != FFTD_TIMEOUT);
     return error;
 }
 
@@ -102,6 +102,36 @@ static void take_rest(fftd_stream *stream)
     free(output);
 }
 
+static void submit_on_device(fftd_client *client, const struct fftd_spec *spec,
+                             const fftd_device_array *array)
+{
+    struct fftd_step step = { .size = sizeof step, .output = array, .spec = spec, .input = array };
+    struct fftd_steps steps = { .size = sizeof steps, .steps = &step, .count = 1 };
+    for (int i = 0; i < JOBS; i++) {
+        struct flight *flight = &flights[i];
+        steps.flags = FFTD_NO_OUTCOME | (i % 2 ? FFTD_MORE : FFTD_NO_WAIT);
+        checked(fftd_submit_steps(client, &steps, NULL));
+        struct fftd_job job = { .size = sizeof job,
+                                .device_input = array,
+                                .output = flight->output = malloc(MOCK_RESULT_BYTES),
+                                .flags = FFTD_MORE,
+                                .context = flight };
+        if (!checked(fftd_submit_copy(client, &job, &flight->id)) && i == 1)
+            checked(fftd_cancel(client, flight->id));
+    }
+}
+
+static void use_device(fftd_client *client, const struct fftd_spec *spec)
+{
+    fftd_device_array *array;
+    if (checked(fftd_device_create(client, spec->dtype, spec->rank, spec->shape, &array)))
+        return;
+    checked(fftd_device_write(array, input));
+    submit_on_device(client, spec, array);
+    fftd_device_destroy(array);
+    collect_outcomes(client);
+}
+
 static void use(fftd_client *client)
 {
     struct fftd_spec spec = { .size = sizeof spec }, frames = spec;
@@ -131,6 +161,7 @@ static void use(fftd_client *client)
     fftd_stream_close(stream);
     checked(fftd_free(client, shared));
     check_status(client);
+    use_device(client, &spec);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -27,6 +27,14 @@ WITH_BUFFERS = bytes(3) + b"".join(bytes([0, 9, 0, 0, 0, 0, slot, 0, 0]) for slo
 # Those for a run of 2,600 complex points through windows of a page, and a wait for it.
 WRAPPED_RUN = bytes([0, 0, 0, 0, 2, *bytes(8), 63, 15, *bytes(13)])
 WRAPPED_RUN += bytes([0, 1, 0, 0, 1, 0, 0, 0]) * 2 + bytes([0, 0, 0, 10])
+# The same in a conversation that uses device arrays, and those for any step on them.
+WITH_DEVICE = bytes([8]) + WITH_BUFFERS[1:]
+ON_DEVICE = bytes([0, 255])
+EXPRESSIONS = [
+    "a * conj(b) + c / 2",
+    "where(abs(a) >= 1e-3, -log(a), 2j) - exp(angle(b))",
+    "minimum(sqrt(real(a)), 0.5) != maximum(imag(p), .25E+2)",
+]
 LISTS = {"shape", "axes", "lengths", "pad", "filter_shape", "first_bin", "bins"}
 
 
@@ -65,11 +73,20 @@ def pairs(fields: dict[str, object]) -> bytes:
     return bytes([0, 0, 1, 6, len(fields) - 1, len(body)]) + body + b"\0"
 
 
+def mild(rng: random.Random, count: int) -> bytes:
+    """Choices of which half are the usual one."""
+    return bytes(rng.randrange(256) * rng.randrange(2) for _ in range(count))
+
+
 def seeds() -> dict[str, list[bytes]]:
     rng = random.Random(1)
     maps = [{"id": 1, "op": "run", "spec": spec_map(spec), "x": bytes(24)} for spec in SPECS]
+    view = {"array": 1, "shape": [2, 2], "strides": [-4, 1], "offset": 5}
+    step = {"expression": "a * b", "operands": [view, {"real": 0.5}], "device_output": view}
     maps += [
         {"id": 2**40, "op": "run", "plan": 300, "input": {"buffer": 70000}, "more": False},
+        {"id": 4, "op": "device_array", "handle": 1, "dtype": "f32", "shape": [4, 4]},
+        {"id": 5, "op": "steps", "sequence": 0, "repeats": 2, "steps": [step]},
         {"id": 3, "bytes": 8, "error": {"code": "busy", "message": "é"}},
     ]
     packed = [msgpack.packb(fields) for fields in maps]
@@ -79,12 +96,15 @@ def seeds() -> dict[str, list[bytes]]:
         "frame": packed + [spec.encode() + bytes(24) for spec in SPECS],
         "conversation": [rng.randbytes(rng.randrange(30, 200)) for _ in range(100)]
         + [WITH_BUFFERS + WRAPPED_RUN * (i % 2) + rng.randbytes(120) for i in range(60)]
-        + [bytes([7, 0, 2, 2, len(body)]) + body for body in packed[-2:]]
+        + [WITH_DEVICE + b"".join(ON_DEVICE + mild(rng, 60) for _ in range(6)) for _ in range(40)]
+        + [bytes([7, 0, 2, 2, len(body)]) + body for body in packed[-4:]]
         + [bytes([0, 0, 0, 63, 2, len(body)]) + body for body in packed[:3]],
         "replies": [rng.randbytes(80) for _ in range(20)]
-        + [bytes(1 + 3 * step) + pairs(status) + bytes(9) for step in range(24)],
+        + [bytes(1 + 3 * step) + pairs(status) + bytes(9) for step in range(40)],
         "ring": [rng.randbytes(rng.randrange(20, 120)) for _ in range(60)]
         + [bytes([0, 2] + [3, subject, 0] * 6) for subject in range(4)],  # round the ring
+        "expression": [b"\0" + rng.randbytes(17) + text.encode() for text in EXPRESSIONS]
+        + [b"\1" + rng.randbytes(60) for _ in range(20)],
         "npy": [npy(1, "<c8", False, "(8, 230)"), npy(2, ">i2", True, "(3L,)")],
         "sigmf": [sigmf("cf32_le"), BOM + sigmf("ru8"), sigmf("ci32_be")],
         "wav": [

@@ -8,10 +8,12 @@
 #include "protocol/common/macros.h"
 #include "protocol/cursor.h"
 #include "protocol/spec_codec.h"
+#include "tests/fuzz/device_steps.h"
 #include "tests/fuzz/own_daemon.h"
 #include "tests/fuzz/specs.h"
 
 #define MOST_STEPS 24
+#define FIRST_DEVICE_STEP 100
 #define SLOTS 2
 #define WRAP_UNIT UINT64_C(4096)
 
@@ -30,7 +32,7 @@ static struct script {
     uint64_t unfinished_id, unfinished_bytes;
 } script;
 
-static uint64_t choose_id(void)
+uint64_t steps_choose_id(void)
 {
     return talk->request_count - 1 - choose(choices, 8) % talk->request_count;
 }
@@ -60,7 +62,7 @@ static void send_samples(uint64_t bytes)
     talk_send(talk, bytes, -1);
 }
 
-static void settle(void)
+void steps_settle(void)
 {
     finish_samples();
     talk_settle(talk);
@@ -74,7 +76,7 @@ static uint64_t make_array(uint32_t dtype, const uint64_t *shape, uint32_t rank)
     writer_text(writer, "dtype", dtype_names[dtype]);
     writer_u64s(writer, "shape", shape, rank);
     send_samples(bytes);
-    settle();
+    steps_settle();
     return handle;
 }
 
@@ -90,9 +92,9 @@ static struct sent *begin_with_arrays(const char *op, const struct spec *spec)
         window = make_array(dtype_of(false, dtype_is_double(spec->dtype)), &size, 1);
     struct sent *request = talk_begin(talk, op);
     if (filter)
-        writer_u64(writer, "filter", choose_rarely(choices, 32) ? choose_id() : filter);
+        writer_u64(writer, "filter", choose_rarely(choices, 32) ? steps_choose_id() : filter);
     if (window)
-        writer_u64(writer, "window", choose_rarely(choices, 32) ? choose_id() : window);
+        writer_u64(writer, "window", choose_rarely(choices, 32) ? steps_choose_id() : window);
     return request;
 }
 
@@ -102,7 +104,7 @@ static bool choose_place(const char *key, uint64_t usual_offset, uint64_t *wrap)
     if (!buffer || !choose(choices, 3))
         return false;
     writer_begin_map(writer, key);
-    writer_u64(writer, "buffer", choose_rarely(choices, 32) ? choose_id() : buffer);
+    writer_u64(writer, "buffer", choose_rarely(choices, 32) ? steps_choose_id() : buffer);
     writer_u64(writer, "offset", choose_rarely(choices, 8) ? choose_edge(choices) : usual_offset);
     if (choose_rarely(choices, 2)) {
         *wrap = choose_rarely(choices, 16) ? choose_edge(choices) : WRAP_UNIT << choose(choices, 3);
@@ -112,12 +114,14 @@ static bool choose_place(const char *key, uint64_t usual_offset, uint64_t *wrap)
     return true;
 }
 
-static void send_job(struct sent *request, uint64_t input_bytes, uint64_t output_bytes)
+void steps_send_job(struct sent *request, uint64_t input_bytes, uint64_t output_bytes)
 {
     static const char *const priorities[] = { "normal", "high", "low" };
     struct passage *passage = &request->passage;
-    bool is_input_shared = choose_place("input", 0, &passage->input_wrap);
+    bool is_input_shared =
+        input_bytes == STEPS_ON_DEVICE || choose_place("input", 0, &passage->input_wrap);
     bool is_output_shared =
+        output_bytes == STEPS_ON_DEVICE ||
         choose_place("output", choose_rarely(choices, 8) ? 0 : 60 * 1024, &passage->output_wrap);
     passage->input_bytes = passage->input_wrap ? input_bytes : 0;
     request->is_job = true;
@@ -152,7 +156,7 @@ static void run(void)
     if (choose_rarely(choices, 8))
         writer_bool(writer, "duplex", true);
     talk->is_unruly |= !code && spec_is_heavy(&spec);
-    send_job(request, layout.input_bytes, layout.output_bytes);
+    steps_send_job(request, layout.input_bytes, layout.output_bytes);
 }
 
 static void make_plan(void)
@@ -163,7 +167,7 @@ static void make_plan(void)
     spec_encode(&plan->spec, writer);
     talk_send(talk, 0, -1);
     if (!choose_rarely(choices, 8))
-        settle();
+        steps_settle();
 }
 
 static void make_buffer(void)
@@ -180,7 +184,7 @@ static void make_buffer(void)
     }
     close(memory);
     if (!choose_rarely(choices, 8))
-        settle();
+        steps_settle();
 }
 
 static void open_stream(struct thing *stream)
@@ -197,7 +201,7 @@ static void open_stream(struct thing *stream)
     if (cursor_open(&stream->cursor, &stream->spec, first, &fault))
         stream->handle = 0;
     else if (!choose_rarely(choices, 16))
-        settle();
+        steps_settle();
 }
 
 static void push(void)
@@ -217,14 +221,15 @@ static void push(void)
     talk->is_unruly |= advance.steps > 1024;
     struct sent *request = talk_begin(talk, "push");
     writer_u64(writer, "stream", stream->handle);
-    writer_u64(writer, "sequence", choose_rarely(choices, 32) ? choose_id() : stream->sequence++);
+    writer_u64(writer, "sequence",
+               choose_rarely(choices, 32) ? steps_choose_id() : stream->sequence++);
     writer_u64(writer, "count", piece.count);
     writer_u64(writer, "lost", piece.lost);
     writer_bool(writer, "flush", piece.flush);
-    send_job(request, advance.layout.input_bytes, TALK_ANY_BYTES);
+    steps_send_job(request, advance.layout.input_bytes, TALK_ANY_BYTES);
 }
 
-static void send_naming(const char *op, const char *key, uint64_t value)
+void steps_send_naming(const char *op, const char *key, uint64_t value)
 {
     talk_begin(talk, op)->is_awaited = strcmp(op, "watch") != 0;
     writer_u64(writer, key, value);
@@ -233,17 +238,17 @@ static void send_naming(const char *op, const char *key, uint64_t value)
 
 static void cancel(void)
 {
-    send_naming("cancel", "job", choose_id());
+    steps_send_naming("cancel", "job", steps_choose_id());
 }
 
 static void free_handle(void)
 {
-    send_naming("free", "handle", choose_id());
+    steps_send_naming("free", "handle", steps_choose_id());
 }
 
 static void watch(void)
 {
-    send_naming("watch", "stream", script.streams[choose(choices, SLOTS)].handle);
+    steps_send_naming("watch", "stream", script.streams[choose(choices, SLOTS)].handle);
 }
 
 static void advance_jobs(void)
@@ -253,7 +258,7 @@ static void advance_jobs(void)
         return;
     }
     static const char *const keys[] = { "written", "taken" };
-    uint64_t job = choose_id();
+    uint64_t job = steps_choose_id();
     talk->requests[job].passage.is_meddled = true;
     talk_begin_notice(talk, "advance");
     writer_u64(writer, "job", job);
@@ -301,21 +306,29 @@ static void greet(bool over_tcp)
     writer_text(writer, "token", has_token ? OWN_DAEMON_TOKEN : name);
     talk_send(talk, 0, -1);
     /* Once it has answered, the daemon counts this connection. */
-    settle();
+    steps_settle();
 }
 
-void steps_play(struct talk *opened, struct choices *given, bool over_tcp)
+void steps_play(struct talk *opened, struct choices *given, bool over_tcp, bool uses_device)
 {
     static void (*const steps[])(void) = { run,         run,          run,          run,
                                            push,        push,         push,         push,
-                                           make_plan,   make_buffer,  settle,       cancel,
+                                           make_plan,   make_buffer,  steps_settle, cancel,
                                            free_handle, watch,        ask_status,   finish_samples,
-                                           make_buffer, advance_jobs, advance_jobs, settle };
+                                           make_buffer, advance_jobs, advance_jobs, steps_settle };
     talk = opened;
     writer = &talk->writer;
     choices = given;
     script = (struct script){ 0 };
+    device_steps_begin(talk, choices);
     greet(over_tcp);
-    for (int i = 0; i < MOST_STEPS && choices->left && !talk->has_ended; i++)
-        (choose_rarely(choices, 64) ? misbehave : steps[choose(choices, COUNT_OF(steps))])();
+    for (int i = 0; i < MOST_STEPS && choices->left && !talk->has_ended; i++) {
+        if (choose_rarely(choices, 64)) {
+            misbehave();
+            continue;
+        }
+        unsigned step = choose(choices, 256);
+        bool is_on_device = uses_device && step >= FIRST_DEVICE_STEP;
+        (is_on_device ? device_steps_take_one : steps[step % COUNT_OF(steps)])();
+    }
 }

@@ -6,6 +6,17 @@
 #include "tests/fuzz/talk.h"
 
 /* Greets the daemon, then takes steps until the choices run out or the daemon hangs up. */
-void steps_play(struct talk *opened, struct choices *given, bool over_tcp);
+void steps_play(struct talk *opened, struct choices *given, bool over_tcp, bool uses_device);
+
+/* The rest is for the steps on device arrays. */
+
+/* Of a recent request. */
+uint64_t steps_choose_id(void);
+void steps_settle(void);
+void steps_send_naming(const char *op, const char *key, uint64_t value);
+
+/* Chooses where a job's host sides lie, and sends it. */
+#define STEPS_ON_DEVICE (UINT64_MAX - 1)
+void steps_send_job(struct sent *request, uint64_t input_bytes, uint64_t output_bytes);
 
 #endif

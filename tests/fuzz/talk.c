@@ -63,6 +63,7 @@ static void take_reply(struct talk *talk, const struct frame *frame)
     request->bytes_received += frame->bytes;
     request->is_answered = !frame->more;
     request->has_failed = code != 0;
+    request->was_busy = code == FAULT_BUSY;
     struct passage *passage = &request->passage;
     if (frame_find(&frame->map, "consumed"))
         take_progress(talk, passage, frame);

@@ -20,7 +20,9 @@ struct passage {
 };
 
 struct sent {
-    bool is_job, is_awaited, is_answered, has_failed;
+    bool is_job, is_awaited, is_answered, has_failed, was_busy;
+    bool is_on_device;
+    uint64_t sequence; /* of such a job */
     uint64_t bytes_due, bytes_received;
     struct passage passage;
 };
