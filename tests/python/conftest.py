@@ -3,6 +3,7 @@
 import os
 import sys
 
+import numpy as np
 import pytest
 
 from harness import tree
@@ -36,3 +37,40 @@ def served(daemon, monkeypatch):
     monkeypatch.setenv("FFTD_ADDRESS", str(daemon.socket))
     with fftd.Client(daemon.socket) as client, fftd.using(client):
         yield client
+
+
+@pytest.fixture
+def numpy_2_types():
+    """NumPy 1.24 has the rules of NumPy 2 as an option."""
+    if int(np.__version__[0]) > 1:
+        yield
+        return
+    np._set_promotion_state("weak")
+    yield
+    np._set_promotion_state("legacy")
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """What the package asks of the library: each job's expression or "transform", or a name."""
+    import fftd
+
+    made = []
+
+    def watch(name, describe):
+        function = getattr(fftd._native.lib, name)
+
+        def watched(*arguments):
+            made.extend(describe(*arguments))
+            return function(*arguments)
+
+        monkeypatch.setattr(fftd._native.lib, name, watched)
+
+    def steps(client, order, job_id):
+        texts = [(step.expression or b"transform").decode() for step in order.steps[: order.count]]
+        return [text for text in texts if text != "0"]  # the package's own probe
+
+    watch("fftd_submit_steps", steps)
+    watch("fftd_submit_copy", lambda client, order, job_id: ["fetch" if order.output else "upload"])
+    watch("fftd_device_create", lambda *arguments: ["create"])
+    return made

@@ -46,7 +46,9 @@ def ctype(declared):
 
 def members(body):
     for declaration in body.split(";")[:-1]:
-        declared, names = re.fullmatch(r"\s*((?:const )?\w+ \**)(.*)", declaration).groups()
+        declared, names = re.fullmatch(
+            r"\s*((?:const )?(?:struct )?\w+ \**)(.*)", declaration
+        ).groups()
         for name, size in re.findall(r"(\w+)(?:\[(.*?)\])?", names):
             terms = [term.removeprefix("FFTD_") for term in size.split(" + ") if term]
             count = sum(CONSTANTS.get(term) or int(term) for term in terms)
@@ -73,6 +75,7 @@ def test_constants():
     ours = {name: value for name, value in vars(_native).items() if type(value) is int}
     ours |= {name.upper(): value for name, value in _native.DTYPES.items()}
     ours |= {f"PRIORITY_{name.upper()}": value for name, value in _native.PRIORITIES.items()}
+    ours |= {f"REDUCE_{name.upper()}": value for name, value in _native.REDUCTIONS.items()}
     assert ours == {name: CONSTANTS[name] for name in ours}
     dtypes = re.search(r"enum fftd_dtype \{(.*?)\}", HEADER, re.S)[1]
     assert dtypes.count("=") == len(_native.DTYPES)

@@ -177,3 +177,13 @@ def test_bad_options_are_named(address, token_file, tmp_path):
     ]:
         with pytest.raises(fftd.Error, match=message):
             fftd.Client(address, **options)
+
+
+def test_device_arrays(remote, x):
+    def step(state):
+        return fftd.fft.ifft(fftd.fft.fft(state) * 2)
+
+    state = fftd.to_device(x)
+    for _ in range(3):
+        state = step(state)
+    assert_allclose(np.asarray(fftd.repeat(step, state, 2)[::2]), 32 * x[::2], atol=1e-10)

@@ -117,7 +117,7 @@ ONES = np.ones(8)
 def test_refusals():
     invalid = fftd.InvalidError
     for x, transform, keys, error, words in [
-        (ONES, "dct", {}, invalid, "transform.*rfft"),
+        (ONES, "dht", {}, invalid, "transform.*rfft"),
         (ONES, "fft", {"axis": 0}, TypeError, "unknown key 'axis'"),
         (ONES, "fft", {"axis": None}, TypeError, "has axes, bins, fftshift, filter, first_bin"),
         (ONES, "fft", {"filter_shape": 4}, TypeError, "taken from `filter`"),

@@ -6,7 +6,21 @@ from typing import TYPE_CHECKING
 
 from ._client import Client
 from ._daemon import private_daemon
-from ._default import default_client, empty, resident, run, run_async, status, stream, submit, using
+from ._default import (
+    default_client,
+    empty,
+    resident,
+    run,
+    run_async,
+    status,
+    stream,
+    submit,
+    to_device,
+    using,
+    zeros,
+)
+from ._device.array import DeviceArray
+from ._device.repeat import repeat
 from ._errors import Error, GapError, InvalidError, UnreachableError
 from ._native import lib as _lib
 from ._plans import Resident
@@ -15,6 +29,7 @@ from ._stream import Lost, StreamResult
 __version__: str = _lib.fftd_version().decode()
 __all__ = [
     "Client",
+    "DeviceArray",
     "Error",
     "GapError",
     "InvalidError",
@@ -26,6 +41,7 @@ __all__ = [
     "empty",
     "fft",
     "private_daemon",
+    "repeat",
     "resident",
     "run",
     "run_async",
@@ -34,7 +50,9 @@ __all__ = [
     "status",
     "stream",
     "submit",
+    "to_device",
     "using",
+    "zeros",
 ]
 
 if TYPE_CHECKING:

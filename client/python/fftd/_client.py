@@ -15,6 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _fork, _native, _pool, _spec, _stream, _threads
+from ._device import functions, transforms
+from ._device.array import DeviceArray
+from ._device.evaluator import Evaluator
 from ._dispatcher import Dispatcher, Request, priority_number
 from ._errors import GapError, InvalidError
 from ._link import Link
@@ -120,6 +123,7 @@ class Client:
             raise InvalidError(f"spare_bytes: {spare_bytes} is negative")
         self._is_closed = False
         self._dispatcher: Dispatcher | None = None
+        self._evaluator: Evaluator | None = None
         _fork.watch(self)
         self._connected()
 
@@ -134,13 +138,21 @@ class Client:
             self._dispatcher = self._dispatcher or made
             return self._dispatcher
 
+    def _device(self) -> Evaluator:
+        if evaluator := self._evaluator:
+            return evaluator
+        made = Evaluator(self._connected())
+        with _pool.lock:
+            self._evaluator = self._evaluator or made
+            return self._evaluator
+
     def _forget_parent(self) -> None:
-        self._dispatcher = None
+        self._dispatcher = self._evaluator = None
 
     def close(self) -> None:
-        """Waits for unfinished futures, and disconnects. Arrays stay valid."""
+        """Waits for unfinished futures, and disconnects. NumPy arrays stay valid."""
         self._is_closed = True
-        dispatcher, self._dispatcher = self._dispatcher, None
+        dispatcher, self._dispatcher, self._evaluator = self._dispatcher, None, None
         if dispatcher:
             dispatcher.close()
 
@@ -167,8 +179,12 @@ class Client:
         `keys` are the spec's, with `filter` and `window` as arrays or residents. With `iq`, the
         last axis holds real and imaginary parts. `as_dtype` converts `x` on its way in. A job that
         has not started within `deadline` seconds fails as "expired".
+
+        If `x`, `filter` or `out` is a device array, so is the result, and the call does not wait.
         """
         request = Request(x, transform, iq, out, priority, deadline, as_dtype, keys)
+        if transforms.evaluator_for(request):
+            return transforms.run(self._device(), request)
         return self._connected().run(request)
 
     def submit(
@@ -195,14 +211,23 @@ class Client:
         self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = np.float64
     ) -> Array:
         """Like numpy.empty, in shared memory, which the daemon reads and writes where it lies."""
-        given: Any = shape if np.iterable(shape) else [shape]
-        sizes = tuple(operator.index(size) for size in given)
+        sizes = _spec.sizes(shape)
         kind = np.dtype(dtype)
         if kind.kind not in "biufc":
             raise TypeError(f"dtype: shared memory holds numbers, and not {kind}")
         if any(size < 0 for size in sizes):
             raise InvalidError(f"shape: {sizes} has a negative size")
         return self._connected().pool.array(sizes, kind, must=True)[0]
+
+    def to_device(self, x: ArrayLike, dtype: DTypeLike | None = None) -> DeviceArray:
+        """Uploads `x`, converted to `dtype` if that is given, as an array that stays there."""
+        return functions.to_device(self._device(), x, dtype)
+
+    def zeros(
+        self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = np.float64
+    ) -> DeviceArray:
+        """Like numpy.zeros, as a device array."""
+        return functions.zeros(self._device(), shape, dtype)
 
     def resident(self, array: ArrayLike, *, iq: bool = False) -> Resident:
         """Uploads a filter, a bank of them or a window, for `filter=` or `window=`."""

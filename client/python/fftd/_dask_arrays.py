@@ -9,7 +9,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import ArrayLike
 
-from ._spec import Array
+from ._spec import Array, refuse_device_array
 
 Key = tuple[Any, ...]
 Tasks = dict[Key, tuple[Any, ...]]
@@ -26,6 +26,7 @@ def _check_task_graphs() -> None:
 def read_array(x: ArrayLike) -> tuple[da.Array, Array]:
     """`x` as a Dask array, and a stand-in of its shape and type that takes no memory."""
     _check_task_graphs()
+    refuse_device_array(x)
     array = x if isinstance(x, da.Array) else da.from_array(np.asanyarray(x))
     chunk = array._meta
     if not isinstance(chunk, np.ndarray) or isinstance(chunk, np.ma.MaskedArray):

@@ -19,10 +19,10 @@ from numpy.typing import ArrayLike
 
 from ._dask_arrays import Key, Tasks, from_tasks, read_array, unshared
 from ._default import default_pool
-from ._signal_samples import Samples, float_type, read_samples
+from ._signal_samples import Samples, read_samples
 from ._signal_segments import Segments
 from ._signal_window import window_keys
-from ._spec import Array
+from ._spec import Array, float_type
 
 _SUMS_PER_TASK = 16
 

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _client, _pool
 from ._client import Client
+from ._device import transforms
+from ._device.array import DeviceArray
+from ._dispatcher import Request
 from ._plans import Resident
 from ._spec import Array
 from ._stream import Lost, StreamResult
@@ -57,16 +60,11 @@ def run(
     **keys: Any,
 ) -> Array:
     """Runs one job and gives its result. See Client.run."""
-    return default_client().run(
-        x,
-        transform,
-        iq=iq,
-        out=out,
-        priority=priority,
-        deadline=deadline,
-        as_dtype=as_dtype,
-        **keys,
-    )
+    request = Request(x, transform, iq, out, priority, deadline, as_dtype, keys)
+    # Device arrays know their client, which need not be the default.
+    if evaluator := transforms.evaluator_for(request):
+        return transforms.run(evaluator, request)
+    return default_client()._connected().run(request)
 
 
 def submit(x: ArrayLike, transform: str, **options: Any) -> Future[Array]:
@@ -82,6 +80,18 @@ async def run_async(x: ArrayLike, transform: str, **options: Any) -> Array:
 def empty(shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = np.float64) -> Array:
     """Like numpy.empty, in shared memory, which the daemon reads and writes where it lies."""
     return default_client().empty(shape, dtype)
+
+
+def to_device(x: ArrayLike, dtype: DTypeLike | None = None) -> DeviceArray:
+    """Uploads `x`, converted to `dtype` if that is given, as an array that stays there."""
+    return default_client().to_device(x, dtype)
+
+
+def zeros(
+    shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = np.float64
+) -> DeviceArray:
+    """Like numpy.zeros, as a device array."""
+    return default_client().zeros(shape, dtype)
 
 
 def resident(array: ArrayLike, *, iq: bool = False) -> Resident:

@@ -51,10 +51,7 @@ def _deadline_us(deadline: float) -> int:
 def _check_out(out: Array, plan: Plan) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out: must be a NumPy array, not {type(out).__name__}")
-    if out.shape != plan.shape or out.dtype != plan.dtype:
-        raise InvalidError(
-            f"out: is {out.dtype} {out.shape}, but the result is {plan.dtype} {plan.shape}"
-        )
+    plan.check_fits(out)
     if not out.flags.writeable:
         raise InvalidError("out: is read-only")
 

@@ -12,18 +12,20 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._spec import anywhere
+
 Integers = SupportsIndex | Iterable[SupportsIndex]
 # From axis to length, in the caller's order: real transforms halve the last.
 Lengths = dict[int, int]
 
 
 def is_long_double(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "fc" and np.finfo(dtype).bits > 64
+    return dtype.char in "gG" and np.finfo(dtype).bits > 64
 
 
 def check_samples(x: ArrayLike, *, real: bool) -> NDArray[Any]:
     """Numbers keep their type here, so that converting them can share a pass with the copy."""
-    samples = np.asarray(x)
+    samples = anywhere(x)
     if is_long_double(samples.dtype):
         raise TypeError(
             f"fftd has no long double precision, and x is {samples.dtype}: "

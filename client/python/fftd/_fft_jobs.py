@@ -9,9 +9,10 @@ import numpy as np
 import fftd
 
 from ._default import default_pool
+from ._device.transforms import run_plain
 from ._fft_arguments import Lengths
 from ._native import MAX_AXES, MAX_RANK
-from ._spec import Array, Shape
+from ._spec import Array, OnDevice, Shape
 
 FROM_REAL = ("rfft", "ihfft")
 TO_REAL = ("irfft", "hfft")
@@ -52,6 +53,8 @@ def result_dtype(kind: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def _without_unused(kind: str, x: Array, lengths: Lengths) -> Array:
     """Crops as a view, so that what the transform ignores is neither copied nor uploaded."""
+    if isinstance(x, OnDevice):
+        return x
     used = _with_last_halved(lengths) if kind in TO_REAL else lengths
     if all(x.shape[axis] <= size for axis, size in used.items()):
         return x
@@ -61,8 +64,8 @@ def _without_unused(kind: str, x: Array, lengths: Lengths) -> Array:
 
 
 def _conjugated(x: Array) -> Array:
-    if x.dtype.kind != "c":
-        return x
+    if x.dtype.kind != "c" or isinstance(x, OnDevice):
+        return x.conj()
     # This pass takes the place of the copy into shared memory.
     conjugate = default_pool().array(x.shape, x.dtype.newbyteorder("="))[0]
     np.conjugate(x, out=conjugate)
@@ -71,6 +74,8 @@ def _conjugated(x: Array) -> Array:
 
 def _run_all(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
     """Transforms and their norms are separable, so each job takes some of the axes."""
+    if len(lengths) <= MAX_AXES and 1 not in lengths.values():
+        return _run(kind, x, lengths, norm)
     *leading, last = lengths
     # A transform of one point changes nothing.
     axes = [axis for axis in leading if lengths[axis] > 1] + [last]
@@ -86,6 +91,8 @@ def _run_all(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
 
 
 def _run(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
+    if isinstance(x, OnDevice):
+        return run_plain(kind, x, lengths, norm)
     if x.ndim > MAX_RANK:
         return _run_folded(kind, x, lengths, norm)
     # The daemon would give small integers single precision, where SciPy gives double.

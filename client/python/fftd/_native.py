@@ -10,6 +10,8 @@ from typing import Any
 
 MAX_RANK = 8
 MAX_AXES = 3
+MAX_OPERANDS = 16
+MAX_STEPS = 128
 INVALID = 1
 UNREACHABLE = 11
 TIMEOUT = 13
@@ -17,8 +19,10 @@ FOREVER = -1
 NO_RECONNECT = -2
 NO_WAIT = 2
 FLUSH = 4
+NO_OUTCOME = 16
 ANY_JOB = 0
 PRIORITIES = {"normal": 0, "high": 1, "low": 2}
+REDUCTIONS = {"sum": 1, "mean": 2, "max": 3, "min": 4}
 DTYPES = {
     "f32": 1, "f64": 2, "cf32": 3, "cf64": 4, "i8": 5, "u8": 6, "i16": 7, "u16": 8, "f16": 9,
     "ci8": 10, "cu8": 11, "ci16": 12, "cu16": 13, "cf16": 14,
@@ -82,6 +86,35 @@ class Job(ctypes.Structure):
         *_members(u64, "rows flags"),
         *_members(c_void_p, "context filter"),
         *_members(u64, "priority deadline_us"),
+        *_members(c_void_p, "device_input device_output device_filter"),
+    )
+
+
+class Operand(ctypes.Structure):
+    _fields_ = (("array", c_void_p), *_members(c_double, "real imag"), ("dtype", u64))
+
+
+class Step(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("output", c_void_p),
+        ("spec", POINTER(Spec)),
+        *_members(c_void_p, "input filter"),
+        ("expression", c_char_p),
+        ("operands", POINTER(Operand)),
+        *_members(u32, "operand_count reduce"),
+        ("axes", c_int32 * MAX_RANK),
+        ("axis_count", u64),
+    )
+
+
+class Steps(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("steps", POINTER(Step)),
+        *_members(u64, "count repeats flags"),
+        ("context", c_void_p),
+        ("priority", u64),
     )
 
 
@@ -130,6 +163,11 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "fftd_stream_bytes": (c_int, c_void_p, u64, POINTER(u64)),
     "fftd_stream_push": (c_int, c_void_p, POINTER(Piece), POINTER(u64)),
     "fftd_stream_rest": (c_int, c_void_p, c_void_p, POINTER(Outcome)),
+    "fftd_device_create": (c_int, c_void_p, u32, u32, POINTER(u64), _made),
+    "fftd_device_view": (c_int, c_void_p, c_int64, u32, POINTER(u64), POINTER(c_int64), _made),
+    "fftd_device_destroy": (None, c_void_p),
+    "fftd_submit_copy": (c_int, c_void_p, POINTER(Job), POINTER(u64)),
+    "fftd_submit_steps": (c_int, c_void_p, POINTER(Steps), POINTER(u64)),
     "fftd_wait": (c_int, c_void_p, u64, c_int, POINTER(Outcome)),
     "fftd_cancel": (c_int, c_void_p, u64),
     "fftd_status": (c_int, c_void_p, _made),

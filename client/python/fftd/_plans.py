@@ -20,6 +20,7 @@ from ._spec import Array, Shape
 _MOST_PLANS = 64
 # An ordinary filter or window up to this size is recognised by its contents, and sent only once.
 _MOST_RECOGNISED_BYTES = 256 << 10
+_INTS = {int}
 _PLAIN = (int, float, str, bool, type(None))
 
 _serials = itertools.count()
@@ -50,8 +51,24 @@ class Resident:
 
 
 class Plan(Handle):
+    """For device arrays it has only the spec, which each step takes along."""
+
+    spec: _native.Spec
     shape: Shape
     dtype: np.dtype[Any]
+
+    def check_fits(self, out: Any) -> None:
+        if out.shape != self.shape or out.dtype != self.dtype:
+            raise InvalidError(
+                f"out: is {out.dtype} {out.shape}, but the result is {self.dtype} {self.shape}"
+            )
+
+
+class FilterType(NamedTuple):
+    """Stands for a filter that each job brings."""
+
+    name: str
+    shape: Shape
 
 
 class _Serial(NamedTuple):
@@ -68,10 +85,12 @@ def _key_of(value: Any) -> object:
     if kind in _PLAIN or isinstance(value, np.generic):
         return kind, value
     if kind in (tuple, list) and len(value) <= _native.MAX_RANK:
-        return tuple([_key_of(item) for item in value])
+        return tuple(value if {*map(type, value)} == _INTS else map(_key_of, value))
     if kind is Resident:
         return _Serial(value._serial)
-    array = np.asarray(value)
+    if kind is FilterType:
+        return value
+    array = _spec.on_host(value)
     if array.nbytes > _MOST_RECOGNISED_BYTES or array.dtype.hasobject:
         raise _Uncached
     return array.dtype, array.shape, array.tobytes()
@@ -98,18 +117,34 @@ class Plans:
         self._arrays: dict[int, Handle] = {}
 
     def get(
-        self, transform: str, dtype: np.dtype[Any], shape: Shape, iq: bool, keys: Mapping[str, Any]
+        self,
+        transform: str,
+        dtype: np.dtype[Any],
+        shape: Shape,
+        iq: bool,
+        keys: Mapping[str, Any],
+        on_device: bool = False,
     ) -> Plan:
+        def make() -> Plan:
+            spec = self.spec(transform, *_spec.describe(dtype, shape, iq), keys)
+            plan = Plan(self._link, lib.fftd_plan_destroy)
+            plan.shape, plan.dtype = _spec.result_of(spec)
+            if on_device:
+                plan.spec = spec
+            else:
+                self.create(plan, lib.fftd_plan_create, spec)
+            return plan
+
         try:
-            key = (transform, dtype, shape, iq, *keys, *map(_key_of, keys.values()))
+            key = (transform, dtype, shape, iq, on_device, *keys, *map(_key_of, keys.values()))
         except _Uncached:
-            return self._make(transform, dtype, shape, iq, keys)
+            return make()
         try:
             self._plans.move_to_end(key)
             return self._plans[key]
         except KeyError:
             pass
-        plan = self._plans[key] = self._make(transform, dtype, shape, iq, keys)
+        plan = self._plans[key] = make()
         for old in list(self._plans)[:-_MOST_PLANS]:
             self._plans.pop(old, None)
         return plan
@@ -162,10 +197,12 @@ class Plans:
         residents = {
             member: _as_resident("window" if member == "weights" else member, array)
             for member, array in arrays.items()
-            if array is not None
+            if array is not None and not (member == "filter" and isinstance(array, FilterType))
         }
         if own := residents.get("filter"):
             keys.update(filter_shape=own.shape, filter_dtype=own._name)
+        elif isinstance(brought := arrays["filter"], FilterType):
+            keys.update(filter_shape=brought.shape, filter_dtype=brought.name)
         elif transform in ("convolve", "correlate"):
             raise InvalidError(f"filter: {transform} needs one")
         spec = _spec.parse(transform, name, shape, keys)
@@ -174,12 +211,3 @@ class Plans:
         for member, handle in spec.arrays.items():
             setattr(spec, member, handle.pointer)
         return spec
-
-    def _make(
-        self, transform: str, dtype: np.dtype[Any], shape: Shape, iq: bool, keys: Mapping[str, Any]
-    ) -> Plan:
-        spec = self.spec(transform, *_spec.describe(dtype, shape, iq), keys)
-        plan = Plan(self._link, lib.fftd_plan_destroy)
-        plan.shape, plan.dtype = _spec.result_of(spec)
-        self.create(plan, lib.fftd_plan_create, spec)
-        return plan

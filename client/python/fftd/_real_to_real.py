@@ -20,7 +20,7 @@ from ._fft_arguments import (
 )
 from ._fft_jobs import _without_unused, result_dtype, result_shape
 from ._native import MAX_AXES, MAX_RANK
-from ._spec import Array
+from ._spec import Array, OnDevice, anywhere
 
 _SUMMARIES = {
     "dct": "The discrete cosine transform of x.",
@@ -119,6 +119,9 @@ def _transform(
         keys["orthogonalize"] = None if orthogonalize is None else bool(orthogonalize)
         return _run_all(kind, x, lengths, keys)
     # The two parts are two channels. SciPy ignores `orthogonalize` for them.
+    if isinstance(x, OnDevice):
+        real, imag = (_run_all(kind, part, lengths, keys) for part in (x.real, x.imag))
+        return anywhere(real + imag * 1j)
     parts = np.ascontiguousarray(_run_all(kind, x[..., None].view(x.real.dtype), lengths, keys))
     return parts.view(result_dtype(kind, x.dtype))[..., 0]
 

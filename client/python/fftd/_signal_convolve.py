@@ -8,8 +8,8 @@ import numpy as np
 
 from ._fft_arguments import distinct_axes
 from ._native import MAX_AXES
-from ._signal_samples import Samples, float_type
-from ._spec import Array, Shape
+from ._signal_samples import Samples
+from ._spec import Array, OnDevice, Shape, anywhere, float_type
 
 
 def check_mode(mode: str) -> None:
@@ -38,6 +38,8 @@ def _apply_bank(
     signal: Samples, kernel: Array, axes: list[int], is_double: bool, keys: dict[str, Any]
 ) -> Array:
     """One job. On each axis outside `axes`, one of the two has size 1."""
+    if len(axes) == kernel.ndim:  # the common case needs no rearranging
+        return signal.run("convolve", is_double, axes=axes, filter=kernel, **keys)
     every = range(kernel.ndim)
     kept = [a for a in every if signal.shape[a] > 1]
     spread = [a for a in every if a not in kept]
@@ -61,14 +63,19 @@ def _apply_in_pairs(
         for a, size in enumerate(kernel.shape)
     ]
     if math.prod(counts) == 1:
-        return np.ascontiguousarray(_apply_bank(signal, kernel, axes, is_double, keys))
+        result = _apply_bank(signal, kernel, axes, is_double, keys)
+        return result if isinstance(result, OnDevice) else np.ascontiguousarray(result)
     whole = None
     for position in np.ndindex(*counts):
         pairs = zip(position, counts, strict=True)
         index = tuple(slice(at, at + 1) if count > 1 else slice(None) for at, count in pairs)
         part = _apply_bank(signal.part(index), kernel[index], axes, is_double, keys)
         if whole is None:
-            whole = np.empty(np.multiply(part.shape, counts), part.dtype)
+            shape = tuple(np.multiply(part.shape, counts))
+            is_on_device = isinstance(part, OnDevice)
+            whole = (
+                np.empty_like(part, shape=shape) if is_on_device else np.empty(shape, part.dtype)
+            )
         whole[index] = part
     assert whole is not None
     return whole
@@ -89,9 +96,10 @@ def convolve(first: Samples, second: Array, mode: str, axes: list[int], is_doubl
     if mode == "same":
         for a in others:
             if shape[a] < second.shape[a]:
-                second = second.take([(second.shape[a] - 1) // 2], a)
+                middle = (second.shape[a] - 1) // 2
+                second = second[(slice(None),) * a + (slice(middle, middle + 1),)]
     if not axes:
-        return np.asarray((first.raw if first.is_plain else first.values()) * second)
+        return anywhere((first.raw if first.is_plain else first.values()) * second)
 
     keys: dict[str, Any] = {"mode": mode}
     signal, kernel = first, second

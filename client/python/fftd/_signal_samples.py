@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 import fftd
 
 from ._fft_arguments import is_long_double
-from ._spec import Array
+from ._spec import Array, OnDevice, anywhere, float_type
 
 
 def check_supported(name: str, dtype: np.dtype[Any]) -> None:
@@ -17,10 +17,6 @@ def check_supported(name: str, dtype: np.dtype[Any]) -> None:
         raise TypeError(f"{name} must hold numbers, not {dtype}")
     if is_long_double(dtype):
         raise NotImplementedError(f"{name}: fftd has no long double; convert it, or use SciPy")
-
-
-def float_type(is_double: bool, is_complex: bool) -> np.dtype[Any]:
-    return np.dtype("fdFD"[is_double + 2 * is_complex])
 
 
 def needs_double(dtype: np.dtype[Any]) -> bool:
@@ -66,12 +62,19 @@ class Samples(NamedTuple):
 
     def values(self) -> Array:
         """Converts on the host, for the few steps that the device lacks."""
+        if isinstance(self.raw, OnDevice):
+            return self._device_values()
         raw = self.raw.astype(float_type(self.is_double, self.raw.dtype.kind == "c"), order="C")
         if not self.is_plain:
             parts = raw.reshape(-1).view(float_type(self.is_double, False))
             parts -= self.offset
             parts *= self.gain
         return raw.view(self.dtype)[..., 0] if self.iq else raw
+
+    def _device_values(self) -> Array:
+        raw = self.raw.astype(float_type(self.is_double, self.raw.dtype.kind == "c"))
+        values = raw[..., 0] + raw[..., 1] * 1j if self.iq else raw
+        return anywhere((values - self.offset * (1 + 1j if self.is_complex else 1)) * self.gain)
 
     def run(self, transform: str, is_double: bool, **keys: Any) -> Array:
         """The samples cross the link as they are, unless the precision needs wider ones."""
@@ -88,7 +91,7 @@ class Samples(NamedTuple):
 def read_samples(name: str, x: ArrayLike, iq: bool, offset: float | None, gain: float) -> Samples:
     if isinstance(x, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array, whose mask would be ignored; fill it first")
-    raw = np.asarray(x)
+    raw = anywhere(x)
     check_supported(name, raw.dtype)
     if iq and (raw.dtype.kind not in "iuf" or raw.shape[-1:] != (2,)):
         raise ValueError(

@@ -11,12 +11,11 @@ import numpy as np
 from ._native import MAX_RANK
 from ._signal_samples import Samples
 from ._signal_window import Name, Window, read_window, window_keys
-from ._spec import Array
+from ._spec import Array, AxisError, OnDevice
 
 DEFAULT_SEGMENT = 256
 MOST_DIMENSIONS = MAX_RANK - 1  # the segments take one
 TRENDS = {"constant": "constant", "c": "constant", "linear": "linear", "l": "linear"}
-AxisError: Any = getattr(np, "exceptions", np).AxisError
 
 
 @dataclass(slots=True)
@@ -72,6 +71,8 @@ class Segments:
 
     def _without_lines(self, x: Samples, axis: int, pad: tuple[int, int]) -> Samples:
         """The segments end to end, each less its least-squares line."""
+        if isinstance(x.raw, OnDevice):
+            raise TypeError("detrend='linear' is not supported for device arrays")
         values = np.moveaxis(x.values(), axis, -1)
         values = np.pad(values, [(0, 0)] * (values.ndim - 1) + [pad])
         rows = np.lib.stride_tricks.sliding_window_view(values, self.size, -1)[..., :: self.hop, :]

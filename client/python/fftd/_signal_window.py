@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._signal_samples import check_supported, float_type
-from ._spec import Array
+from ._signal_samples import check_supported
+from ._spec import Array, float_type, on_host
 
 Window = str | tuple[Any, ...] | ArrayLike
 Name = tuple[Any, ...]  # a name, then its parameters
@@ -33,7 +33,7 @@ def read_window(window: Window) -> Name | Array:
         if not (window and isinstance(window[0], str)):
             raise ValueError("a window given as a tuple must start with a name")
         return window
-    weights = np.asarray(window)
+    weights = on_host(window)
     if weights.ndim != 1:
         raise ValueError("window must be 1-D")
     check_supported("window", weights.dtype)

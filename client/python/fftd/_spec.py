@@ -4,7 +4,7 @@ import numbers
 import operator
 from collections.abc import Callable, Mapping
 from ctypes import sizeof
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -15,6 +15,7 @@ from ._native import lib
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+AxisError: Any = getattr(np, "exceptions", np).AxisError
 
 _NAMES: dict[np.dtype[Any], str] = {
     np.dtype(dtype): name
@@ -24,11 +25,51 @@ _NAMES: dict[np.dtype[Any], str] = {
     )
 }  # fmt: skip
 _DTYPES = {_native.DTYPES[name]: dtype for dtype, name in _NAMES.items()}
+_NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
+
+
+class OnDevice:
+    """The base of DeviceArray, for the modules that it is built on."""
+
+    __slots__ = ()
+
+
+def refuse_device_array(x: object) -> None:
+    if isinstance(x, OnDevice):
+        raise TypeError("this takes no device array; numpy.asarray() fetches one to the host")
+
+
+def on_host(x: ArrayLike) -> Array:
+    """Like numpy.asarray, which would fetch a device array."""
+    refuse_device_array(x)
+    return np.asarray(x)
+
+
+def anywhere(x: Any) -> Array:
+    """A NumPy array, or a device array in the place of one."""
+    return cast(Array, x) if isinstance(x, OnDevice) else np.asarray(x)
+
+
+def sizes(shape: Any) -> Shape:
+    """A shape as NumPy takes it: one size, or several."""
+    return tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+
+
+def float_type(is_double: bool, is_complex: bool) -> np.dtype[Any]:
+    return np.dtype("fdFD"[is_double + 2 * is_complex])
+
+
+def is_sample_type(dtype: np.dtype[Any]) -> bool:
+    return dtype in _NAMES
+
+
+def dtype_number(dtype: np.dtype[Any]) -> int:
+    return _NUMBERS[dtype]
 
 
 def samples(x: ArrayLike, as_dtype: DTypeLike | None = None) -> tuple[Array, np.dtype[Any]]:
     """`x` as an array, and the type in which the daemon gets it."""
-    array = np.asarray(x)
+    array = on_host(x)
     dtype = array.dtype if as_dtype is None else np.dtype(as_dtype)
     if dtype not in _NAMES:
         dtype = dtype if dtype.isnative else dtype.newbyteorder("=")
@@ -80,7 +121,7 @@ def _sizes(value: Shape) -> str:
 
 
 def _number(value: Any) -> str:
-    if not isinstance(np.asarray(value)[()], numbers.Real):
+    if not isinstance(on_host(value)[()], numbers.Real):
         raise TypeError("must be a real number")
     return repr(float(value))
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from . import fft
 from ._fft_arguments import is_long_double
+from ._spec import OnDevice, anywhere
 
 __ua_domain__ = "numpy.scipy.fft"
 
@@ -28,15 +29,18 @@ def __ua_function__(
 ) -> object:
     x = args[0] if args else kwargs.get("x")
     if method.__name__ in fft.__all__ and kwargs.get("plan") is None and not _is_foreign(x):
-        samples = np.asarray(x)
-        if not is_long_double(samples.dtype) and not _differs_from_scipy(method, args, kwargs):
+        samples = anywhere(x)
+        # SciPy itself would fetch a device array.
+        if isinstance(x, OnDevice) or not (
+            is_long_double(samples.dtype) or _differs_from_scipy(method, args, kwargs)
+        ):
             options = {key: value for key, value in kwargs.items() if args or key != "x"}
             return getattr(fft, method.__name__)(samples, *args[1:], **options)
     return _hand_back(method, args, kwargs)
 
 
 def _is_foreign(x: object) -> bool:
-    if isinstance(x, np.ndarray | np.generic):
+    if isinstance(x, np.ndarray | np.generic | OnDevice):
         return False
     return any(hasattr(type(x), protocol) for protocol in _ARRAY_PROTOCOLS)
 

@@ -4,6 +4,8 @@ Each also takes `iq`, `offset` and `gain`, which apply to its first argument. Wi
 last axis holds I and Q, and is not counted by `axis` or `axes`. Each real number is read as
 `(raw - offset) * gain`. `offset` defaults to the middle of the range for unsigned IQ, else to 0.
 
+Given a device array, they give one, or raise TypeError for an option that needs the host.
+
 An option that fftd lacks raises NotImplementedError.
 """
 
@@ -18,7 +20,7 @@ from ._signal_convolve import check_mode, check_one_covers_other, convolve, read
 from ._signal_samples import Samples, needs_double, read_samples
 from ._signal_segments import read_segments
 from ._signal_window import Window
-from ._spec import Array
+from ._spec import Array, OnDevice, anywhere
 
 __all__ = ["correlate", "fftconvolve", "spectrogram", "stft", "welch"]
 
@@ -219,6 +221,9 @@ def correlate(
 
     dtype = np.result_type(first.dtype, second.dtype)
     is_whole = dtype.kind in "biu"
+    is_on_device = isinstance(first.raw, OnDevice) or isinstance(second, OnDevice)
+    if is_whole and is_on_device:
+        raise TypeError("the correlation of integers is not supported for device arrays")
     if is_whole and method == "auto":
         bound = np.linalg.norm(first.raw.astype(float)) * np.linalg.norm(second.astype(float))
         if bound >= _EXACT_BELOW:
@@ -226,12 +231,12 @@ def correlate(
                 "these integers are too large for an exact result by FFT; "
                 "convert them to floats, or pass method='fft'"
             )
-    mirrored = np.asarray(np.flip(second.conj() if second.dtype.kind == "c" else second))
+    mirrored = anywhere(np.flip(second.conj() if second.dtype.kind == "c" else second))
     result = convolve(first, mirrored, mode, axes, is_whole or needs_double(dtype))
     if is_whole and result.dtype.kind == "f":
         # By way of the widest integers, so that narrow ones wrap as they do in a direct sum.
         result = np.rint(result).astype(dtype if dtype.itemsize == 8 else np.int64)
-    elif not np.isfinite(result).all():
+    elif not is_on_device and not np.isfinite(result).all():
         message = "Use of fft convolution on input with NAN or inf results in NAN or inf output"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     result = result.astype(dtype, copy=False)
