@@ -28,6 +28,13 @@ def scan_phantom() -> NDArray[Any]:
     return fftd.run(views, "fft", axes=(1, 2), ifftshift=True, norm="ortho", fftshift=True)
 
 
+def load_kspace(path: str | None) -> NDArray[Any]:
+    kspace = np.asarray(np.load(path, mmap_mode="r")) if path else scan_phantom()
+    if kspace.ndim != 3 or kspace.dtype.kind != "c":
+        raise ValueError(f"needs complex slices by coil, not {kspace.dtype} {kspace.shape}")
+    return kspace
+
+
 def reconstruct(kspace: NDArray[Any]) -> NDArray[Any]:
     power = fftd.run(
         kspace,
@@ -58,11 +65,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", help="a new .npy file for the image")
     arguments = parser.parse_args()
     try:
-        path = arguments.kspace
-        kspace = np.asarray(np.load(path, mmap_mode="r")) if path else scan_phantom()
-        if kspace.ndim != 3 or kspace.dtype.kind != "c":
-            raise ValueError(f"needs complex slices by coil, not {kspace.dtype} {kspace.shape}")
-        image = reconstruct(kspace)
+        image = reconstruct(load_kspace(arguments.kspace))
         if arguments.output:
             with open(arguments.output, "xb") as output:
                 np.save(output, image)

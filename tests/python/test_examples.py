@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import fft
+from scipy import fft, ndimage
+from scipy.sparse import linalg
 
 EXAMPLES = Path(__file__).parents[2] / "client/examples"
 
@@ -59,10 +60,65 @@ def test_mri_of_the_recording(example, data, tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "image.npy"), wanted, atol=1e-5 * wanted.max())
 
 
+def sense_by_scipy(centred):
+    kspace = fft.ifftshift(centred.astype(complex), (1, 2))
+    shape = kspace.shape[1:]
+    rows = np.round(fft.fftfreq(shape[0]) * shape[0])[:, None]
+    is_middle = abs(rows) < 12
+    mask = is_middle | (np.arange(shape[0])[:, None] % 2 == 0)
+    maps = fft.ifft2(kspace * is_middle * (1 + np.cos(np.pi * rows / 12)))
+    maps /= np.linalg.norm(maps, axis=0)
+
+    def adjoint(spectra):
+        return (maps.conj() * fft.ifft2(mask * spectra, norm="ortho")).sum(0).ravel()
+
+    def normal(image):
+        return adjoint(fft.fft2(maps * image.reshape(shape), norm="ortho")) + 0.01 * image
+
+    target = adjoint(kspace)
+    operator = linalg.LinearOperator((target.size,) * 2, normal, dtype=complex)
+    image, status = linalg.cg(operator, target, atol=0)
+    assert status == 0
+    return fft.fftshift(image.reshape(shape))
+
+
+def test_sense_of_the_recording(example, data, tmp_path):
+    path = data / "mri_kspace.npy"
+    output = example("sense.py", path, "-i", "80", "-o", tmp_path / "image.npy")
+    wanted = sense_by_scipy(np.load(path))
+    assert np.linalg.norm(np.load(tmp_path / "image.npy") - wanted) < 1e-3 * np.linalg.norm(wanted)
+    assert float(output.split()[-1]) < 1e-5
+
+
+def test_sense_finds_the_phantom_in_half_of_its_rows(example, tmp_path):
+    assert "@" in example("sense.py", "-o", tmp_path / "image.npy")
+    image = abs(np.load(tmp_path / "image.npy"))
+    corner, middle, ring, hole = image[[0, 67, 10, 47], [0, 64, 64, 76]]
+    np.testing.assert_allclose([corner, middle, ring, hole], [0, 0.4, 1, 0], atol=0.1)
+
+
+@pytest.mark.parametrize("shape", [(64,), (16, 1, 9), (8, 16, 4)])
+def test_poisson(example, rng, tmp_path, shape):
+    source = rng.standard_normal(shape) + 1
+    np.save(tmp_path / "source.npy", source)
+    output = example("poisson.py", tmp_path / "source.npy", "-o", tmp_path / "solution.npy")
+    solution = np.load(tmp_path / "solution.npy")
+    found = ndimage.laplace(solution, mode="nearest")
+    np.testing.assert_allclose(found, source - source.mean(), atol=1e-11)
+    assert abs(solution.mean()) < 1e-11
+    assert float(output.split()[-1]) < 1e-11
+
+
+def test_poisson_of_two_charges(example):
+    assert float(example("poisson.py").split()[-1]) < 1e-10
+
+
 @pytest.mark.backends("cpu")
 def test_bad_files_are_named_and_none_is_replaced(example, tmp_path):
     path = tmp_path / "kspace.npy"
     np.save(path, np.ones((2, 4, 4), np.complex64))
     assert "stack of real images" in example("registration.py", path, status=1)
     assert "File exists" in example("mri.py", path, "-o", path, status=1)
+    assert "File exists" in example("sense.py", path, "-o", path, status=1)
+    assert "grid of real values" in example("poisson.py", path, status=1)
     assert np.load(path).shape == (2, 4, 4)
