@@ -14,6 +14,7 @@ import scipy.fft
 from peer import Array, Transform
 
 import fftd
+import fftd.fft
 
 PSF_SIDE = 31
 COILS = 8
@@ -29,11 +30,18 @@ class Loop:
     tolerance: float
 
 
+def plain_loop(step: Transform, state: Array, count: int) -> Array:
+    for _ in range(count):
+        state = step(state)
+    return state
+
+
 @dataclass(frozen=True)
 class Library:
     convolver: Callable[[Array], Transform]  # of a kernel
     upload: Transform = np.asarray
     download: Transform = np.asarray
+    repeat: Callable[[Transform, Array, int], Array] = plain_loop
 
 
 def _complex_noise(random: np.random.Generator, *shape: int) -> Array:
@@ -69,7 +77,8 @@ def sense(random: np.random.Generator, height: int) -> Loop:
     shape = height, height * 18 // 23
     maps = _complex_noise(random, COILS, *shape)
     maps = (maps / np.linalg.norm(maps, axis=0)).astype(np.complex64)
-    kernel = scipy.fft.ifft2(random.random(shape) < 0.5).astype(np.complex64)
+    # This weight puts the largest eigenvalue near 1, so that a long loop stays in range.
+    kernel = scipy.fft.ifft2((random.random(shape) < 0.5) * 0.6).astype(np.complex64)
     image = _complex_noise(random, *shape).astype(np.complex64)
     return Loop(image, kernel, [maps, maps.conj()], step, steps=30, tolerance=2e-4)
 
@@ -103,14 +112,20 @@ def open_cupy() -> Library:
     return Library(partial(_fft_convolver, cupyx.scipy.fft), cupy.asarray, cupy.asnumpy)
 
 
-def open_fftd() -> Library:
-    def convolver(kernel: Array) -> Transform:
-        resident = fftd.resident(kernel)
-        return lambda images: fftd.run(
-            images, "convolve", filter=resident, mode="circular", axes=(-2, -1)
-        )
+def _filter_convolver(kernel: Array) -> Transform:
+    return lambda images: fftd.run(
+        images, "convolve", filter=kernel, mode="circular", axes=(-2, -1)
+    )
 
-    return Library(convolver)
+
+def open_fftd() -> Library:
+    return Library(lambda kernel: _filter_convolver(fftd.resident(kernel)))
+
+
+def open_fftd_on_device(with_filter: bool, is_recorded: bool) -> Library:
+    """Without a filter it runs the very code that CuPy does."""
+    convolver = _filter_convolver if with_filter else partial(_fft_convolver, fftd.fft)
+    return Library(convolver, fftd.to_device, repeat=fftd.repeat if is_recorded else plain_loop)
 
 
 def prepare(loop: Loop, library: Library) -> Transform:
@@ -118,10 +133,7 @@ def prepare(loop: Loop, library: Library) -> Transform:
     convolve = library.convolver(library.upload(loop.kernel))
     constants = [library.upload(constant) for constant in loop.constants]
 
-    def run(start: Array) -> Array:
-        state = library.upload(start)
-        for _ in range(loop.steps):
-            state = loop.step(convolve, state, *constants)
-        return library.download(state)
+    def step(state: Array) -> Array:
+        return loop.step(convolve, state, *constants)
 
-    return run
+    return lambda start: library.download(library.repeat(step, library.upload(start), loop.steps))

@@ -160,7 +160,13 @@ def race(work: Work, libraries: list[str], turns: int) -> dict[str, Any]:
     shared = fftd.empty(work.samples.shape, work.samples.dtype)
     shared[...] = work.samples
     ways = {"fftd": (work.ours, work.samples), "fftd.empty": (work.ours, shared)}
-    errors = []
+    return take_turns(work, ways, libraries, turns)
+
+
+def take_turns(
+    work: Work, ours: dict[str, tuple[Transform, Array]], libraries: list[str], turns: int
+) -> dict[str, Any]:
+    ways, errors = dict(ours), []
     for name in libraries:
         try:
             ways[name] = work.peers[name](), work.samples

@@ -8,6 +8,7 @@ from runner.row import Row
 from cases import (
     bulk,
     chain,
+    device,
     extremes,
     ordinary,
     peers,
@@ -49,6 +50,10 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "python-rfft2": python.rfft2,
     "python-welch": python.welch,
     "python-loops": python.loops,
+    "device-loops": device.short_loops,
+    "device-long-loops": device.long_loops,
+    "device-arithmetic": device.arithmetic,
+    "beside-loop": device.beside_loop,
 }
 # With Bench.short, these keep only their main rows.
 SHORT_CASES = ("small", "crowd", "small-chains", "malloc", "tcp", "transforms")

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from runner.bench import Bench
-from runner.process import BenchError, as_flags, run_program
+from runner.process import BenchError, Json, as_flags, run_program
 from runner.row import Row, Target
 
 from cases.peers import installed
@@ -26,21 +26,35 @@ LOOPS = {
 }
 
 
-def _race(bench: Bench, work: str, size: int, peers: list[str], turns: int) -> dict[str, float]:
-    """Gives median milliseconds for each way that did not fail, or nothing if it is skipped."""
+def package_env(bench: Bench) -> dict[str, str] | None:
+    """What a script needs to import the package, or None if the case is skipped."""
     library = bench.library()
     if re.search(rb"__[at]san_init", library.read_bytes()):
         bench.record.skipped = "Python cannot load a sanitized library"
-        return {}
+        return None
     paths = filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")])
-    env = {"FFTD_LIBRARY": str(library), "PYTHONPATH": os.pathsep.join(paths)}
-    options = {"work": work, "size": size, "turns": bench.size(turns, quick=3), "seed": bench.seed}
-    options["libraries"] = ",".join(peers)
-    words = [str(RACE), *as_flags(options)]
+    return {"FFTD_LIBRARY": str(library), "PYTHONPATH": os.pathsep.join(paths)}
+
+
+def run_script(bench: Bench, script: Path, options: dict[str, object]) -> Json | None:
+    """On a daemon of its own. Gives None if the case is skipped."""
+    env = package_env(bench)
+    if env is None:
+        return None
+    words = [str(script), *as_flags({"seed": bench.seed, **options})]
     with bench.daemon() as daemon:
         result = run_program(Path(sys.executable), words, env | daemon.client_env, bench.timeout_s)
-    bench.record.programs.append({"program": RACE.name, **options, **result})
+    bench.record.programs.append({"program": script.name, **options, **result})
     bench.record.errors += result["errors"]
+    return result
+
+
+def _race(bench: Bench, work: str, size: int, peers: list[str], turns: int) -> dict[str, float]:
+    """Gives median milliseconds for each way that did not fail, or nothing if it is skipped."""
+    options = {"work": work, "size": size, "turns": bench.size(turns, quick=3)}
+    result = run_script(bench, RACE, {**options, "libraries": ",".join(peers)})
+    if result is None:
+        return {}
     times = {name: median(seconds) * 1e3 for name, seconds in result["seconds"].items()}
     if not {"fftd", "fftd.empty"} <= times.keys():
         raise BenchError("fftd gave no figure")
