@@ -75,9 +75,3 @@ int tcp_connect(int peer, const union host *host, struct fault *fault)
         return 0;
     return fault_set(fault, FAULT_UNREACHABLE, "%m");
 }
-
-void tcp_reset_on_close(int peer)
-{
-    const struct linger at_once = { .l_onoff = 1, .l_linger = 0 };
-    setsockopt(peer, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
-}

@@ -9,7 +9,4 @@ int tcp_resolve(struct address *address, const char *url, struct fault *fault);
 /* Starts to connect. A later failure shows in the socket's first write or read. */
 int tcp_connect(int peer, const union host *host, struct fault *fault);
 
-/* Makes its last close a reset, which tells the peer that nobody waits for its replies. */
-void tcp_reset_on_close(int peer);
-
 #endif

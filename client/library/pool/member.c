@@ -23,6 +23,8 @@ void member_send(struct member *member)
         if (connection->state != CONNECTION_READY || connection->lacks_handles) {
             handle_event(member, connection_end_if_drained(connection));
             recovery_advance(member);
+            /* One whose hello could not be made must end before it sends anything else. */
+            handle_event(member, connection_end_if_drained(connection));
         }
         handle_event(member, connection_write(connection));
     } while (connection_is_between_steps(connection));
