@@ -213,7 +213,8 @@ enum fftd_job_flag {
      * such a submit or a wait that has its outcome at once. It implies FFTD_NO_WAIT. */
     FFTD_MORE = 8,
     /* For a job whose output is a device array and whose input is not in host memory: fftd_wait()
-     * never returns it. If it fails, so does whatever depends on it. */
+     * never returns it. If it fails, so does whatever depends on it. While many jobs wait to be
+     * sent, its submit waits too, whatever the other flags. */
     FFTD_NO_OUTCOME = 16
 };
 
@@ -381,7 +382,7 @@ void fftd_device_destroy(fftd_device_array *array);
 int fftd_device_write(const fftd_device_array *array, const void *samples);
 int fftd_device_read(const fftd_device_array *array, void *samples);
 /* Like fftd_submit(). The first copies `input` to `device_output`, or `device_input` to `output`.
- */
+ * The second takes no FFTD_TIMED; with no steps it ends after earlier jobs on device arrays. */
 int fftd_submit_copy(fftd_client *client, const struct fftd_job *job, uint64_t *id);
 int fftd_submit_steps(fftd_client *client, const struct fftd_steps *steps, uint64_t *id);
 

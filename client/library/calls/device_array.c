@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "client/library/calls/array.h"
-#include "client/library/connection/tcp.h"
 #include "client/library/error.h"
 #include "protocol/common/clock.h"
 
@@ -32,8 +31,7 @@ static void destroy_memory(struct handle *handle)
  * abandoned loop and keep its arrays. */
 static void on_present(struct request *request)
 {
-    if (member_of(request->connection)->pool->address.is_tcp)
-        tcp_reset_on_close(request->connection->socket);
+    connection_reset_on_close(request->connection);
 }
 
 static const struct handle_kind memory_kind = {

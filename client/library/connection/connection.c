@@ -53,6 +53,12 @@ int connection_dial(struct connection *connection, struct address *address, unsi
     return 0;
 }
 
+void connection_reset_on_close(struct connection *connection)
+{
+    const struct linger at_once = { .l_onoff = 1, .l_linger = 0 };
+    setsockopt(connection->socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
 void connection_drain(struct connection *connection, const struct fault *cause)
 {
     if (connection->state == CONNECTION_DRAINING)

@@ -104,6 +104,10 @@ int connection_dial(struct connection *connection, struct address *address, unsi
 /* Closes the socket, and leaves the requests where they stand. */
 void connection_hang_up(struct connection *connection);
 
+/* Makes a TCP socket's last close a reset, which tells the daemon that nobody awaits its replies.
+ */
+void connection_reset_on_close(struct connection *connection);
+
 /* Sends no more jobs, and ends the connection once all that is in flight is answered. */
 void connection_drain(struct connection *connection, const struct fault *cause);
 
