@@ -93,9 +93,9 @@ STAGE_FUNCTION void read_vector(const struct evaluation *pass, const struct eval
             read_narrow(array->memory, offset + (k < vector.count ? k * step : 0), dtype);
 }
 
-/* The values under the top one. */
+/* The values under the top one. Over 1 KiB a thread, CUDA would stall to grow all stacks. */
 struct machine_stack {
-    real re[EXPRESSION_MOST_DEPTH][VECTOR_WIDTH], im[EXPRESSION_MOST_DEPTH][VECTOR_WIDTH];
+    real re[EXPRESSION_MOST_DEPTH - 1][VECTOR_WIDTH], im[EXPRESSION_MOST_DEPTH - 1][VECTOR_WIDTH];
 };
 
 #define STACKED(depth) element_of(stack.re[depth][k], has_complex ? stack.im[depth][k] : 0)

@@ -30,7 +30,7 @@ def test_a_client_and_its_user(daemon, client, rng):
     status = client.status()
     busy, idle = status["clients"]
     assert busy.pop("number") != idle["number"]
-    held = {"jobs": 0, "buffers": 1, "pinned_bytes": 1 << 20, "inline_bytes": 0}
+    held = {"jobs": 0, "buffers": 1, "pinned_bytes": 1 << 20, "inline_bytes": 0, "device_bytes": 0}
     assert busy == {
         "name": "radar?[2J \u00e9",
         "pid": os.getpid(),

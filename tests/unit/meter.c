@@ -50,6 +50,27 @@ static void run_stage(struct device *device, enum queue queue, const struct stag
     meter->calls++;
 }
 
+static void gather(struct device *device, enum queue queue, const struct gather *all)
+{
+    struct meter *meter = (struct meter *)device;
+    meter->device_bytes += (double)all->count * all->element_bytes;
+    meter->calls++;
+}
+
+/* Each term of each vector counts as 8 bytes an element, be the vector full or not. */
+static void evaluate(struct device *device, enum queue queue, const struct evaluation *evaluation)
+{
+    struct meter *meter = (struct meter *)device;
+    struct evaluation pass = *evaluation;
+    const struct tiling tiling = { 4, 256, WARP_THREADS, 1 << 17 };
+    evaluation_tile(&pass, tiling);
+    meter->device_bytes += 8.0 * pass.expression.term_count * (double)pass.units *
+                           (double)pass.turns * pass.lanes * tiling.width;
+    meter->depth =
+        fmax(meter->depth, (double)(pass.turns / pass.slices + pass.slices / WARP_THREADS));
+    meter->calls++;
+}
+
 static void fft_run(struct device *device, enum queue queue, struct device_fft *fft, void *input,
                     void *output, void *work, uint64_t count)
 {
@@ -78,6 +99,8 @@ const struct backend meter_backend = {
     .copy = copy,
     .zero = zero,
     .stage = run_stage,
+    .gather = gather,
+    .evaluate = evaluate,
     .fft_run = fft_run,
     .event_record = ignore_event,
     .event_await = ignore_event,

@@ -7,6 +7,8 @@
 #include "gpu/chain/demands.h"
 #include "gpu/engine/internals.h"
 #include "gpu/ops/lower.h"
+#include "protocol/common/macros.h"
+#include "protocol/expression.h"
 #include "protocol/spec_text.h"
 #include "tests/unit/draw.h"
 #include "tests/unit/extremes.h"
@@ -95,7 +97,9 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     slot.recipe = recipe;
     slot.part = part;
     slot.plan = &plan;
-    slot.route = route_copied(chain, &recipe->cut);
+    if (recipe->device)
+        device_operands_lend(recipe->device, &job);
+    slot.route = pipeline_route(&target, BACKLOG_BULK, &job, part, &plan);
     for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
         slot.tables[use] = blank_table(&array, chain_table_bytes(chain, use));
     pipeline_launch(&target, BACKLOG_BULK, &slot, METER_DEVICE_MEMORY, METER_DEVICE_MEMORY);
@@ -113,13 +117,9 @@ static void check_within(const struct spec *spec, const char *what, double count
     fail_msg(": a chunk has %.0f %s, where the bound is %.0f", counted, what, bound);
 }
 
-/* Returns whether the job fits the budget. */
-static bool check_chunks(const struct spec *spec, struct recipe *recipe)
+static void check_recipe(const struct spec *spec, const struct recipe *recipe)
 {
-    struct fault fault;
-    if (recipe_complete(&engine, recipe, &fault))
-        return false;
-    double link = fmax(MOST_LINK_BYTES, 8 * bytes_of_one_transform(spec));
+    double link = fmax(MOST_LINK_BYTES, spec->transform ? 8 * bytes_of_one_transform(spec) : 0);
     double device = DEVICE_BYTES_PER_LINK_BYTE * link;
     struct part part = cut_first(&recipe->chain, &recipe->cut);
     for (int chunk = 0; chunk < 3 && part.planes; chunk++) {
@@ -130,12 +130,29 @@ static bool check_chunks(const struct spec *spec, struct recipe *recipe)
         check_within(spec, "elements in one thread", meter.depth, link / DEVICE_BYTES_PER_DEPTH);
         part = cut_next(&recipe->chain, &recipe->cut, part);
     }
+}
+
+/* These two return whether the job fits the budget. */
+static bool check_chunks(const struct spec *spec, struct recipe *recipe)
+{
+    struct fault fault;
+    if (recipe_complete(&engine, recipe, &fault))
+        return false;
+    check_recipe(spec, recipe);
     return true;
+}
+
+static bool check_prepared(struct prepared *prepared)
+{
+    if (prepared)
+        check_recipe(&prepared->spec, prepared_recipe(prepared));
+    prepared_release(prepared);
+    return prepared != NULL;
 }
 
 static bool check_job(struct spec spec)
 {
-    struct recipe recipe;
+    struct recipe recipe = { 0 };
     struct layout layout;
     struct fault fault;
     if (spec_resolve(&spec, &layout, &fault) ||
@@ -148,7 +165,7 @@ static bool check_job(struct spec spec)
 /* Its second piece, which starts with what the first left. */
 static bool check_stream(struct spec spec)
 {
-    struct recipe recipe;
+    struct recipe recipe = { 0 };
     struct cursor cursor;
     struct advance advance;
     struct fault fault;
@@ -161,6 +178,61 @@ static bool check_stream(struct spec spec)
     chain_compile(&recipe.chain, &spec, &cursor.layout, false);
     chain_set_piece(&recipe.chain, second.count, &advance);
     return check_chunks(&spec, &recipe);
+}
+
+static struct device_memory memory = { .address = METER_DEVICE_MEMORY };
+
+/* Dense, or with a gap after each element. */
+static struct device_view draw_view(uint32_t dtype, const uint64_t *shape, uint32_t rank)
+{
+    struct device_view drawn = { &memory, { .dtype = dtype, .rank = rank } };
+    int64_t step = 1 + draw_one_in(2);
+    memcpy(drawn.view.shape, shape, rank * sizeof *shape);
+    view_set_dense_strides(&drawn.view);
+    for (uint32_t dim = 0; dim < rank; dim++)
+        drawn.view.strides[dim] *= step;
+    return drawn;
+}
+
+static bool check_on_device(struct spec spec)
+{
+    struct layout layout;
+    struct fault fault;
+    if (spec_resolve(&spec, &layout, &fault) ||
+        layout.input_bytes + layout.output_bytes > KIB * GIB)
+        return false;
+    const struct device_views views = { .input = draw_view(spec.dtype, spec.shape, spec.rank),
+                                        .output =
+                                            draw_view(layout.dtype, layout.shape, layout.rank) };
+    return check_prepared(engine_prepare_on_device(&engine, &spec, &layout, &views, &fault));
+}
+
+/* Broadcasting lets it have far more elements than its arrays do. */
+static bool check_expression(void)
+{
+    static const char *const texts[] = { "a", "a * b + a",
+                                         "exp(a) / log(b) + sqrt(a * b) - abs(a)" };
+    const char *text = texts[draw_below(COUNT_OF(texts))];
+    const struct expression_operand operands[] = { { .dtype = DTYPE_CF64 }, { .dtype = DTYPE_U8 } };
+    const struct expression_source source = { text, strlen(text), operands, 2, DTYPE_CF64 };
+    struct expression expression;
+    struct expression_order order = { .expression = &expression };
+    struct fault fault;
+    uint64_t shape[SPEC_MAX_RANK], kept[SPEC_MAX_RANK];
+    uint32_t rank = 1 + (uint32_t)draw_below(SPEC_MAX_RANK);
+    assert_int_equal(expression_parse(&source, &expression, &fault), 0);
+    for (uint32_t dim = 0; dim < rank; dim++) {
+        kept[dim] = shape[dim] = draw_size(46 / rank);
+        if (draw_one_in(3)) {
+            kept[dim] = 1;
+            order.reduce = REDUCE_SUM;
+            order.axes[order.axis_count++] = (int32_t)dim;
+        }
+    }
+    order.arrays[0] = draw_view(DTYPE_CF64, shape, rank);
+    order.arrays[1] = draw_view(DTYPE_U8, shape + rank - 1, 1);
+    order.output = draw_view(DTYPE_CF64, kept, rank);
+    return check_prepared(engine_prepare_expression(&engine, &order, &fault));
 }
 
 UNIT_TEST(jobs_that_once_held_a_device_for_seconds)
@@ -193,12 +265,21 @@ UNIT_TEST(streams_with_extreme_fields)
         checked += check_stream(draw_extreme_spec());
 }
 
+UNIT_TEST(jobs_on_device_arrays)
+{
+    for (int checked = 0; checked < SPECS / 4; checked++)
+        assert_true(check_expression());
+    for (int checked = 0; checked < SPECS / 4;)
+        checked += check_on_device(draw_extreme_spec());
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_that_once_held_a_device_for_seconds),
         cmocka_unit_test(jobs_with_extreme_fields),
         cmocka_unit_test(streams_with_extreme_fields),
+        cmocka_unit_test(jobs_on_device_arrays),
     };
     draw_start();
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,6 +15,7 @@ static const struct {
     { "connections", "CLIENTS", cell_count }, { "jobs", "JOBS", cell_count },
     { "buffers", "BUFFERS", cell_count },     { "pinned_bytes", "PINNED", cell_bytes },
     { "inline_bytes", "INLINE", cell_bytes }, { "plans", "PLANS", cell_count },
+    { "device_bytes", "DEVICE", cell_bytes },
 };
 #define RESOURCE_COUNT (sizeof resources / sizeof *resources)
 

@@ -10,6 +10,7 @@ import numpy as np
 from harness import remote
 from harness.chain_jobs import ChainJob
 from harness.daemon import wait_until
+from harness.device_arrays import Device, expression, transform
 from harness.jobs import SMALL, Job, merged_jobs, send_at_once
 from harness.reference import make_spec
 from harness.ring import RingClient
@@ -125,6 +126,25 @@ def reductions(stage):
     spec = make_spec("fft", "cu8", [12000], frame=64, form="power", reduce="mean")
     stage.visit(run_jobs, ChainJob, spec | {"window": "hann", "remove_mean": True}, "inline")
     stage.visit(run_jobs, ChainJob, spec | {"window": "own", "shape": [256]}, "inline")
+
+
+def device_arrays(stage):
+    def work(client, rng):
+        device, samples = Device(client), rng.random((4, 64)).astype(np.complex64)
+        source, taps = device.upload(samples)[:, ::-1], device.upload(np.complex64([0, 1]))
+        shifted, total = device.create(np.complex64, [4, 64]), device.create(np.complex64, [64])
+        spec = make_spec("convolve", "cf32", [4, 64], filter_shape=[2], mode="circular")
+        device.steps(
+            transform(spec, source, shifted, taps),
+            expression("2 * a", total, shifted, reduce="sum", axes=[0]),
+            repeats=2,
+        )
+        if not (reply := device.try_read(total)).code:
+            wanted = 2 * np.roll(samples[:, ::-1].sum(0), 1)
+            np.testing.assert_allclose(reply.array(), wanted, atol=1e-4)
+        device.free(source, taps, shifted, total)
+
+    stage.visit(work)
 
 
 def run_stream(client, rng, spec, count=150):
