@@ -2,9 +2,6 @@
 #include "protocol/common/sizes.h"
 #include "protocol/spec.h"
 
-#define NAME(id, name, traits) [id] = (name),
-const char *const orthogonalize_names[ORTHOGONALIZE_COUNT] = { FOR_EACH_ORTHOGONALIZE(NAME) };
-
 /* Empty dimensions count as 1 for the limit, so that every partial product is within it too. */
 int spec_array_bytes(const char *field, uint32_t dtype, const uint64_t *shape, uint32_t rank,
                      uint64_t *bytes, struct fault *fault)

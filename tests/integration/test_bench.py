@@ -16,7 +16,7 @@ pytestmark = pytest.mark.backends("cpu")
 JOBS = tree.PREFIX / "libexec/fftd/bench_jobs"
 ONCE = tree.PREFIX / "libexec/fftd/bench_once"
 
-ROW_COUNTS = {"link": 0, "frames": 2, "rows": 2, "tcp": 4, "malloc": 2, "new-process": 5}
+ROW_COUNTS = {"link": 0, "frames": 2, "rows": 3, "tcp": 4, "malloc": 2, "new-process": 5}
 ROW_COUNTS |= {"spectrometer": 1, "overlap": 1, "filter-bank": 1, "frames-db": 1, "stream": 1}
 ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 9, "small": 2, "beside-bulk": 2}
 ROW_COUNTS |= {"lone-chains": 3}
@@ -60,7 +60,11 @@ def test_quick_run_reports_every_case(bench):
     assert [run["jobs"] for run in frames["runs"]] == [10] * 3
     assert frames["spot_checked"] == cases["frames"]["daemons"][0]["jobs"]["completed"] == 38
     assert frames["checked"] == 4 * 8
-    assert [program["checked"] for program in cases["rows"]["programs"]] == [4 * 256, 4 * 256]
+    assert [program["checked"] for program in cases["rows"]["programs"]] == [
+        4 * 256,
+        4 * 256,
+        4 * 512,
+    ]
     sent = [program.get("checked") or program["run_bytes"] for program in cases["tcp"]["programs"]]
     assert sent == [3 * 256, 8 << 20] + [3 * 64] * 8 + [3 * 256] + [2 << 20] * 4
     assert [program["copy_threads"] for program in cases["malloc"]["programs"]] == [None, 8]

@@ -53,7 +53,9 @@ def test_configured_chains_need_no_planning(start_daemon, backend, rng):
 
 def test_the_specs_in_the_manual_are_valid():
     page = manual.text("docs/signals.md")
-    specs = re.findall(r"^(?:.*`)?((?:i?r?fft|convolve|correlate) c?[fiu]\d[^`\n]*)", page, re.M)
+    specs = re.findall(
+        r"^(?:.*`)?((?:i?r?fft|i?d[cs]t|convolve|correlate) c?[fiu]\d[^`\n]*)", page, re.M
+    )
     flags = [word for spec in specs for word in ("--plan", spec)]
     printed = tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", "/dev/null", *flags)
     assert printed.stdout.count("plan = ") == len(specs) > 10

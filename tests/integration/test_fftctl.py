@@ -277,7 +277,7 @@ def test_a_signal_leaves_no_file(daemon, target):
     ("words", "cause"),
     [
         ("", "a command is missing"),
-        ("dct a b", 'unknown command "dct"'),
+        ("dht a b", 'unknown command "dht"'),
         ("fft a", "fft needs IN.npy OUT.npy"),
         ("fft a b --axes 0 1", 'unexpected argument "1"'),
         ("fft a b --axes", "--axes needs a value"),

@@ -85,7 +85,7 @@ def test_timing_on_request(client, backend, rng, placement):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"transform": "dct"}, ["transform", "dct", "irfft"]),
+        ({"transform": "dht"}, ["transform", "dht", "irfft"]),
         ({"transform": "rfft"}, ["dtype", "real"]),
         ({"transform": None}, ["transform", "missing"]),
         ({"dtype": 3}, ["dtype"]),

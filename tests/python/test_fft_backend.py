@@ -59,8 +59,7 @@ def test_the_rest_is_handed_back(served, selected, rng):
         (scipy.fft.rfft, x.astype(np.longdouble)),
         (scipy.fft.ifftn, list(x.astype(np.clongdouble))),
         (scipy.fft.fft, Foreign()),
-        (scipy.fft.dct, x),
-        (scipy.fft.idstn, x),
+        (scipy.fft.dct, x.astype(np.longdouble)),
         (scipy.fft.fht, x, 0.1, 0.5),
     ]:
         assert_array_equal(function(*arguments), by_scipy(function, *arguments), strict=True)
@@ -95,9 +94,9 @@ def test_unreachable_daemon_is_an_error(tmp_path, selection):
     # In a process of its own, since SciPy cannot unregister a backend.
     program = (
         "from fftd import scipy_backend as backend\n"
-        "import scipy.fft\n"
+        "import numpy, scipy.fft\n"
         f"kept = scipy.fft.{selection}\n"
-        "print(scipy.fft.dct([1.0]))\n"
+        "print(scipy.fft.dct(numpy.ones(1, 'g')))\n"
         "scipy.fft.fft([1.0])"
     )
     done = subprocess.run(

@@ -61,6 +61,8 @@ class Expected:
         spec, is_last = self.spec, position + 1 == len(chain.axes_of(self.spec))
         if spec["transform"] in chain.FILTERS and spec.get("mode") != "circular":
             return False
+        if spec["transform"] in chain.REAL_TO_REAL:
+            return False
         is_half = spec["transform"] == "rfft" and is_last
         return size == chain.lengths_of(spec)[position] and not is_half
 

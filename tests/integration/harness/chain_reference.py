@@ -21,6 +21,7 @@ PARTS = {
 }
 ALL_DTYPES = (*PARTS, *(f"c{name}" for name in PARTS))
 FILTERS = ("convolve", "correlate")
+REAL_TO_REAL = ("dct", "idct", "dst", "idst")
 # Of a transform's greatest value
 TOLERANCE = {"32": 4e-6, "64": 1e-13}
 
@@ -138,7 +139,12 @@ def load(spec, samples, window):
 
 def fourier(spec, x):
     norm = None if spec.get("norm") in ("density", "spectrum") else spec.get("norm")
-    return getattr(scipy.fft, spec["transform"] + "n")(x, lengths_of(spec), axes_of(spec), norm)
+    function = getattr(scipy.fft, spec["transform"] + "n")
+    keys = {"s": lengths_of(spec), "axes": axes_of(spec), "norm": norm}
+    if spec["transform"] in REAL_TO_REAL:
+        keys["type"] = spec.get("type", 2)
+        keys["orthogonalize"] = {"yes": True, "no": False}.get(spec.get("orthogonalize"))
+    return function(x, **keys)
 
 
 def filter_circular(spec, x, kernel):

@@ -29,11 +29,23 @@ def is_linear(spec):
     return spec["transform"] in chain.FILTERS and spec.get("mode") != "circular"
 
 
+def is_periodic(spec):
+    return not is_linear(spec) and spec["transform"] not in chain.REAL_TO_REAL
+
+
 def start_spec(rng, kind):
-    transforms = ("fft", "fft", "rfft", "rfft", "ifft", *chain.FILTERS)
+    transforms = (
+        "fft",
+        "fft",
+        "rfft",
+        "rfft",
+        "ifft",
+        pick(rng, chain.REAL_TO_REAL),
+        *chain.FILTERS,
+    )
     choices = {"whole": (*transforms, "irfft"), "frames": transforms, "blocks": chain.FILTERS}
     transform = pick(rng, choices[kind])
-    dtypes = tuple(chain.PARTS) if transform == "rfft" else chain.ALL_DTYPES
+    dtypes = tuple(chain.PARTS) if transform in ("rfft", *chain.REAL_TO_REAL) else chain.ALL_DTYPES
     dtype = pick(rng, dtypes + 2 * tuple(name for name in dtypes if name[-2:] in ("32", "64")))
     rank = between(rng, 1, 4)
     count = between(rng, 1, min(rank, 3)) if kind == "whole" else 1
@@ -84,11 +96,19 @@ def add_load(rng, spec, is_signal):
         sometimes(rng, spec, 0.5, window=pick(rng, (*WINDOWS, "own", "own", "own")))
     if parameters := WINDOWS.get(spec.get("window")):
         spec["window_parameter"] = pick(rng, parameters)
-    if not is_linear(spec) and (spec["transform"] != "irfft" or len(spec["axes"]) > 1):
+    if is_periodic(spec) and (spec["transform"] != "irfft" or len(spec["axes"]) > 1):
         sometimes(rng, spec, 0.3, ifftshift=True)
     if spec["transform"] not in chain.FILTERS:
         is_weighed = spec["transform"] in ("fft", "rfft") and spec.get("window") != "own"
         sometimes(rng, spec, 0.6, norm=pick(rng, NORMS + ("density", "spectrum") * is_weighed))
+
+
+def add_type(rng, spec):
+    sometimes(rng, spec, 0.8, type=between(rng, 1 if min(chain.lengths_of(spec)) > 1 else 2, 4))
+    sometimes(rng, spec, 0.5, orthogonalize=pick(rng, ("auto", "yes", "no")))
+    # Older SciPys weigh the wrong end of these.
+    if "dst" in spec["transform"] and spec.get("type", 2) in (2, 3):
+        spec["orthogonalize"] = "no"
 
 
 def add_filter(rng, spec, kind):
@@ -112,7 +132,7 @@ def add_filter(rng, spec, kind):
 def gives_real(spec):
     dtypes = (spec["dtype"], spec.get("filter_dtype", ""))
     is_real_filter = spec["transform"] in chain.FILTERS and not any("c" in name for name in dtypes)
-    return "form" in spec or is_real_filter or spec["transform"] == "irfft"
+    return "form" in spec or is_real_filter or spec["transform"] in ("irfft", *chain.REAL_TO_REAL)
 
 
 def add_store(rng, spec, kind):
@@ -121,7 +141,7 @@ def add_store(rng, spec, kind):
     sometimes(rng, spec, 0.3, scale=pick(rng, (0.001, 7, 2.5 if spec.get("form") == "db" else -2)))
     if is_half and spec.get("form") in ("power", "db"):
         sometimes(rng, spec, 0.5, one_sided=True)
-    if not is_linear(spec) and (not is_half or len(spec["axes"]) > 1):
+    if is_periodic(spec) and (not is_half or len(spec["axes"]) > 1):
         sometimes(rng, spec, 0.4, fftshift=True)
     if kind == "frames" or (kind == "whole" and 0 not in spec["axes"]):
         kinds = ("sum", "mean") + ("max", "min", "mean_max") * gives_real(spec)
@@ -159,6 +179,8 @@ def random_chain(rng, kind, elements=0):
     add_load(rng, spec, is_signal=kind != "blocks" and spec["transform"] != "irfft")
     if spec["transform"] in chain.FILTERS:
         add_filter(rng, spec, kind)
+    if spec["transform"] in chain.REAL_TO_REAL:
+        add_type(rng, spec)
     add_store(rng, spec, kind)
     add_crop(rng, spec)
     return spec
