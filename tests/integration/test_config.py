@@ -109,6 +109,8 @@ def test_defaults(read):
         "max_buffers_per_user": "8192",
         "max_plans": "65536",
         "max_plans_per_user": "16384",
+        "max_device_bytes": "auto",
+        "max_device_bytes_per_user": "auto",
     }
 
 

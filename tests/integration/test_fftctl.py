@@ -323,7 +323,7 @@ def test_status(shared_daemon):
     assert f"backend {wanted['backend']}, pid {wanted['pid']}" in text
     assert f"{wanted['jobs']['completed']} completed" in text
     assert wanted["devices"][0]["name"] in text
-    assert re.search(r"(?m)^Limit in all +8192 +65536 +32768 .* 1.0 MiB +65536$", text)
+    assert re.search(r"(?m)^Limit in all +8192 +65536 +32768 .* 1.0 MiB +65536 +[0-9.]+ GiB$", text)
     assert re.search(rf"(?m)^ *{os.getpid()} .* 0 +0 B +0 B +1 +0  50%s\?\[2J$", text)
     assert f"Errors: {wanted['errors']['invalid']} invalid" in text
 

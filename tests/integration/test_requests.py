@@ -9,7 +9,15 @@ from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
 from harness.wire import frame, framed
 
-RESOURCES = {"connections", "jobs", "buffers", "pinned_bytes", "inline_bytes", "plans"}
+RESOURCES = {
+    "connections",
+    "jobs",
+    "buffers",
+    "pinned_bytes",
+    "inline_bytes",
+    "plans",
+    "device_bytes",
+}
 
 
 def test_hello(client, backend):

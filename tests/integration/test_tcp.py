@@ -55,7 +55,7 @@ def test_a_hello_may_come_in_pieces_with_requests_behind_it(daemon):
         for piece in data[:2], data[2:9], data[9:]:
             client.send(piece)
             daemon.status()
-        assert client.wait(7).ok()["features"] == ["duplex", "arrays", "streams"]
+        assert client.wait(7).ok()["features"] == ["duplex", "arrays", "streams", "device_arrays"]
         assert client.wait(8).ok()["state"] == "ready"
         client.call("buffer", handle=1).refused("invalid", "TCP", "inline")
 

@@ -5,7 +5,6 @@
 #include "client/fftctl/report.h"
 
 #define USAGE_LABEL "%-14.14s"
-#define USAGE_CELL " %10s"
 #define CLIENT_ROW "%7s %-10.10s %6s %10s %10s %5s %10s  "
 
 static const struct {
@@ -72,12 +71,17 @@ void overview_print_summary(FILE *stream, const json_t *status)
     print_errors(stream, json_object_get(status, "errors"));
 }
 
+static void print_usage_cell(FILE *stream, size_t resource, const char *text)
+{
+    fprintf(stream, " %*s", resources[resource].format == cell_bytes ? 10 : 7, text);
+}
+
 static void print_amounts(FILE *stream, const char *label, const json_t *object, const char *key)
 {
     const json_t *amounts = json_object_get(object, key);
     fprintf(stream, USAGE_LABEL, label);
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        fprintf(stream, USAGE_CELL, resources[i].format(number_at(amounts, resources[i].key)).text);
+        print_usage_cell(stream, i, resources[i].format(number_at(amounts, resources[i].key)).text);
     fputc('\n', stream);
 }
 
@@ -85,7 +89,7 @@ void overview_print_usage(FILE *stream, const json_t *status)
 {
     fprintf(stream, "\n" USAGE_LABEL, "");
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        fprintf(stream, USAGE_CELL, resources[i].heading);
+        print_usage_cell(stream, i, resources[i].heading);
     fputc('\n', stream);
     print_amounts(stream, "Limit in all", status, "limits");
     print_amounts(stream, "In use", status, "usage");
