@@ -66,12 +66,10 @@ static unsigned place_of(const struct fused_lane *lane, const struct posting *po
     return (unsigned)(posting - lane->postings);
 }
 
-static void set_doorbell(struct doorbell *doorbell, uint64_t commands, uint64_t input,
-                         uint64_t output)
+static void set_doorbell(struct doorbell *doorbell, const uint64_t words[DOORBELL_JOB_WORDS])
 {
-    __atomic_store_n(&doorbell->words[DOORBELL_COMMANDS], commands, __ATOMIC_RELEASE);
-    __atomic_store_n(&doorbell->words[DOORBELL_INPUT], input, __ATOMIC_RELEASE);
-    __atomic_store_n(&doorbell->words[DOORBELL_OUTPUT], output, __ATOMIC_RELEASE);
+    for (int word = 0; word < DOORBELL_JOB_WORDS; word++)
+        __atomic_store_n(&doorbell->words[word], words[word], __ATOMIC_RELEASE);
 }
 
 static bool is_cleared(const struct doorbell *doorbell)
@@ -134,10 +132,7 @@ static uint64_t provide_program(struct fused_lane *lane, struct posting *posting
 static void ring(struct fused_lane *lane, unsigned place)
 {
     const struct posting *posting = &lane->postings[place];
-    const struct operands *operands = &posting->chunk.job->operands;
-    set_doorbell(&lane->mailboxes[place].doorbells[posting->is_double], posting->doorbell_commands,
-                 (uintptr_t)operands->input | DOORBELL_SET,
-                 (uintptr_t)operands->output | DOORBELL_SET);
+    set_doorbell(&lane->mailboxes[place].doorbells[posting->is_double], posting->words);
 }
 
 static void post(struct fused_lane *lane, struct posting *posting, uint64_t now, uint64_t mappings)
@@ -148,7 +143,9 @@ static void post(struct fused_lane *lane, struct posting *posting, uint64_t now,
         posting->fetched = sources_start(lane->sources, job);
     posting->is_double = job->recipe->chain.fft.is_double;
     posting->posted_at = now;
-    posting->doorbell_commands = provide_program(lane, posting);
+    posting->words[DOORBELL_COMMANDS] = provide_program(lane, posting);
+    posting->words[DOORBELL_INPUT] = (uintptr_t)job->operands.input | DOORBELL_SET;
+    posting->words[DOORBELL_OUTPUT] = (uintptr_t)job->operands.output | DOORBELL_SET;
     struct persistent_kernel *kernel = &lane->kernels[posting->is_double];
     if (kernel->mappings == mappings)
         ring(lane, place);
@@ -259,7 +256,8 @@ static void fail_posted(struct fused_lane *lane, bool is_double, const struct fa
 {
     struct persistent_kernel *kernel = &lane->kernels[is_double];
     for (unsigned place = 0; place < lane->count; place++)
-        set_doorbell(&lane->mailboxes[place].doorbells[is_double], 0, 0, 0);
+        set_doorbell(&lane->mailboxes[place].doorbells[is_double],
+                     (uint64_t[DOORBELL_JOB_WORDS]){ 0 });
     set_closed(lane, is_double, true); /* its event is still under way */
     finish(lane, kernel->busy, fault);
 }

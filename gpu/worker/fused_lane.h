@@ -25,7 +25,7 @@ struct posting {
     struct plan *plan;          /* with its named window; or NULL */
     struct fetched_job fetched; /* if the job has a source */
     uint64_t posted_at;
-    uint64_t doorbell_commands;
+    uint64_t words[DOORBELL_JOB_WORDS]; /* a source's job has other operands by the next posting */
     bool is_double;
     /* What the mailbox's program was made for. It stays when the job has gone. */
     uint32_t commands; /* 0 if it serves no other job */

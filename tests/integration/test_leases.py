@@ -9,8 +9,9 @@ import pytest
 from harness import ring
 from harness.chain_jobs import ChainJob
 from harness.daemon import paused, wait_until
-from harness.jobs import SMALL, Job
+from harness.jobs import SMALL, Job, send_at_once
 from harness.marks import faulty_only
+from harness.memory import Memory
 from harness.reference import make_spec, rows_spec
 from harness.remote import http_get
 from harness.ring import RingClient, planned
@@ -78,6 +79,29 @@ def test_each_job_has_its_own_operands(daemon, rng, spec):
     wait_until(is_all_leased)
     wait_until(lambda: client.words[ring.DAEMON_SLEEPS], 1)
     daemon.wait_asleep()
+
+
+def test_each_job_keeps_its_operands_while_the_kernel_is_replaced(daemon, rng):
+    """Another client's new buffer makes the next jobs wait for a new kernel."""
+    client, other = daemon.connect(RingClient), daemon.connect()
+    plan, jobs = client.plan(SMALL), [Job(client, rng, SMALL, "shared") for _ in range(8)]
+    leased_rounds = []
+
+    def has_enough_rounds():
+        memory = Memory(4096)
+        for job in jobs:
+            job.prepare()
+        finish(client, [jobs[0].send(plan=plan).id for _ in range(100)])
+        before = leased_jobs(daemon)
+        handle = other.register(memory)
+        send_at_once(client, jobs, plan=plan)
+        for job in jobs:
+            job.check()
+        leased_rounds.append(leased_jobs(daemon) == before + len(jobs))
+        other.call("free", handle=handle).ok()
+        return sum(leased_rounds) == 5
+
+    wait_until(has_enough_rounds)
 
 
 def test_rows_and_a_priority_belong_to_the_lease(daemon, rng):

@@ -52,7 +52,7 @@ def test_status_counts_what_is_held_and_done(daemon, client, rng):
     assert status["jobs"]["completed"] == completed + 1
     assert status["usage"].pop("inline_bytes") >= 2 * SMALL_BYTES
     held = {"connections": 1, "jobs": 1, "buffers": 1, "pinned_bytes": 1 << 20, "plans": 1}
-    assert status["usage"] == held
+    assert status["usage"] == held | {"device_bytes": 0}
 
 
 @pytest.mark.backends("faulty", "cuda")
