@@ -84,13 +84,18 @@ static void run_forward(const struct launch *launch, const struct chain_op *op)
                part_transforms(launch->part));
 }
 
-/* It writes over the forward FFT's input, which no round needs. */
+/* With a bank it writes over the forward FFT's input, which no round needs. */
 static bool lower_inverse(struct draft *draft, struct chain_op *op)
 {
     const struct chain_op *forward = chain_find_op(draft->chain, &fft_op);
     if (!forward || !spec_has_filter(draft->spec))
         return false;
-    op->target = draft->newest = forward->source;
+    if (fft_filters_in_place(draft->chain)) {
+        op->result_unit = PER_FFT_ROW;
+        op->result_bytes = fft_array_bytes(&draft->chain->fft, false);
+    } else {
+        op->target = draft->newest = forward->source;
+    }
     op->work = forward->work;
     return true;
 }

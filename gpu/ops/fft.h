@@ -21,4 +21,10 @@ void fft_launch(const struct launch *launch, bool is_inverse, char *from, char *
 /* The spare rows of a merged batch. Its gathering zeroes them, which saves a launch. */
 struct padding fft_padding(const struct launch *launch);
 
+/* A lone template can overwrite the spectrum. The two FFTs may then use the client's arrays. */
+static inline bool fft_filters_in_place(const struct chain *chain)
+{
+    return chain->filter.templates == 1 && chain->fft.rank > 0;
+}
+
 #endif

@@ -31,15 +31,25 @@ static bool lower(struct draft *draft, struct chain_op *op)
     describe_filter(draft);
     op->multiply.conjugates = transform_has(spec->transform, CONJUGATES_FILTER);
     op->multiply.whitens = spec->whiten;
-    op->result_unit = PER_FFT_ROW;
-    op->result_bytes = op->entry_bytes = fft_array_bytes(&chain->fft, true);
+    op->entry_bytes = fft_array_bytes(&chain->fft, true);
     op->table_use = TABLE_FILTER;
     op->entry_upload_bytes =
         dtype_array_bytes(spec->filter_dtype, axes_product(chain->filter.extent));
     op->work = fft_work(chain);
-    /* The load's array also serves to make the templates' spectra. */
-    chain->input.needs_stage = true;
+    op->values.amplitude = 1;
     draft->is_per_template = true;
+    if (!fft_filters_in_place(chain)) {
+        op->result_unit = PER_FFT_ROW;
+        op->result_bytes = op->entry_bytes;
+        chain->input.needs_stage = true; /* the inverse FFT writes the load's array */
+        return true;
+    }
+    op->target = draft->newest = op->source;
+    /* The store may then have nothing left to do. */
+    if (spec->mode == MODE_CIRCULAR) {
+        op->values.amplitude = draft->values.amplitude;
+        draft->values.amplitude = 1;
+    }
     return true;
 }
 
@@ -51,6 +61,7 @@ static struct stage describe(const struct chain *chain, const struct chain_op *o
     if (chain->fft.kind == FFT_FROM_REAL)
         stage.size[LAST_AXIS] = stage.size[LAST_AXIS] / 2 + 1;
     stage.multiply = op->multiply;
+    stage.amplitude = op->values.amplitude;
     stage.multiply.transforms = part_transforms(part);
     stage_set_lines(&stage, templates * stage.multiply.transforms, stage.size);
     return stage;
@@ -79,15 +90,16 @@ static struct stage describe_templates_load(const struct chain *chain, uint64_t 
     return stage;
 }
 
-/* The templates go the signal's way, through the arrays of the load and of the FFT. Those of a
+/* The templates go the signal's way, through the arrays that the two FFTs write. Those of a
  * strided view are first gathered where their spectra will lie. */
 static void fill_table(const struct launch *launch, const struct chain_op *op, const char *samples,
                        uint64_t first, uint64_t end)
 {
     const struct chain *chain = launch->chain;
     uint64_t at_once = route_scratch_count(launch->cut);
-    char *signal = launch_array(launch, chain_find_op(chain, &load_op)->target);
+    const struct chain_op *inverse = chain_find_op(chain, &inverse_fft_op);
     char *spectra = launch_array(launch, op->source);
+    char *signal = inverse ? launch_array(launch, inverse->target) : spectra;
     for (; first < end; first += at_once) {
         uint64_t count = smaller(at_once, end - first), given = op->entry_upload_bytes;
         char *entries = launch->tables[TABLE_FILTER] + first * op->entry_bytes;

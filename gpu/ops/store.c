@@ -3,6 +3,7 @@
  * greatest of the same values. */
 #include <string.h>
 
+#include "gpu/ops/fft.h"
 #include "gpu/ops/op_type.h"
 #include "gpu/ops/values.h"
 #include "gpu/ops/views.h"
@@ -45,7 +46,9 @@ static bool lower_store(struct draft *draft, struct chain_op *op)
                              !spec_halves(spec, GIVES_HALF, i) && !spec_is_real_to_real(spec);
     }
     op->work = chain->output.fft_bytes;
-    bool follows_transform = op[-1].type == &fft_op || op[-1].type == &posttwiddle_op;
+    bool follows_transform = op[-1].type == &fft_op || op[-1].type == &posttwiddle_op ||
+                             (op[-1].type == &inverse_fft_op && spec->mode == MODE_CIRCULAR &&
+                              fft_filters_in_place(chain));
     chain->output.needs_stage |= !follows_transform || op->values.amplitude != 1 ||
                                  store->scale != 1 || spec->form || spec->fftshift;
     draft->newest = ARRAY_NONE;

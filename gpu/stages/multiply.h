@@ -58,7 +58,7 @@ STAGE_FUNCTION element multiply_add(const struct stage *stage, const struct mult
 STAGE_FUNCTION void multiply_put(const struct stage *stage, const struct multiply_line *line,
                                  uint32_t i, uint32_t dtype, element value)
 {
-    line->target[i] = value;
+    line->target[i] = element_times(value, (real)stage->amplitude);
 }
 
 #endif

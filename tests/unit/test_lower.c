@@ -61,6 +61,9 @@ UNIT_TEST(a_spec_runs_only_the_ops_that_it_needs)
         { "dct f32 4096 frame=16 taps=65 remove_mean reduce=max peak",
           "mean presum load pretwiddle fft posttwiddle reduce peak" },
         { "convolve f32 100 filter_shape=9", "load fft multiply* inverse_fft* store*" },
+        { "convolve f32 3x64 filter_shape=9 mode=circular", "fft multiply* inverse_fft*" },
+        { "convolve f32 64 filter_shape=2x9 mode=circular",
+          "load fft multiply* inverse_fft* store*" },
         { "convolve f32 1 filter_shape=1", "load multiply* store*" },
         { "correlate f32 8x100 filter_shape=3x9 remove_mean reduce=mean peak",
           "mean load fft multiply* inverse_fft* reduce* peak*" },
@@ -141,7 +144,9 @@ static void check_wiring(void)
     for (int i = 0; i < (int)chain.op_count; i++) {
         const struct chain_op *op = &chain.ops[i];
         assert_true(op->source >= ARRAY_INPUT && op->source < i && op->second_source < i);
-        assert_true(op->target >= 0 && op->target <= i && op->target != op->source);
+        assert_true(op->target >= 0 && op->target <= i);
+        assert_true(op->target != op->source ||
+                    (op->type == &multiply_op && chain.filter.templates == 1));
         assert_true(op->work > 0);
         assert_true(i == 0 || op->is_per_template || !op[-1].is_per_template);
         carriers += op->state_bytes > 0;
@@ -150,7 +155,8 @@ static void check_wiring(void)
     /* What a route may leave out. */
     assert_true(chain.input.needs_stage || chain.ops[0].type == &load_op);
     assert_true(chain.output.needs_stage || chain_end(&chain)[-2].type == &fft_op ||
-                chain_end(&chain)[-2].type == &posttwiddle_op);
+                chain_end(&chain)[-2].type == &posttwiddle_op ||
+                chain_end(&chain)[-2].type == &inverse_fft_op);
 }
 
 /* Small jobs merge if their chains compare equal, whatever the memory held before. */

@@ -10,9 +10,8 @@ from runner.row import Row, Target
 
 from cases.parts import SMALL
 
-COLD_LENGTHS = (1000, 1080, 1176)
 # One row runs in the persistent kernel. 16 need a cuFFT plan.
-COLD_ROWS = {1: "one row", 16: "16 rows"}
+COLD_JOBS = {"one row": (1, (960, 1120, 1200)), "16 rows": (16, (1000, 1080, 1176))}
 
 
 def _wall_time(work: str, results: list[Json], target: Target | None = None) -> Row:
@@ -31,8 +30,8 @@ def new_process(bench: Bench) -> Iterator[Row]:
         shared = [bench.once(daemon, SMALL) for _ in range(count)]
         yield _wall_time("the same in shared buffers that it makes", shared, target)
         every = inline + shared
-        for rows, size in COLD_ROWS.items():
-            cold = [bench.once(daemon, f"fft cf32 {rows}x{n}", inline=True) for n in COLD_LENGTHS]
+        for size, (rows, lengths) in COLD_JOBS.items():
+            cold = [bench.once(daemon, f"fft cf32 {rows}x{n}", inline=True) for n in lengths]
             yield _wall_time(f"{size} of a never-seen length, cold JIT cache", cold)
             every += cold
     yield Row(
