@@ -33,9 +33,14 @@ add_compile_definitions(_GNU_SOURCE FFTD_VERSION="${PROJECT_VERSION}")
 if(FFTD_LIBRARY_ONLY)
     add_subdirectory(protocol)
     add_subdirectory(client/library)
+    add_subdirectory(client/offload)
+    add_subdirectory(client/python)
     # A wheel holds no symbolic links.
-    install(PROGRAMS $<TARGET_FILE:libfftd> DESTINATION fftd RENAME libfftd.so
+    install(PROGRAMS $<TARGET_FILE:libfftd> DESTINATION fftd/lib RENAME libfftd.so.0
         COMPONENT python EXCLUDE_FROM_ALL)
+    if(SKBUILD)
+        install(TARGETS python_core DESTINATION fftd/lib/fftd COMPONENT python)
+    endif()
     return()
 endif()
 

@@ -29,7 +29,7 @@ import fftd
 package = Path(fftd.__file__).resolve().parent
 assert package.is_relative_to(Path(sys.prefix).resolve()), package
 assert (package / "py.typed").exists()
-assert str(package / "libfftd.so") in Path("/proc/self/maps").read_text()
+assert str(package / "lib/libfftd.so.0") in Path("/proc/self/maps").read_text()
 assert fftd.__version__ == importlib.metadata.version("fftd")
 
 x = np.random.default_rng(1).standard_normal((512, 1024))

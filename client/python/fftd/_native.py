@@ -28,6 +28,8 @@ DTYPES = {
     "ci8": 10, "cu8": 11, "ci16": 12, "cu16": 13, "cf16": 14,
 }  # fmt: skip
 
+_BUNDLED = Path(__file__).parent / "lib"
+
 
 def _members(kind: Any, names: str) -> list[tuple[str, Any]]:
     return [(name, kind) for name in names.split()]
@@ -173,6 +175,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "fftd_status": (c_int, c_void_p, _made),
 }
 _LIBC_FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "dladdr": (c_int, c_void_p, c_void_p),
     "free": (None, c_void_p),
     "memcmp": (c_int, c_void_p, c_void_p, c_size_t),
     "mmap": (c_void_p, c_void_p, c_size_t, c_int, c_int, c_int, ctypes.c_long),
@@ -196,8 +199,21 @@ def _load(path: str | None, functions: dict[str, tuple[Any, ...]]) -> ctypes.CDL
     return library
 
 
+def extension_path() -> Path:
+    """The extension that pip installed, else the one that was built with the loaded library."""
+    found = (c_char_p * 4)()  # a Dl_info, which starts with the file's name
+    libc.dladdr(lib.fftd_version, found)
+    for folder in (_BUNDLED, Path(os.fsdecode(found[0])).resolve().parent):
+        if (path := folder / "fftd/_core.abi3.so").exists():
+            return path
+    raise ImportError(
+        f"fftd's compiled extension is missing: there is no {path}. Install this package with pip, "
+        "or build libfftd where Python's headers are installed."
+    )
+
+
 def _library_path() -> str:
-    bundled = Path(__file__).with_name("libfftd.so")
+    bundled = _BUNDLED / "libfftd.so.0"
     return os.environ.get("FFTD_LIBRARY") or (str(bundled) if bundled.exists() else "libfftd.so.0")
 
 
