@@ -15,6 +15,7 @@ from harness import chain_reference as chain
 from harness.chain_jobs import SMALL_SLOTS, ChainJob, draw_arrays, free, upload
 from harness.chain_specs import KINDS, random_chain
 from harness.daemon import paused, wait_until
+from harness.device_arrays import Device, expression, transform
 from harness.jobs import Region, until_merged
 from harness.marks import fused_or_not, unfused
 from harness.memory import POISON
@@ -102,6 +103,32 @@ def stain(daemon, rng):
 
     leave_mark.client = stranger
     return leave_mark
+
+
+def work_on_device(device, value, rows):
+    """Through gathers, a filter's table, partial sums and an open row. Gives the results."""
+    spec = make_spec("convolve", "f32", [rows, 200], filter_shape=[5], mode="circular")
+    shapes = ([rows, 400], [10], [rows, 200], [200], [1])
+    source, taps, filtered, columns, total = (device.create("f4", shape) for shape in shapes)
+    if value:
+        device.steps(expression("a", source, value), expression("a", taps, value))
+    device.steps(
+        transform(spec, source[:, ::2], filtered[::-1], taps[::2]),
+        expression("a", columns, filtered, reduce="max", axes=[0]),
+        expression("a + b", total, source, source[:1], reduce="sum"),
+    )
+    results = [device.read(view).tobytes() for view in (filtered, columns, total)]
+    device.free(source, taps, filtered, columns, total)
+    return results
+
+
+@pytest.mark.parametrize("mark", MARKS)
+def test_device_arrays(daemon, mark):
+    """The victim's arrays are a little smaller, and so get the stranger's blocks."""
+    stranger, victim = Device(daemon.connect()), Device(daemon.connect())
+    assert all(any(result) for result in work_on_device(stranger, mark, 301))
+    for result in work_on_device(victim, 0, 299):
+        assert_blank(result)
 
 
 @pytest.mark.parametrize("name", JOBS)
