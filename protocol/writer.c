@@ -9,19 +9,27 @@
 /* Containers take the 16-bit form, so that their count can be filled in at the end. */
 #define MAP_16 0xde
 #define ARRAY_16 0xdc
+#define CONTAINER_HEADER_BYTES 3
+
+bool writer_reserve(struct writer *writer, size_t capacity)
+{
+    if (capacity <= writer->capacity)
+        return true;
+    capacity = 2 * capacity + 256;
+    char *data = realloc(writer->data, capacity);
+    if (data) {
+        writer->data = data;
+        writer->capacity = capacity;
+    }
+    return data;
+}
 
 static int append(void *context, const char *bytes, size_t length)
 {
     struct writer *writer = context;
-    if (length > writer->capacity - writer->size) {
-        size_t capacity = 2 * (writer->size + length) + 256;
-        char *data = realloc(writer->data, capacity);
-        if (!data) {
-            writer->failed = true;
-            return -1;
-        }
-        writer->data = data;
-        writer->capacity = capacity;
+    if (!writer_reserve(writer, writer->size + length)) {
+        writer->failed = true;
+        return -1;
     }
     memcpy(writer->data + writer->size, bytes, length);
     writer->size += length;
@@ -45,7 +53,7 @@ static void begin_container(struct writer *writer, const char *key, uint8_t tag)
     next_value(writer, key);
     writer->open[writer->depth].header = writer->size;
     writer->open[writer->depth++].count = 0;
-    const char header[3] = { (char)tag };
+    const char header[CONTAINER_HEADER_BYTES] = { (char)tag };
     append(writer, header, sizeof header);
 }
 
@@ -92,6 +100,20 @@ bool writer_end_frame(struct writer *writer)
     for (size_t i = 0; i < FRAME_PREFIX_BYTES; i++)
         writer->data[writer->frame_start + i] = (char)(length >> (8 * i));
     return true;
+}
+
+struct encoded_keys writer_keys(const struct writer *writer)
+{
+    size_t start = writer->open[0].header + CONTAINER_HEADER_BYTES;
+    return (struct encoded_keys){ .bytes = writer->data + start,
+                                  .size = writer->size - start,
+                                  .count = writer->open[0].count };
+}
+
+void writer_add_keys(struct writer *writer, const struct encoded_keys *keys)
+{
+    append(writer, keys->bytes, keys->size);
+    writer->open[writer->depth - 1].count += keys->count;
 }
 
 void writer_release(struct writer *writer)

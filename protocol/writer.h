@@ -22,7 +22,21 @@ struct writer {
     } open[WRITER_MAX_DEPTH];
 };
 
+/* Keys that are encoded once, and copied into each frame that needs them. */
+struct encoded_keys {
+    const char *bytes;
+    size_t size;
+    unsigned count;
+};
+
 void writer_release(struct writer *writer);
+
+/* Lets it hold so many bytes in all without allocating. False when out of memory. */
+bool writer_reserve(struct writer *writer, size_t capacity);
+
+/* The keys of its first frame, which is still open. They point into the writer. */
+struct encoded_keys writer_keys(const struct writer *writer);
+void writer_add_keys(struct writer *writer, const struct encoded_keys *keys);
 
 /* Starts a frame's map with its id; NULL gives a frame with none. */
 void writer_begin_frame(struct writer *writer, const uint64_t *id);

@@ -10,7 +10,7 @@ add_library(libfftd SHARED
     connection/progress.c connection/queues.c connection/receiver.c connection/request.c
     connection/ring.c connection/route.c connection/sender.c connection/staging.c connection/tcp.c
     connection/token.c connection/transfer.c
-    copier.c encoded.c error.c memfd.c)
+    copier.c error.c memfd.c)
 add_library(fftd::fftd ALIAS libfftd)
 
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libfftd.map)

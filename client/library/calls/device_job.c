@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "client/library/encoded.h"
 #include "client/library/error.h"
 
 /* More than the keys that are not drafted can take. */
@@ -11,7 +10,7 @@
 struct device_job {
     struct job job;
     uint64_t sequence;
-    struct encoded keys;
+    struct encoded_keys keys;
     struct handle *handles[]; /* and then the bytes of the keys */
 };
 
@@ -73,7 +72,7 @@ static void write_drafted(const struct request *request, struct writer *writer)
 {
     const struct device_job *job = (const struct device_job *)request;
     writer_u64(writer, "sequence", job->sequence);
-    encoded_write(&job->keys, writer);
+    writer_add_keys(writer, &job->keys);
 }
 
 static void write_run(const struct request *request, struct writer *writer)
@@ -122,7 +121,7 @@ static int check_sendable(const struct draft *draft, struct connection *connecti
         return fault_set(error_latest(), FAULT_TOO_LARGE,
                          "steps: take %zu bytes to send, and a job has %d; submit fewer at a time",
                          most, FRAME_MAX_MAP_BYTES);
-    if (draft->writer.failed || !encoded_reserve(&connection->sender.map, most))
+    if (draft->writer.failed || !writer_reserve(&connection->sender.map, most))
         return fault_no_memory(error_latest());
     return 0;
 }
@@ -135,7 +134,7 @@ static void keep_draft(struct device_job *job, const struct draft *draft)
     }
     job->job.request.also_held = job->handles;
     job->job.request.also_held_count = draft->count;
-    job->keys = encoded_keys(&draft->writer);
+    job->keys = writer_keys(&draft->writer);
     job->keys.bytes = memcpy(job->handles + draft->count, job->keys.bytes, job->keys.size);
 }
 
