@@ -10,6 +10,7 @@ static int open_views(const struct request *request, struct uses *uses, struct d
 {
     const struct view_requests *given = request->views;
     struct session *session = request->session;
+    *views = (struct device_views){ 0 };
     const char *twice = given->input.is_given && request->input.is_given     ? "input"
                         : given->output.is_given && request->output.is_given ? "output"
                         : given->filter.is_given && request->has_filter      ? "filter"

@@ -164,20 +164,18 @@ static void answer(struct ordered_job *job)
 
 static const struct ordered_kind steps_kind = { .feed = feed, .answer = answer };
 
-static int read_step(struct steps *steps, const struct request *request, uint32_t index,
-                     struct fault *fault)
+/* NULL on failure. */
+static struct prepared *read_step(struct steps *steps, const struct request *request,
+                                  uint32_t index, struct fault *fault)
 {
-    struct step *step = &steps->list[index];
     struct step_request given;
     if (request->steps.read(request->steps.list, index, &given, fault))
-        return fault->code;
+        return NULL;
     given.request.session = request->session;
     struct uses *uses = &steps->job.uses;
-    step->prepared =
-        given.request.spec
-            ? device_work_of_transform(&given.request, uses, &step->arrays, fault)
-            : device_work_of_expression(&given.request, &given.expression, uses, fault);
-    return step->prepared ? 0 : fault->code;
+    if (given.request.spec)
+        return device_work_of_transform(&given.request, uses, &steps->list[index].arrays, fault);
+    return device_work_of_expression(&given.request, &given.expression, uses, fault);
 }
 
 static int prepare(struct steps *steps, const struct request *request, struct fault *fault)
@@ -186,7 +184,7 @@ static int prepare(struct steps *steps, const struct request *request, struct fa
     uint64_t row_bytes = 0;
     credit_spend(session, (uint64_t)steps->count * CREDIT_PER_STEP);
     for (uint32_t i = 0; i < steps->count; i++) {
-        if (read_step(steps, request, i, fault))
+        if (!(steps->list[i].prepared = read_step(steps, request, i, fault)))
             return steps->count == 1
                        ? fault->code
                        : fault_set(fault, fault->code, "step %u: %s", i, fault->message);

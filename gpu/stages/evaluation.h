@@ -10,6 +10,8 @@
 #ifndef GPU_STAGES_EVALUATION_H
 #define GPU_STAGES_EVALUATION_H
 
+#include <assert.h>
+
 #include "gpu/stages/strided.h"
 #include "protocol/common/sizes.h"
 #include "protocol/spec.h"
@@ -63,6 +65,7 @@ struct tiling {
 
 static inline void evaluation_tile(struct evaluation *pass, struct tiling tiling)
 {
+    assert(pass->kept.count > 0);
     bool is_along_reduced = pass->is_along_reduced;
     const struct index_range along = is_along_reduced ? pass->reduced : pass->kept;
     uint64_t length = larger(pass->shape[(is_along_reduced ? pass->rank : pass->kept_rank) - 1], 1);
@@ -70,8 +73,9 @@ static inline void evaluation_tile(struct evaluation *pass, struct tiling tiling
     uint64_t lanes = smaller(power_of_two_above(vectors),
                              is_along_reduced ? tiling.most_team : tiling.most_lanes);
     /* A line just over a tile, as of a half spectrum, wastes less in narrower ones. */
-    if (vectors % lanes != 0 && vectors < 8 * lanes)
+    if (!is_multiple(vectors, lanes) && vectors < 8 * lanes)
         lanes = smaller(lanes, tiling.most_team);
+    assert(lanes > 0);
     pass->lanes = (uint32_t)lanes;
     pass->line_length = length;
     pass->first_line = along.first / length;

@@ -63,22 +63,26 @@ TERM_RARE_FUNCTION real slow_real_term(uint32_t code, real a)
     return code == TERM_EXP ? REAL_MATH(exp)(a) : REAL_MATH(log)(a);
 }
 
+STAGE_FUNCTION element truth_value(bool is_true)
+{
+    return element_of(is_true ? (real)1 : (real)0, 0);
+}
+
 /* `b` is the second argument. The machine itself does TERM_LOAD and TERM_WHERE. */
 STAGE_FUNCTION element term_value(uint32_t code, bool is_complex, element a, element b)
 {
     switch (code) {
     case TERM_LESS_EQUAL:
-        return element_of(a.re <= b.re, 0);
+        return truth_value(a.re <= b.re);
     case TERM_GREATER_EQUAL:
-        return element_of(a.re >= b.re, 0);
+        return truth_value(a.re >= b.re);
     case TERM_LESS:
-        return element_of(a.re < b.re, 0);
+        return truth_value(a.re < b.re);
     case TERM_GREATER:
-        return element_of(a.re > b.re, 0);
+        return truth_value(a.re > b.re);
     case TERM_EQUAL:
     case TERM_UNEQUAL:
-        return element_of((a.re == b.re && (!is_complex || a.im == b.im)) == (code == TERM_EQUAL),
-                          0);
+        return truth_value((a.re == b.re && (!is_complex || a.im == b.im)) == (code == TERM_EQUAL));
     case TERM_ADD:
         return element_of(a.re + b.re, is_complex ? a.im + b.im : 0);
     case TERM_SUBTRACT:

@@ -83,7 +83,7 @@ def test_a_failed_job_raises(start_daemon):
         big = np.ones((64, 4096))
         ahead = [client.submit(big, "rfft", priority="high") for _ in range(5)]
         assert (
-            client.submit(big, "rfft", priority="low", deadline=1e-3).exception().code == "expired"
+            client.submit(big, "rfft", priority="low", deadline=2e-6).exception().code == "expired"
         )
         assert not any(future.exception() for future in ahead)
 

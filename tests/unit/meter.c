@@ -66,8 +66,8 @@ static void evaluate(struct device *device, enum queue queue, const struct evalu
     evaluation_tile(&pass, tiling);
     meter->device_bytes += 8.0 * pass.expression.term_count * (double)pass.units *
                            (double)pass.turns * pass.lanes * tiling.width;
-    meter->depth =
-        fmax(meter->depth, (double)(pass.turns / pass.slices + pass.slices / WARP_THREADS));
+    double slices = (double)pass.slices;
+    meter->depth = fmax(meter->depth, (double)pass.turns / slices + slices / WARP_THREADS);
     meter->calls++;
 }
 
