@@ -4,7 +4,7 @@ project(fftd VERSION 0.1.0 DESCRIPTION "FFTs on the GPU, as a service" LANGUAGES
 set(FFTD_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
 set(FFTD_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
 option(FFTD_WERROR "Treat warnings as errors" OFF)
-option(FFTD_LIBRARY_ONLY "Build only libfftd, which needs nothing but msgpack-c" OFF)
+option(FFTD_LIBRARY_ONLY "Build only libfftd and the Python extension" OFF)
 option(FFTD_TESTS "Build the tests and the benchmark" OFF)
 option(FFTD_FUZZ "Build the fuzz targets, with clang; see tests/fuzz/run.sh" OFF)
 
@@ -35,12 +35,6 @@ if(FFTD_LIBRARY_ONLY)
     add_subdirectory(client/library)
     add_subdirectory(client/offload)
     add_subdirectory(client/python)
-    # A wheel holds no symbolic links.
-    install(PROGRAMS $<TARGET_FILE:libfftd> DESTINATION fftd/lib RENAME libfftd.so.0
-        COMPONENT python EXCLUDE_FROM_ALL)
-    if(SKBUILD)
-        install(TARGETS python_core DESTINATION fftd/lib/fftd COMPONENT python)
-    endif()
     return()
 endif()
 

@@ -9,7 +9,13 @@ if(NOT Python_Development.Module_FOUND)
     return()
 endif()
 
-add_library(python_core MODULE core/module.c core/offload.c)
+if(SKBUILD)
+    # A wheel holds no symbolic links, so the file itself has the soname.
+    set_property(TARGET libfftd PROPERTY VERSION)
+endif()
+
+add_library(python_core MODULE
+    core/array.c core/call_key.c core/job.c core/module.c core/offload.c core/warm_call.c)
 target_compile_definitions(python_core PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(python_core PRIVATE Python::Module libfftd offload)
 # fftd/_core.py looks for it here, and loads it after libfftd.

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 import fftd
+import fftd_programs
+from fftd import _daemon
 from harness import tree
 from harness.daemon import wait_until
 
@@ -102,3 +104,22 @@ def test_a_private_daemon_ends_with_a_killed_program():
     assert done.returncode == -signal.SIGKILL, done.stderr
     pid, folder = done.stdout.decode().split()
     wait_until(lambda: is_running(pid) or Path(folder).exists(), False)
+
+
+def test_which_daemon_is_the_default(tmp_path, monkeypatch):
+    def program(path, text="#!/bin/sh\n"):
+        path = tmp_path / path
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+        path.chmod(0o755)
+        return str(path)
+
+    program("venv/fftd", "#!/usr/bin/python3\nfrom fftd_programs import fftd\n")
+    monkeypatch.setattr(fftd_programs, "PREFIX", str(tmp_path / "pip"))
+    monkeypatch.setattr(fftd_programs, "DAEMON", pips := program("pip/bin/fftd"))
+    monkeypatch.setenv("PATH", f"{tmp_path}/venv:{tmp_path}/system")
+    assert _daemon._default_program() == pips
+    systems = program("system/fftd")
+    assert _daemon._default_program() == systems
+    program("pip/lib/fftd/cuda.so")
+    assert _daemon._default_program() == pips

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import re
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from numpy.testing import assert_allclose
 
 import fftd
 from harness import tree
+from harness.daemon import paused
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 FORK = multiprocessing.get_context("fork")
@@ -33,7 +36,6 @@ def test_inherited_arrays_are_each_process_s_own(served):
     x = np.ones((64, 1024))
     written, freed = fftd.empty(100_001), [fftd.run(x, "fft")]
     written[:] = 1
-    address = freed[0].ctypes.data
 
     def check(level):
         assert (written == level).all()
@@ -47,12 +49,65 @@ def test_inherited_arrays_are_each_process_s_own(served):
     written[:] = 2
     freed.clear()
     again = fftd.run(x * 3, "fft")
-    assert again.ctypes.data == address
     second = Child(lambda: (check(2), assert_allclose(again[:, 0], 3072)))
     first.finish()
     second.finish()
     assert (written == 2).all()
     assert_allclose(fftd.run(written[:4096], "rfft")[0], 8192)
+
+
+def private_bytes():
+    return int(re.search(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_fork_copies_no_results(daemon, is_closed):
+    if "RssAnon" not in Path("/proc/self/status").read_text():
+        pytest.skip("this kernel does not count private memory")
+    with fftd.Client(daemon.socket) as client:
+        results = [client.run(np.full((64, 4096), float(i)), "fft") for i in range(12)]
+        assert not any(result.flags.owndata for result in results)
+        if is_closed:
+            client.close()
+        before = private_bytes()
+
+        def check():
+            assert all(result[:, 0].sum() == i * 64 * 4096 for i, result in enumerate(results))
+            assert private_bytes() - before < 12 << 20  # of 48 MiB
+
+        Child(check).finish()
+        check()
+
+
+@pytest.mark.parametrize("rows", [4, 64])
+def test_results_serve_as_operands_after_a_fork(served, daemon, rows):
+    x = np.ones((rows, 4096), complex)
+    kept, out = fftd.run(x, "fft"), fftd.run(x, "fft")
+    fftd.fft.fft(kept)
+    child = Child(lambda: (assert_allclose(kept[:, 0], 4096), assert_allclose(out[:, 0], 4096)))
+    kept[:] = 2
+    out[:] = np.nan
+    for result in (
+        fftd.run(kept, "fft"),
+        fftd.fft.fft(kept),
+        fftd.submit(kept, "fft").result(),
+        fftd.run(kept, "fft", out=out),
+        np.asarray(fftd.fft.fft(fftd.to_device(kept))),
+    ):
+        assert_allclose(result, np.fft.fft(2 * x), atol=1e-9)
+    child.finish()
+
+
+def test_jobs_in_flight_cross_a_fork(served, daemon):
+    x = np.ones((2, 4096))
+    halves = fftd.run(np.zeros((4, 4096)), "rfft")
+    fftd.run(x, "rfft")
+    with paused(daemon.pid):
+        futures = [fftd.submit(x, "rfft"), fftd.submit(x, "rfft", out=halves[2:])]
+        Child(lambda: None).finish()
+        halves[:2] = 5  # on a page with the start of `out`
+    for future in futures:
+        assert_allclose(future.result(tree.PATIENCE_S)[:, 0], 4096)
 
 
 def test_a_grandchild_and_a_closed_client_s_array(daemon):

@@ -1,6 +1,8 @@
 """The pool of shared memory."""
 
+import contextlib
 import gc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import fftd
 from fftd import _dispatcher, _pool
+from harness import tree
 from harness.daemon import wait_until
 
 MIB = 1 << 20
@@ -76,10 +79,72 @@ def test_past_the_quota_results_are_ordinary(shared_daemon):
         assert is_shared(results[0])
         assert not is_shared(results[-1])
         with pytest.raises(fftd.Error, match="max_pinned_bytes"):
-            client.empty(6 * MIB, np.uint8)
+            client.empty(7 * MIB, np.uint8)
         del results, result
         # Spare buffers of other sizes make way.
         assert is_shared(client.empty(7 * MIB, np.uint8))
+
+
+QUOTAS = ("--max-pinned-bytes", "192M", "--max-inline-bytes", "64M")
+LARGE_JOB = """
+import numpy as np, fftd.fft
+x = np.zeros((2048, 3072), np.complex64)
+x[0, 0] = 3
+assert abs(fftd.fft.fft2(x) - 3).max() < 1e-4
+"""
+
+
+def test_kept_results_leave_room_for_other_processes(shared_daemon):
+    daemon = shared_daemon(*QUOTAS)
+    with fftd.Client(daemon.socket) as client:
+        kept = [client.run(np.full((128, 4096), float(i)), "rfft") for i in range(60)]
+        assert is_shared(kept[0])
+        assert sum(result.nbytes for result in kept if is_shared(result)) <= 48 * MIB
+        tree.run(sys.executable, "-c", LARGE_JOB, env={"FFTD_ADDRESS": str(daemon.socket)})
+        for i, result in enumerate(kept):
+            assert_allclose(result[:, 0], i * 4096)
+
+
+def test_the_results_of_many_clients_take_half_the_quota(shared_daemon):
+    daemon = shared_daemon("--max-pinned-bytes", "64M")
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(fftd.Client(daemon.socket)) for _ in range(5)]
+        x = np.ones((64, 4096), complex)
+        pools = [client._dispatcher.pool for client in clients]
+        kept = [pool.array(x.shape, x.dtype)[0] for pool in pools for _ in range(4)]
+        assert sum(map(is_shared, kept)) == 8
+        assert usage(daemon, "pinned_bytes") == 32 * MIB
+        assert_allclose(clients[-1].run(x, "fft")[:, 0], 4096)
+
+
+def test_the_limit_that_stops_a_job_is_named(shared_daemon):
+    daemon = shared_daemon("--max-pinned-bytes", "8M", "--max-inline-bytes", "1M")
+    x = np.ones((32, 4096))
+    with fftd.Client(daemon.socket) as hoarder, fftd.Client(daemon.socket) as client:
+        hoard = hoarder.empty(8 * MIB, np.uint8)
+        for call in (client.run, lambda *job: client.submit(*job).result()):
+            with pytest.raises(fftd.Error, match=r"no shared memory: max_pinned_bytes is 8388608"):
+                call(x, "rfft")
+        assert is_shared(hoard)
+
+
+def test_a_large_job_only_borrows_memory_beyond_the_share(shared_daemon):
+    daemon = shared_daemon("--max-pinned-bytes", "8M", "--max-inline-bytes", "1M")
+    with fftd.Client(daemon.socket) as client:
+        result = client.submit(np.ones((96, 4096)), "rfft").result()
+        wait_until(lambda: usage(daemon, "pinned_bytes"), 0)
+        assert_allclose(result[:, 0], 4096)
+
+
+def test_kept_results_pin_little_more_than_their_size(served, daemon):
+    """Each is made while the buffer of a larger one is free."""
+    pool, kept = served._dispatcher.pool, []
+    for size in [300_000, 1_300_000, 2_500_000] * 12:
+        pool.array((20 * MIB,), np.dtype("u1"))
+        kept.append(pool.array((size,), np.dtype("u1"))[0])
+    assert all(map(is_shared, kept))
+    spare = 20 * MIB
+    assert usage(daemon, "pinned_bytes") - spare <= 1.15 * sum(each.nbytes for each in kept)
 
 
 def test_arrays_outlive_the_client_and_the_daemon():

@@ -102,11 +102,13 @@ def test_asyncio_stays_responsive_and_cancels(daemon):
     asyncio.run(main())
 
 
-def test_an_interrupted_job_s_memory_is_not_reused(daemon):
+@pytest.mark.parametrize("priority", ["normal", "high"], ids=["in the extension", "in Python"])
+def test_an_interrupted_job_s_memory_is_not_reused(daemon, priority):
+    pool = fftd.default_client()._dispatcher.pool
     with paused(daemon.pid):
         with ctrl_c():
-            fftd.run(ONES, "rfft")
-        later = [fftd.empty((8, 2049), complex) for _ in range(4)]
+            fftd.run(ONES, "rfft", priority=priority)
+        later = [pool.array((8, 2049), np.dtype(complex))[0] for _ in range(4)]
         for array in later:
             array[:] = 7
         assert all(len(job.memory) == 2 for job in jobs_in_flight().values())

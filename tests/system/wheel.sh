@@ -1,42 +1,53 @@
 #!/bin/sh
-# Installs a wheel, with only what it depends on, outside the checkout and runs it on a daemon.
+# Installs the wheels in a folder, with only what they depend on, outside the checkout and with no
+# other fftd in sight, and runs jobs. See docs/testing.md.
 set -eu
 
-[ $# -eq 2 ] || { echo "usage: $0 WHEEL BUILD_OR_INSTALL_TREE" >&2 && exit 2; }
-wheel=$(readlink -f "$1")
-tree=$(readlink -f "$2")
-case $wheel in
-*-py3-none-manylinux*.whl) ;;
-*) echo "$wheel is not a manylinux wheel for any Python 3" >&2 && exit 1 ;;
-esac
+usage="usage: $0 [--cuda] [--offline] FOLDER
+--cuda     also install fftd-cuda, and serve from it with the CUDA Toolkit hidden
+--offline  take NumPy and NVIDIA's wheels from those that python3 has"
+cuda=
+offline=
+while [ $# -gt 1 ]; do
+    case $1 in
+    --cuda) cuda=yes ;;
+    --offline) offline=yes ;;
+    *) break ;;
+    esac
+    shift
+done
+if [ $# -ne 1 ] || [ ! -d "$1" ]; then
+    echo "$usage" >&2
+    exit 2
+fi
+here=$(dirname "$(readlink -f "$0")")
+wheels=$(readlink -f "$1")
+set -- "$wheels"/fftd-*-cp310-abi3-manylinux*.whl
+[ -f "$1" ] || { echo "$wheels has no manylinux wheel on the stable ABI" >&2 && exit 1; }
+[ -z "$cuda" ] || set -- "$1[cuda]" "$wheels"/fftd_cuda-*.whl
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-unset PYTHONPATH FFTD_LIBRARY FFTD_ADDRESS LD_LIBRARY_PATH
-python3 -m venv venv
-venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$wheel"
+cp "$here/wheel_check.py" .
+unset PYTHONPATH FFTD_LIBRARY FFTD_PROGRAM FFTD_ADDRESS
+python3 -m venv ${offline:+--without-pip} venv
+if [ -n "$offline" ]; then
+    python3 -c 'import sys; print(*sys.path[1:], sep="\n")' >"$(echo venv/lib/*/site-packages)/host.pth"
+fi
+venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+    ${offline:+--no-index} "$@"
 
-FFTD_PROGRAM=$tree/bin/fftd venv/bin/python -W error - <<'PYTHON'
-import importlib.metadata
-import sys
-from pathlib import Path
-
-import numpy as np
-
-import fftd
-
-package = Path(fftd.__file__).resolve().parent
-assert package.is_relative_to(Path(sys.prefix).resolve()), package
-assert (package / "py.typed").exists()
-assert str(package / "lib/libfftd.so.0") in Path("/proc/self/maps").read_text()
-assert fftd.__version__ == importlib.metadata.version("fftd")
-
-x = np.random.default_rng(1).standard_normal((512, 1024))
-with fftd.private_daemon("cpu"):
-    np.testing.assert_allclose(fftd.run(x, "rfft"), np.fft.rfft(x), atol=1e-9)
-    np.testing.assert_allclose(fftd.fft.rfft2(x), np.fft.rfft2(x), atol=1e-9)
-    smoothed = fftd.signal.fftconvolve(x[0], x[1, :9])
-    np.testing.assert_allclose(smoothed, np.convolve(x[0], x[1, :9]), atol=1e-9)
-print(f"the wheel of fftd {fftd.__version__} works with NumPy {np.__version__}")
-PYTHON
+# In a mount namespace of the check's own, an empty folder covers each that holds a cuFFT.
+# shellcheck disable=SC2016
+hide='for library in /usr/local/cuda*/lib64/libcufft.so.*; do
+    [ ! -e "$library" ] || mount -t tmpfs none "$(dirname "$library")" || exit
+done
+exec "$@"'
+set -- venv/bin/python -W error wheel_check.py "$wheels" ${cuda:+--cuda}
+if [ -n "$cuda" ] && unshare --map-root-user --mount sh -c "$hide" sh true; then
+    set -- unshare --map-root-user --mount sh -c "$hide" sh "$@"
+elif [ -n "$cuda" ]; then
+    echo "cannot hide the toolkit here, so only the loader's log shows that it is unused" >&2
+fi
+"$@"

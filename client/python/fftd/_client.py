@@ -259,7 +259,7 @@ class Client:
 
     def status(self) -> dict[str, Any]:
         """The daemon's status, as `fftctl status --json` prints it."""
-        return self._connected().status()
+        return _threads.interruptibly(self._connected().link.status)
 
 
 async def run_async(submit: Callable[[], Future[Array]]) -> Array:

@@ -7,8 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+import fftd_programs
 
 from ._client import Client
 from ._default import using
@@ -20,15 +23,40 @@ _LOG_TAIL = 2000
 _KEEPER = str(Path(__file__).with_name("_keeper.py"))
 
 
+def _is_pip_command(path: str) -> bool:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return b"from fftd_programs import" in file.read(1024)
+    return False
+
+
+def _default_program() -> str:
+    """Pip's daemon without its CUDA backend must not hide one that the system has."""
+    if not fftd_programs.has_cuda():
+        for folder in os.get_exec_path():
+            if (found := shutil.which("fftd", path=folder)) and not _is_pip_command(found):
+                return found
+    return fftd_programs.DAEMON if os.path.exists(fftd_programs.DAEMON) else "fftd"
+
+
 def _find_program(program: str | os.PathLike[str] | None) -> str:
-    wanted = os.fspath(program or os.environ.get("FFTD_PROGRAM") or "fftd")
+    wanted = os.fspath(program or os.environ.get("FFTD_PROGRAM") or _default_program())
     found = shutil.which(wanted)
     if not found:
         raise UnreachableError(
-            f"cannot start a daemon: found no program {wanted!r}. This package holds only the "
-            "client: install fftd, and put it on PATH or name it in FFTD_PROGRAM."
+            f"cannot start a daemon: found no program {wanted!r}. Install fftd, and put it on PATH "
+            "or name it in FFTD_PROGRAM."
         )
     return found
+
+
+def _choose_backend(backend: str, program: str) -> str:
+    """On a machine with a GPU, the daemon's own "auto" insists on CUDA."""
+    if backend != "auto" or program != fftd_programs.DAEMON or fftd_programs.has_cuda():
+        return backend
+    if any(Path("/dev").glob("nvidia[0-9]*")):
+        advice = "the private daemon runs on the CPU: install the wheel fftd-cuda to use the GPU"
+        warnings.warn(advice, RuntimeWarning, stacklevel=4)
+    return "cpu"
 
 
 def _flags(settings: Mapping[str, object]) -> list[str]:
@@ -69,12 +97,14 @@ def private_daemon(
     """Starts a daemon, makes its client the default inside the block, and then stops it.
 
     `settings` are keys of the daemon's configuration, such as memory_budget="2G". `program`
-    defaults to $FFTD_PROGRAM, else the `fftd` on PATH.
+    defaults to $FFTD_PROGRAM, else the `fftd` on PATH or the one that pip installed.
     """
     if "socket" in settings:
         raise TypeError("socket: a private daemon has one of its own; see the client's address")
-    flags = _flags({"config": os.devnull, "backend": backend, **settings})
-    command = [_find_program(program), *flags]
+    found = _find_program(program)
+    flags = _flags({"config": os.devnull, "backend": _choose_backend(backend, found), **settings})
+    command = [found, *flags]
+    is_bundled = found == fftd_programs.DAEMON
     parent = None if len(os.fsencode(tempfile.gettempdir())) < _LONGEST_FOLDER else "/tmp"
     folder = Path(tempfile.mkdtemp(prefix="fftd-", dir=parent))
     owner, keeper = os.getpid(), None
@@ -86,6 +116,7 @@ def private_daemon(
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                env=fftd_programs.daemon_environment(os.environ) if is_bundled else None,
                 start_new_session=True,
             )
         with _connect(keeper, folder) as client, using(client), _advertised(folder):

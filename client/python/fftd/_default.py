@@ -33,6 +33,14 @@ def default_client() -> Client:
     return _implicit[0]
 
 
+def run_warm(x: object, arguments: object) -> Any:
+    """See Dispatcher.run_warm. It never connects."""
+    for client in _chosen[-1:] or _implicit:
+        if dispatcher := client._dispatcher:
+            return dispatcher.run_warm(x, arguments)
+    return None
+
+
 def default_pool() -> _pool.Pool:
     return default_client()._connected().pool
 

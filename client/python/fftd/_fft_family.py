@@ -1,10 +1,12 @@
 """The signatures of scipy.fft's transforms, for NumPy's arrays and for Dask's."""
 
 from collections.abc import Callable
-from typing import Protocol, SupportsIndex, TypeVar
+from typing import Any, Protocol, SupportsIndex, TypeVar
 
 from numpy.typing import ArrayLike
 
+from . import _fft_jobs
+from ._default import run_warm
 from ._fft_arguments import Integers, Lengths, check_execution, check_norm, many_lengths, one_length
 from ._fft_jobs import FROM_REAL, TO_REAL
 
@@ -63,6 +65,13 @@ def family(
 ) -> tuple[OneAxis[Result], ManyAxes[Result], ManyAxes[Result]]:
     """The forms of one transform for one axis, two axes and any number."""
     real, halved = kind in FROM_REAL, kind in TO_REAL
+    is_eager = transform is _fft_jobs.transform
+
+    def run(arguments: object, x: Any, samples: Result, lengths: Lengths, norm: str) -> Result:
+        result = transform(kind, samples, lengths, norm)
+        if is_eager and x is samples:
+            _fft_jobs.keep_warm(arguments, kind, x, lengths, norm)
+        return result
 
     def one_axis(
         x: ArrayLike,
@@ -74,10 +83,14 @@ def family(
         *,
         plan: None = None,
     ) -> Result:
+        arguments = (kind, "one axis", n, axis, norm, workers, plan)
+        result: Result | None = run_warm(x, arguments) if is_eager else None
+        if result is not None:
+            return result
         check_execution(workers, plan)
         samples = check_samples(x, real=real)
         lengths = one_length(samples.shape, n, axis, halved=halved)
-        return transform(kind, samples, lengths, check_norm(norm))
+        return run(arguments, x, samples, lengths, check_norm(norm))
 
     def two_axes(
         x: ArrayLike,
@@ -101,11 +114,15 @@ def family(
         *,
         plan: None = None,
     ) -> Result:
+        arguments = (kind, "any axes", s, axes, norm, workers, plan)
+        result: Result | None = run_warm(x, arguments) if is_eager else None
+        if result is not None:
+            return result
         check_execution(workers, plan)
         samples = check_samples(x, real=real)
         lengths = many_lengths(samples.shape, s, axes, halved=halved)
         if lengths:
-            return transform(kind, samples, lengths, check_norm(norm))
+            return run(arguments, x, samples, lengths, check_norm(norm))
         if real or halved:
             raise ValueError("at least 1 axis must be transformed")
         return samples

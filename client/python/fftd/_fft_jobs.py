@@ -8,7 +8,8 @@ import numpy as np
 
 import fftd
 
-from ._default import default_pool
+from . import _core
+from ._default import default_client, default_pool
 from ._device.transforms import run_plain
 from ._fft_arguments import Lengths
 from ._native import MAX_AXES, MAX_RANK
@@ -35,6 +36,28 @@ def transform(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
     return _run_all(kind, x, lengths, norm)
 
 
+def keep_warm(arguments: object, kind: str, x: Any, lengths: Lengths, norm: str) -> None:
+    """After transform(): lets the extension repeat the call, if it was one job on `x` as it is."""
+    if (
+        type(x) is np.ndarray
+        and x.size
+        and x.dtype.kind in "fc"
+        and x.ndim <= MAX_RANK
+        and kind not in ("hfft", "ihfft")
+        and _is_one_job(lengths)
+        and _uses_all(kind, x, lengths)
+    ):
+        default_client()._connected().keep_warm(x, arguments, kind, False, _keys(lengths, norm))
+
+
+def _is_one_job(lengths: Lengths) -> bool:
+    return len(lengths) <= MAX_AXES and 1 not in lengths.values()
+
+
+def _keys(lengths: Lengths, norm: str) -> dict[str, Any]:
+    return {"axes": list(lengths), "lengths": list(lengths.values()), "norm": norm}
+
+
 def _with_last_halved(lengths: Lengths) -> Lengths:
     last = next(reversed(lengths))
     return lengths | {last: lengths[last] // 2 + 1}
@@ -51,15 +74,21 @@ def result_dtype(kind: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
     return real if kind in TO_REAL else np.result_type(real, np.complex64)
 
 
+def _used_sizes(kind: str, lengths: Lengths) -> Lengths:
+    return _with_last_halved(lengths) if kind in TO_REAL else lengths
+
+
+def _uses_all(kind: str, x: Array, lengths: Lengths) -> bool:
+    return all(x.shape[axis] <= size for axis, size in _used_sizes(kind, lengths).items())
+
+
 def _without_unused(kind: str, x: Array, lengths: Lengths) -> Array:
     """Crops as a view, so that what the transform ignores is neither copied nor uploaded."""
-    if isinstance(x, OnDevice):
+    if isinstance(x, OnDevice) or _uses_all(kind, x, lengths):
         return x
-    used = _with_last_halved(lengths) if kind in TO_REAL else lengths
-    if all(x.shape[axis] <= size for axis, size in used.items()):
-        return x
-    if x.flags.c_contiguous and default_pool().holds(x.ctypes.data):
+    if x.flags.c_contiguous and default_pool().holds(_core.address_of(x)):
         return x  # the daemon crops it where it lies
+    used = _used_sizes(kind, lengths)
     return x[tuple(slice(used.get(axis)) for axis in range(x.ndim))]
 
 
@@ -74,7 +103,7 @@ def _conjugated(x: Array) -> Array:
 
 def _run_all(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
     """Transforms and their norms are separable, so each job takes some of the axes."""
-    if len(lengths) <= MAX_AXES and 1 not in lengths.values():
+    if _is_one_job(lengths):
         return _run(kind, x, lengths, norm)
     *leading, last = lengths
     # A transform of one point changes nothing.
@@ -97,9 +126,7 @@ def _run(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:
         return _run_folded(kind, x, lengths, norm)
     # The daemon would give small integers single precision, where SciPy gives double.
     as_dtype = None if x.dtype.kind in "fc" else np.float64
-    return fftd.run(
-        x, kind, axes=list(lengths), lengths=list(lengths.values()), norm=norm, as_dtype=as_dtype
-    )
+    return fftd.run(x, kind, as_dtype=as_dtype, **_keys(lengths, norm))
 
 
 def _run_folded(kind: str, x: Array, lengths: Lengths, norm: str) -> Array:

@@ -5,7 +5,7 @@ import weakref
 from typing import Protocol
 
 from . import _pool
-from ._slab import Slab, every_slab
+from ._slab import Slab, detach_results, every_slab
 
 
 class Connected(Protocol):
@@ -29,6 +29,7 @@ def _before() -> None:
 def _snapshot_all() -> None:
     try:
         _slabs[:] = every_slab
+        detach_results(_slabs)
         for slab in _slabs:
             slab.take_snapshot()
     except KeyboardInterrupt:

@@ -4,31 +4,26 @@ import contextlib
 import threading
 import traceback
 from collections.abc import Callable
-from ctypes import c_uint64, sizeof
+from ctypes import c_uint64
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from . import _native, _pool, _threads
+from . import _core, _native, _pool, _threads
 from ._errors import Error, latest_error
 from ._link import Link, WeakLink
 from ._native import lib
 
-_SLICE_MS = int(_threads.WAIT_SLICE_S * 1000)
-_OUTCOME_BYTES = sizeof(_native.Outcome)
 
+class Job(_core.Job):
+    """Job(*memory). The defaults are the class's, since the extension also makes jobs."""
 
-class Job:
-    """The library itself writes `id` and `outcome`, so they are true wherever Ctrl-C strikes."""
+    error: Error | None = None
+    has_ended = is_future = False
+    on_end: Callable[[Error | None], None] | None = None
 
-    __slots__ = ("error", "has_ended", "id", "is_future", "memory", "on_end", "outcome")
-
-    def __init__(self, *memory: object) -> None:
-        self.memory = memory
-        self.id = c_uint64()
-        self.outcome = _native.Outcome(_OUTCOME_BYTES)
-        self.error: Error | None = None
-        self.has_ended = self.is_future = False
-        self.on_end: Callable[[Error | None], None] | None = None
+    @property
+    def outcome(self) -> _native.Outcome:
+        return _native.Outcome.from_buffer_copy(self.outcome_bytes)
 
 
 class Jobs:
@@ -43,24 +38,31 @@ class Jobs:
 
     def run(self, job: Job, send: Any, target: object, order: Any, settle: bool = False) -> None:
         """Sends the job and waits. With `settle`, Ctrl-C waits until its memory is at rest."""
-        link, outcome = self._link.get(), job.outcome
+        link = self._link.get()
         try:
             self._send(link.jobs, job, send, target, order)
-            while not job.has_ended:
-                code = lib.fftd_wait(link.pointer, job.id, _SLICE_MS, outcome)
-                if outcome.id:
-                    job.error = latest_error(code) if code else None
-                    self._end(link.jobs, job)
-                elif code == _native.INVALID:  # the collector took the outcome
-                    self._await(lambda: job.has_ended)
-                elif code != _native.TIMEOUT:
-                    raise latest_error(code)
+            self._conclude(job, job.wait(link.address))
         except BaseException:
-            if self._abandon(link, job) and settle:
+            if self.abandon(job) and settle:
                 self._await(lambda: job.has_ended)
             raise
         finally:
             del link  # a traceback must not keep it open
+
+    def succeed(self, job: Job, code: int) -> None:
+        """For a job of the extension's whose submit or wait gave `code`: raises if it failed."""
+        self._conclude(job, code)
+        if job.error:
+            raise job.error
+
+    def _conclude(self, job: Job, code: int) -> None:
+        if job.is_awaited:
+            job.error = latest_error(code) if code else None
+            self._end(self._link.get().jobs, job)
+        elif job.id and code == _native.INVALID:  # the collector took the outcome
+            self._await(lambda: job.has_ended)
+        else:
+            raise latest_error(code)
 
     def start(self, job: Job, send: Any, target: object, order: Any) -> None:
         """Sends a job whose `on_end` takes the outcome."""
@@ -70,7 +72,7 @@ class Jobs:
             job.is_future = True
             self._leave(job)
         except BaseException:
-            self._abandon(link, job)
+            self.abandon(job)
             raise
         finally:
             del link
@@ -87,7 +89,7 @@ class Jobs:
     def _send(self, jobs: dict[int, Any], job: Job, send: Any, target: object, order: Any) -> None:
         order.context = id(job)
         jobs[id(job)] = job
-        if code := send(target, order, job.id):
+        if code := send(target, order, c_uint64.from_address(job.id_address)):
             raise latest_error(code)
 
     def _end(self, jobs: dict[int, Any], job: Job) -> None:
@@ -97,14 +99,14 @@ class Jobs:
             job.has_ended = True
             jobs.pop(id(job), None)
 
-    def _abandon(self, link: Link, job: Job) -> bool:
-        """True if the daemon may still use the job's memory."""
-        if not job.id.value or job.outcome.id:
-            link.jobs.pop(id(job), None)
-            return False
-        lib.fftd_cancel(link.pointer, job.id)
-        self._leave(job)
-        return True
+    def abandon(self, job: Job) -> bool:
+        """True if the daemon may still use the job's memory. The caller holds the link."""
+        if job.id and not job.is_awaited:
+            self.cancel(job.id)
+            self._leave(job)
+            return True
+        self._link.get().jobs.pop(id(job), None)
+        return False
 
     def _await(self, condition: Callable[[], bool]) -> None:
         bell: SimpleQueue[None] = SimpleQueue()
@@ -150,12 +152,10 @@ class Jobs:
                     self._waiters.pop().put(None)
 
     def _take_outcome(self, link: Link) -> Job | None:
-        outcome = _native.Outcome(_OUTCOME_BYTES)
-        code = lib.fftd_wait(link.pointer, _native.ANY_JOB, _SLICE_MS, outcome)
-        job: Job | None = link.jobs.get(outcome.context)
+        job: Job | None
+        job, code = _core.collect(link.address, link.jobs)
         if job:
             job.error = latest_error(code) if code else None
-            job.outcome = outcome
             self._end(link.jobs, job)
             on_end, job.on_end = job.on_end, None
             try:

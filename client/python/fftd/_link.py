@@ -1,5 +1,7 @@
 """The life of a connection, and of what libfftd makes with it."""
 
+import ctypes
+import json
 import os
 import weakref
 from collections.abc import Callable
@@ -8,7 +10,7 @@ from typing import Any
 
 from . import _native
 from ._errors import Error, InvalidError, check
-from ._native import lib
+from ._native import lib, libc
 from ._slab import Slab
 
 
@@ -24,6 +26,7 @@ class Link:
         self.slabs: dict[int, Slab] = {}
         self.jobs: dict[int, Any] = {}
         check(lib.fftd_connect_with(options, self.pointer))
+        self.address = self.pointer.value or 0
 
     def __del__(self, close: Any = lib.fftd_close, getpid: Callable[[], int] = os.getpid) -> None:
         # A child leaves it: the fork has closed its descriptors.
@@ -56,6 +59,15 @@ class WeakLink:
             check(function(link.pointer, *arguments))
         finally:
             del link  # a traceback must not keep it open
+
+    def status(self) -> dict[str, Any]:
+        text = c_void_p()
+        try:
+            self.call(lib.fftd_status, text)
+            status: dict[str, Any] = json.loads(ctypes.string_at(text))
+            return status
+        finally:
+            libc.free(text)
 
 
 class Handle:

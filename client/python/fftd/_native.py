@@ -8,19 +8,19 @@ from ctypes import c_uint64 as u64
 from pathlib import Path
 from typing import Any
 
+import fftd_programs
+
 MAX_RANK = 8
 MAX_AXES = 3
 MAX_OPERANDS = 16
 MAX_STEPS = 128
 INVALID = 1
 UNREACHABLE = 11
-TIMEOUT = 13
 FOREVER = -1
 NO_RECONNECT = -2
 NO_WAIT = 2
 FLUSH = 4
 NO_OUTCOME = 16
-ANY_JOB = 0
 PRIORITIES = {"normal": 0, "high": 1, "low": 2}
 REDUCTIONS = {"sum": 1, "mean": 2, "max": 3, "min": 4}
 DTYPES = {
@@ -28,7 +28,7 @@ DTYPES = {
     "ci8": 10, "cu8": 11, "ci16": 12, "cu16": 13, "cf16": 14,
 }  # fmt: skip
 
-_BUNDLED = Path(__file__).parent / "lib"
+_BUNDLED = Path(fftd_programs.PREFIX, "lib")
 
 
 def _members(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -170,7 +170,6 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "fftd_device_destroy": (None, c_void_p),
     "fftd_submit_copy": (c_int, c_void_p, POINTER(Job), POINTER(u64)),
     "fftd_submit_steps": (c_int, c_void_p, POINTER(Steps), POINTER(u64)),
-    "fftd_wait": (c_int, c_void_p, u64, c_int, POINTER(Outcome)),
     "fftd_cancel": (c_int, c_void_p, u64),
     "fftd_status": (c_int, c_void_p, _made),
 }
@@ -203,7 +202,7 @@ def extension_path() -> Path:
     """The extension that pip installed, else the one that was built with the loaded library."""
     found = (c_char_p * 4)()  # a Dl_info, which starts with the file's name
     libc.dladdr(lib.fftd_version, found)
-    for folder in (_BUNDLED, Path(os.fsdecode(found[0])).resolve().parent):
+    for folder in (_BUNDLED, Path(os.fsdecode(found[0] or b"")).resolve().parent):
         if (path := folder / "fftd/_core.abi3.so").exists():
             return path
     raise ImportError(

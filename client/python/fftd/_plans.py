@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike
 
 from . import _native, _spec, _threads
 from ._errors import Error, InvalidError
+from ._jobs import Job, Jobs
 from ._link import Handle, WeakLink
 from ._native import lib
 from ._spec import Array, Shape
 
 _MOST_PLANS = 64
+_MOST_WARM_CALLS = 4 * _MOST_PLANS
 # An ordinary filter or window up to this size is recognised by its contents, and sent only once.
 _MOST_RECOGNISED_BYTES = 256 << 10
 _INTS = {int}
@@ -62,6 +64,20 @@ class Plan(Handle):
             raise InvalidError(
                 f"out: is {out.dtype} {out.shape}, but the result is {self.dtype} {self.shape}"
             )
+
+
+class WarmCall(NamedTuple):
+    """All that the extension needs to repeat a call. core/warm_call.c has the same order."""
+
+    plan: Plan
+    plan_address: int
+    make_result: Callable[[], Array]
+    peek_link: Callable[[], object]
+    client_address: int
+    in_flight: dict[int, Job]
+    stale_ranges: dict[int, int]
+    job_type: type[Job]
+    jobs: Jobs
 
 
 class FilterType(NamedTuple):
@@ -115,6 +131,8 @@ class Plans:
         self._link = link
         self._plans: OrderedDict[tuple[object, ...], Plan] = OrderedDict()
         self._arrays: dict[int, Handle] = {}
+        # By _core.call_key(). They keep their plans, so all go when any plan is dropped.
+        self.warm_calls: dict[bytes, WarmCall] = {}
 
     def get(
         self,
@@ -147,10 +165,17 @@ class Plans:
         plan = self._plans[key] = make()
         for old in list(self._plans)[:-_MOST_PLANS]:
             self._plans.pop(old, None)
+            self.warm_calls.clear()
         return plan
+
+    def keep_warm(self, key: bytes, call: WarmCall) -> None:
+        if len(self.warm_calls) >= _MOST_WARM_CALLS:
+            self.warm_calls.clear()
+        self.warm_calls[key] = call
 
     def clear(self) -> None:
         self._plans.clear()
+        self.warm_calls.clear()
         self._arrays.clear()
 
     def forget_resident(self, serial: int) -> None:
@@ -184,6 +209,7 @@ class Plans:
             if error.code != "limit" or not self._plans:
                 raise
             self._plans.clear()
+            self.warm_calls.clear()
             _threads.interruptibly(call)
 
     def spec(

@@ -47,6 +47,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "idle": sharing.idle,
     "peers": peers.peers,
     "sweep": peers.sweep,
+    "python-call": python.call,
     "python-rfft2": python.rfft2,
     "python-welch": python.welch,
     "python-loops": python.loops,

@@ -11,9 +11,11 @@ from runner.bench import Bench
 from runner.process import BenchError, Json, as_flags, run_program
 from runner.row import Row, Target
 
+from cases.parts import SMALL, client, from_malloc, latency_us, one_at_a_time
 from cases.peers import installed
 
 RACE = Path(__file__).resolve().parent.parent / "python_race.py"
+CALL = RACE.with_name("python_call.py")
 PACKAGE = RACE.parents[2] / "client/python"
 
 
@@ -68,6 +70,36 @@ def _race_one_job(bench: Bench, work: str, size: int, libraries: list[str]) -> d
         split = {"copy_in": times["fftd"] - job_ms, "job": job_ms}
         bench.record.details = {"median_ms": times, "fftd_ms": split}
     return times
+
+
+def call(bench: Bench) -> Iterator[Row]:
+    """One small FFT at a time, in turns with a C program on the same daemon."""
+    env = package_env(bench)
+    if env is None:
+        return
+    turns, milliseconds = bench.size((5, 100), quick=(1, 10))
+    words = [str(CALL), *as_flags({"seed": bench.seed, "milliseconds": milliseconds})]
+    options = one_at_a_time(milliseconds)
+    ours = []
+    with bench.daemon() as daemon:
+        rivals = {
+            "fftd_run from malloc": from_malloc(daemon, SMALL, 0, **options),
+            "submit and wait in shared memory": client(daemon, SMALL, **options),
+        }
+        theirs: dict[str, list[float]] = {name: [] for name in rivals}
+        for _ in range(turns):
+            result = run_program(
+                Path(sys.executable), words, env | daemon.client_env, bench.timeout_s
+            )
+            bench.record.programs.append({"program": CALL.name, **result})
+            ours.append(result["p50_s"] * 1e6)
+            for name, program in rivals.items():
+                in_c = bench.run(program)
+                assert in_c
+                theirs[name].append(latency_us([in_c], "p50_s") or 0)
+    work = "python: fftd.fft.fft of 1,024 points, ordinary arrays, median"
+    for name, times in theirs.items():
+        yield Row(work, median(ours), "µs", f"C, {name}", median(times), Target("at most", 2))
 
 
 def rfft2(bench: Bench) -> Iterator[Row]:
