@@ -9,7 +9,7 @@
  * once, since a single call on the CPU outweighs the cost of asking. */
 #define CALLS_BEFORE_PLAN 2
 #define TIME_BEFORE_PLAN (10 * NS_PER_MS)
-#define LARGE_BYTES (64 * MIB)
+#define LARGE_BYTES (32 * MIB)
 #define WARM_UP_COST ((int64_t)NS_PER_MS / 2)
 
 /* A slow daemon's time. It only prices the first trial. */
