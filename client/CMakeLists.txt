@@ -1,5 +1,6 @@
 add_subdirectory(library)
 add_subdirectory(offload)
+add_subdirectory(fftw)
 add_subdirectory(fftctl)
 add_subdirectory(examples)
 add_subdirectory(python)

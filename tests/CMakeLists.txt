@@ -7,6 +7,6 @@ function(add_test_program name)
     install(TARGETS ${name} DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)
 endfunction()
 
-foreach(folder unit library faulty bench soak)
+foreach(folder unit library fftw faulty bench soak)
     add_subdirectory(${folder})
 endforeach()

@@ -6,6 +6,7 @@ add_executable(fftctl
     arguments.c encoding.c main.c module.c output_file.c report.c samples.c screen.c
     analysis/analysis.c
     bench/bench.c bench/latency.c bench/spot_check.c
+    exec/exec.c
     fft/transform.c
     npy/header.c npy/read.c npy/write.c
     plot/caption.c plot/history.c plot/scale.c plot/terminal.c
@@ -14,8 +15,9 @@ add_executable(fftctl
     spectra/destination.c spectra/feed.c spectra/live.c spectra/progress.c
     spectra/spectrum.c spectra/waterfall.c
     status/cell.c status/overview.c status/status.c status/top.c)
-target_compile_definitions(fftctl PRIVATE FFTCTL_MODULES="${FFTD_BIN_TO_LIB}/fftctl")
-target_link_libraries(fftctl PRIVATE libfftd PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
+target_compile_definitions(fftctl PRIVATE FFTCTL_LIBRARIES="${FFTD_BIN_TO_LIB}"
+    FFTCTL_FFTW_LIBRARY="libfftd-fftw.so.${PROJECT_VERSION_MAJOR}")
+target_link_libraries(fftctl PRIVATE libfftd offload PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 set_target_properties(fftctl PROPERTIES
     INSTALL_RPATH "$ORIGIN/${FFTD_BIN_TO_LIB}" ENABLE_EXPORTS ON)
 install(TARGETS fftctl)

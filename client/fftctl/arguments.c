@@ -52,7 +52,8 @@ int arguments_read(struct invocation *invocation, int argc, char **argv)
     int output = 0; /* -o is short for --output */
     while (table[output].name && strcmp(table[output].name, "output") != 0)
         output++;
-    const char *letters = table[output].name ? ":ho:" : invocation->command ? ":h" : "+:h";
+    bool keeps_order = !invocation->command || invocation->command->operands_end_options;
+    const char *letters = table[output].name ? ":ho:" : keeps_order ? "+:h" : ":h";
     optind = 0; /* starts afresh */
     for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
         int index = code == 'h' ? GLOBAL_HELP : code == 'o' ? output : code - FIRST_CODE;

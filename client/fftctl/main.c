@@ -9,7 +9,7 @@
 static const struct command *const commands[] = {
     &status_command,   &top_command,       &fft_command,   &ifft_command, &rfft_command,
     &irfft_command,    &dct_command,       &idct_command,  &dst_command,  &idst_command,
-    &spectrum_command, &waterfall_command, &bench_command, NULL,
+    &spectrum_command, &waterfall_command, &bench_command, &exec_command, NULL,
 };
 
 static void print_help(const struct command *command)
@@ -24,7 +24,7 @@ static void print_help(const struct command *command)
         for (const struct command *const *each = commands; *each; each++) {
             char usage[64];
             snprintf(usage, sizeof usage, "%s %s", (*each)->name, (*each)->operands);
-            printf("  %-24s%s\n", usage, (*each)->summary);
+            printf("  %-26s%s\n", usage, (*each)->summary);
         }
     }
     arguments_print_help(command);
