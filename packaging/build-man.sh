@@ -12,6 +12,8 @@ pages="service fftd 8 run FFTs on the GPU for other processes
 configuration fftd.conf 5 settings of the FFT service
 fftctl fftctl 1 watch, use and measure the FFT service
 recordings fftctl-spectrum 1 spectra and waterfalls of recordings
+fftw fftctl-exec 1 serve the FFTW calls of an unchanged program
+offload fftd-offload 7 how unchanged programs choose between the CPU and the FFT service
 library libfftd 3 client library of the FFT service
 protocol fftd-protocol 7 wire protocol of the FFT service"
 

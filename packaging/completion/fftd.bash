@@ -13,6 +13,12 @@ _fftd_complete() {
         fi
     done
 
+    if [[ $help == "Usage: fftctl exec "* && " ${COMP_WORDS[*]:1:COMP_CWORD-1} " == *" -- "* ]]; then
+        COMPREPLY=()
+        [[ $previous != -- ]] || mapfile -t COMPREPLY < <(compgen -c -- "$current" | sort -u)
+        return
+    fi
+
     # Bash makes three words of --flag=value.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     value=$(awk -v flag="$previous" 'index($0, "  " flag " ") == 1 && flag ~ /^--/ &&

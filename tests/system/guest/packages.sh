@@ -2,8 +2,9 @@
 # The packages, from installation to purge.
 
 check_client_alone() {
-    quietly dpkg --install old/libfftd0_*.deb old/libfftd-dev_*.deb old/fftctl_*.deb
+    quietly dpkg --install old/libfftd*.deb old/fftctl_*.deb
     fails_with "cannot reach a daemon" fftctl status
+    prints libfftd-fftw fftctl exec -- cat /proc/self/maps
 }
 
 check_installation() {
@@ -29,6 +30,7 @@ check_completion() {
     . /usr/share/bash-completion/completions/fftctl
     completes status fftctl sta
     completes --depth fftctl bench --de
+    completes dpkg-divert fftctl exec -- dpkg-diver
     completes --slot-size fftd --slot-s
     completes warning fftd --log-level w
 }
@@ -72,7 +74,7 @@ check_upgrade() {
 check_purge() {
     local daemon left
     daemon=$(property MainPID)
-    quietly dpkg --purge fftd fftd-backend-cpu fftctl libfftd-dev libfftd0
+    quietly dpkg --purge fftd fftd-backend-cpu fftctl libfftd-dev libfftd-fftw0 libfftd0
     [ ! -e "/proc/$daemon" ]
     [ -z "$(systemctl list-units --no-legend --state active,activating,failed 'fftd*')" ]
     left=$(find /etc /run /usr/{bin,include,lib,share/{doc,man}} /var/cache /var/lib/systemd \
