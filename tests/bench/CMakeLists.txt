@@ -45,3 +45,11 @@ if(FFTD_HAVE_CUDA)
     bench_program(cufft_jobs SOURCES jobs.c driver_cufft.c LIBRARIES ${cufft})
     bench_program(cufft_beside SOURCES beside.c driver_cufft.c LIBRARIES ${cufft})
 endif()
+
+find_library(FFTW_THREADS fftw3_threads HINTS ${BENCH_FFTW_LIBRARY_DIRS} REQUIRED)
+add_library(bench_fftw_threads MODULE programs/fftw_threads.c)
+target_include_directories(bench_fftw_threads PRIVATE ${BENCH_FFTW_INCLUDE_DIRS})
+target_link_libraries(bench_fftw_threads PRIVATE ${FFTW_THREADS} ${CMAKE_DL_LIBS})
+set_target_properties(bench_fftw_threads PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/fftd)
+install(TARGETS bench_fftw_threads DESTINATION libexec/fftd COMPONENT tests EXCLUDE_FROM_ALL)

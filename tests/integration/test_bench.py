@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import shutil
 import sys
 
 import numpy as np
@@ -22,6 +23,9 @@ ROW_COUNTS |= {"kernels": 6, "load-stages": 0, "crowd": 9, "small": 2, "beside-b
 ROW_COUNTS |= {"lone-chains": 3}
 ROW_COUNTS |= {"beside-newcomer": 1, "images": 1, "volumes": 1, "shares": 2, "idle": 2}
 ROW_COUNTS |= {"peers": 4, "sweep": 2, "beside-extremes": 18, "transforms": 42, "small-chains": 3}
+CAN_PRELOAD = not tree.is_sanitized()
+ROW_COUNTS |= {"relion": 2 if CAN_PRELOAD and shutil.which("relion_postprocess") else 0}
+ROW_COUNTS |= {"bart": 4 if CAN_PRELOAD and shutil.which("bart") else 0}
 PYTHON_ROW_COUNTS = {"python-call": 2, "python-rfft2": 3, "python-welch": 2, "python-loops": 12}
 PYTHON_ROW_COUNTS |= {"device-loops": 6, "device-long-loops": 12}
 PYTHON_ROW_COUNTS |= {"device-arithmetic": 2, "beside-loop": 1}

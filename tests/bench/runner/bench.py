@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -65,6 +66,9 @@ class Bench:
         if library is None:
             raise BenchError(f"there is no libfftd.so.0 in {self.prefix}")
         return library
+
+    def is_sanitized(self) -> bool:
+        return re.search(rb"__[at]san_init", self.library().read_bytes()) is not None
 
     @contextlib.contextmanager
     def daemon(self, *flags: str, env: Mapping[str, str] | None = None) -> Iterator[Daemon]:
