@@ -55,12 +55,31 @@ def test_lost_samples_move_the_index(served):
     assert not list(fftd.stream([], "rfft", frame=256))
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("f4", "f8"), ("f8", "f4"), ("f8", "i2"), ("f4", "i8")]
+)
+def test_windows_and_filters_take_the_samples_precision(served, rng, ours, theirs):
+    x, weights = rng.normal(size=256).astype(ours), np.arange(1, 17, dtype=theirs)
+    for given in [weights] + ([] if theirs == "i8" else [fftd.resident(weights)]):
+        (spectra,) = fftd.stream([x], "rfft", frame=16, window=given)
+        assert spectra.values.real.dtype == ours
+        assert np.allclose(spectra.values, np.fft.rfft(x.reshape(-1, 16) * weights), atol=1e-3)
+        filtered = np.concatenate([r.values for r in fftd.stream([x], "convolve", filter=given)])
+        assert filtered.dtype == ours
+        assert np.allclose(filtered, np.convolve(x, weights), atol=1e-3)
+
+
 @pytest.mark.backends("cpu")
 def test_refusals(served):
     with pytest.raises(TypeError, match="frames"):
         fftd.stream([], "rfft", frames=8)
     for pieces, keys, error, words in [
-        ([np.ones(8)], {}, fftd.InvalidError, "a stream needs|shape"),
+        ([np.ones(8)], {}, fftd.InvalidError, "a stream needs frame"),
+        ([np.ones(8)], {"frame": 1 << 22, "pad": (1, 1)}, fftd.InvalidError, "pad: a stream takes"),
+        ([np.ones(8)], {"frame": 8, "reduce": "max"}, fftd.InvalidError, "^reduce"),
+        ([np.ones(8)], {"frame": 8, "group": 2}, fftd.InvalidError, "^group"),
+        ([np.ones(8)], {"hop": 8}, fftd.InvalidError, "^hop"),
+        ([np.ones((0, 8))], {"frame": 8}, fftd.InvalidError, "no channels"),
         ([np.ones(8)], {"frame": 8, "axes": 2}, fftd.InvalidError, "axes"),
         ([np.ones(8), np.ones(8, "f4")], {"frame": 8}, TypeError, "float32"),
         ([np.ones((2, 8)), np.ones((3, 8))], {"frame": 8}, fftd.InvalidError, "only along axis 1"),

@@ -16,6 +16,7 @@ from ._errors import Error, GapError, InvalidError, check
 from ._jobs import Job
 from ._link import Handle
 from ._native import lib
+from ._precision import with_converted_arrays
 from ._spec import Array, Shape
 
 _LOSSES = ("stopping", "device_lost", "disconnected")
@@ -48,6 +49,11 @@ def _stream_axis(rank: int, keys: Mapping[str, Any]) -> int:
     return int(axes[0]) % rank
 
 
+def _long_enough(keys: Mapping[str, Any]) -> int:
+    """A size of the stream's axis at which no key is refused for want of samples."""
+    return int(max((keys.get("frame") or 0) * (keys.get("taps") or 1), 1 << 20))
+
+
 class _Stream:
     def __init__(
         self,
@@ -60,11 +66,27 @@ class _Stream:
     ) -> None:
         self._dispatcher, self._dtype = dispatcher, dtype
         name, sizes = _spec.describe(dtype, shape, iq)
+        keys = with_converted_arrays(keys, name)
         self._axis = axis = _stream_axis(len(sizes), keys)
         self._channels = shape[:axis] + shape[axis + 1 :]
-        spec = dispatcher.plans.spec(transform, name, (*sizes[:axis], 0, *sizes[axis + 1 :]), keys)
         self._handle = Handle(dispatcher.link, lib.fftd_stream_close)
-        dispatcher.plans.create(self._handle, lib.fftd_stream_open, spec)
+
+        def open_with(size: int) -> _native.Spec:
+            whole = (*sizes[:axis], size, *sizes[axis + 1 :])
+            spec = dispatcher.plans.spec(transform, name, whole, keys)
+            dispatcher.plans.create(self._handle, lib.fftd_stream_open, spec)
+            return spec
+
+        try:
+            spec = open_with(0)
+        except InvalidError:
+            # The parser takes a spec that is no valid stream for a job, and refuses its size of 0.
+            # With another size, the library gets as far as the real cause.
+            try:
+                open_with(_long_enough(keys))
+            except InvalidError as cause:
+                raise cause from None
+            raise
         self._empty_shape, self._result_dtype = _spec.result_of(spec)
 
     def close(self) -> None:
