@@ -1,11 +1,11 @@
-"""fftconvolve and correlate against SciPy's."""
+"""fftconvolve, convolve and correlate against SciPy's."""
 
 import numpy as np
 import pytest
 import scipy.signal
 
 import fftd
-from fftd.signal import correlate, fftconvolve
+from fftd.signal import convolve, correlate, fftconvolve
 
 pytestmark = pytest.mark.usefixtures("served")
 
@@ -52,15 +52,18 @@ def test_fftconvolve_on_random_arguments(rng, mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_correlate_on_random_arguments(rng, mode):
+@pytest.mark.parametrize("function", [convolve, correlate])
+def test_all_axes_on_random_arguments(rng, function, mode):
+    reference = getattr(scipy.signal, function.__name__)
+
     def directly(first, second, mode):
         # SciPy's direct sums give the first one's type, where its FFT gives the common one.
         dtype = np.result_type(first, second)
-        return scipy.signal.correlate(first.astype(dtype), second.astype(dtype), mode, "direct")
+        return reference(first.astype(dtype), second.astype(dtype), mode, "direct")
 
     for _ in range(60):
         first, second = (draw(rng, s) for s in rng.choice([1, 2, 5, 8], (2, rng.integers(1, 4))))
-        assert_agree(correlate, directly, first, second, mode)
+        assert_agree(function, directly, first, second, mode)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -110,6 +113,15 @@ def test_a_nan_in_a_correlation_warns():
     x[-1] = np.nan
     with pytest.warns(RuntimeWarning, match="NAN or inf"):
         correlate(x, np.ones(100))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_nan_is_noticed_wherever_it_lies(mode):
+    for place in (0, 1, 25_001, 49_998, 49_999):
+        x = np.ones(50_000)
+        x[place] = np.nan
+        with pytest.warns(RuntimeWarning, match="NAN"):
+            convolve(x, np.ones(100), mode)
 
 
 def test_bad_and_unsupported_arguments():

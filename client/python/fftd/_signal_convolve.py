@@ -1,5 +1,6 @@
 """Convolution with SciPy's broadcasting, as jobs of the daemon's `convolve`."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -32,6 +33,19 @@ def read_axes(axes: Any, rank: int) -> list[int]:
     if not listed:
         raise ValueError("when provided, axes cannot be empty")
     return sorted(listed)
+
+
+def is_finite(result: Array, first: Shape, second: Shape, axes: Sequence[int]) -> bool:
+    """Whether a convolution of arrays of these shapes holds no NaN or infinity.
+
+    Along each axis a bad sample spoils a run of outputs as long as the shorter array, unless an end
+    cuts it off. So a grid with that step, and the last index, shows every one.
+    """
+    steps = [min(first[a], second[a]) if a in axes else 1 for a in range(result.ndim)]
+    choices = [
+        [slice(None, None, step), slice(-1, None)] if step > 1 else [slice(None)] for step in steps
+    ]
+    return all(np.isfinite(result[index]).all() for index in itertools.product(*choices))
 
 
 def _apply_bank(
@@ -81,7 +95,9 @@ def _apply_in_pairs(
     return whole
 
 
-def convolve(first: Samples, second: Array, mode: str, axes: list[int], is_double: bool) -> Array:
+def run_convolution(
+    first: Samples, second: Array, mode: str, axes: list[int], is_double: bool
+) -> Array:
     """Both have the same rank, and neither is empty. `axes` is sorted."""
     shape = first.shape
     # Along an axis of size 1, convolving is multiplying.

@@ -1,6 +1,8 @@
 """A signal as the caller gave it, and what turns it into floats."""
 
 import math
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,14 @@ import fftd
 
 from ._fft_arguments import is_long_double
 from ._spec import Array, OnDevice, anywhere, float_type
+
+# Takes the place of fftd.run, for the launcher, which has its own connection.
+runner: ContextVar[Callable[..., Array] | None] = ContextVar("runner", default=None)
+
+
+def check_choice(name: str, value: object, *choices: object) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}")
 
 
 def check_supported(name: str, dtype: np.dtype[Any]) -> None:
@@ -85,7 +95,7 @@ class Samples(NamedTuple):
             keys["offset"] = self.offset
         if self.gain != 1:
             keys["gain"] = self.gain
-        return fftd.run(self.raw, transform, iq=self.iq, **keys)
+        return (runner.get() or fftd.run)(self.raw, transform, iq=self.iq, **keys)
 
 
 def read_samples(name: str, x: ArrayLike, iq: bool, offset: float | None, gain: float) -> Samples:
