@@ -7,7 +7,7 @@ build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev li
     libfftw3-dev libsystemd-dev libjansson-dev libmicrohttpd-dev libbsd-dev
     libcairo2-dev libsndfile1-dev fonts-dejavu-core python3-dev"
 test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest
-    haproxy openssl python3-pytest-xdist python3-distributed abigail-tools octave"
+    haproxy openssl python3-pytest-xdist python3-distributed python3-joblib abigail-tools octave"
 lint="$test clang-format clang-tidy shellcheck python3-venv"
 fuzz="$build clang libclang-rt-dev llvm python3-msgpack"
 package="$build debhelper lowdown python3-venv"

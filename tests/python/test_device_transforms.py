@@ -9,11 +9,12 @@ from device_checks import assert_same, jobs_in, noise
 import fftd
 import fftd.fft
 import fftd.signal
+from fftd._offload.names import SCIPY_TRANSFORMS
 
 pytestmark = pytest.mark.usefixtures("served")
 
 
-@pytest.mark.parametrize("name", fftd.fft.__all__)
+@pytest.mark.parametrize("name", SCIPY_TRANSFORMS)
 def test_fft(rng, name, calls):
     is_real = name.startswith(("rfft", "ihfft"))
     sizes = [{"n": 16, "axis": 0}, {"n": 4}]

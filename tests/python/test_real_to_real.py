@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.fft
 from numpy.testing import assert_allclose, assert_array_equal
+from offloading import offloading
 
 import fftd
 from harness import tree
@@ -182,7 +183,7 @@ def test_the_backend_gives_the_installed_scipys_results(served, rng, type):
     for function in (scipy.fft.dst, scipy.fft.idstn, scipy.fft.dctn):
         for keys in ({}, {"norm": "ortho"}, {"orthogonalize": True}):
             for samples in (x, x * (1 + 2j)):
-                with scipy.fft.set_backend(fftd.scipy_backend):
+                with offloading("always"), scipy.fft.set_backend(fftd.scipy_backend):
                     result = function(samples, type, **keys)
                 assert_close(result, function(samples, type, **keys))
 

@@ -1,24 +1,29 @@
-"""A pytest plugin that runs SciPy's own tests with fftd's backend set, and counts where calls go.
+"""A pytest plugin that runs NumPy's or SciPy's own tests on fftd, and counts where calls go.
 
-test_scipy_suite.py loads it into a pytest of its own.
+library_suite.py loads it into a pytest of its own.
 """
 
 import json
 import multiprocessing
 import os
 import re
+import sys
 import threading
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
-import scipy.fft
 
-import fftd
-from fftd import scipy_backend
+from fftd import _core, _numpy_family, numpy_fft, scipy_backend
+from fftd._offload.names import SCIPY_TRANSFORMS
 
 # From a pattern of test ids to a reason. They still run, and count as excluded if an assert fails.
 EXCLUSIONS = {
+    r"test_pocketfft.py::test_fft_with_order\[.*-F-": (
+        "wants the same rounding in C and Fortran order, where the daemon takes the axes in turn "
+        "as they lie in memory"
+    ),
     "TestSTFT::test_roundtrip_scaling": (
         "wants the rounding noise in the empty bins of fft and rfft to agree to 7 digits"
     ),
@@ -42,18 +47,15 @@ def count(what):
         calls[what] += 1
 
 
-def watch_calls():
-    run, hand_back, dispatch = fftd.run, scipy_backend._hand_back, scipy_backend.__ua_function__
+def watch_scipy():
+    import scipy.fft
 
-    def watched_run(*arguments, **keys):
-        result = run(*arguments, **keys)
-        this_call.fate = "daemon"
-        count("jobs")
-        return result
+    note, dispatch = _core.offload_count, scipy_backend.__ua_function__
+    fates = {_core.OFFLOAD_FORCED: "daemon", _core.OFFLOAD_UNSUPPORTED: "handed back"}
 
-    def watched_hand_back(*arguments):
-        this_call.fate = "handed back"
-        return hand_back(*arguments)
+    def watched_note(reason):
+        this_call.fate = fates.get(reason, this_call.fate)
+        note(reason)
 
     def watched_dispatch(*arguments):
         this_call.fate = "refused or empty"
@@ -62,9 +64,23 @@ def watch_calls():
         finally:
             count(this_call.fate)
 
-    fftd.run = watched_run
-    scipy_backend._hand_back = watched_hand_back
+    _core.offload_count = watched_note
     scipy_backend.__ua_function__ = watched_dispatch
+    # The global backend, unlike a context's, also holds in the threads that tests start.
+    scipy.fft.set_global_backend(scipy_backend)
+
+
+def watch_numpy():
+    on_daemon = _numpy_family._on_daemon
+
+    def watched(*arguments):
+        result = on_daemon(*arguments)
+        count("handed back" if result is None else "daemon")
+        return result
+
+    _numpy_family._on_daemon = watched
+    for name in numpy_fft.__all__:
+        setattr(np.fft, name, getattr(numpy_fft, name))
 
 
 def pytest_addoption(parser):
@@ -76,9 +92,8 @@ def pytest_configure(config):
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     addresses = config.getoption("fftd_address")
     os.environ["FFTD_ADDRESS"] = addresses[worker % len(addresses)]
-    watch_calls()
-    # The global backend, unlike a context's, also holds in the threads that tests start.
-    scipy.fft.set_global_backend(scipy_backend)
+    os.environ["FFTD_OFFLOAD"] = "always"
+    {"numpy": watch_numpy, "scipy": watch_scipy}[config.rootpath.name]()
 
 
 def pytest_sessionstart():
@@ -95,8 +110,8 @@ def pytest_make_collect_report(collector):
     with pytest.MonkeyPatch.context() as patch:
         library = collector.path.parent.parent.name
         if isinstance(collector, pytest.Module) and re.fullmatch(r"_\w+fft", library):
-            for name in fftd.fft.__all__:
-                public = getattr(scipy.fft, name)
+            for name in SCIPY_TRANSFORMS:
+                public = getattr(sys.modules["scipy.fft"], name)
                 for module in (library, f"{library}.realtransforms"):
                     patch.setattr(f"scipy.fft.{module}.{name}", public, raising=False)
         yield
@@ -136,5 +151,4 @@ def pytest_runtest_logreport(report):
 
 def pytest_sessionfinish(session):
     if not hasattr(session.config, "workerinput"):
-        jobs = totals["calls"].pop("jobs", 0)
-        session.config.getoption("fftd_totals").write_text(json.dumps(totals | {"jobs": jobs}))
+        session.config.getoption("fftd_totals").write_text(json.dumps(totals))
