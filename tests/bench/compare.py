@@ -20,7 +20,16 @@ from runner.bench import Bench
 from runner.report import describe_hardware, figure
 
 # These time something other than a daemon and its libfftd: the link, a module, or Python.
-UNFIT = ("link", "kernels", "load-stages", "peers", "python-rfft2", "python-welch", "python-loops")
+UNFIT = (
+    "link",
+    "kernels",
+    "load-stages",
+    "peers",
+    "python-rfft2",
+    "python-welch",
+    "python-loops",
+    "launcher",
+)
 
 Figures = dict[tuple[str, str], list[float]]  # for each work and unit, a figure from each round
 

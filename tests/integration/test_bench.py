@@ -1,5 +1,6 @@
 """The benchmark runs, reports, and notices wrong results. Its speeds are never judged here."""
 
+import importlib.util
 import itertools
 import json
 import re
@@ -8,6 +9,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.signal
 
 from harness import tree
 from harness.spoiler import spoiling_proxy
@@ -29,6 +31,9 @@ ROW_COUNTS |= {"bart": 4 if CAN_PRELOAD and shutil.which("bart") else 0}
 PYTHON_ROW_COUNTS = {"python-call": 2, "python-rfft2": 3, "python-welch": 2, "python-loops": 12}
 PYTHON_ROW_COUNTS |= {"device-loops": 6, "device-long-loops": 12}
 PYTHON_ROW_COUNTS |= {"device-arithmetic": 2, "beside-loop": 1}
+# Two of the launcher's four programs need what Debian's packages for the tests lack.
+PYTHON_ROW_COUNTS["launcher"] = 4 + 2 * bool(importlib.util.find_spec("skimage"))
+PYTHON_ROW_COUNTS["launcher"] += 2 * hasattr(scipy.signal, "ShortTimeFFT")
 
 
 @pytest.fixture
