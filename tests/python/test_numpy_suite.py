@@ -5,7 +5,7 @@ import pytest
 from library_suite import check_suites
 
 SUITES = ["fft/tests/test_pocketfft.py", "fft/tests/test_helper.py"]
-# About four fifths of the fewest that any NumPy from 1.24 to 2.4 gives.
+# About four fifths of the fewest that any NumPy from 1.24 to 2.6 gives.
 FEWEST_TESTS = 64
 FEWEST_CALLS = 2200
 
