@@ -11,17 +11,18 @@ import numpy as np
 import fftd
 
 from . import _core
+from ._default import default_client
 from ._fft_arguments import is_long_double
 from ._offload import rule
 from ._offload.names import SCIPY_TRANSFORMS
-from ._offload.stand_in import stand_in
+from ._offload.stand_in import small_call_test, stand_in
 from ._offload.transforms import differs_from_scipy
 from ._offload.work import is_on_cpu
 from ._spec import OnDevice, anywhere
 
 Method = Callable[..., object]
 
-_TRANSFORMS = frozenset(SCIPY_TRANSFORMS)
+_SMALL_CALL_TESTS = {name: small_call_test(name) for name in SCIPY_TRANSFORMS}
 # An array with one of these may live on a device or be lazy, and expects a result of its own kind.
 _ARRAY_PROTOCOLS = (
     "__array_function__",
@@ -32,12 +33,20 @@ _ARRAY_PROTOCOLS = (
 
 
 def dispatch(method: Method, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
-    x, name = args[0] if args else kwargs.get("x"), method.__name__
-    is_foreign = type(x) is not np.ndarray and _is_foreign(x)
-    mode = rule.mode()
+    is_small = _SMALL_CALL_TESTS.get(method.__name__)
+    is_plain = is_small and is_small(args, kwargs) and args[0].dtype.char not in "gG"
+    if is_plain and rule.mode() == _core.OFFLOAD_AUTO and kwargs.get("plan") is None:
+        default_client()  # raises if there is no daemon, however small the call is
+        _core.offload_count(_core.OFFLOAD_SMALL)
+        return _scipys_own()(method, args, kwargs)
+    return _dispatch_any(method, args, kwargs)
+
+
+def _dispatch_any(method: Method, args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
+    x, name, mode = args[0] if args else kwargs.get("x"), method.__name__, rule.mode()
     if is_on_cpu.get():
         return _by_others(method, args, kwargs)
-    if name not in _TRANSFORMS or is_foreign or kwargs.get("plan") is not None:
+    if name not in SCIPY_TRANSFORMS or _is_foreign(x) or kwargs.get("plan") is not None:
         return _hand_back(method, args, kwargs)
     if type(x) is not np.ndarray or not args:
         x = anywhere(x)
@@ -48,7 +57,7 @@ def dispatch(method: Method, args: tuple[Any, ...], kwargs: dict[str, Any]) -> o
         return _hand_back(method, args, kwargs)
 
     if mode == _core.OFFLOAD_AUTO:
-        fftd.default_client()  # raises if there is no daemon, however small the call is
+        default_client()
         return _by_the_rule(method)(*args, **kwargs)
     if mode == _core.OFFLOAD_NEVER:
         _core.offload_count(_core.OFFLOAD_DISABLED)
@@ -71,16 +80,21 @@ def _is_foreign(x: object) -> bool:
 
 
 @functools.cache
+def _scipys_own() -> Callable[..., object]:
+    """To ask SciPy again, with this backend left out, would cost as much as a small transform."""
+    import scipy.fft
+
+    own = getattr(getattr(scipy.fft, "_backend", None), "_ScipyBackend", None)
+    return own.__ua_function__ if own else _by_others
+
+
+@functools.cache
 def _by_the_rule(method: Method) -> Method:
     import scipy.fft
 
-    # To ask SciPy again, with this backend left out, would cost as much as a small transform.
-    own = getattr(getattr(scipy.fft, "_backend", None), "_ScipyBackend", None)
-    answer = own.__ua_function__ if own else _by_others
-
     @functools.wraps(method)
     def on_cpu(*args: Any, **kwargs: Any) -> object:
-        return answer(method, args, kwargs)
+        return _scipys_own()(method, args, kwargs)
 
     return stand_in("scipy.fft", on_cpu, scipy.fft.get_workers, is_backend=True)
 

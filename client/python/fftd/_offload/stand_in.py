@@ -40,7 +40,7 @@ def _enlarging_argument(name: str) -> tuple[int, str]:
     return 1 if "fft" in name else 2, "n" if name == names.kind_of(name) else "s"
 
 
-def _points(value: Any) -> Any:
+def _points(value: Any) -> float:
     if type(value) is ndarray and value.dtype.kind in "fc":
         return value.size
     try:
@@ -48,6 +48,20 @@ def _points(value: Any) -> Any:
         return abs(int(math.prod(value) if is_short else value))
     except (TypeError, ValueError, OverflowError):
         return math.inf
+
+
+def small_call_test(name: str) -> Callable[[tuple[Any, ...], dict[str, Any]], bool]:
+    """A test that is true only if the rule would find the call small, and costs next to nothing."""
+    limit = _core.OFFLOAD_SMALL_BYTES // _WIDEST_PAIR
+    place, keyword = _enlarging_argument(name)
+
+    def is_small(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        if not args or type(args[0]) is not ndarray or args[0].size >= limit:
+            return False
+        more = args[place] if len(args) > place else kwargs.get(keyword)
+        return more is None or (more if type(more) is int else _points(more)) < limit
+
+    return is_small
 
 
 def stand_in(
@@ -58,8 +72,7 @@ def stand_in(
     is_backend: bool = False,
 ) -> Callable[..., Any]:
     """`get_workers` gives the threads that the library would use, or 0 to leave all calls to it."""
-    limit = _core.OFFLOAD_SMALL_BYTES // _WIDEST_PAIR if rule.mode() == _core.OFFLOAD_AUTO else 0
-    place, keyword = _enlarging_argument(original.__name__)
+    is_auto, is_small = rule.mode() == _core.OFFLOAD_AUTO, small_call_test(original.__name__)
     count, small = _core.offload_count, _core.OFFLOAD_SMALL
 
     @functools.cache
@@ -74,11 +87,9 @@ def stand_in(
     @unseen
     def serve(*args: Any, **kwargs: Any) -> Any:
         try:
-            if args and type(args[0]) is ndarray and args[0].size < limit:
-                more = args[place] if len(args) > place else kwargs.get(keyword)
-                if more is None or (more if type(more) is int else _points(more)) < limit:
-                    count(small)
-                    return original(*args, **kwargs)
+            if is_auto and is_small(args, kwargs):
+                count(small)
+                return original(*args, **kwargs)
             return route()(args, kwargs)
         except BaseException as error:
             _drop_unseen_frames(error)
