@@ -18,6 +18,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
 include(packaging/cmake/flags.cmake)
+if(SKBUILD)
+    include(packaging/cmake/unpacked.cmake)
+endif()
 include(packaging/cmake/dependencies.cmake)
 
 # The build tree has the layout of an installed one, so that fftd finds its backends in both.
@@ -30,11 +33,19 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE FFTD_VERSION="${PROJECT_VERSION}")
 
+# A wheel holds no symbolic links, so each library's file has its soname.
+function(fftd_name_for_wheel)
+    if(SKBUILD)
+        set_property(TARGET ${ARGN} PROPERTY VERSION)
+    endif()
+endfunction()
+
 if(FFTD_LIBRARY_ONLY)
     add_subdirectory(protocol)
     add_subdirectory(client/library)
     add_subdirectory(client/offload)
     add_subdirectory(client/python)
+    fftd_name_for_wheel(libfftd)
     return()
 endif()
 
@@ -42,6 +53,7 @@ set(FFTD_PARTS protocol config gpu daemon client CACHE STRING "The parts to buil
 foreach(part IN LISTS FFTD_PARTS)
     add_subdirectory(${part})
 endforeach()
+fftd_name_for_wheel(libfftd fftd_fftw)
 include(packaging/cmake/service.cmake)
 # After an install with sudo this file is root's, and would fail the user's next one.
 install(CODE "file(REMOVE [[${PROJECT_BINARY_DIR}/install_manifest.txt]])")

@@ -95,6 +95,8 @@ def check_cuda() -> None:
 os.environ["PATH"] = str(VENV / "bin")
 check_contents(Path(sys.argv[1]))
 assert fftd.__version__ in run("fftd", "--version")
+preloaded = run("fftctl", "exec", "--", "/bin/cat", "/proc/self/maps")
+assert f"{Path(fftd_programs.PREFIX).resolve()}/lib/libfftd-fftw.so" in preloaded
 if "--cuda" in sys.argv:
     check_cuda()
     check_jobs("cpu")

@@ -1,0 +1,71 @@
+# Lets pip build without root on Debian and Ubuntu. The packages that are missing are unpacked in
+# the build folder, and the libraries that come from them are installed beside libfftd.
+set(wanted pkg-config libmsgpack-dev)
+if(NOT FFTD_LIBRARY_ONLY)
+    list(APPEND wanted libuv1-dev libinih-dev libfftw3-dev libsystemd-dev libjansson-dev
+        libmicrohttpd-dev libbsd-dev libcairo2-dev libsndfile1-dev)
+endif()
+if(DEFINED Python_INCLUDE_DIR AND NOT EXISTS ${Python_INCLUDE_DIR}/Python.h)
+    list(APPEND wanted libpython3-dev)
+endif()
+
+find_program(FFTD_DPKG_QUERY dpkg-query)
+if(NOT FFTD_DPKG_QUERY)
+    return()
+endif()
+foreach(package IN LISTS wanted)
+    execute_process(COMMAND ${FFTD_DPKG_QUERY} --show --showformat=\${db:Status-Status} ${package}
+        OUTPUT_VARIABLE state ERROR_QUIET)
+    if(NOT state MATCHES "^installed")
+        list(APPEND missing ${package})
+    endif()
+endforeach()
+if(NOT missing)
+    return()
+endif()
+
+set(root ${PROJECT_BINARY_DIR}/unpacked)
+message(STATUS "Unpacking what is not installed: ${missing}")
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/packaging/unpack-dependencies.sh ${root} ${missing}
+    RESULT_VARIABLE has_failed)
+if(has_failed)
+    message(WARNING "apt could not fetch them, so the build must find them elsewhere")
+    return()
+endif()
+
+set(folders ${root}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} ${root}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+string(JOIN : library_path ${folders})
+list(APPEND CMAKE_PREFIX_PATH ${root}/usr)
+# For an unpacked pkg-config, and the checks that link.
+string(JOIN : loader_path ${library_path} $ENV{LD_LIBRARY_PATH})
+set(ENV{LD_LIBRARY_PATH} ${loader_path})
+include_directories(SYSTEM ${root}/usr/include ${root}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+if(libpython3-dev IN_LIST missing)
+    file(GLOB FFTD_PYTHON_HEADERS ${root}/usr/include/python3.*)
+endif()
+
+# Unlike a RUNPATH, an RPATH also serves the libraries' own dependencies.
+add_link_options(LINKER:--disable-new-dtags LINKER:-rpath-link,${library_path})
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib $ORIGIN/..)
+install(CODE "set(unpacked [[${root}]])
+    set(built [[${PROJECT_BINARY_DIR}]])
+    set(ENV{LD_LIBRARY_PATH} [[${library_path}]])")
+install(CODE [[
+    file(GLOB_RECURSE binaries ${built}/bin/* ${built}/lib/*.so)
+    execute_process(COMMAND ldd ${binaries} OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+    if(listing MATCHES "([^\t]+) => not found")
+        message(FATAL_ERROR "The unpacked packages lack ${CMAKE_MATCH_1}")
+    endif()
+    string(REGEX MATCHALL "=> [^\n]+ [(]" libraries "${listing}")
+    list(TRANSFORM libraries REPLACE "^=> (.+) [(]$" "\\1")
+    list(REMOVE_DUPLICATES libraries)
+    foreach(library IN LISTS libraries)
+        cmake_path(IS_PREFIX unpacked ${library} NORMALIZE is_unpacked)
+        if(is_unpacked)
+            # Under its soname, and not as a link.
+            cmake_path(GET library FILENAME name)
+            file(REAL_PATH ${library} real)
+            file(INSTALL ${real} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib RENAME ${name})
+        endif()
+    endforeach()
+    unset(ENV{LD_LIBRARY_PATH})]])
