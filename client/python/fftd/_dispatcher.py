@@ -1,6 +1,7 @@
 """Takes a request to the daemon: finds its plan, places its samples, and delivers its result."""
 
 import math
+import weakref
 from collections.abc import Mapping
 from concurrent.futures import Future
 from ctypes import sizeof
@@ -211,9 +212,15 @@ class Dispatcher:
                 future.set_exception(failure)
 
         job.on_end = finish
+        cancel, peek = self.jobs.cancel, weakref.ref(job)
+
+        def on_done(done: Future[Array]) -> None:
+            if done.cancelled() and (dropped := peek()):
+                cancel(dropped.id)
+
+        # Before the start: Ctrl-C in here can leave the future locked, which would hang finish().
+        future.add_done_callback(on_done)
         self.jobs.start(job, lib.fftd_submit, plan.pointer, order)
-        cancel, job_id = self.jobs.cancel, job.id
-        future.add_done_callback(lambda done: cancel(job_id) if done.cancelled() else None)
         return future
 
 
