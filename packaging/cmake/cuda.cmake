@@ -1,7 +1,7 @@
 if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     set(CMAKE_CUDA_COMPILER ${nvcc} CACHE FILEPATH "The CUDA compiler" FORCE)
 endif()
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code for every architecture that this nvcc knows from Turing on, and PTX for later ones.
     execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE listed
         COMMAND_ERROR_IS_FATAL ANY)
