@@ -120,7 +120,7 @@ static void install_snapshots(void)
     pthread_mutex_unlock(&lock);
 }
 
-static void watch_forks(void)
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(take_snapshots, drop_snapshots, install_snapshots);
 }
@@ -207,10 +207,8 @@ static void retire_overlapped(const struct block *fresh, struct block_list *reti
 
 void *blocks_allocate(size_t bytes)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (bytes < LEAST_BYTES || bytes > SIZE_MAX / 2 || settings_get()->mode == OFFLOAD_NEVER)
         return NULL;
-    pthread_once(&once, watch_forks);
     void *memory = reuse(bytes);
     if (memory)
         return memory;

@@ -49,7 +49,7 @@ static bool start_trial(struct race *race, uint64_t bytes, int64_t *credit)
         return false;
     }
     enum side rival = other(race->leader);
-    int64_t loss = hoped_ns(race, rival, bytes) - (int64_t)race->estimate_ns[race->leader];
+    int64_t loss = hoped_ns(race, rival, bytes) - hoped_ns(race, race->leader, bytes);
     bool completes_first_look = race->calls[rival] == 1 && loss <= 0;
     if (loss < 0)
         loss = 0;

@@ -119,7 +119,9 @@ UNIT_TEST(shapes_that_come_twice_get_no_plan_and_evict_no_busy_one)
 UNIT_TEST(a_large_shape_leaves_at_its_second_call)
 {
     start(OFFLOAD_AUTO);
-    struct model model = { .bytes = 256 * MIB, .cpu_ns = 300 * MS, .daemon_ns = 30 * MS };
+    struct model model = {
+        .bytes = 256 * MIB, .cpu_ns = 300 * MS, .daemon_ns = 30 * MS, .first_daemon_ns = 150 * MS
+    };
     call(&model, 12);
     assert_int_equal(model.served, 11);
     assert_int_equal(offload_counted(OFFLOAD_DAEMON_TRIAL), 1);
