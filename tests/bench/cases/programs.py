@@ -120,7 +120,7 @@ def bart(bench: Bench) -> Iterator[Row]:
         return
     side, many = bench.size((512, 16), quick=(64, 2))
     command = "bart pics -S -l2 -r 0.001 -i 30 kspace coils image"
-    work = Work(command.split(), "image.cfl", tolerance=1e-3)
+    work = Work(command.split(), "image.cfl", tolerance=1e-4)
     ways = {
         f"{name} on {threads}": Way(offload, {"OMP_NUM_THREADS": str(threads)})
         for threads in (1, many)
