@@ -23,18 +23,10 @@ _LOG_TAIL = 2000
 _KEEPER = str(Path(__file__).with_name("_keeper.py"))
 
 
-def _is_pip_command(path: str) -> bool:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return b"from fftd_programs import" in file.read(1024)
-    return False
-
-
 def _default_program() -> str:
     """Pip's daemon without its CUDA backend must not hide one that the system has."""
-    if not fftd_programs.has_cuda():
-        for folder in os.get_exec_path():
-            if (found := shutil.which("fftd", path=folder)) and not _is_pip_command(found):
-                return found
+    if not fftd_programs.has_cuda() and (other := fftd_programs.find_other("fftd")):
+        return other
     return fftd_programs.DAEMON if os.path.exists(fftd_programs.DAEMON) else "fftd"
 
 

@@ -3,6 +3,7 @@
 It is a package of its own so that the commands start without importing NumPy.
 """
 
+import contextlib
 import os
 import signal
 import sys
@@ -15,6 +16,21 @@ DAEMON = os.path.join(PREFIX, "bin/fftd")
 def has_cuda() -> bool:
     """The wheel fftd-cuda adds its backend to this tree."""
     return os.path.exists(os.path.join(PREFIX, "lib/fftd/cuda.so"))
+
+
+def find_other(name: str) -> str | None:
+    """The first program of this name on PATH that is not a command of this package's."""
+    for folder in os.get_exec_path():
+        path = os.path.join(folder, name)
+        if os.path.isfile(path) and os.access(path, os.X_OK) and not _is_own_command(path):
+            return path
+    return None
+
+
+def _is_own_command(path: str) -> bool:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return b"from fftd_programs import" in file.read(1024)
+    return False
 
 
 def daemon_environment(environment: Mapping[str, str]) -> dict[str, str]:
@@ -39,8 +55,9 @@ def _given_environment() -> dict[str, str]:
 
 
 def _become(name: str, environment: Mapping[str, str]) -> None:
-    program = os.path.join(PREFIX, "bin", name)
-    if not os.path.exists(program):
+    own = os.path.join(PREFIX, "bin", name)
+    program = own if os.path.exists(own) else find_other(name)
+    if not program:
         sys.exit(f"{name}: only the client was installed, with FFTD_LIBRARY_ONLY")
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
