@@ -139,7 +139,7 @@ def test_refusals():
         (ONES, "fft", {"out": np.empty(8)}, invalid, "complex128"),
         (ONES, "fft", {"out": np.broadcast_to(0j, 8)}, invalid, "read-only"),
         (ONES, "convolve", {}, invalid, "filter"),
-        (ONES, "convolve", {"filter": [1, 2]}, TypeError, "filter: .*int64"),
+        (ONES, "convolve", {"filter": ["a"]}, TypeError, "filter: .*U1"),
         (ONES, "convolve", {"filter": []}, invalid, "filter: .*above 0"),
         (ONES + 0j, "fft", {"as_dtype": "f8"}, TypeError, "as_dtype"),
         (np.arange(8), "fft", {}, TypeError, "int64"),

@@ -216,7 +216,9 @@ class Plans:
         self, transform: str, name: str, shape: Shape, keys: Mapping[str, Any]
     ) -> _native.Spec:
         _spec.check_names(keys)
-        keys = dict(keys)
+        from ._precision import with_converted_arrays  # which needs this module's classes
+
+        keys = with_converted_arrays(keys, name)
         arrays = {"filter": keys.pop("filter", None), "weights": None}
         if keys.get("window") is not None and not isinstance(keys["window"], str):
             arrays["weights"], keys["window"] = keys["window"], "own"

@@ -16,7 +16,6 @@ from ._errors import Error, GapError, InvalidError, check
 from ._jobs import Job
 from ._link import Handle
 from ._native import lib
-from ._precision import with_converted_arrays
 from ._spec import Array, Shape
 
 _LOSSES = ("stopping", "device_lost", "disconnected")
@@ -66,7 +65,6 @@ class _Stream:
     ) -> None:
         self._dispatcher, self._dtype = dispatcher, dtype
         name, sizes = _spec.describe(dtype, shape, iq)
-        keys = with_converted_arrays(keys, name)
         self._axis = axis = _stream_axis(len(sizes), keys)
         self._channels = shape[:axis] + shape[axis + 1 :]
         self._handle = Handle(dispatcher.link, lib.fftd_stream_close)

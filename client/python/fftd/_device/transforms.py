@@ -58,6 +58,9 @@ def _run(evaluator: Evaluator, request: Request) -> DeviceArray:
     with evaluator.lock:
         inputs = [_samples(evaluator, request)]
         if isinstance(taps := keys.get("filter"), DeviceArray):
+            is_double = stored(inputs[0].dtype).char in "dD"
+            if is_double != (stored(taps.dtype).char in "dD"):
+                taps = taps.astype(_spec.float_type(is_double, taps.dtype.kind == "c"))
             inputs.append(operand(evaluator, taps))
             keys = {
                 **keys,
