@@ -35,7 +35,11 @@ def package_env(bench: Bench) -> dict[str, str] | None:
         bench.record.skipped = "Python cannot load a sanitized library"
         return None
     paths = filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")])
-    return {"FFTD_LIBRARY": str(library), "PYTHONPATH": os.pathsep.join(paths)}
+    return {
+        "FFTD_LIBRARY": str(library),
+        "FFTD_OFFLOAD": "always",  # a row times the daemon, unless it says otherwise
+        "PYTHONPATH": os.pathsep.join(paths),
+    }
 
 
 def run_script(bench: Bench, script: Path, options: dict[str, object]) -> Json | None:
