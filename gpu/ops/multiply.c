@@ -72,7 +72,9 @@ static void run(const struct launch *launch, const struct chain_op *op)
     struct stage stage = op_stage(launch, op);
     const char *spectra = launch_array(launch, op->source), *table = launch->tables[TABLE_FILTER];
     uint64_t first = launch->part.first_template + launch->first_template;
-    /* A warm-up has no filter, and any numbers will do. */
+    /* A warm-up has no filter, and squares the first spectrum. Others would race with that. */
+    if (!table)
+        stage_set_lines(&stage, 1, stage.size);
     stage.multiply.templates = table ? table + first * op->entry_bytes : spectra;
     launch_stage(launch, &stage, spectra, launch_array(launch, op->target));
 }
