@@ -238,3 +238,14 @@ void account_refund(struct account *account, enum resource resource, uint64_t am
 {
     account_dismiss(account, resource, amount, 0);
 }
+
+void *account_allocate(struct account *account, enum resource resource, size_t bytes,
+                       struct fault *fault)
+{
+    void *memory = calloc(1, bytes);
+    if (memory ? account_charge(account, resource, 1, fault) : fault_no_memory(fault)) {
+        free(memory);
+        return NULL;
+    }
+    return memory;
+}

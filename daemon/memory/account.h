@@ -60,6 +60,11 @@ int account_charge(struct account *account, enum resource resource, uint64_t amo
                    struct fault *fault);
 void account_refund(struct account *account, enum resource resource, uint64_t amount);
 
+/* Charges one of the resource, and gives zeroed memory for what stands for it. NULL on failure,
+ * with nothing charged. */
+void *account_allocate(struct account *account, enum resource resource, size_t bytes,
+                       struct fault *fault);
+
 /* Whether so much more would leave half of each limit free, with nobody waiting for any. */
 bool account_has_plenty(const struct account *account, enum resource resource, uint64_t amount);
 

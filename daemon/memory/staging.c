@@ -296,7 +296,7 @@ int staging_take(struct staging *staging, struct account *account, enum resource
     return 0;
 }
 
-int block_await(const struct block *block, struct block_waiter *waiter, struct fault *fault)
+static int block_await(const struct block *block, struct block_waiter *waiter, struct fault *fault)
 {
     struct segment *segment = block->segment;
     if (!segment->is_settled) {
@@ -307,6 +307,15 @@ int block_await(const struct block *block, struct block_waiter *waiter, struct f
     if (has_failed(segment))
         *fault = segment->region.fault;
     return segment->region.fault.code;
+}
+
+int blocks_await(const struct block *const *blocks, size_t count, struct block_waiter *waiter,
+                 struct fault *fault)
+{
+    int code = 0;
+    for (size_t i = 0; i < count && !code; i++)
+        code = blocks[i] ? block_await(blocks[i], waiter, fault) : 0;
+    return code;
 }
 
 void block_waiter_leave(struct block_waiter *waiter)

@@ -58,9 +58,10 @@ void staging_release_all(struct staging *staging);
 int staging_take(struct staging *staging, struct account *account, enum resource resource,
                  uint64_t bytes, struct block **result, struct fault *fault);
 
-/* 0 when a device can use the block too, or why it never will. Until then it is FAULT_BUSY, which
- * leaves `fault` alone, and the waiter is called once that has changed. */
-int block_await(const struct block *block, struct block_waiter *waiter, struct fault *fault);
+/* 0 when a device can use all these blocks too, or why it never will. Until then it is FAULT_BUSY,
+ * which leaves `fault` alone, and the waiter is called once to ask again. Entries may be NULL. */
+int blocks_await(const struct block *const *blocks, size_t count, struct block_waiter *waiter,
+                 struct fault *fault);
 void block_waiter_leave(struct block_waiter *waiter);
 
 struct block *block_hold(struct block *block);

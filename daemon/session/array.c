@@ -59,12 +59,10 @@ static int make_room(struct array *array, const struct request *request, struct 
 int array_serve(struct request *request, struct fault *fault)
 {
     struct session *session = request->session;
-    struct array *array = calloc(1, sizeof *array);
-    if (array ? account_charge(session->account, RESOURCE_BUFFERS, 1, fault)
-              : fault_no_memory(fault)) {
-        free(array);
+    struct array *array =
+        account_allocate(session->account, RESOURCE_BUFFERS, sizeof *array, fault);
+    if (!array)
         return fault->code;
-    }
     array->references = 1;
     array->engine = session->service->engine;
     array->account = session->account;

@@ -59,12 +59,10 @@ static int make_memory(struct device_array *array, struct session *session, stru
 int device_array_serve(struct request *request, struct fault *fault)
 {
     struct session *session = request->session;
-    struct device_array *array = calloc(1, sizeof *array);
-    if (array ? account_charge(session->account, RESOURCE_BUFFERS, 1, fault)
-              : fault_no_memory(fault)) {
-        free(array);
+    struct device_array *array =
+        account_allocate(session->account, RESOURCE_BUFFERS, sizeof *array, fault);
+    if (!array)
         return fault->code;
-    }
     array->references = 1;
     array->engine = session->service->engine;
     array->account = session->account;

@@ -83,14 +83,11 @@ struct prepared *plan_of(const struct request *request, struct fault *fault)
 
 int plan_serve(struct request *request, struct fault *fault)
 {
-    struct plan_handle *plan = calloc(1, sizeof *plan);
+    struct account *account = request->session->account;
+    struct plan_handle *plan = account_allocate(account, RESOURCE_PLANS, sizeof *plan, fault);
     if (!plan)
-        return fault_no_memory(fault);
-    plan->account = request->session->account;
-    if (account_charge(plan->account, RESOURCE_PLANS, 1, fault)) {
-        free(plan);
         return fault->code;
-    }
+    plan->account = account;
     plan->prepared = plan_of(request, fault);
     if (!plan->prepared || handle_add(&plan->handle, &plan_kind, request, fault)) {
         release_handle(&plan->handle);

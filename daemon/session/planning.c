@@ -51,7 +51,8 @@ static void on_news(struct job_sink *sink, const struct job_news *news)
 
 /* NULL on failure. */
 static struct planning *open_planning(const struct request *request, struct handle *handle,
-                                      struct job_order *order, struct fault *fault)
+                                      const struct reply *reply, struct job_order *order,
+                                      struct fault *fault)
 {
     struct session *session = request->session;
     struct planning *planning = calloc(1, sizeof *planning);
@@ -67,6 +68,7 @@ static struct planning *open_planning(const struct request *request, struct hand
     }
     planning->sink.on_news = on_news;
     planning->handle = handle;
+    planning->reply = *reply;
     planning->reply.id = request->id;
     order->sink = &planning->sink;
     order->share = session->account->share;
@@ -77,11 +79,9 @@ int planning_start(const struct request *request, struct handle *handle,
                    const struct prepared *prepared, const struct reply *reply, struct fault *fault)
 {
     struct job_order order = { .prepared = prepared };
-    struct planning *planning = open_planning(request, handle, &order, fault);
+    struct planning *planning = open_planning(request, handle, reply, &order, fault);
     if (!planning)
         return fault->code;
-    planning->reply = *reply;
-    planning->reply.id = request->id;
     if (engine_warm(request->session->service->engine, planning->submission, &order, 0, fault))
         finish(planning, fault);
     return 0;
@@ -91,7 +91,7 @@ int planning_run(const struct request *request, struct handle *handle, struct pr
                  unsigned worker, struct fault *fault)
 {
     struct job_order order = { .prepared = prepared, .is_bound = true, .worker = worker };
-    struct planning *planning = open_planning(request, handle, &order, fault);
+    struct planning *planning = open_planning(request, handle, &(struct reply){ 0 }, &order, fault);
     if (!planning) {
         prepared_release(prepared);
         return fault->code;

@@ -208,11 +208,8 @@ static int await_blocks(struct run *run)
                                      run->open_row,
                                      filter ? filter->block : NULL,
                                      window ? window->block : NULL };
-    int code = 0;
     run->waiter.on_pinned = on_pinned;
-    for (size_t i = 0; i < sizeof blocks / sizeof(void *) && !code; i++)
-        code = blocks[i] ? block_await(blocks[i], &run->waiter, &run->fault) : 0;
-    return code;
+    return blocks_await(blocks, sizeof blocks / sizeof(void *), &run->waiter, &run->fault);
 }
 
 static void start(struct run *run)

@@ -113,9 +113,9 @@ static bool has_blocks(struct steps *steps)
     const struct block *blocks[] = { steps->open_row, arrays->filter ? arrays->filter->block : NULL,
                                      arrays->window ? arrays->window->block : NULL };
     struct fault fault;
-    int code = steps->is_waiting ? FAULT_BUSY : 0;
-    for (size_t i = 0; i < sizeof blocks / sizeof(void *) && !code; i++)
-        code = blocks[i] ? block_await(blocks[i], &steps->waiter, &fault) : 0;
+    if (steps->is_waiting)
+        return false;
+    int code = blocks_await(blocks, sizeof blocks / sizeof(void *), &steps->waiter, &fault);
     steps->is_waiting = code == FAULT_BUSY;
     if (code && !steps->is_waiting)
         abort_steps(&steps->task, &fault);

@@ -81,11 +81,9 @@ static int set_up(struct stream *stream, const struct request *request, struct f
 int stream_serve(struct request *request, struct fault *fault)
 {
     struct account *account = request->session->account;
-    struct stream *stream = calloc(1, sizeof *stream);
-    if (stream ? account_charge(account, RESOURCE_PLANS, 1, fault) : fault_no_memory(fault)) {
-        free(stream);
+    struct stream *stream = account_allocate(account, RESOURCE_PLANS, sizeof *stream, fault);
+    if (!stream)
         return fault->code;
-    }
     stream->references = 1;
     stream->account = account;
     stream->session = request->session;
