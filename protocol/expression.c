@@ -1,9 +1,8 @@
 #include "protocol/expression.h"
 
-#include <locale.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "protocol/common/text.h"
 #include "protocol/dtype.h"
 
 #define TERM_ROW(id, ...) { __VA_ARGS__ },
@@ -163,12 +162,8 @@ static bool take(struct parser *parser, const char *token)
 
 static int parse_number(struct parser *parser)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return fault_no_memory(parser->fault);
     char *end;
-    double number = strtod_l(parser->next, &end, plain);
-    freelocale(plain);
+    double number = text_read_real(parser->next, &end);
     if (end == parser->next)
         return refuse(parser, "a value is missing");
     bool is_imaginary = *end == 'j';

@@ -1,11 +1,11 @@
 #include "protocol/spec_text.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "protocol/common/macros.h"
+#include "protocol/common/text.h"
 #include "protocol/frame.h"
 #include "protocol/spec_codec.h"
 
@@ -23,15 +23,11 @@ static msgpack_object text_object(const char *text)
                              .via.str = { (uint32_t)strlen(text), text } };
 }
 
-/* With a point, whatever locale the program has set. */
 static msgpack_object real_object(const char *text)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    char *end = NULL;
-    double real = plain ? strtod_l(text, &end, plain) : 0;
-    if (plain)
-        freelocale(plain);
-    if (!end || end == text || *end)
+    char *end;
+    double real = text_read_real(text, &end);
+    if (end == text || *end)
         return text_object(text);
     return (msgpack_object){ .type = MSGPACK_OBJECT_FLOAT64, .via.f64 = real };
 }

@@ -28,6 +28,17 @@ bool view_has_shape(const struct view *view, const uint64_t *shape, uint32_t ran
     return view->rank == rank && memcmp(view->shape, shape, rank * sizeof *shape) == 0;
 }
 
+struct view view_broadcast(const struct view *view, const uint64_t *shape, uint32_t rank)
+{
+    struct view result = { .dtype = view->dtype, .rank = rank, .offset = view->offset };
+    memcpy(result.shape, shape, rank * sizeof *shape);
+    /* Shapes are aligned at their ends. */
+    for (uint32_t from_end = 1; from_end <= rank && from_end <= view->rank; from_end++)
+        if (view->shape[view->rank - from_end] > 1)
+            result.strides[rank - from_end] = view->strides[view->rank - from_end];
+    return result;
+}
+
 static uint64_t magnitude(int64_t stride)
 {
     return stride < 0 ? -(uint64_t)stride : (uint64_t)stride;

@@ -22,6 +22,9 @@ int view_check(const struct view *view, uint64_t elements, struct fault *fault);
 uint64_t view_elements(const struct view *view);
 bool view_has_shape(const struct view *view, const uint64_t *shape, uint32_t rank);
 
+/* The same elements in a shape that the view broadcasts to, with strides of 0 where they repeat. */
+struct view view_broadcast(const struct view *view, const uint64_t *shape, uint32_t rank);
+
 /* Whether its elements follow one another in C order. */
 bool view_is_dense(const struct view *view);
 

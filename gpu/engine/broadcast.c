@@ -18,9 +18,8 @@ static uint64_t size_at(const struct view *view, uint32_t rank, uint32_t dim)
 
 static void set_strides(struct space *space, unsigned array, const struct view *view)
 {
-    for (uint32_t dim = 0; dim < space->rank; dim++)
-        if (size_at(view, space->rank, dim) > 1)
-            space->strides[array][dim] = view->strides[dim + view->rank - space->rank];
+    const struct view repeated = view_broadcast(view, space->shape, space->rank);
+    memcpy(space->strides[array], repeated.strides, sizeof repeated.strides);
 }
 
 /* Without a reduction the output sets the shape, and the operands must fit it. */

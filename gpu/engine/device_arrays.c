@@ -156,14 +156,7 @@ static struct prepared *prepare_as_copy(const struct engine *engine,
     const struct view *output = &order->output.view;
     struct device_views views = { .input = order->arrays[order->expression->terms[0].index],
                                   .output = order->output };
-    const struct view given = views.input.view;
-    views.input.view = *output;
-    views.input.view.offset = given.offset;
-    for (uint32_t dim = 0; dim < output->rank; dim++) {
-        bool is_own = dim + given.rank >= output->rank;
-        uint32_t own = dim + given.rank - output->rank;
-        views.input.view.strides[dim] = is_own && given.shape[own] > 1 ? given.strides[own] : 0;
-    }
+    views.input.view = view_broadcast(&views.input.view, output->shape, output->rank);
     return engine_prepare_copy(engine, &views, fault);
 }
 

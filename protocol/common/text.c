@@ -1,6 +1,8 @@
 #include "protocol/common/text.h"
 
+#include <locale.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 static bool is_printable(uint32_t point)
 {
@@ -43,4 +45,15 @@ void text_copy_printable(char *target, size_t capacity, const char *source, size
         used += step;
     }
     target[used] = '\0';
+}
+
+double text_read_real(const char *text, char **end)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    *end = (char *)text;
+    if (!plain)
+        return 0;
+    double real = strtod_l(text, end, plain);
+    freelocale(plain);
+    return real;
 }

@@ -26,4 +26,7 @@ static inline bool text_equals(const char *text, size_t length, const char *word
            text_same_bytes(text, word, length);
 }
 
+/* strtod(), but with a point whatever locale the program has set. */
+double text_read_real(const char *text, char **end);
+
 #endif

@@ -1,7 +1,6 @@
 """The Python package beside CuPy and SciPy, from NumPy arrays to NumPy arrays."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,7 +30,7 @@ LOOPS = {
 def package_env(bench: Bench) -> dict[str, str] | None:
     """What a script needs to import the package, or None if the case is skipped."""
     library = bench.library()
-    if re.search(rb"__[at]san_init", library.read_bytes()):
+    if bench.is_sanitized():
         bench.record.skipped = "Python cannot load a sanitized library"
         return None
     paths = filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")])
