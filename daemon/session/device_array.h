@@ -30,9 +30,10 @@ int uses_open(struct uses *uses, struct session *session, const char *key,
               struct fault *fault);
 void uses_release(struct uses *uses);
 
-/* These two are for job `number` once all earlier ones are answered. The first gives the cause of
- * a failed array that it reads, or NULL. The second takes its outcome, NULL for success. */
+/* For job `number`, once all earlier ones are answered: the cause of a failed array that it reads,
+ * or NULL. */
 const struct fault *uses_find_failure(const struct uses *uses, uint64_t number);
+/* Marks the arrays that it writes as failed, or as good again. `fault` is NULL for success. */
 void uses_settle(const struct uses *uses, const struct fault *fault);
 
 /* For an output of job `number`, which was refused while earlier ones may still run. */

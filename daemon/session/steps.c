@@ -16,12 +16,12 @@ struct step {
     struct arrays arrays;
 };
 
-/* Holds one step at a time while the engine has it. */
-struct seat {
+/* The steps that the engine has form a sliding window, whose entries are used in turn. */
+struct window_entry {
     struct job_sink sink;
     struct steps *steps;
     struct submission *submission;
-    bool is_taken;
+    bool is_in_flight;
 };
 
 struct steps {
@@ -34,8 +34,8 @@ struct steps {
     bool is_waiting;
     uint64_t repeats_left;
     uint32_t count, next; /* steps */
-    unsigned seat_count, next_seat, taken_seats;
-    struct seat seats[MOST_AHEAD];
+    unsigned window_size, next_entry, in_flight;
+    struct window_entry window[MOST_AHEAD];
     struct job_news news; /* for the latency: of the last step, but with the first's time */
     struct fault fault;
     struct step list[];
@@ -47,8 +47,8 @@ static void destroy(struct steps *steps)
         prepared_release(steps->list[i].prepared);
         arrays_release(&steps->list[i].arrays);
     }
-    for (unsigned i = 0; i < steps->seat_count; i++)
-        submission_destroy(steps->seats[i].submission);
+    for (unsigned i = 0; i < steps->window_size; i++)
+        submission_destroy(steps->window[i].submission);
     block_release(steps->open_row);
     free(steps);
 }
@@ -57,7 +57,7 @@ static void destroy(struct steps *steps)
 static void go_on(struct steps *steps)
 {
     steps->job.is_fed = steps->fault.code || steps->repeats_left == 0;
-    steps->job.has_ended = steps->job.is_fed && steps->taken_seats == 0;
+    steps->job.has_ended = steps->job.is_fed && steps->in_flight == 0;
     ordering_advance(steps->task.session);
 }
 
@@ -69,9 +69,10 @@ static void fail(struct steps *steps, const struct fault *reason)
     if (steps->is_waiting)
         block_waiter_leave(&steps->waiter);
     steps->is_waiting = false;
-    for (unsigned i = 0; i < steps->seat_count; i++)
-        if (steps->seats[i].is_taken)
-            engine_cancel(steps->task.session->service->engine, steps->seats[i].submission, reason);
+    for (unsigned i = 0; i < steps->window_size; i++)
+        if (steps->window[i].is_in_flight)
+            engine_cancel(steps->task.session->service->engine, steps->window[i].submission,
+                          reason);
 }
 
 static void abort_steps(struct task *task, const struct fault *reason)
@@ -87,10 +88,10 @@ static const struct task_kind steps_task_kind = { .abort = abort_steps };
 
 static void on_news(struct job_sink *sink, const struct job_news *news)
 {
-    struct seat *seat = CONTAINER_OF(sink, struct seat, sink);
-    struct steps *steps = seat->steps;
-    seat->is_taken = false;
-    steps->taken_seats--;
+    struct window_entry *entry = CONTAINER_OF(sink, struct window_entry, sink);
+    struct steps *steps = entry->steps;
+    entry->is_in_flight = false;
+    steps->in_flight--;
     steps->news.worker = news->worker;
     if (!steps->news.submitted_at)
         steps->news.submitted_at = news->submitted_at;
@@ -126,22 +127,22 @@ static bool feed(struct ordered_job *job)
 {
     struct steps *steps = CONTAINER_OF(job, struct steps, job);
     struct session *session = steps->task.session;
-    struct seat *seat = &steps->seats[steps->next_seat];
+    struct window_entry *entry = &steps->window[steps->next_entry];
     const struct step *step = &steps->list[steps->next];
-    if (seat->is_taken || !has_blocks(steps))
+    if (entry->is_in_flight || !has_blocks(steps))
         return job->is_fed;
     struct job_order order = { .prepared = step->prepared,
-                               .sink = &seat->sink,
+                               .sink = &entry->sink,
                                .share = session->account->share,
                                .sequence = session->ordering.sequence,
                                .priority = steps->priority };
     if (step->prepared->open_row_bytes)
         order.operands.open_row = steps->open_row->memory;
     arrays_lend(&step->arrays, &order.operands);
-    engine_submit(session->service->engine, seat->submission, &order);
-    seat->is_taken = true;
-    steps->taken_seats++;
-    steps->next_seat = (steps->next_seat + 1) % steps->seat_count;
+    engine_submit(session->service->engine, entry->submission, &order);
+    entry->is_in_flight = true;
+    steps->in_flight++;
+    steps->next_entry = (steps->next_entry + 1) % steps->window_size;
     steps->next = (steps->next + 1) % steps->count;
     steps->repeats_left -= steps->next == 0;
     job->is_fed = steps->repeats_left == 0;
@@ -190,11 +191,12 @@ static int prepare(struct steps *steps, const struct request *request, struct fa
                        : fault_set(fault, fault->code, "step %u: %s", i, fault->message);
         row_bytes = larger(row_bytes, steps->list[i].prepared->open_row_bytes);
     }
-    steps->seat_count =
+    steps->window_size =
         (unsigned)smaller(saturated_product(steps->count, steps->repeats_left), MOST_AHEAD);
-    for (struct seat *seat = steps->seats; seat < steps->seats + steps->seat_count; seat++) {
-        *seat = (struct seat){ .sink = { on_news }, .steps = steps };
-        if (!(seat->submission = submission_create()))
+    for (struct window_entry *entry = steps->window; entry < steps->window + steps->window_size;
+         entry++) {
+        *entry = (struct window_entry){ .sink = { on_news }, .steps = steps };
+        if (!(entry->submission = submission_create()))
             return fault_no_memory(fault);
     }
     return row_bytes ? staging_take(&session->service->staging, session->account,

@@ -106,7 +106,7 @@ static struct evaluated_array *array_at(struct evaluation *evaluation, unsigned 
     return array == OUTPUT ? &evaluation->output : &evaluation->arrays[array];
 }
 
-/* Whether, in every array, this dimension runs on where the evaluation's last one steps. */
+/* Whether this dimension and the evaluation's last one are contiguous in every array. */
 static bool continues(const struct space *space, uint32_t dim, struct evaluation *evaluation)
 {
     for (unsigned i = 0; i <= OUTPUT; i++)

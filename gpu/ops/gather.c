@@ -1,6 +1,6 @@
 #include "gpu/ops/gather.h"
 
-/* Joins it to the last dimension if that steps over just all of it. */
+/* Appends a dimension, or merges it with the last one if the two are contiguous. */
 static void add_dim(struct strided *strided, uint64_t size, int64_t stride)
 {
     uint32_t last = strided->rank - 1;

@@ -5,10 +5,11 @@
 #include "gpu/ops/op_type.h"
 #include "protocol/expression.h"
 
-/* An FFT goes through a byte of its array in the time of so many that a pass reads or writes, of so
- * many plain terms, or of one slow term. */
+/* An op's work counts the bytes of an FFT's array that take as long (gpu/chain/op.h). One such byte
+ * is worth so many that a pass reads or writes, or so many plain terms. */
 #define PASS_BYTES_PER_WORK 8
 #define TERMS_PER_WORK 2
+#define TERMS_PER_SLOW_TERM 8
 
 static void run_copy(const struct launch *launch, const struct chain_op *op)
 {
@@ -88,7 +89,7 @@ static uint64_t evaluation_work(const struct evaluation *evaluation)
          term < expression->terms + expression->term_count; term++) {
         if (term->source == SOURCE_ARRAY)
             bytes += dtype_bytes(evaluation->arrays[term->index].dtype);
-        terms += term_has(term->code, TERM_IS_SLOW) ? 4 * TERMS_PER_WORK : 1;
+        terms += term_has(term->code, TERM_IS_SLOW) ? TERMS_PER_SLOW_TERM : 1;
     }
     return larger(divide_up(bytes, PASS_BYTES_PER_WORK),
                   (terms << expression->has_double) / TERMS_PER_WORK);
