@@ -32,6 +32,9 @@ trap 'exit 130' INT TERM
 python3 -m venv "$work/tools" || fail "needs python3 with venv: sudo apt-get install python3-venv"
 export PATH="$work/tools/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHECK=1
 pip install --quiet 'auditwheel>=6,<7' patchelf 'scikit-build-core>=0.10'
+# auditwheel takes Cairo's X11 and XML libraries for granted, but a server may have none of them.
+sed -i -E 's/"lib(X[^"]*|expat[^"]*)", //g' \
+    "$work"/tools/lib/*/site-packages/auditwheel/policy/manylinux-policy.json
 
 # build SOURCE [AUDITWHEEL FLAG]...
 build() {

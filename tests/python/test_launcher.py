@@ -81,6 +81,14 @@ def test_the_program_starts_and_ends_as_usual(served, tmp_path, start, words):
     assert completed(served) == before + 1
 
 
+def test_starting_does_not_import_numpy():
+    done = python("-X", "importtime", "-m", "fftd", "-c", "pass")
+    imported = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert "fftd._core" in imported
+    assert "numpy" not in imported
+
+
 def test_a_signal_ends_it_as_usual():
     done = python("-m", "fftd", "-c", "import os; os.kill(os.getpid(), 15)")
     assert done.returncode == -signal.SIGTERM

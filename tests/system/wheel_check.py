@@ -35,6 +35,16 @@ def check_contents(wheels: Path) -> None:
     assert Path(fftd.__file__).with_name("py.typed").exists()
 
 
+def check_libraries() -> None:
+    """The wheel brings all that it needs beyond what the barest system has."""
+    bare = {"ld-linux-x86-64.so.2", "libc.so.6", "libm.so.6", "libz.so.1"}
+    prefix = Path(fftd_programs.PREFIX)
+    for path in (*prefix.glob("bin/*"), *prefix.glob("lib/*/*.so")):
+        found = map(Path, re.findall(r"=> (/\S+)", run("/usr/bin/ldd", path)))
+        outside = {each.name for each in found if not each.resolve().is_relative_to(VENV)}
+        assert outside <= bare or path.name == "cuda.so", (path, outside - bare)
+
+
 def check_jobs(backend: str) -> None:
     # No kernel is built in for this length, so on a GPU the compiler helper runs.
     x = np.random.default_rng(1).standard_normal((512, 1009))
@@ -94,6 +104,7 @@ def check_cuda() -> None:
 
 os.environ["PATH"] = str(VENV / "bin")
 check_contents(Path(sys.argv[1]))
+check_libraries()
 assert fftd.__version__ in run("fftd", "--version")
 preloaded = run("fftctl", "exec", "--", "/bin/cat", "/proc/self/maps")
 assert f"{Path(fftd_programs.PREFIX).resolve()}/lib/libfftd-fftw.so" in preloaded

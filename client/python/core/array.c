@@ -13,19 +13,25 @@ struct interface {
 enum { C_CONTIGUOUS = 0x1, ALIGNED = 0x100, NOT_SWAPPED = 0x200 };
 #define PLAIN (C_CONTIGUOUS | ALIGNED | NOT_SWAPPED)
 
-static PyObject *ndarray, *attribute;
+static PyObject *attribute;
 
 int array_start(void)
 {
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    ndarray = numpy ? PyObject_GetAttrString(numpy, "ndarray") : NULL;
-    Py_XDECREF(numpy);
-    attribute = ndarray ? PyUnicode_InternFromString("__array_struct__") : NULL;
+    attribute = PyUnicode_InternFromString("__array_struct__");
     return attribute ? 0 : -1;
 }
 
+/* NumPy is imported on first use. The launcher loads this module only to check its settings, and
+ * importing NumPy there would add up to 0.3 s to every program. */
 bool array_is_exact(PyObject *object)
 {
+    static PyObject *ndarray;
+    if (!ndarray) {
+        PyObject *numpy = PyImport_ImportModule("numpy");
+        ndarray = numpy ? PyObject_GetAttrString(numpy, "ndarray") : NULL;
+        Py_XDECREF(numpy);
+        PyErr_Clear();
+    }
     return (PyObject *)Py_TYPE(object) == ndarray;
 }
 
