@@ -13,7 +13,7 @@
 
 struct engine;
 struct device_memory; /* of a device array */
-struct resident;      /* a filter or a window, of which devices keep copies */
+struct resident;      /* a filter, a window or a tuning, of which devices keep copies */
 struct sequence;      /* jobs that run on one worker, in the order of their submission */
 struct share;         /* a user or a session: what the devices' time is shared among */
 struct submission;    /* holds one job at a time */
@@ -84,6 +84,9 @@ struct prepared {
     struct spec spec;
     struct layout layout;
     uint64_t open_row_bytes; /* that a job, or a whole stream, needs for partial results */
+    /* The same in a device_memory, which needs no clearing. Its jobs must be bound to that worker.
+     * At most one of the two is not 0. */
+    uint64_t device_state_bytes;
     bool is_stream;
     bool is_program; /* it is small enough to need no launch */
 };
@@ -183,8 +186,9 @@ struct operands {
     uint64_t input_wrap, output_wrap;
     char *carry; /* what a stream kept of earlier pieces, its planes `carry_pitch` samples apart */
     uint64_t carry_pitch;
-    char *open_row; /* NULL if open_row_bytes is 0 */
-    struct resident *filter, *window;
+    char *open_row;                     /* NULL if open_row_bytes is 0 */
+    struct device_memory *device_state; /* NULL if device_state_bytes is 0 */
+    struct resident *filter, *window, *tuning;
 };
 
 static inline bool operands_are_wrapped(const struct operands *operands)

@@ -67,6 +67,11 @@ enum reduce_trait { COMPARES = 1 << 0, GIVES_TWO_LAYERS = 1 << 1 };
     X(MODE_VALID,    "valid",    0)                                                                \
     X(MODE_CIRCULAR, "circular", 0)
 
+#define FOR_EACH_DOMAIN(X)                                                                         \
+    X(DOMAIN_TIME,          "time",          0)                                                    \
+    X(DOMAIN_SPECTRUM,      "spectrum",      0)                                                    \
+    X(DOMAIN_HALF_SPECTRUM, "half_spectrum", 0)
+
 #define FOR_EACH_FORM(X)                                                                           \
     X(FORM_PLAIN,     "plain",     0)                                                              \
     X(FORM_MAGNITUDE, "magnitude", 0)                                                              \
@@ -89,13 +94,15 @@ enum norm { FOR_EACH_NORM(CHOICE_ENUMERATOR) NORM_COUNT };
 enum orthogonalize { FOR_EACH_ORTHOGONALIZE(CHOICE_ENUMERATOR) ORTHOGONALIZE_COUNT };
 enum window { FOR_EACH_WINDOW(CHOICE_ENUMERATOR) WINDOW_COUNT };
 enum mode { FOR_EACH_MODE(CHOICE_ENUMERATOR) MODE_COUNT };
+enum domain { FOR_EACH_DOMAIN(CHOICE_ENUMERATOR) DOMAIN_COUNT };
 enum form { FOR_EACH_FORM(CHOICE_ENUMERATOR) FORM_COUNT };
 enum reduce { FOR_EACH_REDUCE(CHOICE_ENUMERATOR) REDUCE_COUNT };
 
 extern const char *const transform_names[TRANSFORM_COUNT], *const norm_names[NORM_COUNT];
 extern const char *const window_names[WINDOW_COUNT], *const mode_names[MODE_COUNT];
 extern const char *const form_names[FORM_COUNT], *const reduce_names[REDUCE_COUNT];
-extern const char *const orthogonalize_names[ORTHOGONALIZE_COUNT];
+extern const char *const orthogonalize_names[ORTHOGONALIZE_COUNT],
+    *const domain_names[DOMAIN_COUNT];
 
 /* Defines transform_has(value, traits) and its like: whether the value has any of these traits. A
  * value that is out of range has none. */

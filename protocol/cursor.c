@@ -52,21 +52,28 @@ int cursor_open(struct cursor *cursor, struct spec *spec, uint64_t first, struct
         return refuse("first: is over 2^62", fault);
     for (uint32_t dim = 0; dim < axis; dim++)
         cursor->planes *= spec->shape[dim];
-    cursor->sample_bytes = cursor->layout.input_bytes / cursor->planes / spec->shape[axis];
+    cursor->sample_bits =
+        cursor->layout.input_bytes * CHAR_BIT / cursor->planes / spec->shape[axis];
     cursor->group = spec->reduce ? spec->group : 1;
     if (cursor->is_filter)
         cursor->tail = (int64_t)geometry_given(spec, 0) - (int64_t)spec->shape[axis];
     return 0;
 }
 
+int cursor_input_bytes(const struct cursor *cursor, uint64_t count, uint64_t *bytes,
+                       struct fault *fault)
+{
+    const uint64_t piece[] = { cursor->planes, cursor_bytes(cursor, count) };
+    return spec_array_bytes("count", DTYPE_U8, piece, 2, bytes, fault);
+}
+
 static int size_result(const struct cursor *cursor, uint64_t count, uint64_t rows,
                        struct layout *layout, struct fault *fault)
 {
-    const uint64_t piece[] = { cursor->planes, count, cursor->sample_bytes };
     *layout = cursor->layout;
     if (layout->time_dim >= 0)
         layout->shape[layout->time_dim] = rows;
-    if (spec_array_bytes("count", DTYPE_U8, piece, 3, &layout->input_bytes, fault) ||
+    if (cursor_input_bytes(cursor, count, &layout->input_bytes, fault) ||
         spec_array_bytes("count", layout->dtype, layout->shape, layout->rank, &layout->output_bytes,
                          fault))
         return fault->code;

@@ -2,15 +2,18 @@
 #ifndef PROTOCOL_CURSOR_H
 #define PROTOCOL_CURSOR_H
 
+#include <limits.h>
+
+#include "protocol/common/sizes.h"
 #include "protocol/geometry.h"
 
 /* A stretch is the samples since the start, the last flush or the last gap. */
 struct cursor {
     struct slide slide;
-    struct layout layout;  /* of a result, but for its length */
-    uint64_t planes;       /* channels that each have a run of their own in a piece */
-    uint64_t sample_bytes; /* of one instant in one plane */
-    uint64_t group;        /* steps to a row; 0: all until a flush */
+    struct layout layout; /* of a result, but for its length */
+    uint64_t planes;      /* channels that each have a run of their own in a piece */
+    uint64_t sample_bits; /* of one instant in one plane */
+    uint64_t group;       /* steps to a row; 0: all until a flush */
     bool is_filter;
     int64_t tail; /* a filter gives this many more samples than a stretch has */
 
@@ -37,6 +40,16 @@ struct advance {
     uint64_t last_frames; /* in the last row of a reduction */
     struct layout layout; /* its input_bytes are the piece's */
 };
+
+/* The bytes of so many samples in one plane, without packets' headers. */
+static inline uint64_t cursor_bytes(const struct cursor *cursor, uint64_t count)
+{
+    return saturated_product(count, cursor->sample_bits) / CHAR_BIT;
+}
+
+/* The bytes of a piece's input. It refuses a count that makes no whole bytes or packets. */
+int cursor_input_bytes(const struct cursor *cursor, uint64_t count, uint64_t *bytes,
+                       struct fault *fault);
 
 /* Resolves the spec of a stream, whatever size it gives the stream's axis. `first` is the index of
  * the first sample to come. */

@@ -32,6 +32,16 @@ bool dtype_is_double(uint32_t dtype)
     return traits[dtype].part_bits == sizeof(double) * CHAR_BIT;
 }
 
+uint32_t dtype_part_bits(uint32_t dtype)
+{
+    return traits[dtype].part_bits;
+}
+
+bool dtype_is_packed(uint32_t dtype)
+{
+    return traits[dtype].part_bits < CHAR_BIT;
+}
+
 uint64_t dtype_array_bytes(uint32_t dtype, uint64_t count)
 {
     return divide_up(count * dtype_bits(dtype), CHAR_BIT);

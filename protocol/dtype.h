@@ -24,7 +24,17 @@ enum part_kind { PART_FLOAT, PART_SIGNED, PART_UNSIGNED };
     X(CU8,  "cu8",  PART_UNSIGNED,  8, 2)                                                          \
     X(CI16, "ci16", PART_SIGNED,   16, 2)                                                          \
     X(CU16, "cu16", PART_UNSIGNED, 16, 2)                                                          \
-    X(CF16, "cf16", PART_FLOAT,    16, 2)
+    X(CF16, "cf16", PART_FLOAT,    16, 2)                                                          \
+    X(U1,   "u1",   PART_UNSIGNED,  1, 1)                                                          \
+    X(I2,   "i2",   PART_SIGNED,    2, 1)                                                          \
+    X(U2,   "u2",   PART_UNSIGNED,  2, 1)                                                          \
+    X(I4,   "i4",   PART_SIGNED,    4, 1)                                                          \
+    X(U4,   "u4",   PART_UNSIGNED,  4, 1)                                                          \
+    X(CU1,  "cu1",  PART_UNSIGNED,  1, 2)                                                          \
+    X(CI2,  "ci2",  PART_SIGNED,    2, 2)                                                          \
+    X(CU2,  "cu2",  PART_UNSIGNED,  2, 2)                                                          \
+    X(CI4,  "ci4",  PART_SIGNED,    4, 2)                                                          \
+    X(CU4,  "cu4",  PART_UNSIGNED,  4, 2)
 /* clang-format on */
 
 #define DTYPE_ENUMERATOR(id, ...) DTYPE_##id,
@@ -37,6 +47,8 @@ uint32_t dtype_bits(uint32_t dtype);
 uint32_t dtype_alignment(uint32_t dtype); /* that of one part, in bytes */
 bool dtype_is_complex(uint32_t dtype);
 bool dtype_is_double(uint32_t dtype);
+uint32_t dtype_part_bits(uint32_t dtype);
+bool dtype_is_packed(uint32_t dtype); /* its parts have under 8 bits */
 
 /* The bytes of `count` packed samples, or of one, rounded up. `count` is at most 2^56. */
 uint64_t dtype_array_bytes(uint32_t dtype, uint64_t count);

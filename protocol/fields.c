@@ -85,6 +85,21 @@ static int read_name(const struct field *field, const msgpack_object *value, uin
                      quoted_length(text), text.size ? text.ptr : "", choices);
 }
 
+static int read_entry(const struct field *field, const msgpack_object *value, void *entries,
+                      uint32_t i, struct fault *fault)
+{
+    switch (field->type) {
+    case FIELD_AXES:
+        return read_axis(field, value, (int32_t *)entries + i, fault);
+    case FIELD_REALS:
+        return read_real(field, value, (double *)entries + i, fault);
+    case FIELD_STRIDES:
+        return read_stride(field, value, (int64_t *)entries + i, fault);
+    default:
+        return read_unsigned(field, value, (uint64_t *)entries + i, fault);
+    }
+}
+
 static int read_list(const struct field *field, const msgpack_object *value, char *target,
                      struct fault *fault)
 {
@@ -94,16 +109,9 @@ static int read_list(const struct field *field, const msgpack_object *value, cha
     if (list.size == 0 || list.size > field->capacity)
         return fault_set(fault, FAULT_INVALID, "%s: has %u entries; it takes 1 to %u", field->key,
                          list.size, field->capacity);
-    void *entries = target + field->offset;
-    for (uint32_t i = 0; i < list.size; i++) {
-        int code = field->type == FIELD_AXES
-                       ? read_axis(field, &list.ptr[i], (int32_t *)entries + i, fault)
-                   : field->type == FIELD_STRIDES
-                       ? read_stride(field, &list.ptr[i], (int64_t *)entries + i, fault)
-                       : read_unsigned(field, &list.ptr[i], (uint64_t *)entries + i, fault);
-        if (code)
-            return code;
-    }
+    for (uint32_t i = 0; i < list.size; i++)
+        if (read_entry(field, &list.ptr[i], target + field->offset, i, fault))
+            return fault->code;
     *(uint32_t *)(target + field->count_offset) = list.size;
     return 0;
 }
@@ -121,6 +129,7 @@ static int read_value(const struct field *field, const msgpack_object *value, ch
         return read_name(field, value, member, fault);
     case FIELD_SIZES:
     case FIELD_AXES:
+    case FIELD_REALS:
     case FIELD_STRIDES:
         return read_list(field, value, target, fault);
     case FIELD_BOOL:
@@ -225,8 +234,12 @@ static void write_list(const struct field *field, const char *source, struct wri
         return;
     }
     writer_begin_array(writer, field->key);
-    for (uint32_t i = 0; i < count; i++)
-        writer_i64(writer, NULL, ((const int32_t *)entries)[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        if (field->type == FIELD_REALS)
+            writer_double(writer, NULL, ((const double *)entries)[i]);
+        else
+            writer_i64(writer, NULL, ((const int32_t *)entries)[i]);
+    }
     writer_end(writer);
 }
 
@@ -234,7 +247,7 @@ void fields_write(struct field_table table, const void *source, struct writer *w
 {
     for (const struct field *field = table.fields; field < table.fields + table.count; field++) {
         const void *member = (const char *)source + field->offset;
-        if (field->type == FIELD_SIZES || field->type == FIELD_AXES)
+        if (field_has_entries(field))
             write_list(field, source, writer);
         else if (field->type == FIELD_U64 && *(const uint64_t *)member)
             writer_u64(writer, field->key, *(const uint64_t *)member);

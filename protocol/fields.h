@@ -16,6 +16,7 @@ enum field_type {
     FIELD_TEXT,    /* msgpack_object_str */
     FIELD_SIZES,   /* uint64_t[capacity], with a uint32_t count */
     FIELD_AXES,    /* int32_t[capacity], with a uint32_t count */
+    FIELD_REALS,   /* double[capacity], with a uint32_t count */
     FIELD_STRIDES, /* int64_t[capacity], with a uint32_t count; only read */
     FIELD_LIST,    /* const msgpack_object *, an array of any length */
     FIELD_MAP,     /* const msgpack_object * */
@@ -32,6 +33,12 @@ struct field {
     const char *const *names; /* NULL entries have no name */
     uint64_t least;           /* for integers; for FIELD_REAL, 1 refuses 0 */
 };
+
+/* Whether it is a list that is written as well as read. */
+static inline bool field_has_entries(const struct field *field)
+{
+    return field->type == FIELD_SIZES || field->type == FIELD_AXES || field->type == FIELD_REALS;
+}
 
 struct field_table {
     const struct field *fields;

@@ -18,6 +18,7 @@
 #define SPEC_REAL_MEMBER(key, ...) double key;
 #define SPEC_FLAG_MEMBER(key) bool key;
 #define SPEC_SIZES_ENTRY uint64_t
+#define SPEC_REALS_ENTRY double
 #define SPEC_AXES_ENTRY int32_t
 #define SPEC_LIST_MEMBER(key, kind, count, visibility, fewest, most, least)                        \
     SPEC_##kind##_ENTRY key[most];

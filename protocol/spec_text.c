@@ -70,7 +70,7 @@ static int add_word(struct text_map *map, char *word, struct fault *fault)
     const struct field *field = fields_find(spec_fields, key, strlen(key));
     if (!value && !(field && field->type == FIELD_BOOL))
         return fault_set(fault, FAULT_INVALID, "\"%s\": expected KEY=VALUE", word);
-    bool is_list = field && (field->type == FIELD_SIZES || field->type == FIELD_AXES);
+    bool is_list = field && field_has_entries(field);
     map->pairs[map->pair_count++] = (msgpack_object_kv){
         .key = text_object(key),
         .val = is_list ? list_object(map, value) : scalar_object(value ? value : "true"),
@@ -117,19 +117,25 @@ int spec_parse(const char *text, struct spec *spec, struct layout *layout, struc
     return spec_read_text(text, spec, fault) ? fault->code : spec_resolve(spec, layout, fault);
 }
 
+static void print_scalar(msgpack_object value, FILE *stream)
+{
+    if (value.type == MSGPACK_OBJECT_STR)
+        fwrite(value.via.str.ptr, 1, value.via.str.size, stream);
+    else if (value.type == MSGPACK_OBJECT_FLOAT64)
+        fprintf(stream, "%.17g", value.via.f64);
+    else
+        msgpack_object_print(stream, value);
+}
+
 static void print_field(msgpack_object value, const char *separator, FILE *stream)
 {
-    if (value.type == MSGPACK_OBJECT_STR) {
-        fwrite(value.via.str.ptr, 1, value.via.str.size, stream);
-    } else if (value.type == MSGPACK_OBJECT_ARRAY) {
-        for (uint32_t i = 0; i < value.via.array.size; i++) {
-            fputs(i ? separator : "", stream);
-            msgpack_object_print(stream, value.via.array.ptr[i]);
-        }
-    } else if (value.type == MSGPACK_OBJECT_FLOAT64) {
-        fprintf(stream, "%.17g", value.via.f64);
-    } else {
-        msgpack_object_print(stream, value);
+    if (value.type != MSGPACK_OBJECT_ARRAY) {
+        print_scalar(value, stream);
+        return;
+    }
+    for (uint32_t i = 0; i < value.via.array.size; i++) {
+        fputs(i ? separator : "", stream);
+        print_scalar(value.via.array.ptr[i], stream);
     }
 }
 

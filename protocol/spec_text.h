@@ -7,7 +7,7 @@
 
 #include "protocol/spec.h"
 
-#define SPEC_TEXT_BYTES 512
+#define SPEC_TEXT_BYTES 1024
 
 /* Reads and resolves a spec. */
 int spec_parse(const char *text, struct spec *spec, struct layout *layout, struct fault *fault);

@@ -22,6 +22,8 @@ extern "C" {
 
 #define FFTD_MAX_RANK 8
 #define FFTD_MAX_AXES 3
+#define FFTD_MAX_LEVELS 16
+#define FFTD_MAX_PEAKS 256
 #define FFTD_MAX_OPERANDS 16
 #define FFTD_MAX_STEPS 128
 
@@ -76,7 +78,18 @@ enum fftd_dtype {
     FFTD_CU8 = 11,
     FFTD_CI16 = 12,
     FFTD_CU16 = 13,
-    FFTD_CF16 = 14
+    FFTD_CF16 = 14,
+    /* Packed: several parts share a byte. */
+    FFTD_U1 = 15,
+    FFTD_I2 = 16,
+    FFTD_U2 = 17,
+    FFTD_I4 = 18,
+    FFTD_U4 = 19,
+    FFTD_CU1 = 20,
+    FFTD_CI2 = 21,
+    FFTD_CU2 = 22,
+    FFTD_CI4 = 23,
+    FFTD_CU4 = 24
 };
 enum fftd_norm {
     FFTD_NORM_BACKWARD = 0,
@@ -110,6 +123,7 @@ enum fftd_mode {
     FFTD_MODE_VALID = 2,
     FFTD_MODE_CIRCULAR = 3
 };
+enum fftd_domain { FFTD_DOMAIN_TIME = 0, FFTD_DOMAIN_SPECTRUM = 1, FFTD_DOMAIN_HALF_SPECTRUM = 2 };
 enum fftd_form {
     FFTD_FORM_PLAIN = 0,
     FFTD_FORM_MAGNITUDE = 1,
@@ -170,6 +184,28 @@ struct fftd_spec {
 
     uint32_t type;          /* of a DCT or DST, 1 to 4; 0: type 2 */
     uint32_t orthogonalize; /* fftd_orthogonalize */
+
+    uint64_t packet, header;        /* bytes: each packet's samples follow a header to skip */
+    double levels[FFTD_MAX_LEVELS]; /* the value of each code of a packed part */
+    uint32_t level_count;
+    uint32_t msb_first; /* a byte's first packed part is in its highest bits */
+
+    const fftd_array *tuning; /* FFTD_F64 frequencies, in cycles per sample, each moved to 0 */
+    uint64_t tunings;         /* their count; default: that of `tuning` */
+    uint32_t correct_phase;   /* counts each frame's phase from the signal's sample 0 */
+    uint32_t keep_grid; /* a stream's frames start at multiples of the hop, also after a gap */
+
+    uint64_t channel_axis;  /* for the next two */
+    uint32_t paired;        /* the filter has one entry for each channel, and is no bank */
+    uint32_t cross;         /* gives the products of all pairs of channels */
+    uint32_t filter_domain; /* fftd_domain */
+    uint32_t across_bank;   /* gives one list of `peaks` for all templates and tunings */
+    uint64_t block;         /* a filter's stream answers after every so many samples */
+    uint64_t decimate;      /* keeps every so many of a filter's outputs */
+    uint64_t overlap_add;   /* the hop at which inverse transforms are added up */
+    uint64_t average;       /* gives the mean of every so many neighbouring outputs */
+    uint64_t peaks;         /* gives up to so many local maxima above `threshold` */
+    double threshold;
 };
 
 /* What a spec takes and gives. */

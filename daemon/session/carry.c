@@ -13,7 +13,7 @@ uint64_t carry_pitch(const struct cursor *cursor)
 
 uint64_t carry_block_bytes(const struct cursor *cursor)
 {
-    return saturated_product(cursor->planes * cursor->sample_bytes, carry_pitch(cursor));
+    return saturated_product(cursor->planes * cursor_bytes(cursor, 1), carry_pitch(cursor));
 }
 
 struct carry_step carry_plan(const struct cursor *cursor, uint64_t end, uint64_t count,
@@ -33,7 +33,7 @@ struct carry_step carry_plan(const struct cursor *cursor, uint64_t end, uint64_t
 
 static uint64_t plane_bytes(const struct cursor *cursor, const struct carry_step *step)
 {
-    return (step->moved + step->fresh) * cursor->sample_bytes;
+    return (step->moved + step->fresh) * cursor_bytes(cursor, 1);
 }
 
 bool carry_is_copied(const struct cursor *cursor, const struct carry_step *step)
@@ -43,7 +43,7 @@ bool carry_is_copied(const struct cursor *cursor, const struct carry_step *step)
 
 uint64_t carry_next_byte(const struct cursor *cursor, const struct carry_step *step)
 {
-    uint64_t unit = cursor->sample_bytes, width = plane_bytes(cursor, step);
+    uint64_t unit = cursor_bytes(cursor, 1), width = plane_bytes(cursor, step);
     uint64_t plane = step->copied_bytes / width, at = step->copied_bytes % width;
     return (plane + 1) * step->count * unit - smaller(width - at, step->fresh * unit);
 }
@@ -51,7 +51,7 @@ uint64_t carry_next_byte(const struct cursor *cursor, const struct carry_step *s
 uint64_t carry_copy(const struct cursor *cursor, struct carry_step *step, const char *present,
                     struct carry_source piece, char *next, uint64_t credit)
 {
-    uint64_t unit = cursor->sample_bytes, pitch = carry_pitch(cursor) * unit;
+    uint64_t unit = cursor_bytes(cursor, 1), pitch = carry_pitch(cursor) * unit;
     uint64_t width = plane_bytes(cursor, step), moved = step->moved * unit;
     uint64_t allowed = credit * CARRY_BYTES_PER_CREDIT, spent = 0;
     uint64_t wrap = piece.wrap ? piece.wrap : UINT64_MAX;

@@ -174,7 +174,7 @@ static void enrol(struct push *push, struct stream *stream)
     run->open_row = stream->open_row;
     if (run->carry)
         run->order.operands.carry =
-            run->carry->memory + push->carry.start * stream->cursor.sample_bytes;
+            run->carry->memory + cursor_bytes(&stream->cursor, push->carry.start);
     run->order.operands.carry_pitch = carry_pitch(&stream->cursor);
     run->order.operands.open_row = run->open_row ? run->open_row->memory : NULL;
     run->order.sequence = stream->sequence;

@@ -50,7 +50,7 @@ static uint64_t step_bytes(const struct stream *stream)
 {
     const struct cursor *cursor = &stream->cursor;
     return cursor->slide.span > 1
-               ? saturated_product(cursor->planes * cursor->sample_bytes, cursor->slide.span)
+               ? saturated_product(cursor->planes, cursor_bytes(cursor, cursor->slide.span))
                : 0;
 }
 

@@ -103,6 +103,7 @@ static struct whole_prepared *allocate(const struct spec *spec, const struct lay
     whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
     whole->recipe.device = whole->batch.device = NULL;
     whole->shown.is_program = false;
+    whole->shown.device_state_bytes = 0;
     return whole;
 }
 

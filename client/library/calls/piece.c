@@ -172,9 +172,9 @@ static const struct request_kind push_kind = {
 static int measure(const fftd_stream *stream, const struct fftd_piece *given, struct layout *room)
 {
     const struct cursor *blank = &stream->blank;
-    if (cursor_most_bytes(blank, given->count, &room->output_bytes, error_latest()))
+    if (cursor_most_bytes(blank, given->count, &room->output_bytes, error_latest()) ||
+        cursor_input_bytes(blank, given->count, &room->input_bytes, error_latest()))
         return error_latest()->code;
-    room->input_bytes = blank->planes * given->count * blank->sample_bytes;
     uintptr_t input = (uintptr_t)given->input, output = (uintptr_t)given->output;
     if (given->count && input && input < output + room->output_bytes &&
         output < input + room->input_bytes)
