@@ -100,6 +100,8 @@ const struct key keys[] = {
         .ram_share = 8, .ram_cap = 2 * GIB),
     KEY("max_job_bytes", size, max_job_bytes, "1T", "Input and output of one job together",
         .least = 1),
+    KEY("max_stream_frame_bytes", size, max_stream_frame_bytes, "64M",
+        "One frame or block of a stream, over all its channels", .least = 1),
     KEY("max_plans", count, limit[RESOURCE_PLANS], "65536", "Plan handles in all", .least = 1),
     KEY("max_plans_per_user", count, user_limit[RESOURCE_PLANS], "16384",
         "Plan handles of one user", .least = 1),

@@ -65,7 +65,7 @@ struct settings {
     uint64_t limit[RESOURCE_COUNT];
     uint64_t user_limit[RESOURCE_COUNT]; /* the keys end in _per_user; may exceed `limit` */
     uint64_t compile_timeout_ms, compiler_idle_ms;
-    uint64_t max_job_bytes;
+    uint64_t max_job_bytes, max_stream_frame_bytes;
     uint64_t read_timeout_ms, write_timeout_ms, stop_timeout_ms, hang_timeout_ms;
 };
 

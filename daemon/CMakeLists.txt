@@ -10,7 +10,7 @@ add_library(sessions STATIC
     session/request.c session/run.c session/service.c session/session.c session/stream.c
     session/task.c session/watch.c
     session/device_array.c session/device_run.c session/device_work.c session/ordered_job.c
-    session/steps.c)
+    session/device_state.c session/steps.c)
 target_link_libraries(sessions PUBLIC config gpu)
 
 add_executable(fftd

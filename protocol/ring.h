@@ -5,7 +5,10 @@
 #define PROTOCOL_RING_H
 
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#include "protocol/residents.h"
 
 #define RING_ENTRIES 256
 #define RING_LINE_BYTES 64
@@ -18,6 +21,7 @@ enum ring_flag {
     RING_HAS_FILTER = 1 << 1,
     RING_HAS_WINDOW = 1 << 2,
     RING_FLUSHES = 1 << 3,
+    RING_HAS_TUNING = 1 << 4,
 };
 
 /* A `run` of a plan or a `push`, with both operands in shared buffers. The members are the keys of
@@ -32,6 +36,19 @@ struct ring_entry {
 
     uint64_t rows, filter, window;
     uint64_t sequence, count, lost;
+    uint64_t tuning;
+};
+
+#define RING_RUN_FLAGS (RING_HAS_ROWS | RING_HAS_FILTER | RING_HAS_WINDOW | RING_HAS_TUNING)
+#define RING_PUSH_FLAGS (RING_FLUSHES | RING_HAS_FILTER | RING_HAS_TUNING)
+
+/* The flag that says that an entry has an array in some role, and where its handle lies. */
+static const struct ring_resident {
+    uint16_t flag, offset;
+} ring_residents[RESIDENT_ROLES] = {
+    [RESIDENT_FILTER] = { RING_HAS_FILTER, offsetof(struct ring_entry, filter) },
+    [RESIDENT_WINDOW] = { RING_HAS_WINDOW, offsetof(struct ring_entry, window) },
+    [RESIDENT_TUNING] = { RING_HAS_TUNING, offsetof(struct ring_entry, tuning) },
 };
 
 /* The counts only grow, and wrap. Entry n lies at n % RING_ENTRIES. */

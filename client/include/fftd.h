@@ -273,6 +273,7 @@ struct fftd_job {
     uint64_t deadline_us;     /* from now: a job that has not started by then is FFTD_EXPIRED */
     /* Each replaces `input`, `output` or `filter`, and has the dtype and the shape of that. */
     const fftd_device_array *device_input, *device_output, *device_filter;
+    const fftd_array *tuning; /* replaces the plan's; of the same shape */
 };
 
 /* An array, or else a scalar. A scalar of dtype 0 takes the precision of what it meets, as a Python
@@ -311,6 +312,14 @@ struct fftd_steps {
     uint64_t priority; /* fftd_priority */
 };
 
+struct fftd_stream_options {
+    size_t size;
+    uint64_t first; /* the index of the first sample */
+    /* With FFTD_NO_WAIT the call does not block. Pieces may be pushed at once, and a failure to
+     * open becomes their outcome. */
+    uint64_t flags;
+};
+
 /* The next samples of a stream. Both ranges belong to it until its outcome, and must not overlap.
  */
 struct fftd_piece {
@@ -322,6 +331,9 @@ struct fftd_piece {
     uint64_t flags;
     void *context;     /* returned in the outcome */
     uint64_t priority; /* fftd_priority */
+    /* Each replaces the stream's, for this piece and all later ones; of the same dtype and shape.
+     */
+    const fftd_array *filter, *tuning;
 };
 
 struct fftd_outcome {
@@ -332,7 +344,7 @@ struct fftd_outcome {
     uint64_t queue_ns, plan_ns, upload_ns, compute_ns, download_ns;
     uint64_t output_bytes; /* of the result */
 
-    /* The rest is for a piece. Indices count a stream's samples from 0, lost ones included. */
+    /* The rest is for a piece. Indices count all of a stream's samples, lost ones included. */
     uint64_t first;  /* the index of the first sample that the result covers */
     uint64_t count;  /* the result's rows, or a filter's samples; 0: no result */
     uint64_t frames; /* in the last row of a reduction */
@@ -372,10 +384,17 @@ int fftd_free(fftd_client *client, void *memory);
 /* Unless it is freed first, the memory stays mapped after fftd_close(). Then munmap() it. */
 int fftd_keep(fftd_client *client, void *memory);
 
-/* A filter, a bank of them or a window, of 1 to 4 dimensions, which stays with the daemon. The
- * samples are copied. */
+/* A filter, a bank of them, a window or a tuning, of 1 to 4 dimensions, which stays with the
+ * daemon. The samples are copied. */
 int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
                       const void *samples, fftd_array **array);
+/* With FFTD_NO_WAIT it does not block. The array can be used at once, and a failure to make it
+ * becomes that of whatever uses it. */
+int fftd_array_create_with(fftd_client *client, uint32_t dtype, uint32_t rank,
+                           const uint64_t *shape, const void *samples, uint64_t flags,
+                           fftd_array **array);
+/* Waits until the daemon has it. Returns FFTD_TIMEOUT before that, or else why it is unusable. */
+int fftd_array_ready(fftd_array *array, int timeout_ms);
 /* Plans, streams and unfinished jobs that use it keep it alive. Accepts NULL. */
 void fftd_array_destroy(fftd_array *array);
 
@@ -390,6 +409,10 @@ int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id);
 
 /* A signal without end along the spec's one axis, whose size in the spec is ignored. */
 int fftd_stream_open(fftd_client *client, const struct fftd_spec *spec, fftd_stream **stream);
+int fftd_stream_open_with(fftd_client *client, const struct fftd_spec *spec,
+                          const struct fftd_stream_options *options, fftd_stream **stream);
+/* Like fftd_array_ready(). */
+int fftd_stream_ready(fftd_stream *stream, int timeout_ms);
 /* Unfinished pieces still finish. What no FFTD_FLUSH has given is dropped. Accepts NULL. */
 void fftd_stream_close(fftd_stream *stream);
 /* The room that the output of a piece of `count` samples needs. */

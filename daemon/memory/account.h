@@ -15,6 +15,7 @@ enum scope { SCOPE_USER, SCOPE_ALL, SCOPE_COUNT };
 
 struct holdings {
     uint64_t used[RESOURCE_COUNT];
+    uint64_t transient_device_bytes; /* of those used, the state of unfinished jobs */
     struct waitlist waitlists[AWAITED_RESOURCES];
 };
 

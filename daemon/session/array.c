@@ -83,84 +83,133 @@ int array_serve(struct request *request, struct fault *fault)
     return 0;
 }
 
+/* What a spec needs in one role. */
 struct wanted {
-    const char *key, *description;
-    bool is_given;
-    uint64_t number;
     uint32_t dtype, rank; /* rank 0: none */
-    const uint64_t *shape;
+    uint64_t shape[SPEC_MAX_AXES + 1];
+    const char *description;
 };
 
-static int find(const struct request *request, const struct wanted *wanted, struct array **result,
-                struct fault *fault)
+static bool is_needed(const struct spec *spec, enum resident_role role)
 {
-    if (wanted->is_given != (wanted->rank > 0))
-        return fault_set(fault, FAULT_INVALID, "%s: the spec %s", wanted->key,
-                         wanted->is_given ? "takes none" : "needs one");
-    if (!wanted->is_given)
-        return 0;
+    return role == RESIDENT_FILTER   ? spec->filter_rank > 0
+           : role == RESIDENT_WINDOW ? spec->window == WINDOW_OWN
+                                     : spec->tunings > 0;
+}
+
+static struct wanted wanted_by(const struct spec *spec, enum resident_role role)
+{
+    if (role == RESIDENT_TUNING)
+        return (struct wanted){ DTYPE_F64, 1, { spec->tunings }, "the spec's tunings" };
+    if (role == RESIDENT_FILTER) {
+        struct wanted filter = { .dtype = spec->filter_dtype,
+                                 .rank = spec->filter_rank,
+                                 .description = "the spec's filter_shape" };
+        memcpy(filter.shape, spec->filter_shape, sizeof filter.shape);
+        return filter;
+    }
+    struct wanted window = {
+        .dtype = dtype_of(false, dtype_is_double(spec->dtype)),
+        .rank = spec->axis_count,
+        .description = spec->overlap_add
+                           ? "the spec's lengths"
+                           : "that of a frame with its taps, or of the transformed axes"
+    };
+    for (uint32_t i = 0; i < window.rank; i++)
+        window.shape[i] = spec->overlap_add ? spec->lengths[i] : geometry_taken(spec, i);
+    return window;
+}
+
+/* NULL on failure. */
+static struct array *find(const struct request *request, const struct spec *spec,
+                          enum resident_role role, struct fault *fault)
+{
+    const char *key = resident_key(role);
+    if (!is_needed(spec, role)) {
+        fault_set(fault, FAULT_INVALID, "%s: the spec takes none", key);
+        return NULL;
+    }
     struct handle *handle =
-        handle_find(request->session, &array_kind, wanted->key, wanted->number, fault);
+        handle_find(request->session, &array_kind, key, request->arrays.handles[role], fault);
     if (!handle)
-        return fault->code;
+        return NULL;
     struct array *array = CONTAINER_OF(handle, struct array, handle);
-    if (array->dtype != wanted->dtype)
-        return fault_set(fault, FAULT_INVALID, "%s: the array is of %s, and the spec needs %s",
-                         wanted->key, dtype_names[array->dtype], dtype_names[wanted->dtype]);
-    if (array->rank != wanted->rank ||
-        memcmp(array->shape, wanted->shape, wanted->rank * sizeof *wanted->shape) != 0)
-        return fault_set(fault, FAULT_INVALID, "%s: the array's shape must be %s", wanted->key,
-                         wanted->description);
-    array->references++;
-    *result = array;
+    const struct wanted wanted = wanted_by(spec, role);
+    if (array->dtype != wanted.dtype)
+        fault_set(fault, FAULT_INVALID, "%s: the array is of %s, and the spec needs %s", key,
+                  dtype_names[array->dtype], dtype_names[wanted.dtype]);
+    else if (array->rank != wanted.rank ||
+             memcmp(array->shape, wanted.shape, wanted.rank * sizeof *wanted.shape) != 0)
+        fault_set(fault, FAULT_INVALID, "%s: the array's shape must be %s", key,
+                  wanted.description);
+    else
+        return array;
+    return NULL;
+}
+
+int arrays_replace(struct arrays *arrays, const struct request *request, const struct spec *spec,
+                   struct fault *fault)
+{
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        if (!arrays_name(&request->arrays, role))
+            continue;
+        struct array *array = find(request, spec, role, fault);
+        if (!array)
+            return fault->code;
+        array->references++;
+        release(arrays->of[role]);
+        arrays->of[role] = array;
+    }
     return 0;
 }
 
 int arrays_open(struct arrays *arrays, const struct request *request, const struct spec *spec,
                 struct fault *fault)
 {
-    if (!request->has_filter && !request->has_window && !spec->filter_rank &&
-        spec->window != WINDOW_OWN)
-        return 0;
-    uint64_t taken[SPEC_MAX_AXES];
-    uint32_t window_rank = spec->window == WINDOW_OWN ? spec->axis_count : 0;
-    for (uint32_t i = 0; i < window_rank; i++)
-        taken[i] = geometry_taken(spec, i);
-    const struct wanted filter = {
-        "filter",           "the spec's filter_shape", request->has_filter, request->filter,
-        spec->filter_dtype, spec->filter_rank,         spec->filter_shape
-    };
-    const struct wanted window = { "window",
-                                   "that of a frame with its taps, or of the transformed axes",
-                                   request->has_window,
-                                   request->window,
-                                   dtype_of(false, dtype_is_double(spec->dtype)),
-                                   window_rank,
-                                   taken };
-    bool is_on_device = request->views && request->views->filter.is_given;
-    if (!is_on_device && find(request, &filter, &arrays->filter, fault))
+    if (arrays_replace(arrays, request, spec, fault))
         return fault->code;
-    return find(request, &window, &arrays->window, fault);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        bool is_on_device =
+            role == RESIDENT_FILTER && request->views && request->views->filter.is_given;
+        if (is_needed(spec, role) && !arrays->of[role] && !is_on_device)
+            return fault_set(fault, FAULT_INVALID, "%s: the spec needs one", resident_key(role));
+    }
+    return 0;
 }
 
 struct arrays arrays_hold(const struct arrays *arrays)
 {
-    if (arrays->filter)
-        arrays->filter->references++;
-    if (arrays->window)
-        arrays->window->references++;
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        if (arrays->of[role])
+            arrays->of[role]->references++;
     return *arrays;
+}
+
+static struct resident *resident_of(const struct array *array)
+{
+    return array ? array->resident : NULL;
 }
 
 void arrays_lend(const struct arrays *arrays, struct operands *operands)
 {
-    operands->filter = arrays->filter ? arrays->filter->resident : NULL;
-    operands->window = arrays->window ? arrays->window->resident : NULL;
+    operands->filter = resident_of(arrays->of[RESIDENT_FILTER]);
+    operands->window = resident_of(arrays->of[RESIDENT_WINDOW]);
+    operands->tuning = resident_of(arrays->of[RESIDENT_TUNING]);
+}
+
+int arrays_await(const struct arrays *arrays, struct block_waiter *waiter, struct fault *fault)
+{
+    const struct block *blocks[RESIDENT_ROLES];
+    unsigned count = 0;
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        if (arrays->of[role])
+            blocks[count++] = arrays->of[role]->block;
+    return count ? blocks_await(blocks, count, waiter, fault) : 0;
 }
 
 void arrays_release(struct arrays *arrays)
 {
-    release(arrays->filter);
-    release(arrays->window);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        release(arrays->of[role]);
     *arrays = (struct arrays){ 0 };
 }

@@ -1,4 +1,4 @@
-/* Filters and windows that a client uploads once. */
+/* Filters, windows and tunings that a client uploads once. */
 #ifndef DAEMON_SESSION_ARRAY_H
 #define DAEMON_SESSION_ARRAY_H
 
@@ -18,7 +18,7 @@ struct array {
 
 /* References to those that a job uses; NULL for none. */
 struct arrays {
-    struct array *filter, *window;
+    struct array *of[RESIDENT_ROLES];
 };
 
 operation array_serve;
@@ -27,9 +27,14 @@ operation array_serve;
  * them after a failure too. */
 int arrays_open(struct arrays *arrays, const struct request *request, const struct spec *spec,
                 struct fault *fault);
+/* Puts those that a request names in the place of the ones held. The spec must describe each. */
+int arrays_replace(struct arrays *arrays, const struct request *request, const struct spec *spec,
+                   struct fault *fault);
 struct arrays arrays_hold(const struct arrays *arrays);
-/* Sets the filter and the window of `operands`, and takes no reference. */
+/* Sets the residents of `operands`, and takes no reference. */
 void arrays_lend(const struct arrays *arrays, struct operands *operands);
+/* blocks_await() for their samples. */
+int arrays_await(const struct arrays *arrays, struct block_waiter *waiter, struct fault *fault);
 void arrays_release(struct arrays *arrays);
 
 #endif

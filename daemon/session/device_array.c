@@ -41,11 +41,22 @@ static void release_handle(struct handle *handle)
 
 static const struct handle_kind device_array_kind = { "device array", release_handle };
 
+int device_check_dtype(const char *key, uint32_t dtype, struct fault *fault)
+{
+    if (!dtype_is_packed(dtype))
+        return 0;
+    return fault_set(
+        fault, FAULT_INVALID,
+        "%s: %s is packed, and device arrays and expressions need parts of whole bytes", key,
+        dtype_names[dtype]);
+}
+
 static int make_memory(struct device_array *array, struct session *session, struct fault *fault)
 {
     const struct view *whole = &array->whole;
     uint64_t bytes;
-    if (spec_array_bytes("shape", whole->dtype, whole->shape, whole->rank, &bytes, fault) ||
+    if (device_check_dtype("dtype", whole->dtype, fault) ||
+        spec_array_bytes("shape", whole->dtype, whole->shape, whole->rank, &bytes, fault) ||
         account_charge(array->account, RESOURCE_DEVICE_BYTES, device_memory_bytes_for(bytes),
                        fault))
         return fault->code;

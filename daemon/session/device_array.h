@@ -8,6 +8,9 @@ struct device_array;
 
 operation device_array_serve;
 
+/* Refuses a type that device arrays and expressions cannot have, naming `key`. */
+int device_check_dtype(const char *key, uint32_t dtype, struct fault *fault);
+
 enum use_kind {
     USE_READS = 1 << 0, /* what was there before the job */
     USE_WRITES = 1 << 1,

@@ -11,9 +11,10 @@ static int open_views(const struct request *request, struct uses *uses, struct d
     const struct view_requests *given = request->views;
     struct session *session = request->session;
     *views = (struct device_views){ 0 };
+    bool has_filter = arrays_name(&request->arrays, RESIDENT_FILTER);
     const char *twice = given->input.is_given && request->input.is_given     ? "input"
                         : given->output.is_given && request->output.is_given ? "output"
-                        : given->filter.is_given && request->has_filter      ? "filter"
+                        : given->filter.is_given && has_filter               ? "filter"
                                                                              : NULL;
     if (twice)
         return fault_set(fault, FAULT_INVALID, "%s, device_%s: the request takes one of the two",
@@ -46,6 +47,9 @@ static bool overlaps(const struct device_view *one, const struct device_view *ot
 static int check_transform(const struct spec *spec, const struct layout *layout,
                            const struct device_views *views, struct fault *fault)
 {
+    if (views->input.memory && spec->packet)
+        return fault_set(fault, FAULT_INVALID,
+                         "device_input: has no headers, so the spec cannot have packet");
     if (check_type("device_input", &views->input, spec->dtype, spec->shape, spec->rank, fault) ||
         check_type("device_output", &views->output, layout->dtype, layout->shape, layout->rank,
                    fault) ||
@@ -122,7 +126,8 @@ struct prepared *device_work_of_expression(const struct request *request,
     memcpy(order.axes, given->axes, sizeof order.axes);
     for (uint32_t i = 0; i < given->operand_count; i++) {
         const struct operand_request *operand = &given->operands[i];
-        if (uses_open(uses, session, "operands", &operand->view, false, &order.arrays[i], fault))
+        if ((operand->dtype && device_check_dtype("operands", operand->dtype, fault)) ||
+            uses_open(uses, session, "operands", &operand->view, false, &order.arrays[i], fault))
             return NULL;
         operands[i] = operand->view.is_given
                           ? (struct expression_operand){ .dtype = order.arrays[i].view.dtype }

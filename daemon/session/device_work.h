@@ -6,7 +6,7 @@
 #include "daemon/session/array.h"
 #include "daemon/session/device_array.h"
 
-/* `arrays` gets its filter and its window, unless they are device arrays. */
+/* `arrays` gets its resident arrays. */
 struct prepared *device_work_of_transform(const struct request *request, struct uses *uses,
                                           struct arrays *arrays, struct fault *fault);
 struct prepared *device_work_of_copy(const struct request *request, struct uses *uses,

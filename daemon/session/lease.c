@@ -29,6 +29,7 @@ static bool admit(struct lease *lease, const struct request *request)
     struct fault unused;
     const struct prepared *prepared = lease->prepared = plan_of(request, &unused);
     if (!prepared || !prepared->is_program || prepared->open_row_bytes ||
+        prepared->device_state_bytes ||
         run_check_size(&prepared->layout, session->service->settings, &unused) ||
         arrays_open(&lease->arrays, request, &prepared->spec, &unused))
         return false;

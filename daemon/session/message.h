@@ -4,6 +4,7 @@
 #define DAEMON_SESSION_MESSAGE_H
 
 #include "gpu/engine.h"
+#include "protocol/residents.h"
 
 enum op {
     OP_RUN,
@@ -32,6 +33,17 @@ struct place {
     uint64_t buffer, offset;
     uint64_t wrap; /* not 0: the array passes through a window of so many bytes */
 };
+
+/* The resident arrays that a request names, by role. */
+struct array_requests {
+    uint64_t handles[RESIDENT_ROLES];
+    uint64_t given; /* a bit for each role */
+};
+
+static inline bool arrays_name(const struct array_requests *arrays, enum resident_role role)
+{
+    return arrays->given >> role & 1;
+}
 
 /* A view's rank is 0 for the whole array, and its dtype is not set. */
 struct view_request {
@@ -78,8 +90,9 @@ struct request {
     struct place input, output;
     const struct view_requests *views; /* NULL if it names no device array */
     struct step_list steps;
-    bool has_plan, has_rows, has_filter, has_window, has_sequence;
-    uint64_t plan, rows, filter, window, repeats;
+    bool has_plan, has_rows, has_sequence;
+    uint64_t plan, rows, repeats;
+    struct array_requests arrays;
     uint64_t handle, job, stream, sequence, count, lost, first, deadline_us, written, taken;
     uint32_t priority, dtype, rank;
     uint64_t shape[SPEC_MAX_RANK];

@@ -178,6 +178,9 @@ static void enrol(struct push *push, struct stream *stream)
     run->order.operands.carry_pitch = carry_pitch(&stream->cursor);
     run->order.operands.open_row = run->open_row ? run->open_row->memory : NULL;
     run->order.sequence = stream->sequence;
+    device_state_lend(&stream->device_state, &run->order);
+    arrays_release(&stream->arrays);
+    stream->arrays = arrays_hold(&run->arrays);
     stream->carry = run->next_carry ? block_hold(run->next_carry) : NULL;
     stream->carry_end = push->carry.end;
     TAILQ_INSERT_TAIL(&stream->pushes, push, link);
@@ -200,7 +203,9 @@ static int admit(struct stream *stream, struct request *request, struct fault *f
     struct push *push = push_of(run);
     push->advance = advance;
     push->carry = carry_plan(&cursor, stream->carry_end, piece.count, &advance);
-    if (!take_next_carry(stream, service, &push->carry, &next_carry, fault))
+    run->arrays = arrays_hold(&stream->arrays);
+    if (!arrays_replace(&run->arrays, request, &stream->prepared->spec, fault) &&
+        !take_next_carry(stream, service, &push->carry, &next_carry, fault))
         push->run.prepared = engine_prepare_piece(service->engine, stream->prepared, piece.count,
                                                   &push->advance, fault);
     if (!push->run.prepared) {
@@ -208,7 +213,6 @@ static int admit(struct stream *stream, struct request *request, struct fault *f
         block_release(next_carry);
         return fault->code;
     }
-    push->run.arrays = arrays_hold(&stream->arrays);
     if (run_open(&push->run, request, fault)) {
         block_release(next_carry);
         return fault->code;

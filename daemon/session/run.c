@@ -53,6 +53,7 @@ void run_destroy(struct service *service, struct run *run)
     if (run->is_reserved)
         engine_unreserve(service->engine, run->submission);
     placement_release(&run->placement);
+    device_state_release(&run->device_state);
     arrays_release(&run->arrays);
     prepared_release(run->prepared);
     if (spares->count == MOST_SPARE_RUNS) {
@@ -201,22 +202,19 @@ static void on_pinned(struct block_waiter *waiter)
 
 static int await_blocks(struct run *run)
 {
-    const struct array *filter = run->arrays.filter, *window = run->arrays.window;
-    const struct block *blocks[] = { run->placement.block,
-                                     run->carry,
-                                     run->next_carry,
-                                     run->open_row,
-                                     filter ? filter->block : NULL,
-                                     window ? window->block : NULL };
+    const struct block *blocks[] = { run->placement.block, run->carry, run->next_carry,
+                                     run->open_row };
     run->waiter.on_pinned = on_pinned;
-    return blocks_await(blocks, sizeof blocks / sizeof(void *), &run->waiter, &run->fault);
+    bool has_blocks = run->placement.block || run->prepared->is_stream;
+    int code = has_blocks
+                   ? blocks_await(blocks, sizeof blocks / sizeof(void *), &run->waiter, &run->fault)
+                   : 0;
+    return code ? code : arrays_await(&run->arrays, &run->waiter, &run->fault);
 }
 
 static void start(struct run *run)
 {
-    bool has_blocks = run->placement.block || run->prepared->is_stream || run->arrays.filter ||
-                      run->arrays.window;
-    int code = has_blocks ? await_blocks(run) : 0;
+    int code = await_blocks(run);
     run->state = code == FAULT_BUSY ? RUN_WAITING : RUN_READY;
     if (code != FAULT_BUSY)
         (code ? end : run->kind->ready)(run);
@@ -317,6 +315,15 @@ static int reserve_spools(struct run *run, struct engine *engine, struct fault *
     return run->is_reserved ? 0 : fault->code;
 }
 
+static int take_device_state(struct run *run, const struct request *request, struct fault *fault)
+{
+    if (run->prepared->is_stream)
+        return 0;
+    return device_state_open(&run->device_state, request->session,
+                             request->views ? STATE_OF_ORDERED_JOB : STATE_OF_JOB,
+                             run->prepared->device_state_bytes, fault);
+}
+
 static void fill_order(struct run *run, const struct request *request)
 {
     struct job_order *order = &run->order;
@@ -332,6 +339,7 @@ static void fill_order(struct run *run, const struct request *request)
     if (request->deadline_us)
         order->deadline = clock_ns() + saturated_product(request->deadline_us, NS_PER_US);
     arrays_lend(&run->arrays, &order->operands);
+    device_state_lend(&run->device_state, order);
 }
 
 int run_open(struct run *run, struct request *request, struct fault *fault)
@@ -348,7 +356,7 @@ int run_open(struct run *run, struct request *request, struct fault *fault)
         return fault->code;
     }
     if (placement_open(&run->placement, request, run->prepared, &order->operands, fault) ||
-        reserve_spools(run, service->engine, fault) ||
+        take_device_state(run, request, fault) || reserve_spools(run, service->engine, fault) ||
         task_open(&run->task, &running_kind, session, request->id, fault)) {
         account_dismiss(session->account, RESOURCE_JOBS, 1, run->ticket);
         run_destroy(service, run);

@@ -14,6 +14,7 @@
 #define DAEMON_SESSION_RUN_H
 
 #include "daemon/session/array.h"
+#include "daemon/session/device_state.h"
 #include "daemon/session/flow.h"
 #include "daemon/session/placement.h"
 
@@ -43,6 +44,7 @@ struct run {
     struct prepared *prepared;
     struct arrays arrays;
     struct placement placement;
+    struct device_state device_state;            /* its own; a piece has that of its stream */
     struct block *carry, *next_carry, *open_row; /* a stream's, which the kind holds */
     bool is_brief, is_described, is_duplex;
     bool is_reserved; /* it has the engine's leave for spools, and is not yet submitted */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/session/device_state.h"
 #include "daemon/session/device_work.h"
 #include "daemon/session/ordered_job.h"
 #include "protocol/common/macros.h"
@@ -29,7 +30,8 @@ struct steps {
     struct ordered_job job;
     uint64_t ticket, charge; /* of its admission */
     enum priority priority;
-    struct block *open_row; /* which the steps use in turn */
+    struct block *open_row; /* the steps use these two in turn */
+    struct device_state device_state;
     struct block_waiter waiter;
     bool is_waiting;
     uint64_t repeats_left;
@@ -50,6 +52,7 @@ static void destroy(struct steps *steps)
     for (unsigned i = 0; i < steps->window_size; i++)
         submission_destroy(steps->window[i].submission);
     block_release(steps->open_row);
+    device_state_release(&steps->device_state);
     free(steps);
 }
 
@@ -110,13 +113,13 @@ static void on_pinned(struct block_waiter *waiter)
 /* Returns whether a device can use all the host memory of the next step. */
 static bool has_blocks(struct steps *steps)
 {
-    const struct arrays *arrays = &steps->list[steps->next].arrays;
-    const struct block *blocks[] = { steps->open_row, arrays->filter ? arrays->filter->block : NULL,
-                                     arrays->window ? arrays->window->block : NULL };
+    const struct block *open_row = steps->open_row;
     struct fault fault;
     if (steps->is_waiting)
         return false;
-    int code = blocks_await(blocks, sizeof blocks / sizeof(void *), &steps->waiter, &fault);
+    int code = blocks_await(&open_row, 1, &steps->waiter, &fault);
+    if (!code)
+        code = arrays_await(&steps->list[steps->next].arrays, &steps->waiter, &fault);
     steps->is_waiting = code == FAULT_BUSY;
     if (code && !steps->is_waiting)
         abort_steps(&steps->task, &fault);
@@ -138,6 +141,8 @@ static bool feed(struct ordered_job *job)
                                .priority = steps->priority };
     if (step->prepared->open_row_bytes)
         order.operands.open_row = steps->open_row->memory;
+    if (step->prepared->device_state_bytes)
+        device_state_lend(&steps->device_state, &order);
     arrays_lend(&step->arrays, &order.operands);
     engine_submit(session->service->engine, entry->submission, &order);
     entry->is_in_flight = true;
@@ -182,7 +187,7 @@ static struct prepared *read_step(struct steps *steps, const struct request *req
 static int prepare(struct steps *steps, const struct request *request, struct fault *fault)
 {
     struct session *session = request->session;
-    uint64_t row_bytes = 0;
+    uint64_t row_bytes = 0, state_bytes = 0;
     credit_spend(session, (uint64_t)steps->count * CREDIT_PER_STEP);
     for (uint32_t i = 0; i < steps->count; i++) {
         if (!(steps->list[i].prepared = read_step(steps, request, i, fault)))
@@ -190,7 +195,10 @@ static int prepare(struct steps *steps, const struct request *request, struct fa
                        ? fault->code
                        : fault_set(fault, fault->code, "step %u: %s", i, fault->message);
         row_bytes = larger(row_bytes, steps->list[i].prepared->open_row_bytes);
+        state_bytes = larger(state_bytes, steps->list[i].prepared->device_state_bytes);
     }
+    if (device_state_open(&steps->device_state, session, STATE_OF_ORDERED_JOB, state_bytes, fault))
+        return fault->code;
     steps->window_size =
         (unsigned)smaller(saturated_product(steps->count, steps->repeats_left), MOST_AHEAD);
     for (struct window_entry *entry = steps->window; entry < steps->window + steps->window_size;

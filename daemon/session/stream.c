@@ -7,9 +7,6 @@
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
-/* Each piece that completes a step uploads them again. */
-#define MOST_CARRY_BYTES (64 * MIB)
-
 static struct stream *stream_at(struct handle *handle)
 {
     return CONTAINER_OF(handle, struct stream, handle);
@@ -22,6 +19,7 @@ void stream_release(struct stream *stream)
     credit_drop(stream->session, &stream->chore);
     block_release(stream->carry);
     block_release(stream->open_row);
+    device_state_release(&stream->device_state);
     arrays_release(&stream->arrays);
     prepared_release(stream->prepared);
     sequence_destroy(stream->sequence);
@@ -64,14 +62,21 @@ static int set_up(struct stream *stream, const struct request *request, struct f
     if (cursor_open(&stream->cursor, &spec, request->first, fault) ||
         arrays_open(&stream->arrays, request, &spec, fault))
         return fault->code;
-    if (step_bytes(stream) > MOST_CARRY_BYTES)
+    /* Each piece that completes a step uploads all of it again. */
+    uint64_t most_bytes = service->settings->max_stream_frame_bytes;
+    if (step_bytes(stream) > most_bytes)
         return fault_set(fault, FAULT_TOO_LARGE,
                          "spec: a frame or block of all channels has %" PRIu64
-                         " bytes, and a stream carries at most %" PRIu64,
-                         step_bytes(stream), MOST_CARRY_BYTES);
+                         " bytes, and a stream carries at most %" PRIu64
+                         " (max_stream_frame_bytes)",
+                         step_bytes(stream), most_bytes);
     stream->prepared = engine_prepare_stream(service->engine, &spec, &stream->cursor.layout, fault);
-    if (!stream->prepared)
+    if (!stream->prepared ||
+        device_state_open(&stream->device_state, request->session, STATE_OF_STREAM,
+                          stream->prepared->device_state_bytes, fault))
         return fault->code;
+    if (stream->device_state.memory)
+        sequence_bind(stream->sequence, stream->device_state.worker);
     uint64_t row_bytes = stream->prepared->open_row_bytes;
     return row_bytes ? staging_take(&service->staging, stream->account, RESOURCE_PINNED_BYTES,
                                     row_bytes, &stream->open_row, fault)

@@ -1,5 +1,6 @@
 /* A signal that comes in pieces. What one piece leaves for the next stays in host memory: the
- * samples of steps that are not yet whole, and the partial results of a row. */
+ * samples of steps that are not yet whole, and the partial results of a row. Only some specs have
+ * state on a device instead of the latter. */
 #ifndef DAEMON_SESSION_STREAM_H
 #define DAEMON_SESSION_STREAM_H
 
@@ -10,10 +11,11 @@ struct stream {
     uint64_t references;
     struct account *account;
     struct prepared *prepared;
-    struct arrays arrays;
+    struct arrays arrays; /* for the next piece */
     struct cursor cursor;
     struct block *carry, *open_row;
     uint64_t carry_end;
+    struct device_state device_state;
 
     struct session *session;
     struct chore chore; /* while pushes wait for credit */

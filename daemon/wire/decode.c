@@ -23,8 +23,9 @@ enum request_key {
     KEY_JOB,
     KEY_NAME,
     KEY_PROTOCOL,
-    KEY_FILTER,
+    KEY_FILTER, /* these three are in the order of their roles */
     KEY_WINDOW,
+    KEY_TUNING,
     KEY_STREAM,
     KEY_SEQUENCE,
     KEY_COUNT,
@@ -67,6 +68,12 @@ static const char *const priority_names[PRIORITY_COUNT] = { "normal", "high", "l
         .key = #member, .type = (kind), .offset = offsetof(struct decoded, member)                 \
     }
 
+#define ARRAY_FIELD(name, role)                                                                    \
+    {                                                                                              \
+        .key = (name), .type = FIELD_U64,                                                          \
+        .offset = offsetof(struct decoded, request.arrays.handles[role])                           \
+    }
+
 #define VIEW_FIELD(member)                                                                         \
     {                                                                                              \
         .key = "device_" #member, .type = FIELD_MAP,                                               \
@@ -93,8 +100,9 @@ static const struct field fields[] = {
     [KEY_NAME] = OWN_FIELD(name, FIELD_TEXT),
     [KEY_TOKEN] = OWN_FIELD(token, FIELD_TEXT),
     [KEY_PROTOCOL] = OWN_FIELD(protocol, FIELD_U64),
-    [KEY_FILTER] = FIELD(filter, FIELD_U64),
-    [KEY_WINDOW] = FIELD(window, FIELD_U64),
+    [KEY_FILTER] = ARRAY_FIELD("filter", RESIDENT_FILTER),
+    [KEY_WINDOW] = ARRAY_FIELD("window", RESIDENT_WINDOW),
+    [KEY_TUNING] = ARRAY_FIELD("tuning", RESIDENT_TUNING),
     [KEY_STREAM] = FIELD(stream, FIELD_U64),
     [KEY_SEQUENCE] = FIELD(sequence, FIELD_U64),
     [KEY_COUNT] = FIELD(count, FIELD_U64),
@@ -136,7 +144,7 @@ static const struct field_table table = { fields, COUNT_OF(fields) };
 
 #define KEY(name) FIELD_BIT(KEY_##name)
 #define JOB_KEYS (KEY(INPUT) | KEY(OUTPUT) | KEY(TIMING) | KEY(PRIORITY))
-#define ARRAY_KEYS (KEY(FILTER) | KEY(WINDOW))
+#define ARRAY_KEYS (KEY(FILTER) | KEY(WINDOW) | KEY(TUNING))
 #define DEVICE_KEYS (KEY(DEVICE_INPUT) | KEY(DEVICE_OUTPUT))
 #define SHARED_KEYS (KEY(OP) | KEY(BYTES) | KEY(MORE))
 
@@ -157,7 +165,8 @@ static const struct {
     [OP_ARRAY] = { .required = KEY(HANDLE) | KEY(DTYPE) | KEY(SHAPE), .takes_samples = true },
     [OP_STREAM] = { .required = KEY(HANDLE) | KEY(SPEC), .optional = KEY(FIRST) | ARRAY_KEYS },
     [OP_PUSH] = { .required = KEY(STREAM) | KEY(SEQUENCE),
-                  .optional = KEY(COUNT) | KEY(LOST) | KEY(FLUSH) | JOB_KEYS,
+                  .optional =
+                      KEY(COUNT) | KEY(LOST) | KEY(FLUSH) | KEY(FILTER) | KEY(TUNING) | JOB_KEYS,
                   .takes_samples = true },
     [OP_DEVICE_ARRAY] = { .required = KEY(HANDLE) | KEY(DTYPE) | KEY(SHAPE) },
     [OP_COPY] = { .required = KEY(SEQUENCE),
@@ -227,15 +236,13 @@ int decode_request(const struct frame *frame, struct decoded *decoded, struct fa
     request->spec = decoded->spec ? &decoded->spec_storage : NULL;
     request->has_plan = present & KEY(PLAN);
     request->has_rows = present & KEY(ROWS);
-    request->has_filter = present & KEY(FILTER);
-    request->has_window = present & KEY(WINDOW);
+    request->arrays.given = (present & ARRAY_KEYS) >> KEY_FILTER;
     return 0;
 }
 
 static int check_entry(unsigned op, unsigned flags, uint32_t priority, struct fault *fault)
 {
-    unsigned known =
-        op == RING_PUSH ? RING_FLUSHES : RING_HAS_ROWS | RING_HAS_FILTER | RING_HAS_WINDOW;
+    unsigned known = op == RING_PUSH ? RING_PUSH_FLAGS : RING_RUN_FLAGS;
     if (op != RING_RUN && op != RING_PUSH)
         return fault_set(fault, FAULT_INVALID, "op: a ring's entry cannot have %u", op);
     if (flags & ~known)
@@ -244,6 +251,19 @@ static int check_entry(unsigned op, unsigned flags, uint32_t priority, struct fa
     if (priority >= PRIORITY_COUNT)
         return fault_set(fault, FAULT_INVALID, "priority: %u is not 0, 1 or 2", priority);
     return 0;
+}
+
+struct array_requests decode_entry_arrays(const volatile struct ring_entry *entry, unsigned flags)
+{
+    struct array_requests arrays = { 0 };
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        if (!(flags & ring_residents[role].flag))
+            continue;
+        arrays.given |= 1U << role;
+        arrays.handles[role] = *(const volatile uint64_t *)((const volatile char *)entry +
+                                                            ring_residents[role].offset);
+    }
+    return arrays;
 }
 
 int decode_entry(const volatile struct ring_entry *entry, struct request *request,
@@ -274,12 +294,9 @@ int decode_entry(const volatile struct ring_entry *entry, struct request *reques
         request->plan = entry->subject;
         request->deadline_us = entry->deadline_us;
         request->has_rows = flags & RING_HAS_ROWS;
-        request->has_filter = flags & RING_HAS_FILTER;
-        request->has_window = flags & RING_HAS_WINDOW;
         request->rows = request->has_rows ? entry->rows : 0;
-        request->filter = request->has_filter ? entry->filter : 0;
-        request->window = request->has_window ? entry->window : 0;
     }
+    request->arrays = decode_entry_arrays(entry, flags);
     return check_entry(op, flags, request->priority, fault);
 }
 

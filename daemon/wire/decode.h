@@ -25,6 +25,8 @@ int decode_request(const struct frame *frame, struct decoded *decoded, struct fa
  * after a failure too, but for its session. */
 int decode_entry(const volatile struct ring_entry *entry, struct request *request,
                  struct fault *fault);
+/* The part of that which names arrays. `flags` is the caller's copy of the entry's. */
+struct array_requests decode_entry_arrays(const volatile struct ring_entry *entry, unsigned flags);
 
 /* Whether the frame names this op, whatever else is wrong with it. */
 bool decode_has_op(const struct frame *frame, enum op op);

@@ -65,7 +65,7 @@ int decode_views(const struct view_maps *maps, struct view_requests *views, stru
 struct step_map {
     struct view_maps views;
     const msgpack_object *spec, *operands;
-    uint64_t filter, window;
+    struct array_requests arrays;
     msgpack_object_str expression;
     uint32_t reduce, axis_count;
     int32_t axes[SPEC_MAX_RANK];
@@ -76,8 +76,9 @@ enum step_key {
     KEY_SPEC,
     KEY_INPUT,
     KEY_DEVICE_FILTER,
-    KEY_FILTER,
+    KEY_FILTER, /* these three are in the order of their roles */
     KEY_WINDOW,
+    KEY_TUNING,
     KEY_OUTPUT,
     KEY_EXPRESSION,
     KEY_OPERANDS,
@@ -92,8 +93,9 @@ static const struct field step_fields[] = {
     [KEY_SPEC] = { STEP_FIELD("spec", FIELD_MAP, spec) },
     [KEY_INPUT] = { STEP_FIELD("device_input", FIELD_MAP, views.input) },
     [KEY_DEVICE_FILTER] = { STEP_FIELD("device_filter", FIELD_MAP, views.filter) },
-    [KEY_FILTER] = { STEP_FIELD("filter", FIELD_U64, filter) },
-    [KEY_WINDOW] = { STEP_FIELD("window", FIELD_U64, window) },
+    [KEY_FILTER] = { STEP_FIELD("filter", FIELD_U64, arrays.handles[RESIDENT_FILTER]) },
+    [KEY_WINDOW] = { STEP_FIELD("window", FIELD_U64, arrays.handles[RESIDENT_WINDOW]) },
+    [KEY_TUNING] = { STEP_FIELD("tuning", FIELD_U64, arrays.handles[RESIDENT_TUNING]) },
     [KEY_OUTPUT] = { STEP_FIELD("device_output", FIELD_MAP, views.output) },
     [KEY_EXPRESSION] = { STEP_FIELD("expression", FIELD_TEXT, expression) },
     [KEY_OPERANDS] = { STEP_FIELD("operands", FIELD_LIST, operands) },
@@ -150,12 +152,10 @@ static int read_step(const void *list, uint32_t index, struct step_request *step
     if (fields_read(step_table, given, &map, &present, fault) || check_step_keys(present, fault) ||
         decode_views(&map.views, &step->views, fault))
         return fault->code;
+    map.arrays.given = (present >> KEY_FILTER) % FIELD_BIT(RESIDENT_ROLES);
     step->request = (struct request){ .spec = map.spec ? &step->spec : NULL,
                                       .views = &step->views,
-                                      .has_filter = present & FIELD_BIT(KEY_FILTER),
-                                      .has_window = present & FIELD_BIT(KEY_WINDOW),
-                                      .filter = map.filter,
-                                      .window = map.window };
+                                      .arrays = map.arrays };
     return map.spec ? spec_read_map(map.spec, &step->spec, fault)
                     : read_expression(&map, &step->expression, fault);
 }

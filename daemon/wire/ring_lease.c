@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/wire/decode.h"
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
 /* Ending a lease stalls its client, so one that mixes its jobs should seldom get one. */
 #define WARM_STREAK 64
-#define RUN_FLAGS (RING_HAS_ROWS | RING_HAS_FILTER | RING_HAS_WINDOW)
 
 /* False for an entry that no lease takes. */
 static bool read_pattern(const volatile struct ring_entry *entry, struct ring_pattern *pattern)
@@ -16,12 +16,11 @@ static bool read_pattern(const volatile struct ring_entry *entry, struct ring_pa
     unsigned flags = entry->flags;
     *pattern = (struct ring_pattern){ .plan = entry->subject,
                                       .rows = flags & RING_HAS_ROWS ? entry->rows : 0,
-                                      .filter = flags & RING_HAS_FILTER ? entry->filter : 0,
-                                      .window = flags & RING_HAS_WINDOW ? entry->window : 0,
+                                      .arrays = decode_entry_arrays(entry, flags),
                                       .flags = flags,
                                       .priority = entry->priority };
-    return entry->op == RING_RUN && !entry->deadline_us && (flags | RUN_FLAGS) == RUN_FLAGS &&
-           pattern->priority < PRIORITY_COUNT;
+    return entry->op == RING_RUN && !entry->deadline_us &&
+           (flags | RING_RUN_FLAGS) == RING_RUN_FLAGS && pattern->priority < PRIORITY_COUNT;
 }
 
 static bool are_alike(const struct ring_pattern *pattern, const struct ring_cursor *cursor,
@@ -140,10 +139,7 @@ struct ring_lease *ring_lease_open(struct session *session, struct wakeup *wakeu
                                      .plan = pattern->plan,
                                      .has_rows = pattern->flags & RING_HAS_ROWS,
                                      .rows = pattern->rows,
-                                     .has_filter = pattern->flags & RING_HAS_FILTER,
-                                     .filter = pattern->filter,
-                                     .has_window = pattern->flags & RING_HAS_WINDOW,
-                                     .window = pattern->window,
+                                     .arrays = pattern->arrays,
                                      .priority = pattern->priority };
     if (lease_open(&lease->lease, &request, &lease->source))
         return lease;

@@ -10,7 +10,8 @@
 
 /* All of a `run` but its id and its operands. */
 struct ring_pattern {
-    uint64_t plan, rows, filter, window;
+    uint64_t plan, rows;
+    struct array_requests arrays;
     uint32_t flags, priority;
 };
 

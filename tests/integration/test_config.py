@@ -100,6 +100,7 @@ def test_defaults(read):
         "compiler_idle": "30s",
         "hang_timeout": "2min",
         "max_job_bytes": "1T",
+        "max_stream_frame_bytes": "64M",
         "write_timeout": "1min",
         "max_connections": "8192",
         "max_connections_per_user": "2048",

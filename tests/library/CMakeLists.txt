@@ -8,7 +8,7 @@ target_link_libraries(library_test_support PUBLIC fftd::fftd PkgConfig::CMOCKA T
 # start, and a recovery needs test_reconnect.py to start it again and again. test_haproxy.py runs the
 # cluster's program.
 set(tests abi arguments arrays copier device_arguments device_order device_values fork
-    jobs ring run streams threads)
+    jobs pending ring run streams threads)
 set(scenarios cancel crowd death device_limits pressure quota staging stalled)
 set(recoveries device gaps outage poison restart staging stream)
 list(TRANSFORM tests PREPEND test_)

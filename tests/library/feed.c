@@ -64,7 +64,12 @@ void feed_push(struct feed *feed, uint64_t count, uint64_t flags)
     memset(output, 0xff, sizeof slot->output);
     for (uint64_t i = 0; i < count; i++)
         slot->input[i] = feed_sample(feed->position++);
-    struct fftd_piece piece = { sizeof piece, slot->input, count, output, 0, flags, feed, 0 };
+    struct fftd_piece piece = { .size = sizeof piece,
+                                .input = slot->input,
+                                .count = count,
+                                .output = output,
+                                .flags = flags,
+                                .context = feed };
     assert_ok(fftd_stream_push(feed->stream, &piece, &slot->id));
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/library/error.h"
+#include "protocol/ring.h"
 
 static void write_array(const struct request *request, struct writer *writer)
 {
@@ -42,6 +43,13 @@ int array_measure(uint32_t dtype, uint32_t rank, uint32_t most_rank, const uint6
 int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
                       const void *samples, fftd_array **array)
 {
+    return fftd_array_create_with(client, dtype, rank, shape, samples, 0, array);
+}
+
+int fftd_array_create_with(fftd_client *client, uint32_t dtype, uint32_t rank,
+                           const uint64_t *shape, const void *samples, uint64_t flags,
+                           fftd_array **array)
+{
     if (!array)
         return error_null("array");
     *array = NULL;
@@ -62,9 +70,15 @@ int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const 
                           .bytes = bytes };
     memcpy(made->shape, shape, rank * sizeof *shape);
     memcpy(made->samples, samples, bytes);
-    int code = client_open_handle(client, &made->handle);
+    int code = client_open_handle(client, &made->handle, flags);
     *array = code ? NULL : made;
     return code;
+}
+
+int fftd_array_ready(fftd_array *array, int timeout_ms)
+{
+    return array ? client_await_handle(array->client, &array->handle, timeout_ms)
+                 : error_null("array");
 }
 
 void fftd_array_destroy(fftd_array *array)
@@ -73,35 +87,47 @@ void fftd_array_destroy(fftd_array *array)
         client_close_handle(array->client, &array->handle);
 }
 
-static int check_owner(const fftd_array *array, const char *field, const fftd_client *client)
+const char *array_field(enum resident_role role)
 {
-    return array ? client_check_owner(client, array->client, field) : 0;
+    return role == RESIDENT_WINDOW ? "weights" : resident_key(role);
 }
 
 int arrays_check(struct arrays arrays, const fftd_client *client)
 {
-    int code = check_owner(arrays.filter, "filter", client);
-    return code ? code : check_owner(arrays.window, "weights", client);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        if (arrays.of[role] &&
+            client_check_owner(client, arrays.of[role]->client, array_field(role)))
+            return FAULT_INVALID;
+    return 0;
 }
 
 void arrays_keep_alive(struct arrays arrays, struct handle *user)
 {
-    user->uses[0] = (struct handle *)arrays.filter;
-    user->uses[1] = (struct handle *)arrays.window;
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        user->uses[role] = (struct handle *)arrays.of[role];
 }
 
 void arrays_hold(struct arrays arrays, struct request *request)
 {
-    if (arrays.filter)
-        dispatch_hold(request, HELD_FILTER, &arrays.filter->handle);
-    if (arrays.window)
-        dispatch_hold(request, HELD_WINDOW, &arrays.window->handle);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        if (arrays.of[role])
+            dispatch_hold(request, HELD_ARRAYS + role, &arrays.of[role]->handle);
 }
 
 void arrays_write(const struct request *request, struct writer *writer)
 {
-    if (request->held[HELD_FILTER])
-        writer_u64(writer, "filter", request->held[HELD_FILTER]->number);
-    if (request->held[HELD_WINDOW])
-        writer_u64(writer, "window", request->held[HELD_WINDOW]->number);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        if (request->held[HELD_ARRAYS + role])
+            writer_u64(writer, resident_key(role), request->held[HELD_ARRAYS + role]->number);
+}
+
+void arrays_write_entry(const struct request *request, struct ring_entry *entry)
+{
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        const struct handle *array = request->held[HELD_ARRAYS + role];
+        if (!array)
+            continue;
+        entry->flags |= ring_residents[role].flag;
+        memcpy((char *)entry + ring_residents[role].offset, &array->number, sizeof array->number);
+    }
 }

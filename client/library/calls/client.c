@@ -1,5 +1,6 @@
 #include "client/library/calls/client.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "client/library/error.h"
@@ -22,6 +23,19 @@ int client_check_owner(const fftd_client *client, const fftd_client *owner, cons
     if (owner != client)
         return fault_set(error_latest(), FAULT_INVALID, "%s: belongs to another client", field);
     return 0;
+}
+
+int client_check_flags(uint64_t flags, uint64_t known)
+{
+    if (flags & ~known)
+        return fault_set(error_latest(), FAULT_INVALID, "flags: %#" PRIx64 " is unknown",
+                         flags & ~known);
+    return 0;
+}
+
+uint64_t client_deadline(int timeout_ms)
+{
+    return timeout_ms < 0 ? CLOCK_NEVER : clock_ns() + (uint64_t)timeout_ms * NS_PER_MS;
 }
 
 void client_leave(fftd_client *client)
@@ -81,14 +95,50 @@ int client_create_handle(fftd_client *client, struct handle *handle)
     return code;
 }
 
-int client_open_handle(fftd_client *client, struct handle *handle)
+static int create_without_waiting(fftd_client *client, struct handle *handle)
 {
-    int code = client_enter(client);
+    int code = handle_register(&client->pool, handle);
+    if (code)
+        return code;
+    struct request *request =
+        handle_reserve_frees(handle) ? NULL : replication_begin(handle, pool_pick(&client->pool));
+    if (!request) {
+        handle_release(handle);
+        return FAULT_NO_MEMORY;
+    }
+    replication_detach(request);
+    return 0;
+}
+
+int client_open_handle(fftd_client *client, struct handle *handle, uint64_t flags)
+{
+    int code = client_check_flags(flags, FFTD_NO_WAIT);
+    if (!code)
+        code = client_enter(client);
     if (code) {
         free(handle);
         return code;
     }
-    code = client_create_handle(client, handle);
+    code = (flags & FFTD_NO_WAIT ? create_without_waiting : client_create_handle)(client, handle);
+    client_leave(client);
+    return code;
+}
+
+static bool is_settled(const void *handle)
+{
+    return !((const struct handle *)handle)->is_pending;
+}
+
+int client_await_handle(fftd_client *client, struct handle *handle, int timeout_ms)
+{
+    uint64_t deadline = client_deadline(timeout_ms);
+    int code = client_enter(client);
+    if (code)
+        return code;
+    code = loop_wait(&client->pool, is_settled, handle, deadline)
+               ? error_report(&handle->fault)
+               : fault_set(error_latest(), FAULT_TIMEOUT, "the %s is not ready yet",
+                           handle->kind->create.op);
     client_leave(client);
     return code;
 }

@@ -43,8 +43,17 @@ void client_leave_holding(fftd_client *client);
 int client_create_handle(fftd_client *client, struct handle *handle);
 
 /* client_create_handle() and handle_release() as whole calls: they take the lock. The handle must
- * be from malloc(). */
-int client_open_handle(fftd_client *client, struct handle *handle);
+ * be from malloc(). `flags` are the caller's, and may have FFTD_NO_WAIT. */
+int client_open_handle(fftd_client *client, struct handle *handle, uint64_t flags);
 void client_close_handle(fftd_client *client, struct handle *handle);
+
+/* A whole call too: waits until the handle is not pending, and returns its fault. */
+int client_await_handle(fftd_client *client, struct handle *handle, int timeout_ms);
+
+/* Refuses flags that are not `known`. It needs no lock. */
+int client_check_flags(uint64_t flags, uint64_t known);
+
+/* The moment at which a caller's timeout ends. */
+uint64_t client_deadline(int timeout_ms);
 
 #endif

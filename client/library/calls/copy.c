@@ -33,9 +33,11 @@ int fftd_submit_copy(fftd_client *client, const struct fftd_job *job, uint64_t *
         return fault_set(error_latest(), FAULT_INVALID,
                          "device_input and device_output: a copy takes exactly one; between two "
                          "device arrays use the expression \"a\"");
-    if (order.rows || order.filter || order.device_filter)
+    if (order.rows || order.filter || order.device_filter || order.tuning)
         return fault_set(error_latest(), FAULT_INVALID, "%s: a copy takes none",
-                         order.rows ? "rows" : "filter");
+                         order.rows     ? "rows"
+                         : order.tuning ? "tuning"
+                                        : "filter");
     struct job *made = NULL;
     int code = enter_with_copy(client, &order, &made);
     return code ? code : job_submit_and_leave(client, made, &order, id);

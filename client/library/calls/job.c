@@ -86,21 +86,16 @@ void job_write_run(const struct request *request, struct writer *writer)
 static bool write_run_entry(const struct request *request, struct ring_entry *entry)
 {
     const struct job *job = (const struct job *)request;
-    const struct handle *filter = request->held[HELD_FILTER], *window = request->held[HELD_WINDOW];
     if (!names_plan(job))
         return false;
     entry->op = RING_RUN;
-    entry->flags = (job->rows ? RING_HAS_ROWS : 0) | (filter ? RING_HAS_FILTER : 0) |
-                   (window ? RING_HAS_WINDOW : 0);
+    entry->flags = job->rows ? RING_HAS_ROWS : 0;
     entry->priority = (uint32_t)job->priority;
     entry->subject = request->held[HELD_SUBJECT]->number;
     entry->deadline_us = job->deadline ? microseconds_left(job) : 0;
     if (job->rows)
         entry->rows = job->rows;
-    if (filter)
-        entry->filter = filter->number;
-    if (window)
-        entry->window = window->number;
+    arrays_write_entry(request, entry);
     return true;
 }
 
@@ -208,10 +203,7 @@ int job_check_order(uint64_t flags, uint64_t known, uint64_t priority)
     if (priority > FFTD_PRIORITY_LOW)
         return fault_set(error_latest(), FAULT_INVALID, "priority: %" PRIu64 " is unknown",
                          priority);
-    if (flags & ~known)
-        return fault_set(error_latest(), FAULT_INVALID, "flags: %#" PRIx64 " is unknown",
-                         flags & ~known);
-    return 0;
+    return client_check_flags(flags, known);
 }
 
 int job_read_order(struct fftd_job *order, const struct fftd_job *theirs)

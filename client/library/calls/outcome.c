@@ -66,8 +66,7 @@ int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outc
             return FAULT_INVALID;
         sized_write(outcome, &none, sizeof none);
     }
-    uint64_t deadline =
-        timeout_ms < 0 ? CLOCK_NEVER : clock_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+    uint64_t deadline = client_deadline(timeout_ms);
     int code = client_enter(client);
     if (code)
         return code;

@@ -1,12 +1,14 @@
 #include "client/library/calls/piece.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "client/library/calls/client.h"
 #include "client/library/calls/job.h"
 #include "client/library/calls/sized.h"
 #include "client/library/error.h"
 #include "protocol/common/sizes.h"
+#include "protocol/view.h"
 
 struct push {
     struct job job; /* holds its stream as HELD_SUBJECT */
@@ -28,6 +30,7 @@ static void write_push(const struct request *request, struct writer *writer)
         writer_u64(writer, "lost", push->piece.lost);
     if (push->piece.flush)
         writer_bool(writer, "flush", true);
+    arrays_write(request, writer);
     job_write(request, writer);
 }
 
@@ -46,6 +49,7 @@ static bool write_push_entry(const struct request *request, struct ring_entry *e
     entry->sequence = push->sequence;
     entry->count = push->piece.count;
     entry->lost = push->piece.lost;
+    arrays_write_entry(request, entry);
     return true;
 }
 
@@ -91,8 +95,8 @@ void pieces_restart(fftd_stream *stream)
 {
     struct push *push = TAILQ_FIRST(&stream->pushes);
     stream->first = push ? push->start : position_of(&stream->cursor);
-    stream->cursor = stream->blank;
-    stream->cursor.start = stream->first;
+    struct spec spec = stream->spec;
+    cursor_open(&stream->cursor, &spec, stream->first, &stream->handle.fault);
     stream->sequence = 0;
     stream->is_reopened = true;
     stream->frontier.after_flush = stream->frontier.pending;
@@ -141,6 +145,19 @@ static void spread_failure(fftd_stream *stream, const struct push *push)
     }
 }
 
+/* A new daemon opens the stream with these, even if the piece that brought them was lost. */
+static void adopt_arrays(fftd_stream *stream, const struct request *push)
+{
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        struct handle *array = push->held[HELD_ARRAYS + role], *old = stream->handle.uses[role];
+        if (!array)
+            continue;
+        array->references++;
+        stream->handle.uses[role] = array;
+        handle_release(old);
+    }
+}
+
 /* Outcomes come in the order of the pieces, so one that ends early waits for those before it. */
 static void end_push(struct request *request)
 {
@@ -152,6 +169,7 @@ static void end_push(struct request *request)
          (push = TAILQ_FIRST(&stream->pushes)) && push->job.request.state == REQUEST_ENDED;) {
         TAILQ_REMOVE(&stream->pushes, push, link);
         report_gap(stream, push);
+        adopt_arrays(stream, &push->job.request);
         dispatch_finish(&push->job.request);
     }
     handle_release(&stream->handle);
@@ -188,7 +206,8 @@ static int measure(const fftd_stream *stream, const struct fftd_piece *given, st
 static int check_acceptable(const fftd_stream *stream, const struct job *job)
 {
     uint64_t bytes = job->request.input_bytes + job->request.output_bytes;
-    if (bytes > stream->handle.home->pacer.inline_limit)
+    uint64_t limit = stream->handle.home->pacer.inline_limit; /* 0 before its first daemon */
+    if (limit && bytes > limit)
         return fault_set(
             error_latest(), FAULT_TOO_LARGE,
             "count: the piece has %" PRIu64
@@ -201,9 +220,32 @@ static int check_acceptable(const fftd_stream *stream, const struct job *job)
                              error_latest());
 }
 
+static int check_replacements(const fftd_stream *stream, struct arrays arrays)
+{
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        const fftd_array *array = arrays.of[role], *old = (fftd_array *)stream->handle.uses[role];
+        if (array && !old)
+            return fault_set(error_latest(), FAULT_INVALID, "%s: the stream takes none",
+                             array_field(role));
+        if (array && (array->dtype != old->dtype || array->rank != old->rank ||
+                      memcmp(array->shape, old->shape, sizeof old->shape) != 0))
+            return fault_set(error_latest(), FAULT_INVALID,
+                             "%s: is %s %s, and the stream needs %s %s", array_field(role),
+                             dtype_names[array->dtype], shape_text(array->shape, array->rank).text,
+                             dtype_names[old->dtype], shape_text(old->shape, old->rank).text);
+        if (array && error_report(&array->handle.fault))
+            return error_latest()->code;
+    }
+    return 0;
+}
+
 static struct job *create_push(fftd_stream *stream, const struct fftd_piece *given,
                                const struct layout *room)
 {
+    const struct arrays arrays = { { [RESIDENT_FILTER] = (fftd_array *)given->filter,
+                                     [RESIDENT_TUNING] = (fftd_array *)given->tuning } };
+    if (arrays_check(arrays, stream->client) || check_replacements(stream, arrays))
+        return NULL;
     struct job *job =
         job_create_of_kind(stream->handle.home, &push_kind, room, given->input, given->output);
     if (!job)
@@ -218,6 +260,7 @@ static struct job *create_push(fftd_stream *stream, const struct fftd_piece *giv
         return NULL;
     }
     dispatch_hold(&job->request, HELD_SUBJECT, &stream->handle);
+    arrays_hold(arrays, &job->request);
     TAILQ_INSERT_TAIL(&stream->pushes, push, link);
     return job;
 }

@@ -25,7 +25,7 @@ int fftd_plan_create(fftd_client *client, const struct fftd_spec *spec, fftd_pla
     if (!made)
         return fault_no_memory(error_latest());
     *made = draft;
-    int code = client_open_handle(client, &made->handle);
+    int code = client_open_handle(client, &made->handle, 0);
     *plan = code ? NULL : made;
     return code;
 }

@@ -53,21 +53,25 @@ static int refuse_uncounted_axes(const struct fftd_spec *given)
 
 static int apply_arrays(struct spec *spec, struct arrays arrays)
 {
-    if (arrays.window && spec->window != WINDOW_BOXCAR && spec->window != WINDOW_OWN)
+    const fftd_array *filter = arrays.of[RESIDENT_FILTER], *window = arrays.of[RESIDENT_WINDOW];
+    const fftd_array *tuning = arrays.of[RESIDENT_TUNING];
+    if (tuning && !spec->tunings)
+        spec->tunings = tuning->shape[0];
+    if (window && spec->window != WINDOW_BOXCAR && spec->window != WINDOW_OWN)
         return fault_set(error_latest(), FAULT_INVALID, "weights: the spec names a window too");
-    if (arrays.window)
+    if (window)
         spec->window = WINDOW_OWN;
-    if (!arrays.filter)
+    if (!filter)
         return 0;
     /* An unknown transform is refused later, by its own name. */
     if (spec->transform < TRANSFORM_COUNT && !spec_has_filter(spec))
         return fault_set(error_latest(), FAULT_INVALID,
                          "filter: only convolve and correlate take one");
     if (!spec->filter_dtype)
-        spec->filter_dtype = arrays.filter->dtype;
+        spec->filter_dtype = filter->dtype;
     if (!spec->filter_rank) {
-        spec->filter_rank = arrays.filter->rank;
-        memcpy(spec->filter_shape, arrays.filter->shape, sizeof spec->filter_shape);
+        spec->filter_rank = filter->rank;
+        memcpy(spec->filter_shape, filter->shape, sizeof spec->filter_shape);
     }
     return 0;
 }
@@ -78,7 +82,9 @@ int public_spec_copy(const struct fftd_spec *theirs, struct spec *spec, struct a
     if (sized_read(&given, sizeof given, theirs, "spec") || refuse_uncounted_axes(&given))
         return FAULT_INVALID;
     from_public(spec, &given);
-    *arrays = (struct arrays){ (fftd_array *)given.filter, (fftd_array *)given.weights };
+    *arrays = (struct arrays){ { [RESIDENT_FILTER] = (fftd_array *)given.filter,
+                                 [RESIDENT_WINDOW] = (fftd_array *)given.weights,
+                                 [RESIDENT_TUNING] = (fftd_array *)given.tuning } };
     return apply_arrays(spec, *arrays);
 }
 

@@ -44,10 +44,13 @@ static int draft_transform(struct draft *draft, const struct fftd_step *step)
         (step->filter && apply_filter(&spec, &step->filter->view)) ||
         spec_resolve(&spec, &layout, error_latest()) ||
         draft_view(draft, "device_input", "input", step->input) ||
-        draft_view(draft, "device_filter", "filter", step->filter) ||
-        draft_array(draft, "filter", "filter", step->filter ? NULL : arrays.filter) ||
-        draft_array(draft, "window", "weights", arrays.window))
+        draft_view(draft, "device_filter", "filter", step->filter))
         return error_latest()->code;
+    if (step->filter)
+        arrays.of[RESIDENT_FILTER] = NULL;
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        if (draft_array(draft, resident_key(role), array_field(role), arrays.of[role]))
+            return FAULT_INVALID;
     spec_encode(&spec, &draft->writer);
     return 0;
 }

@@ -15,11 +15,10 @@ struct frontier {
 };
 
 struct fftd_stream {
-    struct handle handle;
-    /* These four never change, and so need no lock. */
+    struct handle handle; /* it uses the arrays as they are after the latest outcome */
+    /* These three never change, and so need no lock. */
     fftd_client *client;
     struct spec spec;
-    struct arrays arrays;
     struct cursor blank; /* before any sample */
 
     uint64_t first;       /* the index at which the daemon's stream began */

@@ -25,7 +25,9 @@ static int submit_drafted(fftd_plan *plan, const struct spec *spec, const struct
     fftd_client *client = plan->client;
     struct arrays arrays = plan->arrays;
     if (order->filter || order->device_filter)
-        arrays.filter = (fftd_array *)order->filter;
+        arrays.of[RESIDENT_FILTER] = (fftd_array *)order->filter;
+    if (order->tuning)
+        arrays.of[RESIDENT_TUNING] = (fftd_array *)order->tuning;
     if (client_enter(client))
         return error_latest()->code;
     struct job *job = draft ? create_on_device(draft, spec, layout, arrays, order)

@@ -20,6 +20,12 @@ void queues_move(struct request *request, struct request_list *list)
         TAILQ_INSERT_TAIL(list, request, link);
 }
 
+void queues_move_all(struct request_list *from, struct request_list *to)
+{
+    while (!TAILQ_EMPTY(from))
+        queues_move(TAILQ_FIRST(from), to);
+}
+
 static enum lane lane_of(const struct request *request)
 {
     if (request->is_setup)

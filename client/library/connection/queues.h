@@ -12,6 +12,7 @@ enum lane {
     LANE_RETRIED,  /* by id, which keeps a stream's pieces in order */
     LANE_URGENT,
     LANE_JOBS,
+    LANE_PARKED, /* never moves: these wait for a handle that is still being made */
     LANE_COUNT
 };
 
@@ -27,6 +28,7 @@ void queues_init(struct queues *queues);
 
 /* Puts it at the end of `list`, or for NULL in none. */
 void queues_move(struct request *request, struct request_list *list);
+void queues_move_all(struct request_list *from, struct request_list *to);
 
 /* Puts a request that is to be sent in its lane. */
 void queues_add(struct queues *queues, struct request *request);

@@ -7,6 +7,7 @@
 
 #include "protocol/common/id_table.h"
 #include "protocol/frame.h"
+#include "protocol/residents.h"
 #include "protocol/writer.h"
 
 struct connection;
@@ -61,9 +62,9 @@ enum request_hold {
     HELD_SUBJECT, /* the handle that it creates, or a job's plan or stream */
     HELD_INPUT,   /* these two are shared buffers or device arrays */
     HELD_OUTPUT,
-    HELD_FILTER,
-    HELD_WINDOW,
-    HELD_INLINE_INPUT, /* these two are buffers that the daemon does not share */
+    HELD_ARRAYS, /* one for each resident_role */
+    HELD_INLINE_INPUT =
+        HELD_ARRAYS + RESIDENT_ROLES, /* these two are buffers that the daemon does not share */
     HELD_INLINE_OUTPUT,
     HELD_COUNT
 };

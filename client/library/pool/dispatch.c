@@ -20,11 +20,16 @@ static void release_held(struct request *request)
         handle_release(request->also_held[--request->also_held_count]);
 }
 
+/* Of the HELD_COUNT + also_held_count that it has room for; or NULL. */
+static const struct handle *held_at(const struct request *request, unsigned index)
+{
+    return index < HELD_COUNT ? request->held[index] : request->also_held[index - HELD_COUNT];
+}
+
 int dispatch_check_held(const struct request *request, struct fault *fault)
 {
     for (unsigned i = 0; i < HELD_COUNT + request->also_held_count; i++) {
-        const struct handle *handle =
-            i < HELD_COUNT ? request->held[i] : request->also_held[i - HELD_COUNT];
+        const struct handle *handle = held_at(request, i);
         if (handle && handle->fault.code) {
             *fault = handle->fault;
             return fault->code;
@@ -75,11 +80,52 @@ void dispatch_end(struct request *request)
         dispatch_finish(request);
 }
 
+static bool needs_pending_handle(const struct request *request)
+{
+    for (unsigned i = 0; i < HELD_COUNT + request->also_held_count; i++) {
+        const struct handle *handle = held_at(request, i);
+        if (handle && handle->is_pending && request->kind != &handle->kind->create)
+            return true;
+    }
+    return false;
+}
+
+/* A stream's pieces must reach the daemon in order, and so must the jobs on device arrays. */
+static bool follows_parked(const struct request *request)
+{
+    const struct request *parked;
+    if (!request->is_sequenced && !request->kind->is_sent_once)
+        return false;
+    TAILQ_FOREACH_REVERSE (parked, &request->connection->queues.lanes[LANE_PARKED], request_list,
+                           link) {
+        bool is_same_order = request->is_sequenced
+                                 ? parked->is_sequenced
+                                 : parked->held[HELD_SUBJECT] == request->held[HELD_SUBJECT];
+        if (is_same_order && parked->id < request->id)
+            return true;
+    }
+    return false;
+}
+
 void dispatch_queue(struct request *request)
 {
+    struct connection *connection = request->connection;
     request_enter(request, REQUEST_QUEUED);
-    if (connection_check(request->connection, &request->fault) || fails_for_handle(request))
+    if (connection_check(connection, &request->fault) || fails_for_handle(request))
         dispatch_end(request);
+    else if (member_of(connection)->pool->pending_handles > 0 &&
+             (needs_pending_handle(request) || follows_parked(request)))
+        queues_move(request, &connection->queues.lanes[LANE_PARKED]);
+}
+
+void dispatch_unpark(struct pool *pool)
+{
+    POOL_FOR_EACH (member, pool) {
+        struct request_list parked = TAILQ_HEAD_INITIALIZER(parked);
+        queues_move_all(&member->connection.queues.lanes[LANE_PARKED], &parked);
+        while (!TAILQ_EMPTY(&parked))
+            dispatch_queue(TAILQ_FIRST(&parked));
+    }
 }
 
 void dispatch_queue_setup(struct request *request, request_hook *on_finish)

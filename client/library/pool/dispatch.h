@@ -16,7 +16,8 @@ int dispatch_check_held(const struct request *request, struct fault *fault);
 void dispatch_set_owner(struct request *request, enum request_owner owner);
 
 /* For a new request, or one that no daemon has any more. It ends at once if the connection is
- * closed for good, or if it is not sequenced and a handle that it holds has failed. */
+ * closed for good, or if it is not sequenced and a handle that it holds has failed. It is parked
+ * while another request is making a handle that it needs. */
 void dispatch_queue(struct request *request);
 /* The same for a step that makes the connection ready. Nobody owns it. */
 void dispatch_queue_setup(struct request *request, request_hook *on_finish);
@@ -31,6 +32,9 @@ void dispatch_finish(struct request *request);
 
 /* For one that has finished or was never queued. */
 void dispatch_destroy(struct request *request);
+
+/* For when a handle is no longer pending. */
+void dispatch_unpark(struct pool *pool);
 
 /* Ends the queued requests that hold a handle with a fault. */
 void dispatch_fail_holders(struct pool *pool);

@@ -22,7 +22,7 @@ struct handle_kind {
     request_hook *on_present; /* optional: follows the success of one */
 };
 
-#define HANDLE_MAX_USES 2
+#define HANDLE_MAX_USES RESIDENT_ROLES
 
 enum handle_state {
     HANDLE_NEW,     /* or not meant for this connection */
@@ -46,9 +46,10 @@ struct handle {
     struct handle_copy *copies; /* for each connection */
     TAILQ_ENTRY(handle) link;
     uint64_t references;
-    struct handle *uses[HANDLE_MAX_USES]; /* older ones that it keeps alive, or NULL */
+    struct handle *uses[HANDLE_MAX_USES]; /* those that it keeps alive, or NULL */
     int descriptor;                       /* owned; -1 for none */
-    struct fault fault; /* why requests that hold it fail: it is lost, or a broken stream */
+    bool is_pending;    /* its maker has not waited for the daemon, so requests that hold it do */
+    struct fault fault; /* why requests that hold it fail: it is lost, refused or a broken stream */
 };
 
 /* Takes a handle whose kind, descriptor and uses are set. No daemon has it yet. The caller then has

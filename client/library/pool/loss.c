@@ -65,12 +65,6 @@ static void requeue_or_end(struct request *request, const struct fault *cause)
         dispatch_end(request);
 }
 
-static void take_all(struct request_list *from, struct request_list *to)
-{
-    while (!TAILQ_EMPTY(from))
-        queues_move(TAILQ_FIRST(from), to);
-}
-
 static void take_sequenced(struct request_list *from, struct request_list *to)
 {
     for (struct request *request = TAILQ_FIRST(from), *next; request; request = next) {
@@ -106,10 +100,10 @@ void loss_requeue(struct member *member, const struct fault *cause)
     forget_daemon(member, cause);
     /* A request that is between two frames of its input stands in one of these lanes. */
     struct request_list affected = TAILQ_HEAD_INITIALIZER(affected);
-    take_all(&queues->in_flight, &affected);
-    take_all(&queues->long_polls, &affected);
-    take_all(&queues->lanes[LANE_SETUP], &affected);
-    take_all(&queues->lanes[LANE_UNPACED], &affected);
+    queues_move_all(&queues->in_flight, &affected);
+    queues_move_all(&queues->long_polls, &affected);
+    queues_move_all(&queues->lanes[LANE_SETUP], &affected);
+    queues_move_all(&queues->lanes[LANE_UNPACED], &affected);
     while (!TAILQ_EMPTY(&affected))
         requeue_or_end(TAILQ_FIRST(&affected), cause);
 }

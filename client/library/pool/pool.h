@@ -34,6 +34,7 @@ struct pool {
     struct requests requests;
     unsigned jobs_held;           /* submitted with FFTD_MORE since the last pool_send() */
     TAILQ_HEAD(, handle) handles; /* oldest first */
+    unsigned pending_handles;
 
     struct copier copier;
     struct loop loop;

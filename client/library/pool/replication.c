@@ -56,6 +56,29 @@ struct request *replication_begin(struct handle *handle, struct connection *home
     return request;
 }
 
+static void on_settled(struct request *creation)
+{
+    struct handle *handle = creation->held[HELD_SUBJECT];
+    on_created(creation);
+    if (creation->fault.code)
+        fault_set(&handle->fault, creation->fault.code, "the %s could not be made: %s",
+                  handle->kind->create.op, creation->fault.message);
+    handle->is_pending = false;
+    handle->pool->pending_handles--;
+    /* Not sooner, since a request that nobody owns is not sent again after a loss. */
+    creation->owner = OWNER_NOBODY;
+    dispatch_unpark(handle->pool);
+}
+
+void replication_detach(struct request *creation)
+{
+    struct handle *handle = creation->held[HELD_SUBJECT];
+    handle->is_pending = true;
+    handle->pool->pending_handles++;
+    creation->on_finish = on_settled;
+    dispatch_queue(creation);
+}
+
 static void mark_lost(struct member *member, struct handle *handle, const struct fault *cause)
 {
     handle_copy_at(handle, member)->state = HANDLE_LOST;
@@ -81,12 +104,21 @@ static void on_restored(struct request *request)
         mark_lost(member, handle, &request->fault);
 }
 
+static bool is_missing(struct handle *handle, const struct member *member)
+{
+    return handle && handle_copy_at(handle, member)->state == HANDLE_MISSING;
+}
+
 static struct handle *first_missing(const struct member *member)
 {
     struct handle *handle;
     TAILQ_FOREACH (handle, &member->pool->handles, link)
-        if (handle_copy_at(handle, member)->state == HANDLE_MISSING)
+        if (is_missing(handle, member))
             break;
+    /* A stream may use an array that is newer than itself. */
+    for (int i = 0; handle && i < HANDLE_MAX_USES; i++)
+        if (is_missing(handle->uses[i], member))
+            return handle->uses[i];
     return handle;
 }
 

@@ -9,8 +9,12 @@
  * there. The call owns that, and has yet to queue it. NULL when out of memory. */
 struct request *replication_begin(struct handle *handle, struct connection *home);
 
-/* Goes on restoring; true once all are done. They go one at a time, oldest first, so that one may
- * name an older one, and one that kills the daemon is known. */
+/* Queues such a request with no call to wait for it. The handle is pending until the answer, and
+ * has any failure as its fault. */
+void replication_detach(struct request *creation);
+
+/* Goes on restoring; true once all are done. They go one at a time, each after those that it uses,
+ * so that one that kills the daemon is known. */
 bool replication_restore(struct member *member);
 
 #endif

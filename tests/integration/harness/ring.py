@@ -11,7 +11,7 @@ from harness.memory import Memory
 from harness.wire import Client, frame
 
 ENTRIES = 256
-ENTRY = struct.Struct("<QHHI12Q16x")
+ENTRY = struct.Struct("<QHHI13Q8x")
 ENTRIES_AT = 256
 COMPLETIONS_AT = ENTRIES_AT + ENTRIES * ENTRY.size
 RING_BYTES = COMPLETIONS_AT + ENTRIES * 8
@@ -37,6 +37,7 @@ def fence():
 def entry(op, **keys):
     """From the keys of a request. `op`, `priority` and `flags` may be given as numbers."""
     given = ("rows" in keys, "filter" in keys, "window" in keys, keys.get("flush", False))
+    given += ("tuning" in keys,)
     priority = keys.get("priority", 0)
     return ENTRY.pack(
         keys["id"],
@@ -49,6 +50,7 @@ def entry(op, **keys):
             keys.get(key, 0)
             for key in ("deadline_us", "rows", "filter", "window", "sequence", "count", "lost")
         ),
+        keys.get("tuning", 0),
     )
 
 
