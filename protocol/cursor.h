@@ -14,8 +14,14 @@ struct cursor {
     uint64_t planes;      /* channels that each have a run of their own in a piece */
     uint64_t sample_bits; /* of one instant in one plane */
     uint64_t group;       /* steps to a row; 0: all until a flush */
+    uint64_t grid;        /* a stretch's first step starts at a multiple of this index */
+    struct packets packets;
+
+    /* A filter, or `overlap_add`, gives samples. Before decimating and averaging, a stretch of n
+     * gives n * expansion + tail, of which at most `most_held` are ever held back. */
     bool is_filter;
-    int64_t tail; /* a filter gives this many more samples than a stretch has */
+    uint64_t expansion, decimation, average, most_held;
+    int64_t tail;
 
     uint64_t start, seen, steps; /* the stretch's first index, its samples, and its steps so far */
     uint64_t open_steps, open_first; /* of the row that is not yet complete */
@@ -30,10 +36,12 @@ struct piece {
 /* What a piece sets off. Its signal is `carried` samples from earlier pieces, then its own. */
 struct advance {
     uint64_t carried;
-    int64_t lead; /* as in struct slide, for that signal */
+    int64_t lead;    /* as in struct slide, for that signal */
+    uint64_t origin; /* the index of that signal's first sample */
     uint64_t steps, open_steps;
-    bool ends_row; /* even an incomplete one */
-    uint64_t kept; /* the last samples of the signal, which later steps need */
+    uint64_t past_steps; /* of the stretch, before these */
+    bool ends_row;       /* even an incomplete one */
+    uint64_t kept;       /* the last samples of the signal, which later steps need */
 
     uint64_t first;       /* the index of the first sample that the first row covers */
     uint64_t rows;        /* or a filter's samples; 0: no result */
@@ -45,6 +53,12 @@ struct advance {
 static inline uint64_t cursor_bytes(const struct cursor *cursor, uint64_t count)
 {
     return saturated_product(count, cursor->sample_bits) / CHAR_BIT;
+}
+
+/* The fewest samples that fill whole bytes in a plane. */
+static inline uint64_t cursor_granule(const struct cursor *cursor)
+{
+    return units_in_whole_bytes(cursor->sample_bits);
 }
 
 /* The bytes of a piece's input. It refuses a count that makes no whole bytes or packets. */

@@ -65,6 +65,33 @@ static int resolve_lengths(struct spec *spec, struct fault *fault)
     return spec_array_bytes("lengths", DTYPE_U8, spec->lengths, spec->length_count, &bytes, fault);
 }
 
+static int check_overlap_add(const struct spec *spec, struct fault *fault)
+{
+    if (!spec->overlap_add)
+        return 0;
+    if (spec->overlap_add > spec->lengths[0])
+        return fault_set(fault, FAULT_INVALID, "overlap_add: is over a frame's %" PRIu64 " samples",
+                         spec->lengths[0]);
+    const uint64_t sizes[] = { spec->shape[spec->axes[0] - 1], spec->lengths[0] };
+    uint64_t bytes;
+    if (sizes[0] == 0 || spec->shape[spec->axes[0]] == 0)
+        return fault_set(fault, FAULT_INVALID, "overlap_add: the input has no frames to add");
+    return spec_array_bytes("overlap_add", DTYPE_U8, sizes, 2, &bytes, fault);
+}
+
+static int check_filter_spectrum(const struct spec *spec, struct fault *fault)
+{
+    for (uint32_t i = 0; i < spec->axis_count; i++) {
+        bool is_half = spec->filter_domain == DOMAIN_HALF_SPECTRUM && i + 1 == spec->axis_count;
+        uint64_t bins = is_half ? spec->lengths[i] / 2 + 1 : spec->lengths[i];
+        if (geometry_filter_size(spec, i) != bins)
+            return fault_set(fault, FAULT_INVALID,
+                             "filter_shape: the circle's %s has %" PRIu64 " bins along axis %d",
+                             domain_names[spec->filter_domain], bins, spec->axes[i]);
+    }
+    return 0;
+}
+
 static int resolve_type(struct spec *spec, struct fault *fault)
 {
     if (spec_is_real_to_real(spec) && !spec->type)
@@ -87,7 +114,10 @@ static int resolve_filter(struct spec *spec, struct fault *fault)
     if (!spec_has_filter(spec))
         return 0;
     if (!spec->filter_dtype)
-        spec->filter_dtype = dtype_of(dtype_is_complex(spec->dtype), dtype_is_double(spec->dtype));
+        spec->filter_dtype = dtype_of(dtype_is_complex(spec->dtype) || spec->filter_domain,
+                                      dtype_is_double(spec->dtype));
+    if (spec->filter_domain && check_filter_spectrum(spec, fault))
+        return fault->code;
     bool is_shorter = false, is_longer = false;
     uint64_t full[SPEC_MAX_AXES], bytes;
     for (uint32_t i = 0; i < spec->axis_count; i++) {
@@ -124,6 +154,10 @@ static int resolve_bins(struct spec *spec, struct fault *fault)
         if (spec->bins[i])
             spec->bin_count = spec->axis_count;
     }
+    uint64_t kept = geometry_kept(spec, spec->axis_count - 1);
+    if (spec->average > kept)
+        return fault_set(fault, FAULT_INVALID,
+                         "average: the result has only %" PRIu64 " to average", kept);
     return 0;
 }
 
@@ -135,6 +169,10 @@ static int check_work(const struct spec *spec, struct fault *fault)
     for (uint32_t i = 0; i < spec->axis_count; i++)
         sizes[spec->axes[i]] = larger(larger(geometry_taken(spec, i), geometry_given(spec, i)),
                                       spec_has_filter(spec) ? geometry_filter_size(spec, i) : 0);
+    if (spec->overlap_add)
+        sizes[spec->axes[0]] = larger(geometry_taken(spec, 0), spec->lengths[0]);
+    if (spec->cross)
+        sizes[spec->channel_axis] = geometry_pairs(spec);
     sizes[spec->rank] = spec->frame ? geometry_frames(spec) : 1;
     sizes[spec->rank + 1] = geometry_templates(spec);
     return spec_array_bytes(spec->frame ? "frame" : "lengths", DTYPE_U8, sizes, spec->rank + 2,
@@ -148,8 +186,9 @@ int spec_resolve(struct spec *spec, struct layout *layout, struct fault *fault)
     if (spec_check_ranges(spec, fault) || resolve_axes(spec, fault) ||
         spec_array_bytes("shape", spec->dtype, spec->shape, spec->rank, &bytes, fault) ||
         spec_check_combination(spec, fault) || resolve_frames(spec, fault) ||
-        resolve_lengths(spec, fault) || resolve_type(spec, fault) || resolve_filter(spec, fault) ||
-        resolve_bins(spec, fault) || check_work(spec, fault))
+        resolve_lengths(spec, fault) || check_overlap_add(spec, fault) ||
+        resolve_type(spec, fault) || resolve_filter(spec, fault) || resolve_bins(spec, fault) ||
+        check_work(spec, fault))
         return fault->code;
     return geometry_layout(spec, layout, fault);
 }
@@ -171,7 +210,8 @@ int spec_check_overlap(const struct spec *spec, const struct layout *layout, uin
     if (input != output)
         return fault_set(fault, FAULT_INVALID, "output: partly overlaps the input");
     if (layout->dtype != spec->dtype || !dtype_is_complex(spec->dtype) || spec_has_filter(spec) ||
-        spec->frame || spec->reduce ||
+        spec->frame || spec->reduce || spec->header || spec->cross || spec->tunings ||
+        spec->overlap_add ||
         memcmp(layout->shape, spec->shape, spec->rank * sizeof *spec->shape) != 0)
         return fault_set(fault, FAULT_INVALID,
                          "output: overlaps the input, and only a complex FFT that keeps its shape "

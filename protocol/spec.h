@@ -8,6 +8,7 @@
 #include "protocol/choices.h"
 #include "protocol/dtype.h"
 #include "protocol/fault.h"
+#include "protocol/packets.h"
 #include "protocol/spec_keys.h"
 
 /* Far above any memory, and far enough below 2^64 that sums of sizes cannot wrap. */
@@ -67,6 +68,25 @@ static inline bool spec_is_real_to_real(const struct spec *spec)
     return transform_has(spec->transform, IS_REAL_TO_REAL);
 }
 
+static inline bool spec_reduces_rows(const struct spec *spec)
+{
+    return spec->reduce && !spec->frame;
+}
+
+/* Whether records of peaks take the place of the values. */
+static inline bool spec_searches(const struct spec *spec)
+{
+    return spec->peak || spec->peaks;
+}
+
+static inline struct packets spec_packets(const struct spec *spec)
+{
+    return (struct packets){ spec->header, spec->packet };
+}
+
+/* Whether it is a linear filter along one axis that needs no more of the signal than a block. */
+bool spec_is_running_filter(const struct spec *spec);
+
 /* Whether the axis at `position` has half a spectrum, on the side that `half` names: GIVES_HALF or
  * TAKES_HALF. */
 static inline bool spec_halves(const struct spec *spec, enum transform_trait half,
@@ -77,6 +97,16 @@ static inline bool spec_halves(const struct spec *spec, enum transform_trait hal
 
 /* Whether the transform's values are real, before their form is taken. */
 bool spec_gives_real(const struct spec *spec);
+
+/* Whether they are complex afterwards. */
+static inline bool spec_keeps_complex(const struct spec *spec)
+{
+    return spec->form == FORM_PLAIN && (spec->cross || !spec_gives_real(spec));
+}
+
+/* Adds the headers to the bytes of an input's samples, which must fill whole packets. */
+int spec_add_headers(const char *field, struct packets packets, uint64_t *bytes,
+                     struct fault *fault);
 
 /* The bytes of an array, or FAULT_TOO_LARGE naming `field`. */
 int spec_array_bytes(const char *field, uint32_t dtype, const uint64_t *shape, uint32_t rank,

@@ -1,4 +1,6 @@
 /* The questions about a spec that its geometry, its rules and its resolving all ask. */
+#include <inttypes.h>
+
 #include "protocol/common/sizes.h"
 #include "protocol/spec.h"
 
@@ -18,6 +20,26 @@ int spec_array_bytes(const char *field, uint32_t dtype, const uint64_t *shape, u
     return 0;
 }
 
+int spec_add_headers(const char *field, struct packets packets, uint64_t *bytes,
+                     struct fault *fault)
+{
+    if (!packets.payload)
+        return 0;
+    if (*bytes % packets.payload)
+        return fault_set(fault, FAULT_INVALID,
+                         "%s: the samples' %" PRIu64 " bytes are not whole packets of %" PRIu64,
+                         field, *bytes, packets.payload);
+    const uint64_t whole[] = { *bytes / packets.payload, packets.header + packets.payload };
+    return spec_array_bytes("header", DTYPE_U8, whole, 2, bytes, fault);
+}
+
+bool spec_is_running_filter(const struct spec *spec)
+{
+    return spec_has_filter(spec) && spec->axis_count == 1 && spec->mode != MODE_CIRCULAR &&
+           !spec->frame && !spec->window && !spec->remove_mean && !spec->reduce &&
+           !spec_searches(spec);
+}
+
 int spec_axis_position(const struct spec *spec, uint32_t axis)
 {
     for (uint32_t i = 0; i < spec->axis_count; i++)
@@ -30,6 +52,8 @@ bool spec_gives_real(const struct spec *spec)
 {
     if (!spec_has_filter(spec))
         return transform_has(spec->transform, TAKES_HALF | IS_REAL_TO_REAL);
+    if (spec->tunings || spec->filter_domain)
+        return spec->filter_domain == DOMAIN_HALF_SPECTRUM;
     return !dtype_is_complex(spec->dtype) &&
            !(spec->filter_dtype && dtype_is_complex(spec->filter_dtype));
 }

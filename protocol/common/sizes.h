@@ -48,7 +48,13 @@ static inline bool is_multiple(uint64_t value, uint64_t power_of_two)
     return (value & (power_of_two - 1)) == 0;
 }
 
-/* Both give 1 for 0. */
+/* The fewest units of so many bits that fill whole bytes. */
+static inline uint64_t units_in_whole_bytes(uint64_t bits)
+{
+    return 8U >> __builtin_ctzll(bits | 8);
+}
+
+/* The nearest powers of two at or below, and at or above. Each is 1 for a value of 0. */
 static inline uint64_t power_of_two_below(uint64_t value)
 {
     return UINT64_C(1) << (63 - __builtin_clzll(value | 1));
