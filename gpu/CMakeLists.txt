@@ -7,9 +7,10 @@ add_library(gpu STATIC
     chain/window.c
     engine/broadcast.c engine/device_arrays.c engine/devices.c engine/prepared.c
     engine/probe_report.c engine/reservation.c engine/stats.c engine/submission.c engine/warming.c
-    ops/fft.c ops/gather.c ops/launch.c ops/load.c ops/lower.c ops/mean.c ops/multiply.c
-    ops/passes.c ops/presum.c ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/twiddle.c
-    ops/values.c ops/views.c
+    ops/average.c ops/combine.c ops/cross.c ops/fft.c ops/filter.c ops/gather.c ops/history.c
+    ops/launch.c ops/load.c ops/lower.c ops/mean.c ops/multiply.c ops/overlap_add.c ops/passes.c
+    ops/peaks.c ops/presum.c ops/reduce.c ops/samples.c ops/shape.c ops/store.c ops/tune.c
+    ops/twiddle.c ops/values.c ops/views.c
     plans/compiler.c plans/compiler_helper.c plans/plan_cache.c plans/planner.c
     probe/probe.c probe/stopwatch.c
     queue/dispatch.c queue/backlog.c queue/gate.c queue/scheduler.c

@@ -99,7 +99,7 @@ struct blocks geometry_blocks(const struct spec *spec)
                             larger(LEAST_BLOCK_LENGTH, LEAST_DECIMATED_LENGTH * decimation));
     if (spec->block)
         least = blocks.overlap + spec->block;
-    blocks.length = decimation * power_of_two_above(divide_up(least, decimation));
+    blocks.length = decimation * power_of_two_above(larger(divide_up(least, decimation), 2));
     if (!spec->block)
         blocks.hop = (blocks.length - blocks.overlap) / stride * stride;
     return blocks;
@@ -117,7 +117,7 @@ bool geometry_slides(const struct spec *spec, struct slide *slide)
     struct blocks blocks = geometry_blocks(spec);
     if (taken <= blocks.length && !spec->block && !spec->decimate)
         return false;
-    uint64_t start = geometry_mode_start(spec, 0) + spec->first_bin[0] * larger(spec->decimate, 1);
+    uint64_t start = geometry_mode_start(spec, 0) + spec->first_bin[0];
     *slide = (struct slide){ blocks.hop, blocks.overlap + blocks.hop,
                              (int64_t)blocks.overlap - (int64_t)start };
     return true;

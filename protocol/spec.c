@@ -10,6 +10,8 @@
 #define DEFAULT_TYPE 2
 /* Type 1 runs as an FFT of twice the length, whose points are counted in 32 bits. */
 #define MOST_TYPE_1_POINTS (UINT64_C(1) << 30)
+/* One thread of a device goes through all the terms of such a sum. */
+#define MOST_TERMS (16 * KIB)
 
 static int resolve_axes(struct spec *spec, struct fault *fault)
 {
@@ -114,8 +116,7 @@ static int resolve_filter(struct spec *spec, struct fault *fault)
     if (!spec_has_filter(spec))
         return 0;
     if (!spec->filter_dtype)
-        spec->filter_dtype = dtype_of(dtype_is_complex(spec->dtype) || spec->filter_domain,
-                                      dtype_is_double(spec->dtype));
+        spec->filter_dtype = dtype_of(dtype_is_complex(spec->dtype), dtype_is_double(spec->dtype));
     if (spec->filter_domain && check_filter_spectrum(spec, fault))
         return fault->code;
     bool is_shorter = false, is_longer = false;
@@ -161,6 +162,23 @@ static int resolve_bins(struct spec *spec, struct fault *fault)
     return 0;
 }
 
+static int check_terms(const struct spec *spec, struct fault *fault)
+{
+    if ((spec->tunings || spec->correct_phase) && spec->taps > 1 &&
+        saturated_product(spec->taps, divide_up(spec->lengths[0], spec->frame)) > MOST_TERMS)
+        return fault_set(
+            fault, FAULT_INVALID,
+            "taps: times lengths / frame, at most 16,384 with tunings or correct_phase");
+    if (spec->overlap_add && divide_up(spec->lengths[0], spec->overlap_add) > MOST_TERMS)
+        return fault_set(fault, FAULT_INVALID, "overlap_add: over 16,384 frames would overlap");
+    if ((spec->block || spec->decimate) &&
+        saturated_product(geometry_blocks(spec).partitions, larger(spec->decimate, 1)) > MOST_TERMS)
+        return fault_set(fault, FAULT_INVALID,
+                         "%s: the filter's partitions times decimate are over 16,384",
+                         spec->decimate > MOST_TERMS ? "decimate" : "block");
+    return 0;
+}
+
 /* A reduction or a crop can make the result small though the work is not. */
 static int check_work(const struct spec *spec, struct fault *fault)
 {
@@ -188,7 +206,7 @@ int spec_resolve(struct spec *spec, struct layout *layout, struct fault *fault)
         spec_check_combination(spec, fault) || resolve_frames(spec, fault) ||
         resolve_lengths(spec, fault) || check_overlap_add(spec, fault) ||
         resolve_type(spec, fault) || resolve_filter(spec, fault) || resolve_bins(spec, fault) ||
-        check_work(spec, fault))
+        check_terms(spec, fault) || check_work(spec, fault))
         return fault->code;
     return geometry_layout(spec, layout, fault);
 }

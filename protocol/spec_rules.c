@@ -7,11 +7,13 @@
 #include "protocol/common/sizes.h"
 
 #define MOST_KAISER_BETA 700
+#define MOST_TUNINGS MIB
 #define MOST_PACKET_BYTES GIB
 #define MOST_CROSSED_CHANNELS (64 * KIB)
 
 #define NEEDS_RUNNING_FILTER                                                                       \
-    "needs a linear filter along one axis, with no frame, window, remove_mean, reduce or peaks"
+    "needs a linear filter along one axis, with no frame, window, remove_mean, reduce, bins or "   \
+    "peaks"
 
 struct rule {
     bool is_broken;
@@ -64,7 +66,7 @@ int spec_check_ranges(const struct spec *spec, struct fault *fault)
         { spec->pad[0] > most || spec->pad[1] > most, "pad: is over 2^48" },
         { spec->packet > MOST_PACKET_BYTES, "packet: is over 2^30" },
         { spec->header > MOST_PACKET_BYTES, "header: is over 2^30" },
-        { spec->tunings > most, "tunings: is over 2^48" },
+        { spec->tunings > MOST_TUNINGS, "tunings: is over 2^20" },
         { spec->block > most, "block: is over 2^48" },
         { spec->average > most, "average: is over 2^48" },
         { spec->decimate > most / larger(spec->average, 1),
@@ -181,6 +183,8 @@ static int check_filter(const struct spec *spec, struct fault *fault)
         { is_empty, "filter_shape: the filter is empty" },
         { spec->filter_dtype && dtype_is_double(spec->filter_dtype) != dtype_is_double(spec->dtype),
           "filter_dtype: must be of double precision exactly if dtype is" },
+        { spec->filter_dtype && dtype_is_packed(spec->filter_dtype),
+          "filter_dtype: a filter cannot be packed" },
         { spec->norm != 0, "norm: a convolution has none; use scale" },
         { spec->taps > 1, "taps: a filter bank's frames cannot be convolved" },
         { is_linear && has_lengths, "lengths: a convolution takes them only in mode circular" },
@@ -199,7 +203,7 @@ static int check_filter(const struct spec *spec, struct fault *fault)
 
 static int check_blocks(const struct spec *spec, struct fault *fault)
 {
-    bool is_running = spec_is_running_filter(spec);
+    bool is_running = spec_is_running_filter(spec) && !spec->first_bin[0] && !spec->bins[0];
     uint64_t stride = larger(spec->decimate, 1) * larger(spec->average, 1);
     const struct rule rules[] = {
         { spec->decimate && !is_running, "decimate: " NEEDS_RUNNING_FILTER },
@@ -246,7 +250,7 @@ static int check_channel_axis(const struct spec *spec, struct fault *fault)
         { spec->overlap_add && axis + 1 == (uint64_t)spec->axes[0],
           "channel_axis: counts the frames of overlap_add; name a dimension of channels" },
         { spec->cross && axis == 0 && spec_reduces_rows(spec),
-          "channel_axis: is reduced, as axis 0 is without frame; name a dimension of channels" },
+          "reduce: without frame it runs over axis 0, so channel_axis must name another" },
         { spec->cross && spec->shape[axis] > MOST_CROSSED_CHANNELS,
           "cross: takes at most 65,536 channels" },
         { spec->cross && spec->form, "cross: gives complex products, so it takes no form" },

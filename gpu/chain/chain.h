@@ -40,6 +40,10 @@ struct chain_side {
     uint64_t shape[CHAIN_MAX_DIMS];
     uint64_t element_bytes;
     uint64_t bands, length, unit_bytes;
+    /* Where 2^packing samples share a byte, the sizes above count a byte for each. Parts then start
+     * and end at multiples of `granule` units. */
+    uint32_t packing, granule;
+    struct packets packets; /* whose headers no size or extent counts */
     struct slide slide;
     bool slides; /* the steps are frames or blocks along the transformed axis */
     uint64_t fft_size[STAGE_AXES];
@@ -51,13 +55,36 @@ struct chain_side {
 
 static inline uint64_t side_plane_bytes(const struct chain_side *side)
 {
-    return side->bands * side->length * side->unit_bytes;
+    return side->bands * side->length * side->unit_bytes >> side->packing;
 }
 
+/* All that a filter's table depends on, beside the FFT. It has no padding. */
+struct filter_form {
+    uint64_t extent[STAGE_AXES];
+    uint64_t dim[STAGE_AXES]; /* of each axis in the resident */
+    uint64_t count;           /* of filters in the resident */
+    uint64_t partitions, partition_taps;
+    int64_t first_tap; /* of the first partition */
+    uint32_t dtype, domain;
+};
+
+/* Which of a part's indices tells a paired filter: it is index / inner % the count of filters. */
+enum pairing { PAIRING_NONE, PAIRING_PLANE, PAIRING_STEP, PAIRING_CHANNEL };
+
 struct chain_filter {
-    uint64_t templates; /* 0: there is none */
-    uint64_t extent[STAGE_AXES], stride[STAGE_AXES];
-    uint32_t dtype;
+    struct filter_form form;
+    uint64_t entries; /* of its table; 0: there is no filter */
+    uint32_t pairing;
+    uint64_t pairing_inner;
+    bool is_tuned; /* the table has each filter once for each tuning */
+    bool is_plain; /* each spectrum only meets each template's, bin for bin */
+};
+
+/* What chunks pass on to later ones. */
+enum state_kind {
+    STATE_ROW,     /* the partial results of an open row, for each result channel and template */
+    STATE_HISTORY, /* the latest steps' arrays, for each channel */
+    STATE_SEARCH,  /* the peaks of earlier templates, for each transform of a chunk */
 };
 
 /* How steps become the rows of the result. Unless an op groups them, each is a row. */
@@ -77,9 +104,15 @@ struct chain {
     uint32_t rank, step_dim;
     int8_t role[CHAIN_MAX_DIMS]; /* an axis of the FFT's array, or CHAIN_BATCH */
     uint64_t planes, steps, channels;
+    uint64_t templates;       /* results for each transform: the tunings times a bank's filters */
+    uint64_t result_channels; /* more than the channels, where those are crossed */
+    bool keeps_channels;      /* no part has only some of them */
     struct chain_side input, output;
     struct fft_key fft; /* without its count; rank 0 when every length is 1 */
     uint64_t real_length;
+    uint64_t inverse_length; /* of a filter's inverse FFT along the last axis, or 0 */
+    uint64_t decimation;
+    bool shares_forward_fft; /* among the templates */
 
     uint64_t kept[STAGE_AXES]; /* of a transform's result */
     struct chain_filter filter;
@@ -87,8 +120,14 @@ struct chain {
     struct stage_load load; /* how the input's samples are read */
     struct window_key window;
 
+    uint8_t state_kind;
+    bool has_device_state; /* else the state is in host memory */
+
     bool is_stream;
-    uint64_t carried; /* the input's first units, which earlier pieces of the stream left */
+    bool counts_steps;   /* a piece's count is of steps, and not of units */
+    uint64_t origin;     /* the stream's index of the input's first unit */
+    uint64_t past_steps; /* that earlier pieces left in the history */
+    uint64_t carried;    /* the input's first units, which earlier pieces of the stream left */
 
     /* These never change, though the planes and steps above may. */
     uint32_t op_count;
@@ -97,8 +136,7 @@ struct chain {
 
 /* Some whole planes, or a box within one: some steps of some channels, for some templates. Channels
  * count in C order over their dimensions. A part has at most one of those dimensions in part: all
- * of the ones inside it, and one index of the ones outside. With no filter there is one template.
- */
+ * of the ones inside it, and one index of the ones outside. */
 struct part {
     uint64_t plane, planes;
     uint64_t step, steps;
@@ -134,7 +172,32 @@ struct span {
 };
 struct span part_channel_span(struct part part, uint64_t inner, uint64_t size);
 
-/* The rows of the result that a part completes; the part itself if nothing is reduced. */
+/* Whether all templates share one result. */
+static inline bool chain_joins_templates(const struct chain *chain)
+{
+    return chain->state_kind == STATE_SEARCH;
+}
+
+static inline bool part_has_last_template(const struct chain *chain, struct part part)
+{
+    return part.first_template + part.templates == chain->templates;
+}
+
+/* The entries of the filter's table that a part reads. */
+struct span chain_entries(const struct chain *chain, struct part part);
+
+/* The indices of a part that tell its paired filters, and the transforms to each of those. */
+struct span chain_pairing_span(const struct chain *chain, struct part part, uint64_t *transforms);
+
+/* The part with the channels of its result. */
+static inline struct part chain_result(const struct chain *chain, struct part part)
+{
+    if (chain->keeps_channels)
+        part.channels = chain->result_channels;
+    return part;
+}
+
+/* The same, with the rows of the result that it completes for its steps. */
 struct part chain_rows(const struct chain *chain, struct part part);
 
 /* The units along a side's length that these steps or rows cover. */

@@ -15,9 +15,19 @@ static uint64_t link_bytes(const struct chain_side *side, uint64_t bytes)
     return side->is_on_device ? bytes / DEVICE_BYTES_PER_LINK_BYTE : bytes;
 }
 
+/* A packet is a row of a copy, and each end of a row of samples may take a copy of its own. */
+static uint64_t packets_cost(struct packets packets, const struct extent *extent)
+{
+    uint64_t each = larger(extent->width, extent->width / packets.payload * ROW_COST);
+    uint64_t rows = extent_rows(extent);
+    return saturated_product(rows, each) + saturated_product(excess(rows, 1), 3 * CALL_COST);
+}
+
 static uint64_t copy_cost(const struct chain_side *side, const struct extent *extent)
 {
     uint64_t rows = extent_rows(extent);
+    if (side->packets.header)
+        return packets_cost(side->packets, extent);
     if (extent->rank == 0 || rows == 0 || side->is_on_device)
         return link_bytes(side, extent_bytes(extent));
     uint64_t calls = rows / extent->levels[extent_copied_level(extent)].count;
@@ -31,10 +41,12 @@ static uint64_t compute_cost(const struct chain *chain, struct part size)
            FFT_BYTES_PER_LINK_BYTE;
 }
 
-bool cost_shares_rows(const struct chain *chain, uint64_t steps)
+bool cost_passes_state(const struct chain *chain, struct part size)
 {
-    uint64_t group = chain->rows.group;
-    return chain->is_stream ? group > 1 : smaller(group, chain->steps) > steps;
+    if (chain->state_kind == STATE_SEARCH)
+        return size.templates < chain->templates;
+    uint64_t group = chain->state_kind == STATE_ROW ? chain->rows.group : UINT64_MAX;
+    return chain->is_stream ? group > 1 : smaller(group, chain->steps) > size.steps;
 }
 
 uint64_t cost_of_part(const struct chain *chain, struct part size)
@@ -43,16 +55,17 @@ uint64_t cost_of_part(const struct chain *chain, struct part size)
     struct extent output = extent_at_most(chain, &chain->output, size);
     uint64_t link = larger(copy_cost(&chain->input, &input), copy_cost(&chain->output, &output));
     /* The device may not have the templates yet. */
-    link = larger(link, chain_upload_bytes(chain, size.templates));
-    if (cost_shares_rows(chain, size.steps))
-        link = larger(link,
-                      saturated_product(size.templates * size.channels, chain_state_bytes(chain)));
+    link = larger(link, chain_upload_bytes(chain, size));
+    if (cost_passes_state(chain, size))
+        link = larger(link, chain_state_bytes(chain, size) /
+                                (chain->has_device_state ? DEVICE_BYTES_PER_LINK_BYTE : 1));
     return larger(larger(link, compute_cost(chain, size)), 1);
 }
 
 static uint64_t step_bytes(const struct chain *chain, const struct chain_side *side)
 {
-    uint64_t bytes = saturated_product(side->bands * side->unit_bytes, side->slide.hop);
+    uint64_t bytes =
+        saturated_product(side->bands * side->unit_bytes, side->slide.hop) >> side->packing;
     return side == &chain->output ? bytes / chain->rows.group : bytes;
 }
 

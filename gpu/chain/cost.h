@@ -19,7 +19,7 @@ uint64_t cost_step_bytes(const struct chain *chain);
 
 uint64_t cost_of_plane_copies(const struct chain *chain);
 
-/* Whether parts of so many steps pass a row's partial results on through host memory. */
-bool cost_shares_rows(const struct chain *chain, uint64_t steps);
+/* Whether parts of this size pass state on to later ones. */
+bool cost_passes_state(const struct chain *chain, struct part size);
 
 #endif

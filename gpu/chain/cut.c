@@ -10,15 +10,38 @@
 #define LEAST_ROW_BYTES (2 * KIB)
 /* Three slots and the scratch arrays of a full chunk fit well within this many times its size. */
 #define SLOTS_PER_BUDGET 16
-/* A chunk of a reduction also moves a row's partial results, so it should have several steps. */
+/* A chunk of a reduction also moves a row's partial results, so its FFTs' arrays should be several
+ * times as large. */
 #define LEAST_REDUCED_STEPS 8
+#define ARRAYS_PER_STATE 4
 /* Each round of templates takes several launches, during which the worker serves nobody else. */
 #define MOST_TEMPLATE_ROUNDS 32
+/* So does each batch of a table. */
+#define TABLE_BATCHES 64
 
 /* The slack keeps the extra bin of a half spectrum from halving the chunk. */
 static uint64_t chunk_bytes(const struct cut_rules *rules)
 {
     return rules->slot_size + rules->slot_size / 8;
+}
+
+static uint64_t hop_bytes(const struct chain_side *side)
+{
+    return saturated_product(side->unit_bytes, side->slide.hop) >> side->packing;
+}
+
+static uint64_t least_steps(const struct chain *chain, uint64_t step_bytes)
+{
+    const struct part step = { .planes = 1, .channels = chain->channels, .templates = 1 };
+    uint64_t least = 1;
+    if (chain->rows.are_grouped) {
+        uint64_t state_steps = chain_state_bytes(chain, step) / larger(step_bytes, 1);
+        least = larger(LEAST_REDUCED_STEPS, power_of_two_below(state_steps) * ARRAYS_PER_STATE);
+    }
+    if (chain->input.bands <= 1)
+        return least;
+    uint64_t narrowest = smaller(hop_bytes(&chain->input), hop_bytes(&chain->output));
+    return larger(least, divide_up(LEAST_ROW_BYTES, larger(narrowest, 1)));
 }
 
 static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rules *rules)
@@ -28,11 +51,7 @@ static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rule
     uint64_t most = rules->budget / SLOTS_PER_BUDGET / larger(cost_step_bytes(chain), step_bytes);
     uint64_t wanted = saturated_product(chunk_bytes(rules), channels) / cost_of_step(chain);
     uint64_t steps = power_of_two_below(smaller(wanted, most * channels)) / channels;
-    uint64_t least = chain->rows.are_grouped ? LEAST_REDUCED_STEPS : 1;
-    if (chain->input.bands > 1) {
-        uint64_t narrowest = smaller(chain->input.unit_bytes, chain->output.unit_bytes);
-        least = divide_up(LEAST_ROW_BYTES, larger(narrowest, 1));
-    }
+    uint64_t least = least_steps(chain, step_bytes);
     return larger(larger(steps, smaller(smaller(least, most), chain->steps)), 1);
 }
 
@@ -40,8 +59,6 @@ static uint64_t steps_per_chunk(const struct chain *chain, const struct cut_rule
 static uint64_t planes_per_chunk(const struct chain *chain, const struct cut_rules *rules,
                                  uint64_t steps)
 {
-    if (chain->is_stream)
-        return 1;
     uint64_t plane_bytes =
         larger(side_plane_bytes(&chain->input), side_plane_bytes(&chain->output));
     uint64_t most = smaller(chunk_bytes(rules) / larger(cost_of_plane_copies(chain), 1),
@@ -77,7 +94,8 @@ static struct part shrunk(const struct chain *chain, struct part size)
         return size;
     }
     struct part choices[] = { size, size, size }, best = size;
-    const uint64_t counts[] = { size.templates, size.channels, size.steps };
+    const uint64_t counts[] = { size.templates, chain->keeps_channels ? 1 : size.channels,
+                                size.steps };
     uint64_t inner, period, least = UINT64_MAX;
     find_channel_dim(chain, size.channels, &inner, &period);
     choices[0].templates = halved(size.templates);
@@ -102,9 +120,12 @@ static struct part choose_size(const struct chain *chain, const struct cut_rules
     uint64_t cost = cost_of_part(chain, size);
     if (cost <= limit)
         return size;
-    const struct part one = { .planes = 1, .steps = 1, .channels = 1, .templates = 1 };
+    const struct part one = { .planes = 1,
+                              .steps = 1,
+                              .channels = chain->keeps_channels ? chain->channels : 1,
+                              .templates = 1 };
     limit = larger(limit, saturated_product(2, cost_of_part(chain, one)));
-    for (; cost > limit && (part_transforms(size) > 1 || size.templates > 1);
+    for (; cost > limit && (part_transforms(size) > one.channels || size.templates > 1);
          cost = cost_of_part(chain, size))
         size = shrunk(chain, size);
     return size;
@@ -126,31 +147,69 @@ static uint64_t plan_count(const struct chain *chain, uint64_t transforms, uint6
     return count;
 }
 
+/* A round's arrays stay within a few chunks' size. So do those from which it makes as many entries
+ * of the filter's table at once. */
+static uint64_t templates_at_once(const struct chain *chain, const struct cut_rules *rules,
+                                  struct part size)
+{
+    uint64_t bytes =
+        smaller(chunk_bytes(rules) * FFT_BYTES_PER_LINK_BYTE, rules->budget / SLOTS_PER_BUDGET);
+    uint64_t rows = power_of_two_below(bytes / larger(chain_round_footprint(chain), 1));
+    uint64_t entries = power_of_two_below(bytes / larger(chain_footprint(chain), 1));
+    return larger(smaller(smaller(size.templates, entries), rows / part_transforms(size)), 1);
+}
+
+/* Partitions and paired filters may be many more than a chunk's transforms. */
+static uint64_t table_rows(const struct chain *chain, const struct cut_rules *rules)
+{
+    uint64_t rows = saturated_product(chain->filter.entries, chain->filter.form.partitions);
+    uint64_t most = rules->slot_size / FFT_BYTES_PER_LINK_BYTE / chain_footprint(chain);
+    return chain->filter.is_plain ? 1 : power_of_two_below(smaller(rows / TABLE_BATCHES, most));
+}
+
+/* A short piece has room for several planes in a chunk, unless each has an open row, or packets
+ * that take copies of their own. */
+static void fit_piece(const struct chain *piece, const struct cut_rules *rules, struct cut *cut)
+{
+    if (piece->rows.are_grouped || piece->input.packets.header || !piece->steps ||
+        !cut_keeps_steps_whole(piece, cut))
+        return;
+    struct part size = cut->size;
+    size.planes = planes_per_chunk(piece, rules, size.steps);
+    size.steps = smaller(size.steps, piece->steps);
+    while (size.planes > 1 && cost_of_part(piece, size) > CUT_MOST_SLOTS * rules->slot_size)
+        size.planes = halved(size.planes);
+    cut->size = size;
+}
+
 struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules)
 {
     struct cut cut = {
         .size = (chain->is_stream ? choose_stream_size : choose_size)(chain, rules),
-        .plan = { chain->fft, chain->window, chain->filter.templates > 0 },
+        .plan = { chain->fft, chain->window, chain->inverse_length },
     };
     uint64_t most = part_transforms(cut.size), inner;
-    uint64_t fft_bytes =
-        smaller(chunk_bytes(rules) * FFT_BYTES_PER_LINK_BYTE, rules->budget / SLOTS_PER_BUDGET);
-    uint64_t room = power_of_two_below(fft_bytes / larger(chain_footprint(chain), 1));
-    uint64_t at_once = larger(smaller(cut.size.templates, room / most), 1);
-    cut.templates_at_once = at_once;
+    uint64_t at_once = cut.templates_at_once =
+        chain->templates > 1 ? templates_at_once(chain, rules, cut.size) : 1;
     cut.size.templates = smaller(cut.size.templates, MOST_TEMPLATE_ROUNDS * at_once);
+    if (chain->is_stream)
+        fit_piece(chain, rules, &cut);
     cut.size.steps = smaller(cut.size.steps, larger(chain->steps, 1));
     cut.cost = cost_of_part(chain, cut.size);
     find_channel_dim(chain, cut.size.channels, &inner, &cut.channel_period);
     cut.plan.fft.count =
         rules->fixes_count ? plan_count(chain, part_transforms(cut.size) * at_once, most * at_once)
                            : 1;
+    if (rules->fixes_count && chain->inverse_length) {
+        cut.plan.forward_sharers = chain->shares_forward_fft ? power_of_two_below(at_once) : 1;
+        cut.plan.table_rows = larger(power_of_two_above(at_once), table_rows(chain, rules));
+    }
     return cut;
 }
 
 bool cut_keeps_steps_whole(const struct chain *chain, const struct cut *cut)
 {
-    return cut->size.channels == chain->channels && cut->size.templates >= chain->filter.templates;
+    return cut->size.channels == chain->channels && cut->size.templates >= chain->templates;
 }
 
 /* The chunk that starts where `part` does. */
@@ -161,8 +220,7 @@ static struct part chunk_at(const struct chain *chain, const struct cut *cut, st
     part.planes = smaller(cut->size.planes, chain->planes - part.plane);
     part.steps = smaller(cut->size.steps, left);
     part.channels = smaller(cut->size.channels, cut->channel_period - channel);
-    part.templates =
-        smaller(cut->size.templates, larger(chain->filter.templates, 1) - part.first_template);
+    part.templates = smaller(cut->size.templates, chain->templates - part.first_template);
     if (!chain->rows.are_grouped)
         return part;
     uint64_t earlier = (chain->rows.open_steps + part.step) % group;
@@ -187,9 +245,12 @@ static bool wraps(uint64_t *index, uint64_t count, uint64_t size)
 
 struct part cut_next(const struct chain *chain, const struct cut *cut, struct part part)
 {
-    if (wraps(&part.step, part.steps, chain->steps) &&
-        wraps(&part.first_template, part.templates, chain->filter.templates) &&
-        wraps(&part.channel, part.channels, chain->channels))
+    bool has_wrapped = chain->state_kind == STATE_ROW
+                           ? wraps(&part.step, part.steps, chain->steps) &&
+                                 wraps(&part.first_template, part.templates, chain->templates)
+                           : wraps(&part.first_template, part.templates, chain->templates) &&
+                                 wraps(&part.step, part.steps, chain->steps);
+    if (has_wrapped && wraps(&part.channel, part.channels, chain->channels))
         part.plane += part.planes;
     return chunk_at(chain, cut, part);
 }
@@ -204,7 +265,8 @@ static struct part earliest_from(const struct chain *chain, const struct cut *cu
 
 uint64_t cut_input_before(const struct chain *chain, const struct cut *cut, struct part part)
 {
-    return extent_of_input(chain, earliest_from(chain, cut, part)).offset;
+    return packets_bytes(chain->input.packets,
+                         extent_of_input(chain, earliest_from(chain, cut, part)).offset);
 }
 
 uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, struct part part)
@@ -214,28 +276,37 @@ uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, str
 
 uint64_t cut_span(const struct chain *chain, const struct cut *cut, const struct chain_side *side)
 {
-    if (!cut_keeps_steps_whole(chain, cut) || side->bands > 1)
-        return cut->size.planes * side_plane_bytes(side);
     struct extent extent = extent_at_most(chain, side, cut->size);
-    return extent_bytes(&extent);
+    uint64_t bytes = !cut_keeps_steps_whole(chain, cut) || side->bands > 1
+                         ? cut->size.planes * side_plane_bytes(side)
+                         : extent_bytes(&extent);
+    return packets_bytes(side->packets, bytes) + side->packets.header;
 }
 
-uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut)
+/* A job's chunks finish one box of channels before the next. A stream comes back to all of them. */
+static bool keeps_every_box(const struct chain *chain)
 {
-    if (!cost_shares_rows(chain, cut->size.steps))
-        return 0;
-    struct part open = chain->is_stream ? chain_whole(chain) : cut->size;
-    return saturated_product(open.planes * open.templates * open.channels,
-                             chain_state_bytes(chain));
+    return chain->is_stream && chain->state_kind != STATE_SEARCH;
 }
 
-/* A stream keeps every box's row open, as [plane][box of channels][template][channel][state]. */
-uint64_t cut_open_row_offset(const struct chain *chain, struct part part)
+uint64_t cut_state_bytes(const struct chain *chain, const struct cut *cut)
 {
-    if (!chain->is_stream)
+    if (!cost_passes_state(chain, cut->size))
         return 0;
-    uint64_t earlier_channels = part.plane * chain->channels + part.channel;
-    return (larger(chain->filter.templates, 1) * earlier_channels +
-            part.first_template * part.channels) *
-           chain_state_bytes(chain);
+    return chain_state_bytes(chain, keeps_every_box(chain) ? chain_whole(chain) : cut->size);
+}
+
+/* Those lie as [plane][box of channels][template][channel]. A history has no templates. */
+uint64_t cut_state_offset(const struct chain *chain, struct part part)
+{
+    if (!keeps_every_box(chain))
+        return 0;
+    struct part planes = chain_whole(chain), channels = planes, templates = part;
+    planes.planes = part.plane;
+    channels.planes = part.channel > 0;
+    channels.channels = part.channel;
+    templates.planes = chain->state_kind == STATE_ROW;
+    templates.templates = part.first_template;
+    return chain_state_bytes(chain, planes) + chain_state_bytes(chain, channels) +
+           chain_state_bytes(chain, templates);
 }

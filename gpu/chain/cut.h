@@ -35,9 +35,9 @@ struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules);
 /* Whether its chunks have all channels and all templates. */
 bool cut_keeps_steps_whole(const struct chain *chain, const struct cut *cut);
 
-/* The chunks in turn; one with no planes is past the last. Steps run fastest, then templates, then
- * channels, so that only one box's row is open at a time. A chunk of a reduction has whole rows, or
- * steps of only one. */
+/* The chunks in turn; one with no planes is past the last. Channels run slowest, so that only one
+ * box has state at a time. Steps run fastest, unless the templates share their state. A chunk of a
+ * reduction has whole rows, or steps of only one. */
 struct part cut_first(const struct chain *chain, const struct cut *cut);
 struct part cut_next(const struct chain *chain, const struct cut *cut, struct part part);
 
@@ -49,10 +49,10 @@ uint64_t cut_output_before(const struct chain *chain, const struct cut *cut, str
 /* How far any chunk reaches past those bytes, at most. */
 uint64_t cut_span(const struct chain *chain, const struct cut *cut, const struct chain_side *side);
 
-/* The host memory in which chunks pass on the partial results of a row; 0 if none shares a row. */
-uint64_t cut_open_row_bytes(const struct chain *chain, const struct cut *cut);
+/* The memory in which chunks pass on their state; 0 if none does. */
+uint64_t cut_state_bytes(const struct chain *chain, const struct cut *cut);
 
-/* The byte at which a chunk's own partial results start among those. */
-uint64_t cut_open_row_offset(const struct chain *chain, struct part part);
+/* The byte at which a chunk's own state starts in that. */
+uint64_t cut_state_offset(const struct chain *chain, struct part part);
 
 #endif

@@ -21,6 +21,14 @@ uint64_t chain_footprint(const struct chain *chain)
     return bytes;
 }
 
+uint64_t chain_round_footprint(const struct chain *chain)
+{
+    uint64_t bytes = 0;
+    for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
+        bytes = larger(bytes, op->is_per_template ? op->footprint : 0);
+    return bytes;
+}
+
 uint64_t chain_work(const struct chain *chain, uint64_t templates)
 {
     uint64_t work = 0;
@@ -29,7 +37,7 @@ uint64_t chain_work(const struct chain *chain, uint64_t templates)
     return work;
 }
 
-uint64_t chain_state_bytes(const struct chain *chain)
+static uint64_t state_item_bytes(const struct chain *chain)
 {
     uint64_t bytes = 0;
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
@@ -37,20 +45,31 @@ uint64_t chain_state_bytes(const struct chain *chain)
     return bytes;
 }
 
+uint64_t chain_state_bytes(const struct chain *chain, struct part size)
+{
+    uint64_t items = size.planes * size.channels;
+    if (chain->state_kind == STATE_ROW)
+        items = saturated_product(size.planes * chain_result(chain, size).channels, size.templates);
+    else if (chain->state_kind == STATE_SEARCH)
+        items = part_transforms(size);
+    return saturated_product(items, state_item_bytes(chain));
+}
+
 uint64_t chain_table_bytes(const struct chain *chain, enum table_use use)
 {
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
         if (op->entry_bytes && op->table_use == use)
-            return op->entry_bytes * repeats(op, chain->filter.templates);
+            return saturated_product(op->entry_bytes,
+                                     use == TABLE_FILTER ? chain->filter.entries : 1);
     return 0;
 }
 
-uint64_t chain_upload_bytes(const struct chain *chain, uint64_t templates)
+uint64_t chain_upload_bytes(const struct chain *chain, struct part size)
 {
-    uint64_t bytes = 0;
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
-        bytes += op->entry_upload_bytes * repeats(op, templates);
-    return bytes;
+        if (op->entry_upload_bytes)
+            return saturated_product(op->entry_upload_bytes, chain_entries(chain, size).count);
+    return 0;
 }
 
 static uint64_t useful_slices(uint64_t elements, bool has_warps)

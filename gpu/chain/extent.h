@@ -5,12 +5,13 @@
 #include "gpu/chain/chain.h"
 
 /* Rows of `width` bytes from `offset` on, which repeat along each level, innermost first. One that
- * is contiguous has no levels. On the device its rows follow one another. */
+ * is contiguous has no levels. On the device its rows follow one another, but for the gaps that a
+ * stream's carried and new samples leave for each other. */
 struct extent {
-    uint64_t offset, width;
+    uint64_t offset, device_offset, width;
     uint32_t rank;
     struct {
-        uint64_t count, pitch;
+        uint64_t count, pitch, device_pitch;
     } levels[CHAIN_MAX_DIMS + 1];
 };
 
@@ -20,13 +21,10 @@ struct extent extent_of(const struct chain *chain, const struct chain_side *side
 struct extent extent_at_most(const struct chain *chain, const struct chain_side *side,
                              struct part size);
 
-/* `count` units from `first` of a part's channels, in the input of a sliding chain whose planes lie
- * `plane_units` apart. A stream's signal comes from two such arrays. */
-struct extent extent_of_units(const struct chain *chain, struct part part, uint64_t plane_units,
-                              uint64_t first, uint64_t count);
-
-/* What a part reads of the job's own input, which for a stream's piece is all but the carried. */
+/* What a part reads of the job's own input, and of the samples that a stream carried, whose planes
+ * lie `plane_units` apart. */
 struct extent extent_of_input(const struct chain *chain, struct part part);
+struct extent extent_of_carry(const struct chain *chain, struct part part, uint64_t plane_units);
 
 /* A copy takes the rows of one level. This is the level that needs the fewest copies. */
 uint32_t extent_copied_level(const struct extent *extent);

@@ -5,7 +5,10 @@
 
 #include "gpu/stages/stage.h"
 
-#define CHAIN_MAX_OPS 8
+#define CHAIN_MAX_OPS 12
+
+/* So many complex products in registers take as long as one byte of work. */
+#define PRODUCTS_PER_WORK 8
 
 /* An array is named by the place in the list of the op that owns it, or is one of these. */
 enum { ARRAY_INPUT = -1, ARRAY_NONE = -2 };
@@ -13,17 +16,20 @@ enum { ARRAY_INPUT = -1, ARRAY_NONE = -2 };
 /* What an op's array has an item for. */
 enum op_unit {
     PER_TRANSFORM,
-    PER_FFT_ROW,    /* each transform and template of a round, and a plan's spare rows */
-    PER_RESULT_ROW, /* each channel and template of a round, in each row of a grouped result */
+    PER_FFT_ROW,    /* each transform, in a round for each template, and a plan's spare rows */
+    PER_RESULT_ROW, /* each result channel and template of a round, in each row of the result */
+    PER_SLICE,      /* the same for each slice of a row */
 };
 
 /* Device memory for a copy of one of the client's residents. */
-enum table_use { TABLE_WINDOW, TABLE_FILTER, TABLE_USE_COUNT };
+enum table_use { TABLE_WINDOW, TABLE_FILTER, TABLE_TUNING, TABLE_USE_COUNT };
 
-/* An op after the FFT takes `value` of each element of its source, times `amplitude`. */
+/* An op after the FFT takes `value` of each element of its source, times `amplitude`. The source
+ * has an array of `size` for each transform, or for each channel of a row. */
 struct op_values {
     uint32_t dtype, value;
     double amplitude;
+    uint64_t size[STAGE_AXES];
 };
 
 struct chain_op {
@@ -31,7 +37,8 @@ struct chain_op {
 
     int8_t source, second_source; /* the arrays that it reads */
     int8_t target;                /* its own, or an earlier op's that is free by then */
-    bool is_per_template;         /* else it runs once for all of a filter's templates */
+    bool is_per_template;         /* else it runs once for all templates */
+    bool needs_launch;            /* no program has its stage */
 
     /* Its own array, which lies in scratch memory unless the op is the last to run. */
     uint8_t result_unit;
@@ -41,13 +48,13 @@ struct chain_op {
     uint64_t fold_elements;
     bool fold_has_lanes;
 
-    /* The table that it reads has an entry for each template, or else one. */
+    /* The table that it reads has one entry, unless it is the filter's. */
     uint8_t table_use;
     uint64_t entry_bytes;        /* 0: it reads none */
     uint64_t entry_upload_bytes; /* what a chunk is charged for each entry */
 
-    /* What it carries from chunk to chunk for a channel and a template, while a row is open. A
-     * chain has at most one op that does. */
+    /* What it carries from chunk to chunk, for each item of the chain's state_kind. A chain has at
+     * most one op that does. */
     uint64_t state_bytes;
 
     uint64_t footprint; /* a bound on its largest scratch array, which limits a chunk */
@@ -56,12 +63,20 @@ struct chain_op {
     /* The rest is for its own code. */
     struct op_values values;
     union {
-        bool unfolds;
+        struct {
+            bool unfolds, mixes, corrects_phase, weighs, is_correlated;
+            uint64_t per_tuning; /* templates */
+        } samples;
         struct stage_twiddle twiddle;
         struct stage_multiply multiply;
-        uint32_t reduce;
+        struct stage_cross cross;
+        struct stage_reduce reduce;
+        uint64_t hop;
         const struct evaluation *evaluation;
-        struct stage_store store;
+        struct {
+            struct stage_store store;
+            struct stage_peaks peaks;
+        };
     };
 };
 

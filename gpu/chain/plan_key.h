@@ -6,13 +6,33 @@
 
 #include "gpu/backend.h"
 #include "gpu/chain/window.h"
+#include "protocol/common/sizes.h"
 
 /* It has no padding, so keys compare with memcmp. */
 struct plan_key {
     struct fft_key fft;
     struct window_key window;
-    uint64_t has_inverse;
+    uint64_t inverse_length;  /* as in struct chain. The inverse runs `fft.count` transforms. */
+    uint64_t forward_sharers; /* the rows of the inverse for each of the forward FFT */
+    uint64_t table_rows; /* the fewest of the forward FFT, which also makes the filter's table */
 };
+
+static inline struct fft_key plan_forward(const struct plan_key *key)
+{
+    struct fft_key fft = key->fft;
+    if (key->table_rows)
+        fft.count = larger(fft.count / key->forward_sharers, key->table_rows);
+    return fft;
+}
+
+static inline struct fft_key plan_inverse(const struct plan_key *key)
+{
+    struct fft_key fft = key->fft;
+    fft.kind = fft.kind == FFT_FROM_REAL ? FFT_TO_REAL : FFT_INVERSE;
+    if (fft.rank)
+        fft.length[fft.rank - 1] = key->inverse_length;
+    return fft;
+}
 
 static inline int plan_key_compare(const struct plan_key *left, const struct plan_key *right)
 {
@@ -33,7 +53,9 @@ static inline bool plan_is_needed(const struct plan_key *key)
 /* An estimate, apart from the work area. */
 static inline uint64_t plan_bytes(const struct backend *backend, const struct plan_key *key)
 {
-    return (key->fft.rank ? backend->fft_bytes(&key->fft) * (1 + key->has_inverse) : 0) +
+    const struct fft_key forward = plan_forward(key), inverse = plan_inverse(key);
+    return (key->fft.rank ? backend->fft_bytes(&forward) : 0) +
+           (key->inverse_length ? backend->fft_bytes(&inverse) : 0) +
            window_bytes(&key->window, key->fft.is_double);
 }
 

@@ -16,16 +16,28 @@ uint64_t route_scratch_count(const struct cut *cut)
     return larger(cut->plan.fft.count, part_transforms(cut->size) * cut->templates_at_once);
 }
 
+uint64_t route_forward_count(const struct chain *chain, const struct cut *cut)
+{
+    uint64_t own =
+        chain->shares_forward_fft ? part_transforms(cut->size) : route_scratch_count(cut);
+    return larger(larger(own, cut->templates_at_once), plan_forward(&cut->plan).count);
+}
+
 static uint64_t result_bytes(const struct chain *chain, const struct cut *cut,
                              const struct chain_op *op)
 {
-    const struct part size = cut->size;
+    const struct part size = chain_result(chain, cut->size);
     if (op->result_unit == PER_TRANSFORM)
-        return part_transforms(size) * op->result_bytes;
+        return part_transforms(cut->size) * op->result_bytes;
     if (op->result_unit == PER_FFT_ROW)
-        return route_scratch_count(cut) * op->result_bytes;
+        return (op->is_per_template && chain->shares_forward_fft
+                    ? route_scratch_count(cut)
+                    : route_forward_count(chain, cut)) *
+               op->result_bytes;
     uint64_t rows = size.planes * divide_up(size.steps, chain->rows.group);
-    return cut->templates_at_once * rows * size.channels * op->result_bytes;
+    if (op->result_unit == PER_SLICE)
+        rows *= divide_up(smaller(size.steps, chain->rows.group), SLICE_STEPS);
+    return saturated_product(cut->templates_at_once * rows * size.channels, op->result_bytes);
 }
 
 void route_size(struct route *route, const struct chain *chain, const struct cut *cut)

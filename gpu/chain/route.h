@@ -30,8 +30,9 @@ static inline int route_last_op(const struct route *route, const struct chain *c
     return (int)chain->op_count - (route->stores ? 1 : 2);
 }
 
-/* The transforms that the scratch arrays hold. */
+/* The transforms that the scratch arrays of a round hold, and those of the forward FFT. */
 uint64_t route_scratch_count(const struct cut *cut);
+uint64_t route_forward_count(const struct chain *chain, const struct cut *cut);
 
 /* Works out the room for a route whose flags are set. */
 void route_size(struct route *route, const struct chain *chain, const struct cut *cut);

@@ -64,6 +64,20 @@ DEFINE_MERGE(presum)
 DEFINE_MERGE(reduce)
 DEFINE_MERGE(peak)
 
+#define DEFINE_WARP(name, kind, source, tile)                                                      \
+    static void name##source##tile(const void *shared, uint64_t begin, uint64_t end)               \
+    {                                                                                              \
+        const struct stage stage = *(const struct stage *)shared;                                  \
+        for (uint64_t item = begin; item < end; item++)                                            \
+            name##_warp(&stage, item, (struct warp){ 0, 1 }, SOURCE_DTYPE(&stage, source), tile);  \
+    }
+FOR_EACH_WARP(DEFINE_WARP)
+
+#define TRY_WARP(name, kind, source, wanted)                                                       \
+    if (STAGE_MATCHES(stage, kind, source) && stage->tile == (wanted)) {                           \
+        team_run(name##source##wanted, stage, stage->lines, bytes);                                \
+        return;                                                                                    \
+    }
 #define TRY_MAP(name, kind, source, target)                                                        \
     if (STAGE_MATCHES(stage, kind, source) && stage->target_dtype == (target)) {                   \
         team_run(name##source##target, stage,                                                      \
@@ -82,5 +96,6 @@ void PRECISE(cpu_stage)(const struct stage *stage)
     uint64_t bytes = stage->lines * stage->line_length * sizeof(element);
     FOR_EACH_MAP(TRY_MAP)
     FOR_EACH_FOLD(TRY_FOLD)
+    FOR_EACH_WARP(TRY_WARP)
     assert(!"no loop for these types");
 }

@@ -74,6 +74,7 @@ template <class Work> STAGE_FUNCTION void specialise(load_line line, Work work)
     }
 DEFINE_MAP(load, 3)
 DEFINE_MAP(unfold, 4)
+DEFINE_MAP(mix, 3)
 DEFINE_MAP(twiddle, 3)
 DEFINE_MAP(multiply, 4)
 #if __CUDA_ARCH__ < 800
@@ -141,17 +142,48 @@ DEFINE_FOLD(presum)
 DEFINE_FOLD(reduce)
 DEFINE_FOLD(peak)
 
+#define DEFINE_WARP(name)                                                                          \
+    template <uint32_t source, uint32_t tile>                                                      \
+    __global__ void __launch_bounds__(BLOCK_THREADS)                                               \
+        name##_kernel(const __grid_constant__ struct stage stage, uint32_t)                        \
+    {                                                                                              \
+        share own = share_of(WARP_THREADS);                                                        \
+        if (own.unit < stage.lines)                                                                \
+            name##_warp(&stage, own.unit, { own.lane, WARP_THREADS },                              \
+                        SOURCE_DTYPE(&stage, source), tile);                                       \
+    }
+DEFINE_WARP(combine)
+DEFINE_WARP(overlap_add)
+DEFINE_WARP(history)
+DEFINE_WARP(cross)
+DEFINE_WARP(peaks_scan)
+DEFINE_WARP(peaks_select)
+
+struct kernel;
+typedef cudaError_t launcher(const kernel &chosen, const struct stage *stage, cudaStream_t stream);
+launcher launch_map, launch_fold, launch_warps;
+
 struct kernel {
-    uint32_t kind, source_dtype, target_dtype;
+    uint32_t kind, source_dtype, target_dtype, tile;
     const void *function, *merge; /* only a fold has the second */
+    launcher *launch;
 };
 
 #define MAP_KERNEL(name, kind, source, target)                                                     \
-    { kind, source, target, (const void *)name##_kernel<source, target>, nullptr },
+    { kind, source, target, 0, (const void *)name##_kernel<source, target>, nullptr, launch_map },
 #define FOLD_KERNEL(name, kind, source)                                                            \
-    { kind, source, DTYPE_ANY, (const void *)name##_kernel<source>,                                \
-      (const void *)name##_merge_kernel },
-const kernel kernels[] = { FOR_EACH_MAP(MAP_KERNEL) FOR_EACH_FOLD(FOLD_KERNEL) };
+    { kind,                                                                                        \
+      source,                                                                                      \
+      DTYPE_ANY,                                                                                   \
+      0,                                                                                           \
+      (const void *)name##_kernel<source>,                                                         \
+      (const void *)name##_merge_kernel,                                                           \
+      launch_fold },
+#define WARP_KERNEL(name, kind, source, tile)                                                      \
+    { kind,    source,      DTYPE_ANY, tile, (const void *)name##_kernel<source, tile>,            \
+      nullptr, launch_warps },
+const kernel kernels[] = { FOR_EACH_MAP(MAP_KERNEL) FOR_EACH_FOLD(FOLD_KERNEL)
+                               FOR_EACH_WARP(WARP_KERNEL) };
 
 cudaError_t launch_map(const kernel &chosen, const struct stage *stage, cudaStream_t stream)
 {
@@ -187,6 +219,11 @@ cudaError_t launch_fold(const kernel &chosen, const struct stage *stage, cudaStr
         return error;
     return launch_units(chosen.merge, stage, stage->lines, stage->slices / 8, stream);
 }
+
+cudaError_t launch_warps(const kernel &chosen, const struct stage *stage, cudaStream_t stream)
+{
+    return launch_units(chosen.function, stage, stage->lines, WARP_THREADS, stream);
+}
 } // namespace
 
 cudaError_t PRECISE(cuda_load_stages)(void)
@@ -204,13 +241,9 @@ cudaError_t PRECISE(cuda_load_stages)(void)
 
 cudaError_t PRECISE(cuda_stage)(const struct stage *stage, cudaStream_t stream)
 {
-    for (const kernel &each : kernels) {
-        if (!STAGE_MATCHES(stage, each.kind, each.source_dtype))
-            continue;
-        if (each.merge)
-            return launch_fold(each, stage, stream);
-        if (each.target_dtype == stage->target_dtype)
-            return launch_map(each, stage, stream);
-    }
+    for (const kernel &each : kernels)
+        if (STAGE_MATCHES(stage, each.kind, each.source_dtype) && each.tile == stage->tile &&
+            (each.target_dtype == DTYPE_ANY || each.target_dtype == stage->target_dtype))
+            return each.launch(each, stage, stream);
     return cudaErrorInvalidDeviceFunction;
 }

@@ -187,9 +187,12 @@ void engine_unpin(const struct engine *engine, void *memory)
 
 struct resident *resident_create(char *samples, uint64_t bytes)
 {
+    static _Atomic uint64_t created;
     struct resident *resident = malloc(sizeof *resident);
     if (resident)
-        *resident = (struct resident){ .references = 1, .samples = samples, .bytes = bytes };
+        *resident = (struct resident){
+            .references = 1, .samples = samples, .bytes = bytes, .serial = ++created
+        };
     return resident;
 }
 

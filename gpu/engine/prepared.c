@@ -56,7 +56,7 @@ int recipe_complete(const struct engine *engine, struct recipe *recipe, struct f
     const struct chain *chain = &recipe->chain;
     recipe->cut = cut_choose(chain, &engine->rules);
     set_costs(recipe);
-    recipe->open_row_bytes = cut_open_row_bytes(chain, &recipe->cut);
+    recipe->state_bytes = cut_state_bytes(chain, &recipe->cut);
     recipe->suits_express = pipeline_suits_express(recipe);
     recipe->batch = NULL;
     recipe->device_bytes = 0;
@@ -103,8 +103,13 @@ static struct whole_prepared *allocate(const struct spec *spec, const struct lay
     whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
     whole->recipe.device = whole->batch.device = NULL;
     whole->shown.is_program = false;
-    whole->shown.device_state_bytes = 0;
     return whole;
+}
+
+static void show_state(struct prepared *shown, const struct chain *chain, uint64_t bytes)
+{
+    shown->open_row_bytes = chain->has_device_state ? 0 : bytes;
+    shown->device_state_bytes = chain->has_device_state ? bytes : 0;
 }
 
 static struct prepared *complete(const struct engine *engine, struct whole_prepared *whole,
@@ -114,7 +119,7 @@ static struct prepared *complete(const struct engine *engine, struct whole_prepa
         prepared_release(&whole->shown);
         return NULL;
     }
-    whole->shown.open_row_bytes = whole->recipe.open_row_bytes;
+    show_state(&whole->shown, &whole->recipe.chain, whole->recipe.state_bytes);
     whole->shown.is_stream = whole->recipe.chain.is_stream;
     return &whole->shown;
 }
@@ -155,7 +160,10 @@ struct prepared *engine_prepare_stream(const struct engine *engine, const struct
         return NULL;
     struct recipe *recipe = &whole_of(prepared)->recipe;
     prepared->is_stream = recipe->chain.is_stream = true;
-    prepared->open_row_bytes = cut_open_row_bytes(&recipe->chain, &recipe->cut);
+    struct chain endless = recipe->chain;
+    chain_set_endless(&endless);
+    const struct cut cut = cut_choose(&endless, &engine->rules);
+    show_state(prepared, &endless, cut_state_bytes(&endless, &cut));
     return prepared;
 }
 

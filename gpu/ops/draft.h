@@ -13,11 +13,14 @@ struct draft {
     uint64_t lengths[STAGE_AXES];     /* of the transform, by role */
     uint64_t fft_lengths[STAGE_AXES]; /* the same, but for a DCT or DST of type 1 */
     bool has_blocks;                  /* a long convolution, by overlap-save */
+    struct blocks blocks;
+    int averaged_role;       /* that of the last listed axis */
+    uint64_t inner_channels; /* to each index of `channel_axis` */
 
     /* What the ops so far hand to the next. */
     int8_t newest; /* the array with the newest values */
     int8_t means;  /* that have yet to be subtracted, or ARRAY_NONE */
-    bool is_per_template;
+    bool is_per_template, are_crossed;
     struct op_values values; /* what has yet to be taken of the FFT's result */
 };
 

@@ -39,9 +39,12 @@ uint64_t fft_work(const struct chain *chain)
 static struct padding padding_of(const struct launch *launch, bool is_inverse, char *rows,
                                  uint64_t count)
 {
-    const struct fft_key *key = &launch->cut->plan.fft;
-    uint64_t bytes = fft_array_bytes(key, is_inverse);
-    return (struct padding){ rows + count * bytes, excess(key->count, count) * bytes };
+    const struct fft_key key = (is_inverse ? plan_inverse : plan_forward)(&launch->cut->plan);
+    uint64_t spare = excess(key.count, count);
+    if (spare == 0)
+        return (struct padding){ 0 };
+    uint64_t bytes = fft_array_bytes(&key, false);
+    return (struct padding){ rows + count * bytes, spare * bytes };
 }
 
 struct padding fft_padding(const struct launch *launch)
@@ -73,7 +76,7 @@ static bool lower_forward(struct draft *draft, struct chain_op *op)
         return false;
     op->result_unit = PER_FFT_ROW;
     op->result_bytes = fft_array_bytes(&chain->fft, true);
-    op->footprint = chain->output.fft_bytes;
+    op->footprint = chain->filter.entries ? op->result_bytes : chain->output.fft_bytes;
     op->work = fft_work(chain);
     return true;
 }
@@ -81,22 +84,17 @@ static bool lower_forward(struct draft *draft, struct chain_op *op)
 static void run_forward(const struct launch *launch, const struct chain_op *op)
 {
     fft_launch(launch, false, launch_array(launch, op->source), launch_array(launch, op->target),
-               part_transforms(launch->part));
+               launch->templates * part_transforms(launch->part));
 }
 
-/* With a bank it writes over the forward FFT's input, which no round needs. */
 static bool lower_inverse(struct draft *draft, struct chain_op *op)
 {
-    const struct chain_op *forward = chain_find_op(draft->chain, &fft_op);
-    if (!forward || !spec_has_filter(draft->spec))
+    const struct chain *chain = draft->chain;
+    if (!chain->inverse_length)
         return false;
-    if (fft_filters_in_place(draft->chain)) {
-        op->result_unit = PER_FFT_ROW;
-        op->result_bytes = fft_array_bytes(&draft->chain->fft, false);
-    } else {
-        op->target = draft->newest = forward->source;
-    }
-    op->work = forward->work;
+    op->result_unit = PER_FFT_ROW;
+    op->result_bytes = op->footprint = chain->output.fft_bytes;
+    op->work = larger(fft_work(chain) / chain->decimation, LINE_BYTES);
     return true;
 }
 

@@ -24,7 +24,7 @@ struct padding fft_padding(const struct launch *launch);
 /* A lone template can overwrite the spectrum. The two FFTs may then use the client's arrays. */
 static inline bool fft_filters_in_place(const struct chain *chain)
 {
-    return chain->filter.templates == 1 && chain->fft.rank > 0;
+    return chain->filter.is_plain && chain->templates == 1 && chain->fft.rank > 0;
 }
 
 #endif

@@ -54,9 +54,9 @@ void launch_ops(struct launch *launch)
     launch->templates = 1;
     for (; op <= last && !op->is_per_template; op++)
         op->type->run(launch, op);
-    /* A warm-up has no filter, and one round loads all the kernels. */
+    /* A warm-up has no tables, and one round loads all the kernels. */
     uint64_t templates = launch->part.templates, at_once = launch->cut->templates_at_once;
-    uint64_t end = launch->tables[TABLE_FILTER] ? templates : 1;
+    uint64_t end = launch->tables[TABLE_FILTER] || launch->tables[TABLE_TUNING] ? templates : 1;
     for (launch->first_template = 0; launch->first_template < end;
          launch->first_template += at_once) {
         launch->templates = smaller(at_once, templates - launch->first_template);

@@ -19,9 +19,9 @@ struct launch {
 
     char *input, *output; /* the part's share of the client's arrays, wherever it lies now */
     char *scratch;
-    char *state;                    /* the part's share of the open row, or NULL */
+    char *state;                    /* the part's share of the state, or NULL */
     char *tables[TABLE_USE_COUNT];  /* NULL in a warm-up */
-    const struct view *filter_view; /* of a filter that is a device array, unless it is dense */
+    const struct view *filter_view; /* of a filter that is a device array, or NULL */
 
     /* From the plan. */
     struct device_fft *fft, *inverse;
@@ -34,6 +34,18 @@ void launch_ops(struct launch *launch);
 
 /* The rest serve the ops. Once a call to the backend has failed, they queue nothing more. */
 bool launch_has_failed(const struct launch *launch);
+
+/* The first template of this round, counted among the job's. */
+static inline uint64_t launch_template(const struct launch *launch)
+{
+    return launch->part.first_template + launch->first_template;
+}
+
+/* Whether the part's steps meet no further template, in this chunk or a later one. */
+static inline bool launch_is_last_round(const struct launch *launch)
+{
+    return launch_template(launch) + launch->templates == launch->chain->templates;
+}
 
 /* Where the route puts an op's source or target. NULL for ARRAY_NONE. */
 char *launch_array(const struct launch *launch, int array);

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "gpu/ops/op_type.h"
+#include "gpu/ops/filter.h"
 #include "gpu/ops/samples.h"
 #include "gpu/ops/shape.h"
 #include "gpu/ops/values.h"
@@ -39,6 +39,7 @@ void chain_compile(struct chain *chain, const struct spec *spec, const struct la
     memset(chain, 0, sizeof *chain);
     shape_begin(&draft, layout, is_all_complex);
     samples_lower(&draft);
+    filter_lower(&draft);
     draft.values = values_of_fft(&draft);
     /* The list ends with the op that writes the client's array, and so hands nothing on. */
     for (size_t i = 0; i < COUNT_OF(types) && draft.newest != ARRAY_NONE; i++)

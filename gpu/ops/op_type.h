@@ -30,6 +30,7 @@ struct op_type {
 /* In the order in which they run. */
 /* clang-format off */
 #define FOR_EACH_OP_TYPE(X)                                                                        \
+    X(tuning)                                                                                      \
     X(mean)                                                                                        \
     X(presum)                                                                                      \
     X(load)                                                                                        \
@@ -37,8 +38,16 @@ struct op_type {
     X(fft)                                                                                         \
     X(posttwiddle)                                                                                 \
     X(multiply)                                                                                    \
+    X(combine)                                                                                     \
     X(inverse_fft)                                                                                 \
+    X(mix)                                                                                         \
+    X(overlap_add)                                                                                 \
+    X(cross)                                                                                       \
     X(reduce)                                                                                      \
+    X(crop)                                                                                        \
+    X(average)                                                                                     \
+    X(peaks_scan)                                                                                  \
+    X(peaks_select)                                                                                \
     X(peak)                                                                                        \
     X(store)
 /* clang-format on */

@@ -45,7 +45,7 @@ static struct chain_op *begin(struct chain *chain, const struct op_type *type, u
     chain->role[0] = chain->role[1] = CHAIN_BATCH;
     chain->planes = planes;
     chain->steps = steps;
-    chain->channels = 1;
+    chain->channels = chain->result_channels = chain->templates = 1;
     chain->rows = (struct chain_rows){
         .are_grouped = steps > 1, .ends_row = true, .group = steps, .layers = 1
     };
@@ -53,6 +53,7 @@ static struct chain_op *begin(struct chain *chain, const struct op_type *type, u
                                                         .shape = { planes, steps },
                                                         .bands = 1,
                                                         .length = 1,
+                                                        .granule = 1,
                                                         .slide = { 1, 1, 0 },
                                                         .needs_stage = true };
     chain->input.length = steps;

@@ -7,7 +7,7 @@
 static bool lower(struct draft *draft, struct chain_op *op)
 {
     const struct chain *chain = draft->chain;
-    if (chain->load.taps <= MOST_LOADED_TAPS)
+    if (chain->load.taps <= MOST_LOADED_TAPS || samples_are_mixed(draft))
         return false;
     samples_weigh_in(draft, op);
     op->result_unit = PER_TRANSFORM;

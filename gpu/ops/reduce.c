@@ -11,15 +11,20 @@ static bool lower(struct draft *draft, struct chain_op *op)
     struct chain *chain = draft->chain;
     if (!spec->reduce)
         return false;
-    uint64_t points = axes_product(chain->output.fft_size);
-    values_take(draft, op);
-    op->reduce = spec->reduce;
+    uint64_t points = axes_product(draft->values.size);
+    op->values = draft->values;
+    op->values.amplitude = values_boost(draft, 1);
+    op->work = values_work(draft);
+    op->fold_elements = op->work / dtype_bytes(op->values.dtype);
+    values_leave_taken(draft);
+    op->reduce.kind = spec->reduce;
+    op->reduce.slice_shift = spec->cross ? SLICE_SHIFT : 0;
     op->result_unit = PER_RESULT_ROW;
     /* Room for one complex layer, or two real ones. */
     op->result_bytes = points * complex_bytes(chain);
-    op->fold_elements = fft_points(&chain->fft);
     op->state_bytes = points * sizeof(struct partial);
-    op->work = chain->output.fft_bytes;
+    /* That of all pairs would take longer to cross the link than the samples do. */
+    chain->has_device_state = spec->cross;
     chain->rows.are_grouped = chain->rows.ends_row = true;
     chain->rows.group = spec->group ? spec->group : ENDLESS_GROUP;
     chain->rows.layers = reduce_has(spec->reduce, GIVES_TWO_LAYERS) ? 2 : 1;
@@ -30,18 +35,20 @@ static struct stage describe(const struct chain *chain, const struct chain_op *o
                              uint64_t templates)
 {
     struct stage stage = values_stage(chain, op, STAGE_REDUCE);
-    uint64_t rows = chain_rows(chain, part).steps, group = chain->rows.group;
-    stage.reduce = (struct stage_reduce){
-        .kind = op->reduce,
-        .steps = part.steps,
-        .rows = larger(rows, 1),
-        .group = group,
-        .width = part.channels * axes_product(stage.size),
-        .earlier_steps = (chain->rows.open_steps + part.step) % group,
-        .closes = rows > 0,
-    };
-    stage.lines = templates * part.planes * stage.reduce.rows * stage.reduce.width;
-    stage.line_length = smaller(part.steps, group);
+    struct stage_reduce *reduce = &stage.reduce;
+    struct part rows = chain_rows(chain, part);
+    *reduce = op->reduce;
+    reduce->steps = part.steps;
+    reduce->rows = larger(rows.steps, 1);
+    reduce->group = chain->rows.group;
+    reduce->width = rows.channels * axes_product(stage.size);
+    reduce->earlier_steps = (chain->rows.open_steps + part.step) % reduce->group;
+    reduce->closes = rows.steps > 0;
+    reduce->row_pitch =
+        divide_up(smaller(part.steps, reduce->group), UINT64_C(1) << reduce->slice_shift);
+    reduce->plane_pitch = reduce->slice_shift ? reduce->rows * reduce->row_pitch : part.steps;
+    stage.lines = templates * part.planes * reduce->rows * reduce->width;
+    stage.line_length = reduce->row_pitch;
     return stage;
 }
 

@@ -1,16 +1,32 @@
 #include "gpu/ops/samples.h"
 
+#include <math.h>
+
 #include "gpu/ops/fft.h"
 #include "gpu/ops/views.h"
 #include "protocol/common/sizes.h"
+
+/* What a gain has beyond this, or its inverse, is left for the FFT's result. */
+#define MOST_GAIN 0x1p120
+
+static void lower_conversion(struct stage_load *load, const struct spec *spec)
+{
+    load->offset = spec->offset;
+    load->gain = spec->gain != 0 ? spec->gain : 1;
+    if (!dtype_is_double(spec->dtype))
+        load->gain = copysign(fmin(fmax(fabs(load->gain), 1 / MOST_GAIN), MOST_GAIN), load->gain);
+    load->is_msb_first = spec->msb_first;
+    load->has_levels = spec->level_count > 0;
+    for (uint32_t i = 0; i < spec->level_count; i++)
+        load->levels[i] = (float)spec->levels[i];
+}
 
 void samples_lower(const struct draft *draft)
 {
     const struct spec *spec = draft->spec;
     struct chain *chain = draft->chain;
     struct stage_load *load = &chain->load;
-    load->offset = spec->offset;
-    load->gain = spec->gain != 0 ? spec->gain : 1;
+    lower_conversion(load, spec);
     load->taps = larger(spec->taps, 1);
     load->is_separable = spec->window != WINDOW_OWN && (spec->window || load->taps > 1);
     if (load->is_separable)
@@ -27,7 +43,7 @@ void samples_lower(const struct draft *draft)
         load->window_stride[role] = load->is_separable ? 1 : stride;
         stride *= taken;
         if (load->is_separable)
-            chain->window.extent[role] = taken;
+            chain->window.extent[role] = geometry_window_size(spec, i);
         /* The middle sample goes to point 0, and any padding or cropping is to both ends. */
         if (spec->ifftshift && !spec_halves(spec, TAKES_HALF, i)) {
             load->turn[role] = half;
@@ -36,15 +52,23 @@ void samples_lower(const struct draft *draft)
     }
 }
 
-void samples_weigh_in(struct draft *draft, struct chain_op *op)
+void samples_declare_window(const struct draft *draft, struct chain_op *op)
 {
-    const struct chain *chain = draft->chain;
-    op->second_source = draft->means;
-    draft->means = ARRAY_NONE;
     if (draft->spec->window != WINDOW_OWN)
         return;
     op->table_use = TABLE_WINDOW;
-    op->entry_bytes = chain_taken(chain) * dtype_bytes(dtype_of(false, chain->fft.is_double));
+    op->entry_bytes = complex_bytes(draft->chain) / 2;
+    for (uint32_t i = 0; i < draft->spec->axis_count; i++)
+        op->entry_bytes *= geometry_window_size(draft->spec, i);
+}
+
+void samples_weigh_in(struct draft *draft, struct chain_op *op)
+{
+    op->second_source = draft->means;
+    draft->means = ARRAY_NONE;
+    op->samples.weighs = !draft->spec->overlap_add;
+    if (op->samples.weighs)
+        samples_declare_window(draft, op);
 }
 
 uint64_t samples_work(const struct chain *chain)
@@ -61,6 +85,7 @@ struct stage samples_stage(const struct chain *chain, struct part part, enum sta
     struct stage stage = stage_on(chain, &chain->input, kind);
     stage.source_dtype = chain->input.dtype;
     stage.load = chain->load;
+    stage.load.transforms = part_transforms(part);
     view_add_batch(&stage.view, part.planes, view_plane(&stage.view, chain, &chain->input, part));
     stage.view.extent[LAST_AXIS] /= chain->load.taps;
     stage_set_lines(&stage, part_transforms(part), stage.size);
@@ -70,7 +95,11 @@ struct stage samples_stage(const struct chain *chain, struct part part, enum sta
 void samples_run(const struct launch *launch, const struct chain_op *op)
 {
     struct stage stage = op_stage(launch, op);
-    if (op->source == ARRAY_INPUT) {
+    if (op->samples.per_tuning) {
+        stage.mix.tuning = (const double *)launch->tables[TABLE_TUNING];
+        stage.mix.first = launch_template(launch) * part_transforms(launch->part);
+    }
+    if (op->samples.weighs) {
         stage.load.means = launch_array(launch, op->second_source);
         stage.load.window = op->entry_bytes ? launch->tables[TABLE_WINDOW] : launch->named_window;
     }

@@ -9,7 +9,8 @@
  * axis which a real transform halves comes last. */
 static int axis_role(const struct spec *spec, int32_t axis)
 {
-    bool is_real = transform_has(spec->transform, GIVES_HALF | TAKES_HALF);
+    bool is_real = transform_has(spec->transform, GIVES_HALF | TAKES_HALF) ||
+                   spec->filter_domain == DOMAIN_HALF_SPECTRUM;
     int32_t halved = is_real ? spec->axes[spec->axis_count - 1] : -1;
     int role = LAST_AXIS;
     for (uint32_t i = 0; i < spec->axis_count && axis != halved; i++)
@@ -31,57 +32,110 @@ static void add_steps(struct chain *chain, uint64_t steps)
     add_dim(chain, CHAIN_BATCH, steps, steps);
 }
 
+/* What a step gives along an axis of the result. */
+static uint64_t step_points(const struct draft *draft, uint32_t position)
+{
+    const struct spec *spec = draft->spec;
+    if (!draft->chain->output.slides)
+        return geometry_averaged(spec, position);
+    uint64_t hop = spec->overlap_add ? spec->overlap_add : draft->blocks.hop;
+    return hop / larger(spec->decimate, 1) / larger(spec->average, 1);
+}
+
 static void add_axis(const struct draft *draft, uint32_t position)
 {
     struct chain *chain = draft->chain;
     const struct spec *spec = draft->spec;
-    const struct slide *slide = &chain->input.slide;
-    uint64_t kept = geometry_kept(spec, position);
+    uint64_t kept = chain->kept[draft->roles[position]] = step_points(draft, position);
     if (chain->input.slides)
-        add_steps(chain, spec->frame ? geometry_frames(spec) : divide_up(kept, slide->hop));
-    if (draft->has_blocks)
-        add_dim(chain, LAST_AXIS, slide->span, slide->hop);
-    else
-        add_dim(chain, draft->roles[position], geometry_taken(spec, position),
-                spec->peak ? 1 : kept);
+        add_steps(chain, spec->frame ? geometry_frames(spec)
+                                     : divide_up(geometry_averaged(spec, 0), kept));
+    add_dim(chain, draft->roles[position],
+            chain->input.slides ? chain->input.slide.span : geometry_taken(spec, position),
+            spec_searches(spec) ? 1 : kept);
 }
 
-static void merge_dims(const struct draft *draft)
+/* Where `channel_axis` has gone: its dimension, and the indices of that to each of its own. */
+struct channel_axis {
+    uint32_t dim;
+    uint64_t inner;
+};
+
+/* A crossed dimension joins no other. */
+static void add_batch_dim(const struct draft *draft, uint32_t dim, struct channel_axis *found)
 {
     struct chain *chain = draft->chain;
     const struct spec *spec = draft->spec;
-    add_dim(chain, CHAIN_BATCH, 1, 1);
+    uint32_t last = chain->rank - 1;
+    uint64_t size = spec->shape[dim];
+    bool is_after = dim > spec->channel_axis && found->dim == last;
+    if (spec->cross && dim == spec->channel_axis) {
+        add_dim(chain, CHAIN_BATCH, size, geometry_pairs(spec));
+    } else if (dim == 0 && spec_reduces_rows(spec)) {
+        add_steps(chain, size);
+    } else if (chain->role[last] == CHAIN_BATCH && (last == 0 || last != chain->step_dim) &&
+               !(spec->cross && is_after)) {
+        chain->output.shape[last] = chain->input.shape[last] *= size;
+        found->inner *= is_after ? larger(size, 1) : 1;
+    } else if (size != 1 || (spec->paired && dim == spec->channel_axis)) {
+        add_dim(chain, CHAIN_BATCH, size, size);
+    }
+    if (dim == spec->channel_axis)
+        found->dim = chain->rank - 1;
+}
+
+static struct channel_axis merge_dims(const struct draft *draft)
+{
+    const struct spec *spec = draft->spec;
+    struct channel_axis found = { .inner = 1 };
+    add_dim(draft->chain, CHAIN_BATCH, 1, 1);
     for (uint32_t dim = 0; dim < spec->rank; dim++) {
-        uint32_t last = chain->rank - 1;
         int position = spec_axis_position(spec, dim);
         if (position >= 0)
             add_axis(draft, (uint32_t)position);
-        else if (dim == 0 && spec->reduce && !spec->frame)
-            add_steps(chain, spec->shape[0]);
-        else if (chain->role[last] == CHAIN_BATCH && (last == 0 || last != chain->step_dim))
-            chain->output.shape[last] = chain->input.shape[last] *= spec->shape[dim];
-        else if (spec->shape[dim] != 1)
-            add_dim(chain, CHAIN_BATCH, spec->shape[dim], spec->shape[dim]);
+        else if (!spec->overlap_add || (int32_t)dim + 1 != spec->axes[0])
+            add_batch_dim(draft, dim, &found);
     }
+    return found;
 }
 
-static void choose_steps(struct chain *chain)
+/* Packed samples and packets can only be cut along their outermost dimensions. */
+static void choose_steps(const struct draft *draft, uint32_t channel_dim)
 {
+    struct chain *chain = draft->chain;
     const uint64_t *shape = chain->input.shape;
-    bool is_given = chain->step_dim != 0;
-    uint64_t transforms = 1;
+    bool is_indivisible = chain->input.packing || chain->input.packets.header;
+    bool is_given = chain->step_dim != 0 || is_indivisible;
+    uint64_t transforms = 1, results = 1;
     chain->planes = shape[0];
     for (uint32_t dim = 1; dim < chain->rank; dim++) {
         if (chain->role[dim] != CHAIN_BATCH)
             continue;
         if (shape[dim] == 0)
             chain->planes = 0;
-        else if (!is_given && (chain->step_dim == 0 || shape[dim] > shape[chain->step_dim]))
+        else if (!is_given && !(draft->spec->cross && dim == channel_dim) &&
+                 (chain->step_dim == 0 || shape[dim] > shape[chain->step_dim]))
             chain->step_dim = dim;
         transforms *= larger(shape[dim], 1);
+        results *= larger(chain->output.shape[dim], 1);
     }
     chain->steps = chain->step_dim ? shape[chain->step_dim] : 1;
     chain->channels = transforms / chain->steps;
+    chain->result_channels = results / chain->steps;
+    chain->keeps_channels = is_indivisible || draft->spec->cross;
+}
+
+static void place_channel_axis(struct draft *draft, struct channel_axis axis)
+{
+    struct chain *chain = draft->chain;
+    bool is_channel = chain_is_channel(chain, axis.dim);
+    for (uint32_t dim = axis.dim + 1; dim < chain->rank && is_channel; dim++)
+        axis.inner *= chain_is_channel(chain, dim) ? larger(chain->input.shape[dim], 1) : 1;
+    draft->inner_channels = axis.inner;
+    if (!draft->spec->paired)
+        return;
+    chain->filter.pairing = is_channel ? PAIRING_CHANNEL : axis.dim ? PAIRING_STEP : PAIRING_PLANE;
+    chain->filter.pairing_inner = axis.inner;
 }
 
 /* Few different ones, since a GPU compiles kernels for each; and even, for a real FFT. */
@@ -100,7 +154,7 @@ static uint64_t transform_length(const struct draft *draft, uint32_t position)
     if (spec->length_count)
         return spec->lengths[position];
     if (draft->has_blocks)
-        return draft->chain->input.slide.span;
+        return draft->blocks.length;
     /* The circle may wrap what the mode leaves out. */
     uint64_t filter = geometry_filter_size(spec, position);
     uint64_t full = geometry_taken(spec, position) + filter - 1;
@@ -139,11 +193,17 @@ static void choose_fft(struct draft *draft, bool is_all_complex)
         draft->fft_lengths[role] = fft_length(spec, draft->lengths[role]);
     }
     chain->real_length = draft->fft_lengths[LAST_AXIS];
-    chain->fft.kind = (uint16_t)choose_kind(spec, chain->real_length % 2 == 0 && !is_all_complex);
+    /* Decimating adds up the bins of a whole spectrum. */
+    bool may_be_real = chain->real_length % 2 == 0 && !is_all_complex && spec->decimate <= 1;
+    chain->fft.kind = (uint16_t)choose_kind(spec, may_be_real);
     chain->fft.is_double = dtype_is_double(spec->dtype);
     for (int axis = 0; axis < STAGE_AXES; axis++)
         if (draft->fft_lengths[axis] > 1)
             chain->fft.length[chain->fft.rank++] = draft->fft_lengths[axis];
+    if (spec_has_filter(spec) && chain->fft.rank)
+        chain->inverse_length = chain->fft.length[chain->fft.rank - 1] / larger(spec->decimate, 1);
+    chain->shares_forward_fft = !spec->tunings || draft->has_blocks;
+    chain->decimation = larger(spec->decimate, 1);
 }
 
 static void describe_fft_array(const struct draft *draft, struct chain_side *side)
@@ -157,6 +217,8 @@ static void describe_fft_array(const struct draft *draft, struct chain_side *sid
         side->fft_dtype = fft_dtype(&chain->fft, is_output);
         fft_sizes(draft, is_output, side->fft_size);
     }
+    if (side == &chain->output)
+        side->fft_size[LAST_AXIS] /= chain->decimation;
     side->fft_bytes = axes_product(side->fft_size) * dtype_bytes(side->fft_dtype);
     side->needs_stage |= side->dtype != side->fft_dtype;
 }
@@ -166,7 +228,8 @@ static void describe_side(const struct draft *draft, struct chain_side *side)
     const struct chain *chain = draft->chain;
     bool is_output = side == &chain->output;
     bool slides = side->slides;
-    side->bands = is_output ? larger(chain->filter.templates, 1) * chain->rows.layers : 1;
+    uint64_t templates = chain_joins_templates(chain) ? 1 : chain->templates;
+    side->bands = is_output ? templates * chain->rows.layers : 1;
     side->unit_bytes = side->element_bytes;
     for (uint32_t dim = 1; dim < chain->rank; dim++) {
         int role = (int)chain->role[dim];
@@ -181,16 +244,35 @@ static void describe_side(const struct draft *draft, struct chain_side *side)
         else if (side->shape[dim] != side->fft_size[role])
             side->needs_stage = true;
     }
+    /* The FFT's array has the steps outermost. */
+    side->needs_stage |= side->bands > 1;
+    side->granule =
+        slides ? (uint32_t)units_in_whole_bytes(side->unit_bytes * CHAR_BIT >> side->packing) : 1;
     if (!slides) {
         struct part all = { .steps = chain->steps };
         side->slide = (struct slide){ 1, 1, 0 };
         side->length = is_output ? chain_rows(chain, all).steps : chain->steps;
     } else if (is_output) {
-        side->slide = (struct slide){ chain->input.slide.hop, chain->input.slide.hop, 0 };
-        side->length = geometry_kept(draft->spec, 0);
+        side->slide = (struct slide){ chain->kept[LAST_AXIS], chain->kept[LAST_AXIS], 0 };
+        side->length = geometry_averaged(draft->spec, 0);
     } else {
-        side->length = draft->spec->shape[draft->spec->axes[0]];
+        const uint64_t *size = &draft->spec->shape[draft->spec->axes[0]];
+        side->length = size[0] * (draft->spec->overlap_add ? size[-1] : 1);
     }
+}
+
+static void describe_elements(const struct draft *draft, const struct layout *layout)
+{
+    const struct spec *spec = draft->spec;
+    struct chain_side *input = &draft->chain->input, *output = &draft->chain->output;
+    input->dtype = spec->dtype;
+    input->element_bytes = dtype_bytes(spec->dtype);
+    input->packing = (uint32_t)__builtin_ctzll(units_in_whole_bytes(dtype_bits(spec->dtype)));
+    input->packets = spec_packets(spec);
+    output->dtype = layout->dtype;
+    output->element_bytes = dtype_bytes(layout->dtype);
+    if (spec_searches(spec))
+        output->element_bytes *= geometry_record(spec) * larger(spec->peaks, 1);
 }
 
 void shape_begin(struct draft *draft, const struct layout *layout, bool is_all_complex)
@@ -198,21 +280,28 @@ void shape_begin(struct draft *draft, const struct layout *layout, bool is_all_c
     const struct spec *spec = draft->spec;
     struct chain *chain = draft->chain;
     for (int axis = 0; axis < STAGE_AXES; axis++)
-        draft->lengths[axis] = draft->fft_lengths[axis] = 1;
+        draft->lengths[axis] = draft->fft_lengths[axis] = chain->kept[axis] = 1;
     for (uint32_t i = 0; i < spec->axis_count; i++)
         draft->roles[i] = axis_role(spec, spec->axes[i]);
     chain->input.slides = geometry_slides(spec, &chain->input.slide);
-    chain->output.slides = draft->has_blocks = chain->input.slides && !spec->frame;
-    merge_dims(draft);
-    choose_steps(chain);
+    chain->output.slides = chain->input.slides && !spec->frame;
+    chain->counts_steps = spec->overlap_add;
+    draft->has_blocks = chain->output.slides && !spec->overlap_add;
+    if (draft->has_blocks)
+        draft->blocks = geometry_blocks(spec);
+    draft->averaged_role = draft->roles[spec->axis_count - 1];
+    chain->templates = geometry_templates(spec);
+    if (spec->across_bank) {
+        chain->state_kind = STATE_SEARCH;
+        chain->has_device_state = true;
+    }
+    describe_elements(draft, layout);
+    struct channel_axis channel_axis = merge_dims(draft);
+    choose_steps(draft, channel_axis.dim);
+    place_channel_axis(draft, channel_axis);
     choose_fft(draft, is_all_complex);
 
     chain->rows.group = chain->rows.layers = 1;
-    chain->input.dtype = spec->dtype;
-    chain->input.element_bytes = dtype_bytes(spec->dtype);
-    chain->output.dtype = layout->dtype;
-    chain->output.element_bytes =
-        dtype_bytes(layout->dtype) * (spec->peak ? layout->shape[layout->rank - 1] : 1);
     describe_fft_array(draft, &chain->input);
     describe_fft_array(draft, &chain->output);
 }

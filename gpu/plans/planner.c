@@ -29,11 +29,9 @@ static int check_wanted(struct plan *plan)
 static int build_fft(struct planner_thread *self, struct plan *plan, bool is_inverse)
 {
     struct planner *planner = self->planner;
-    struct fft_key key = plan->key.fft;
+    const struct fft_key key = (is_inverse ? plan_inverse : plan_forward)(&plan->key);
     struct device_fft *fft;
     uint64_t work_bytes;
-    if (is_inverse)
-        key.kind = key.kind == FFT_FROM_REAL ? FFT_TO_REAL : FFT_INVERSE;
     if (compiler_warm(planner->compiler, planner->device_index, &key, &plan->is_abandoned,
                       &plan->fault) ||
         check_wanted(plan))
@@ -86,7 +84,7 @@ static int build(struct planner_thread *self, struct plan *plan)
 {
     const struct plan_key *key = &plan->key;
     if (key->fft.rank &&
-        (build_fft(self, plan, false) || (key->has_inverse && build_fft(self, plan, true))))
+        (build_fft(self, plan, false) || (key->inverse_length && build_fft(self, plan, true))))
         return plan->fault.code;
     return key->window.taps ? build_window(self, plan) : 0;
 }

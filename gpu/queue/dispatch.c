@@ -13,8 +13,8 @@ static void take_chunk(struct scheduler *scheduler, struct job *job, int worker,
                        struct chunk *chunk)
 {
     job->worker = worker;
-    /* Chunks that share a row or a spool must run in order. */
-    if (job->operands.open_row || gate_spool_bytes(job->gate))
+    /* Chunks that share state or a spool must run in order. */
+    if (job->operands.open_row || job->operands.device_state || gate_spool_bytes(job->gate))
         job->only_worker = worker;
     if (job->sequence) {
         job->only_worker = job->sequence->worker = worker;

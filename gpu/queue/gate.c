@@ -37,7 +37,8 @@ static bool can_compute(const struct job *job)
         return false;
     struct extent input = extent_of_input(chain, job->next);
     struct extent output = extent_of(chain, &chain->output, job->next);
-    return extent_end(&input) <= (gate->input.bytes ? gate->input.taken : gate->arrived) &&
+    return packets_bytes(chain->input.packets, extent_end(&input)) <=
+               (gate->input.bytes ? gate->input.taken : gate->arrived) &&
            (!gate->output.bytes || extent_end(&output) <= gate->output.taken + gate->output.bytes);
 }
 

@@ -65,7 +65,7 @@ struct recipe {
     struct cut cut;
     uint64_t cost;      /* of the whole job */
     uint64_t step_cost; /* of one step of one plane, within a chunk */
-    uint64_t open_row_bytes;
+    uint64_t state_bytes;
     uint64_t device_bytes; /* that a job needs at least, apart from the plan's work area */
     bool suits_express;
     const struct recipe *batch; /* by which several such jobs run as one; NULL if they cannot */
@@ -141,14 +141,18 @@ static inline void job_init(struct job *job, const struct recipe *recipe)
 
 static inline struct resident *job_resident(const struct job *job, enum table_use use)
 {
+    if (use == TABLE_TUNING)
+        return job->operands.tuning;
     return use == TABLE_FILTER ? job->operands.filter : job->operands.window;
 }
 
-/* A part's share of the open row, or NULL. */
-static inline char *job_open_row(const struct job *job, struct part part)
+/* A part's share of the state, or NULL. */
+static inline char *job_state(const struct job *job, struct part part)
 {
-    char *row = job->operands.open_row;
-    return row ? row + cut_open_row_offset(&job->recipe->chain, part) : NULL;
+    const struct operands *operands = &job->operands;
+    char *state = operands->device_state ? operands->device_state->address : operands->open_row;
+    return state && job->recipe->state_bytes ? state + cut_state_offset(&job->recipe->chain, part)
+                                             : NULL;
 }
 
 static inline void job_get_origin(const struct job *job, struct origin *origin)

@@ -1,4 +1,4 @@
-/* A client's filter or window, of which devices keep copies. */
+/* A client's filter, window or tuning, of which devices keep copies. */
 #ifndef GPU_QUEUE_RESIDENT_H
 #define GPU_QUEUE_RESIDENT_H
 
@@ -13,6 +13,7 @@ struct resident {
     atomic_bool is_gone; /* no job has it, or ever will */
     char *samples;       /* pinned, until it is gone */
     uint64_t bytes;
+    uint64_t serial; /* which no other ever has */
 };
 
 static inline void resident_release(struct resident *resident)

@@ -153,6 +153,8 @@ STAGE_FUNCTION void block_stage(const struct stage *stage, uint32_t phase, uint3
     case STAGE_PEAK:
         block_peak(stage, phase, thread, shared);
         break;
+    default: /* its op needs a launch */
+        break;
     }
 }
 

@@ -3,10 +3,12 @@
  *
  * A map NAME has NAME_locate() for a line, and for an element NAME_fetch(), NAME_add() for each of
  * its NAME_passes(), and NAME_put(). Fetching only reads, so that a GPU can have many reads under
- * way. A fold has NAME_fold() for a range of an item, NAME_merge() and NAME_finish(). */
+ * way. A fold has NAME_fold() for a range of an item, NAME_merge() and NAME_finish(). A warp stage
+ * has NAME_warp() for an item. */
 #ifndef GPU_STAGES_ELEMENT_H
 #define GPU_STAGES_ELEMENT_H
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,21 +17,28 @@
 #ifdef __CUDACC__
 #define STAGE_FUNCTION static __device__ __forceinline__
 #define STAGE_UNROLL _Pragma("unroll 8")
+#define STAGE_UNROLL_TWICE _Pragma("unroll 2")
+/* Kept apart, so that the usual path does not pay for its registers. */
+#define STAGE_RARE_FUNCTION static __device__ __noinline__
 #else
 #define STAGE_FUNCTION static inline __attribute__((always_inline))
 #define STAGE_UNROLL
+#define STAGE_UNROLL_TWICE
+#define STAGE_RARE_FUNCTION static __attribute__((noinline, unused))
 #endif
 
 #if STAGE_DOUBLE
 typedef double real;
 #define PRECISE(name) name##_double
 #define REAL_MATH(name) name
+#define REAL_LIMIT(name) DBL_##name
 #define DTYPE_REAL DTYPE_F64
 #define DTYPE_COMPLEX DTYPE_CF64
 #else
 typedef float real;
 #define PRECISE(name) name##_single
 #define REAL_MATH(name) name##f
+#define REAL_LIMIT(name) FLT_##name
 #define DTYPE_REAL DTYPE_F32
 #define DTYPE_COMPLEX DTYPE_CF32
 #endif
@@ -56,6 +65,24 @@ STAGE_FUNCTION element element_product(element a, element b)
     return element_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
+STAGE_FUNCTION element element_add_product(element sum, element a, element b)
+{
+    return element_of(sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re);
+}
+
+/* exp(i pi half_turns) */
+STAGE_FUNCTION element element_turned_by(real half_turns)
+{
+#ifdef __CUDACC__
+    real sine, cosine;
+    REAL_MATH(sincospi)(half_turns, &sine, &cosine);
+#else
+    double sine, cosine;
+    sincos(M_PI * (double)half_turns, &sine, &cosine);
+#endif
+    return element_of((real)cosine, (real)sine);
+}
+
 STAGE_FUNCTION element element_read(const void *array, uint64_t index, uint32_t dtype)
 {
     if (dtype == DTYPE_COMPLEX)
@@ -72,14 +99,19 @@ STAGE_FUNCTION void element_write(void *array, uint64_t index, uint32_t dtype, e
 }
 
 /* What a store or a reduction takes of an element. Only VALUE_COMPLEX has an imaginary part. */
-STAGE_FUNCTION element element_value(const struct stage *stage, element source, uint32_t value)
+STAGE_FUNCTION element element_value(element source, uint32_t value)
 {
-    element scaled = element_times(source, (real)stage->amplitude);
     if (value == VALUE_POWER)
-        return element_of(scaled.re * scaled.re + scaled.im * scaled.im, 0);
+        return element_of(source.re * source.re + source.im * source.im, 0);
     if (value == VALUE_MAGNITUDE)
-        return element_of(REAL_MATH(hypot)(scaled.re, scaled.im), 0);
-    return value == VALUE_REAL ? element_of(scaled.re, 0) : scaled;
+        return element_of(REAL_MATH(hypot)(source.re, source.im), 0);
+    return value == VALUE_REAL ? element_of(source.re, 0) : source;
+}
+
+/* Whether no square in it can have overflowed, or lost digits to underflow. */
+STAGE_FUNCTION bool power_is_in_range(real power)
+{
+    return power >= REAL_LIMIT(MIN) / REAL_LIMIT(EPSILON) && power <= REAL_LIMIT(MAX);
 }
 
 STAGE_FUNCTION struct partial partial_of(double first, double second)

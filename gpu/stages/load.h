@@ -32,12 +32,14 @@ STAGE_FUNCTION struct load_line load_locate(const struct stage *stage, uint64_t 
     const struct stage_view *view = &stage->view;
     struct load_line line;
     line.target = index * stage->size[2];
+    index += load->first_line;
     uint64_t middle = load_point(stage, 1, take_digit(&index, stage->size[1]));
     uint64_t outer = load_point(stage, 0, take_digit(&index, stage->size[0]));
     line.run =
         view_line(view, view_transform(view, index, view->extent[2] * load->taps), outer, middle);
     line.points = view_has_line(view, outer, middle) ? (uint32_t)view->extent[2] : 0;
-    line.mean = load->means ? ((const element *)load->means)[index] : element_of(0, 0);
+    line.mean = load->means ? ((const element *)load->means)[take_digit(&index, load->transforms)]
+                            : element_of(0, 0);
     line.window = (const real *)load->window;
     line.weight = 1;
     if (line.window && line.points && load->is_separable) {

@@ -45,14 +45,26 @@ STAGE_FUNCTION element whitened(element value)
     return magnitude == 0 ? value : element_of(value.re / magnitude, value.im / magnitude);
 }
 
+STAGE_RARE_FUNCTION element boosted_product(element a, element b, double boost)
+{
+    double a_re = a.re * boost, a_im = a.im * boost, b_re = b.re * boost, b_im = b.im * boost;
+    return element_of((real)(a_re * b_re - a_im * b_im), (real)(a_re * b_im + a_im * b_re));
+}
+
+STAGE_FUNCTION element multiply_product(const struct stage_multiply *multiply,
+                                        struct multiply_read fetched)
+{
+    element a = multiply->whitens ? whitened(fetched.signal) : fetched.signal;
+    element b = multiply->whitens ? whitened(fetched.filter) : fetched.filter;
+    b.im = multiply->conjugates ? -b.im : b.im;
+    return multiply->boost != 0 ? boosted_product(a, b, multiply->boost) : element_product(a, b);
+}
+
 STAGE_FUNCTION element multiply_add(const struct stage *stage, const struct multiply_line *line,
                                     uint32_t i, uint32_t pass, uint32_t dtype,
                                     struct multiply_read fetched, element sum)
 {
-    element a = stage->multiply.whitens ? whitened(fetched.signal) : fetched.signal;
-    element b = stage->multiply.whitens ? whitened(fetched.filter) : fetched.filter;
-    real b_im = stage->multiply.conjugates ? -b.im : b.im;
-    return element_of(a.re * b.re - a.im * b_im, a.re * b_im + a.im * b.re);
+    return multiply_product(&stage->multiply, fetched);
 }
 
 STAGE_FUNCTION void multiply_put(const struct stage *stage, const struct multiply_line *line,

@@ -41,6 +41,13 @@ STAGE_FUNCTION struct partial peak_fold(const struct stage *stage, uint64_t item
     return partial_of(greatest, (double)place);
 }
 
+STAGE_FUNCTION void peak_indices(const struct stage *stage, uint64_t place, uint64_t *indices)
+{
+    indices[2] = take_digit(&place, stage->view.extent[2]);
+    indices[1] = take_digit(&place, stage->view.extent[1]);
+    indices[0] = place;
+}
+
 /* NaN past an end that does not meet the other. */
 STAGE_FUNCTION double peak_neighbour(const struct stage *stage, uint64_t item, const uint64_t *peak,
                                      uint32_t axis, bool is_after)
@@ -62,9 +69,8 @@ STAGE_FUNCTION void peak_finish(const struct stage *stage, uint64_t item, struct
     uint32_t count = stage->store.axis_count;
     double *record =
         (double *)stage->target + view_transform(view, item, 1).start * (1 + 3 * count);
-    uint64_t peak[STAGE_AXES] = { (uint64_t)partial.second };
-    peak[2] = take_digit(&peak[0], view->extent[2]);
-    peak[1] = take_digit(&peak[0], view->extent[1]);
+    uint64_t peak[STAGE_AXES];
+    peak_indices(stage, (uint64_t)partial.second, peak);
     record[0] = partial.first;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t axis = stage->store.axes[i];

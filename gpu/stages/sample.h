@@ -4,7 +4,8 @@
 
 #include "gpu/stages/element.h"
 
-/* A sample as it was read: converting it would wait for the read. */
+/* A sample as it was read: converting it would wait for the read. A packed one is its byte, and
+ * above that the bit at which it starts there. */
 typedef union {
     element floating;
     uint32_t bits;
@@ -16,12 +17,18 @@ typedef union {
 #define IF_COMPLEX(id, name, kind, bits, parts) DTYPE_IF(id, (parts) == 2)
 #define IF_NARROW(id, name, kind, bits, parts) DTYPE_IF(id, (bits) < 32)
 #define IF_8_BIT(id, name, kind, bits, parts) DTYPE_IF(id, (bits) == 8)
+#define IF_PACKED(id, name, kind, bits, parts) DTYPE_IF(id, (bits) < 8)
+#define IF_4_BIT(id, name, kind, bits, parts) DTYPE_IF(id, (bits) == 4)
+#define IF_2_BIT(id, name, kind, bits, parts) DTYPE_IF(id, (bits) == 2)
 #define IF_SIGNED(id, name, kind, bits, parts) DTYPE_IF(id, (kind) == PART_SIGNED)
 #define IF_UNSIGNED(id, name, kind, bits, parts) DTYPE_IF(id, (kind) == PART_UNSIGNED)
 enum dtype_set {
     DTYPES_COMPLEX = 0 FOR_EACH_DTYPE(IF_COMPLEX),
     DTYPES_NARROW = 0 FOR_EACH_DTYPE(IF_NARROW),
     DTYPES_8_BIT = 0 FOR_EACH_DTYPE(IF_8_BIT),
+    DTYPES_PACKED = 0 FOR_EACH_DTYPE(IF_PACKED),
+    DTYPES_4_BIT = 0 FOR_EACH_DTYPE(IF_4_BIT),
+    DTYPES_2_BIT = 0 FOR_EACH_DTYPE(IF_2_BIT),
     DTYPES_SIGNED = 0 FOR_EACH_DTYPE(IF_SIGNED),
     DTYPES_UNSIGNED = 0 FOR_EACH_DTYPE(IF_UNSIGNED),
 };
@@ -44,6 +51,8 @@ STAGE_FUNCTION bool sample_is_floating(uint32_t dtype)
 /* For a narrow type. */
 STAGE_FUNCTION uint32_t sample_part_bits(uint32_t dtype)
 {
+    if (dtype_is_in(dtype, DTYPES_PACKED))
+        return dtype_is_in(dtype, DTYPES_4_BIT) ? 4 : dtype_is_in(dtype, DTYPES_2_BIT) ? 2 : 1;
     return dtype_is_in(dtype, DTYPES_8_BIT) ? 8 : 16;
 }
 
@@ -55,6 +64,8 @@ STAGE_FUNCTION sample sample_read(const void *array, uint64_t index, uint32_t dt
         read.floating = element_read(array, index, dtype);
     else if (bits == 8)
         read.bits = ((const uint8_t *)array)[index];
+    else if (bits < 8)
+        read.bits = ((const uint8_t *)array)[index * bits / 8] | (uint32_t)(index * bits % 8) << 8;
     else if (bits == 16)
         read.bits = ((const uint16_t *)array)[index];
     else
@@ -72,6 +83,17 @@ STAGE_FUNCTION float half_to_float(uint32_t half)
     return unscaled * 0x1p112F;
 }
 
+STAGE_FUNCTION real sample_packed_part(const struct stage_load *load, uint32_t read, uint32_t part,
+                                       uint32_t dtype)
+{
+    uint32_t width = sample_part_bits(dtype), start = (read >> 8) + part * width;
+    uint32_t code = read >> (load->is_msb_first ? 8 - width - start : start) & ((1U << width) - 1);
+    if (load->has_levels)
+        return load->levels[code];
+    uint32_t sign = dtype_is_in(dtype, DTYPES_SIGNED) ? 1U << (width - 1) : 0;
+    return (real)((int32_t)(code ^ sign) - (int32_t)sign);
+}
+
 STAGE_FUNCTION real sample_part(uint32_t bits, uint32_t dtype)
 {
     bool is_byte = sample_part_bits(dtype) == 8;
@@ -84,10 +106,13 @@ STAGE_FUNCTION real sample_part(uint32_t bits, uint32_t dtype)
 
 STAGE_FUNCTION element sample_convert(const struct stage_load *load, sample read, uint32_t dtype)
 {
-    element raw = sample_is_floating(dtype)
-                      ? read.floating
-                      : element_of(sample_part(read.bits, dtype),
-                                   sample_part(read.bits >> sample_part_bits(dtype), dtype));
+    element raw = read.floating;
+    if (!STAGE_DOUBLE && dtype_is_in(dtype, DTYPES_PACKED))
+        raw = element_of(sample_packed_part(load, read.bits, 0, dtype),
+                         sample_packed_part(load, read.bits, sample_is_complex(dtype), dtype));
+    else if (!sample_is_floating(dtype))
+        raw = element_of(sample_part(read.bits, dtype),
+                         sample_part(read.bits >> sample_part_bits(dtype), dtype));
     real offset = (real)load->offset, gain = (real)load->gain;
     return element_of((raw.re - offset) * gain,
                       sample_is_complex(dtype) ? (raw.im - offset) * gain : 0);

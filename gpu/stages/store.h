@@ -31,17 +31,39 @@ STAGE_FUNCTION element store_read_at(const struct stage *stage, uint64_t source,
                         dtype);
 }
 
+/* For a power or a factor that is out of range. The root of a power always fits. */
+STAGE_RARE_FUNCTION element store_finish_extreme(const struct stage_store *store, uint32_t value,
+                                                 element read, double weight)
+{
+    double re = read.re, im = value == VALUE_REAL ? 0 : read.im, factor = store->factor * weight;
+    if (value == VALUE_COMPLEX || value == VALUE_REAL)
+        return element_of((real)(re * factor), (real)(im * factor));
+    double root = hypot(re, im);
+    if (value == VALUE_MAGNITUDE)
+        return element_of((real)(root * factor), 0);
+    if (store->takes_db)
+        return element_of((real)(20 * (log10(root) + log10(store->root_factor * sqrt(weight)))), 0);
+    root *= store->root_factor;
+    return element_of((real)copysign(root * root * weight, store->factor), 0);
+}
+
 STAGE_FUNCTION element store_finish(const struct stage *stage, uint32_t i, uint32_t value,
                                     element read)
 {
     const struct stage_store *store = &stage->store;
-    element scaled = element_times(element_value(stage, read, value), (real)store->scale);
-    if (value == VALUE_COMPLEX)
-        return scaled;
     uint32_t bin = i + (uint32_t)store->first[2];
-    if (store->is_one_sided && bin > 0 && bin < (uint32_t)((stage->real_length + 1) / 2))
-        scaled.re *= 2;
-    return store->takes_db ? element_of(10 * REAL_MATH(log10)(scaled.re), 0) : scaled;
+    bool is_doubled =
+        store->doubling != 0 && bin > 0 && bin < (uint32_t)((stage->real_length + 1) / 2);
+    real weight = is_doubled ? (real)store->doubling : 1;
+    element taken = element_value(read, value);
+    element scaled = element_times(taken, (real)store->factor * weight);
+    bool is_out_of_range =
+        value == VALUE_POWER && (read.re != 0 || read.im != 0) &&
+        !(power_is_in_range(taken.re) && (!store->takes_db || power_is_in_range(scaled.re)));
+    if (store->is_extreme || is_out_of_range)
+        return store_finish_extreme(store, value, read, weight);
+    return value == VALUE_POWER && store->takes_db ? element_of(10 * REAL_MATH(log10)(scaled.re), 0)
+                                                   : scaled;
 }
 
 STAGE_FUNCTION struct store_line store_locate(const struct stage *stage, uint64_t index)

@@ -123,14 +123,7 @@ STAGE_FUNCTION element twiddle_factor(struct twiddle_term term)
 {
     if (term.half_turns == 0)
         return element_of(term.weight, 0);
-#ifdef __CUDACC__
-    real sine, cosine;
-    REAL_MATH(sincospi)(term.half_turns, &sine, &cosine);
-#else
-    double sine, cosine;
-    sincos(M_PI * (double)term.half_turns, &sine, &cosine);
-#endif
-    return element_of((real)(cosine * term.weight), (real)(sine * term.weight));
+    return element_times(element_turned_by(term.half_turns), term.weight);
 }
 
 STAGE_FUNCTION struct twiddle_pair twiddle_pair_of(const struct stage *stage, int axis, uint32_t i)

@@ -21,6 +21,7 @@ STAGE_FUNCTION struct unfold_line unfold_locate(const struct stage *stage, uint6
     const struct stage_view *view = &stage->view;
     struct unfold_line line;
     line.target = index * stage->size[2];
+    index += stage->load.first_line;
     uint64_t middle = take_digit(&index, stage->size[1]);
     uint64_t outer = take_digit(&index, stage->size[0]);
     uint64_t negated_outer = outer ? stage->size[0] - outer : 0;

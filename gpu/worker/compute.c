@@ -27,14 +27,14 @@ struct padding compute_padding(const struct slot *slot, char *input, char *scrat
     return fft_padding(&launch);
 }
 
-/* Makes the granules of a table that hold the chunk's templates, unless they are there. */
+/* Makes the granules of a table that hold the chunk's entries, unless they are there. */
 static void make_table(const struct launch *launch, const struct chain_op *op, struct table *table,
                        const char *samples)
 {
-    const struct part part = launch->part;
+    const struct span wanted = chain_entries(launch->chain, launch->part);
     uint64_t granule = divide_up(TABLE_GRANULE_BYTES, op->entry_bytes);
-    uint64_t first = part.first_template / granule;
-    uint64_t end = divide_up(part.first_template + part.templates, granule);
+    uint64_t first = wanted.first / granule;
+    uint64_t end = divide_up(wanted.first + wanted.count, granule);
     while (first < end && table->is_filled[first])
         first++;
     while (first < end && table->is_filled[end - 1])
@@ -42,18 +42,19 @@ static void make_table(const struct launch *launch, const struct chain_op *op, s
     if (first == end)
         return;
     op->type->fill_table(launch, op, samples, first * granule,
-                         smaller(end * granule, launch->chain->filter.templates));
+                         smaller(end * granule, launch->chain->filter.entries));
     memset(table->is_filled + first, !launch_has_failed(launch), end - first);
 }
 
 static void fill_table(const struct target *target, struct launch *launch,
-                       const struct chain_op *op, struct table *table,
-                       const struct device_operands *device)
+                       const struct chain_op *op, const struct slot *slot)
 {
-    char *samples = table->key.resident->samples;
+    const struct device_operands *device = slot->recipe->device;
+    struct table *table = slot->tables[op->table_use];
+    char *samples = job_resident(slot->job, op->table_use)->samples;
     if (!samples) {
         samples = device_operand_address(&device->filter);
-        launch->filter_view = device->filter.is_dense ? NULL : &device->filter.view;
+        launch->filter_view = &device->filter.view;
     }
     launch->tables[op->table_use] = table->memory;
     if (op->type->fill_table) {
@@ -83,7 +84,7 @@ void compute_chunk(const struct target *target, enum queue queue, struct slot *s
     launch.queue = queue;
     launch.fault = &slot->fault;
     launch.output = output;
-    launch.state = job_open_row(slot->job, slot->part);
+    launch.state = job_state(slot->job, slot->part);
     if (slot->plan) {
         launch.fft = slot->plan->fft;
         launch.inverse = slot->plan->inverse;
@@ -92,7 +93,7 @@ void compute_chunk(const struct target *target, enum queue queue, struct slot *s
     }
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
         if (op->entry_bytes && slot->tables[op->table_use])
-            fill_table(target, &launch, op, slot->tables[op->table_use], device);
+            fill_table(target, &launch, op, slot);
     if (slot->route.gathers) {
         const struct view_part part = part_of(slot, &chain->input, &device->input);
         launch_gather(&launch, &part, input);

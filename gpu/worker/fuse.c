@@ -44,7 +44,8 @@ bool fuse_prepare(const struct recipe *recipe, struct recipe *fused, const struc
     const struct cut *cut = &recipe->cut;
     uint64_t limit = rules->fuse_limit / (recipe->batch ? MERGING_DISCOUNT : 1);
     if (!limit || !chain->planes || !is_small(chain, limit) || !has_small_factors(&chain->fft) ||
-        !cut_keeps_steps_whole(chain, cut) || cut->templates_at_once < chain->filter.templates)
+        !cut_keeps_steps_whole(chain, cut) || cut->templates_at_once < chain->templates ||
+        !recorder_can_record(chain))
         return false;
     if (recorder_most_commands(chain, count_chunks(chain, cut)) > PROGRAM_MOST_COMMANDS)
         return false;

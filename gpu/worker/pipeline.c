@@ -37,8 +37,10 @@ static bool is_aligned(const char *array, uint64_t offset, uint64_t alignment)
 bool pipeline_can_address(const struct job *job)
 {
     const struct chain *chain = &job->recipe->chain;
-    /* A stream's piece is cut where a reduction's row ends, however small it is. */
+    /* A stream's piece is cut where a reduction's row ends, however small it is. Frames may leave
+     * out the end of each band. */
     bool is_contiguous = cut_keeps_steps_whole(chain, &job->recipe->cut) &&
+                         !(chain->input.slides && chain->input.bands > 1) &&
                          ((chain->input.bands == 1 && chain->output.bands == 1) ||
                           cut_first(chain, &job->recipe->cut).steps == chain->steps);
     return !job->is_warmup && !gate_spool_bytes(job->gate) && is_contiguous && !chain->carried &&
@@ -51,8 +53,8 @@ bool pipeline_suits_express(const struct recipe *recipe)
     const struct chain *chain = &recipe->chain;
     const struct chain_side *input = &chain->input;
     return !recipe->device && !input->is_reordered && !chain->output.is_reordered &&
-           !chain->is_stream && !recipe->open_row_bytes && tables_bytes(chain) == 0 &&
-           recipe->cost <= EXPRESS_BYTES &&
+           !chain->is_stream && !recipe->state_bytes && !input->packets.header &&
+           tables_bytes(chain) == 0 && recipe->cost <= EXPRESS_BYTES &&
            chain->planes * side_plane_bytes(input) <= EXPRESS_BYTES;
 }
 
@@ -67,7 +69,7 @@ static struct access access_to(const struct chain *chain, const struct chain_sid
 {
     struct extent extent = extent_of(chain, side, part);
     bool wraps = place.wrap && extent.offset % place.wrap + extent.width > place.wrap;
-    return (struct access){ .is_possible = extent.rank == 0 && !wraps &&
+    return (struct access){ .is_possible = extent.rank == 0 && !wraps && !side->packets.header &&
                                            is_aligned(place.memory, 0, dtype_bytes(side->dtype)),
                             .suits_fft = is_aligned(place.memory, extent.offset, FFT_ALIGNMENT) };
 }

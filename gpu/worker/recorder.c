@@ -128,6 +128,14 @@ void recorder_lay_out(struct recipe *recipe)
     recipe->program.bytes = used + elements * dtype_bytes(dtype_of(true, chain->fft.is_double));
 }
 
+bool recorder_can_record(const struct chain *chain)
+{
+    for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
+        if (op->needs_launch)
+            return false;
+    return !chain->input.packets.header;
+}
+
 uint64_t recorder_most_commands(const struct chain *chain, uint64_t chunks)
 {
     return TABLE_COMMANDS + chunks * (COPIES_PER_CHUNK + chain->op_count);
@@ -145,7 +153,7 @@ static void make_tables(const struct target *target, const struct job *job, stru
         char *table = launch->tables[op->table_use] =
             memory + job->recipe->program.tables_at[op->table_use];
         if (op->type->fill_table)
-            op->type->fill_table(launch, op, samples, 0, chain->filter.templates);
+            op->type->fill_table(launch, op, samples, 0, chain->filter.entries);
         else
             transfer(target, QUEUE_UPLOAD, (struct location){ samples, 0 },
                      &(struct extent){ .width = op->entry_bytes }, table);
@@ -191,7 +199,7 @@ uint32_t recorder_record(const struct job *job, const void *named_window, char *
     make_tables(&target, job, &launch, memory);
     for (launch.part = cut_first(chain, launch.cut); launch.part.planes;
          launch.part = cut_next(chain, launch.cut, launch.part)) {
-        launch.state = job_open_row(job, launch.part);
+        launch.state = job_state(job, launch.part);
         transfer_input(&target, job, launch.part, launch.input);
         launch_ops(&launch);
         transfer_output(&target, job, launch.part, launch.output);

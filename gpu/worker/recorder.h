@@ -18,4 +18,7 @@ bool recorder_can_repeat(const struct job *job);
 uint32_t recorder_record(const struct job *job, const void *named_window, char *memory,
                          struct mailbox *mailbox);
 
+/* Whether a program can do all of its stages and copies. */
+bool recorder_can_record(const struct chain *chain);
+
 #endif

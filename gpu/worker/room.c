@@ -169,6 +169,18 @@ static int room_for_spools(struct worker *worker, const struct slot *slot, struc
     return code;
 }
 
+static int room_for_memory(struct worker *worker, const struct slot *slot,
+                           struct device_memory *memory, struct fault *fault)
+{
+    if (!memory || memory->address)
+        return 0;
+    int code = room_for_block(worker, slot, BLOCK_ARRAY, block_bytes_for(memory->bytes),
+                              &memory->block, fault);
+    if (!code)
+        memory->address = memory->block->memory;
+    return code;
+}
+
 /* A device array gets its memory from the job that clears it. */
 static int room_for_array(struct worker *worker, const struct slot *slot, struct fault *fault)
 {
@@ -176,10 +188,8 @@ static int room_for_array(struct worker *worker, const struct slot *slot, struct
         slot->recipe->device ? slot->recipe->device->output.memory : NULL;
     if (!memory || memory->address)
         return 0;
-    int code = room_for_block(worker, slot, BLOCK_ARRAY, block_bytes_for(memory->bytes),
-                              &memory->block, fault);
-    if (!code)
-        slot->chunks[0].job->operands.output = memory->address = memory->block->memory;
+    int code = room_for_memory(worker, slot, memory, fault);
+    slot->chunks[0].job->operands.output = memory->address;
     return code;
 }
 
@@ -188,6 +198,8 @@ int room_for_chunk(struct worker *worker, struct slot *slot, struct fault *fault
     int code = room_for_spools(worker, slot, fault);
     if (!code)
         code = room_for_array(worker, slot, fault);
+    if (!code)
+        code = room_for_memory(worker, slot, slot->job->operands.device_state, fault);
     return code || slot->action.kind != CHUNK_COMPUTE ? code : room_to_compute(worker, slot, fault);
 }
 

@@ -9,7 +9,10 @@
 
 uint64_t tables_bytes(const struct chain *chain)
 {
-    return chain_table_bytes(chain, TABLE_WINDOW) + chain_table_bytes(chain, TABLE_FILTER);
+    uint64_t bytes = 0;
+    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
+        bytes += chain_table_bytes(chain, use);
+    return bytes;
 }
 
 static struct table_key key_of(const struct job *job, enum table_use use)
@@ -21,8 +24,10 @@ static struct table_key key_of(const struct job *job, enum table_use use)
     if (key.resident && use == TABLE_FILTER) {
         key.fft = chain->fft;
         memcpy(key.size, chain->input.fft_size, sizeof key.size);
-        memcpy(key.stride, chain->filter.stride, sizeof key.stride);
-        memcpy(key.extent, chain->filter.extent, sizeof key.extent);
+        key.form = chain->filter.form;
+        key.filter_serial = key.resident->serial;
+        if (chain->filter.is_tuned)
+            key.resident = job_resident(job, TABLE_TUNING);
     }
     return key;
 }
@@ -124,6 +129,14 @@ static void evict(struct table_cache *cache, const struct target *target, struct
     free(table);
 }
 
+static bool is_among(const struct table *table, struct table *const tables[TABLE_USE_COUNT])
+{
+    for (enum table_use use = 0; tables && use < TABLE_USE_COUNT; use++)
+        if (tables[use] == table)
+            return true;
+    return false;
+}
+
 void table_cache_trim(struct table_cache *cache, const struct target *target, uint64_t bytes,
                       struct table *const spared[TABLE_USE_COUNT])
 {
@@ -131,10 +144,8 @@ void table_cache_trim(struct table_cache *cache, const struct target *target, ui
         for (struct table *table = TAILQ_LAST(&cache->recent, table_list), *newer; table;
              table = newer) {
             newer = TAILQ_PREV(table, table_list, link);
-            bool is_spared =
-                spared && (table == spared[TABLE_WINDOW] || table == spared[TABLE_FILTER]);
             bool is_too_much = cache->bytes > bytes || table_cache_is_full(cache);
-            if (round == 0 ? table->key.resident->is_gone : is_too_much && !is_spared)
+            if (round == 0 ? table->key.resident->is_gone : is_too_much && !is_among(table, spared))
                 evict(cache, target, table);
         }
     }

@@ -1,5 +1,5 @@
-/* One device's copies of residents: windows as they are, and filters as spectra. They stay until
- * the resident is gone or their memory is needed. Only the worker calls these. */
+/* One device's copies of residents: windows and tunings as they are, and filters as spectra. They
+ * stay until the resident is gone or their memory is needed. Only the worker calls these. */
 #ifndef GPU_WORKER_TABLE_CACHE_H
 #define GPU_WORKER_TABLE_CACHE_H
 
@@ -9,10 +9,12 @@
 
 /* It has no padding, so keys compare with memcmp. */
 struct table_key {
-    struct resident *resident;
+    struct resident *resident; /* for a tuned filter, the tuning: that is what gets replaced */
+    uint64_t filter_serial;
     uint64_t bytes;
     struct fft_key fft;
-    uint64_t size[STAGE_AXES], extent[STAGE_AXES], stride[STAGE_AXES];
+    uint64_t size[STAGE_AXES];
+    struct filter_form form;
 };
 
 /* A bank of templates is filled a granule of at least this size at a time, as chunks come to it. */

@@ -57,18 +57,40 @@ static void copy_level(const struct target *target, enum queue queue, struct row
     }
 }
 
-void transfer(const struct target *target, enum queue queue, struct location host,
-              const struct extent *extent, char *device_memory)
+/* Each row of samples is whole packets, perhaps with a part of one at each end. */
+static void copy_from_packets(const struct target *target, struct packets packets, struct rows all)
+{
+    for (uint64_t row = 0; row < all.height; row++) {
+        uint64_t offset = all.offset + row * all.host_pitch, end = offset + all.width;
+        struct rows some = { .host = all.host,
+                             .device_memory = all.device_memory + row * all.device_pitch,
+                             .host_pitch = packets.header + packets.payload,
+                             .device_pitch = packets.payload };
+        while (offset < end) {
+            some.offset = packets_place(packets, offset);
+            some.width = smaller(packets_run(packets, offset), end - offset);
+            some.height = some.width == packets.payload ? (end - offset) / some.width : 1;
+            copy_level(target, QUEUE_UPLOAD, some);
+            offset += some.width * some.height;
+            some.device_memory += some.width * some.height;
+        }
+    }
+}
+
+static void copy_extent(const struct target *target, enum queue queue, struct location host,
+                        struct packets packets, const struct extent *extent, char *device_memory)
 {
     uint32_t copied = extent_copied_level(extent);
     uint64_t height = extent->rank ? extent->levels[copied].count : 1;
     uint64_t copies = extent_bytes(extent) ? extent_rows(extent) / height : 0;
+    device_memory += extent->device_offset;
     for (uint64_t copy = 0; copy < copies; copy++) {
         struct rows rows = { host,   extent->offset, device_memory, extent->width,
                              height, extent->width,  extent->width };
-        uint64_t rest = copy, device_pitch = extent->width;
+        uint64_t rest = copy;
         for (uint32_t level = 0; level < extent->rank; level++) {
             uint64_t count = extent->levels[level].count, pitch = extent->levels[level].pitch;
+            uint64_t device_pitch = extent->levels[level].device_pitch;
             if (level == copied) {
                 rows.host_pitch = pitch;
                 rows.device_pitch = device_pitch;
@@ -77,28 +99,32 @@ void transfer(const struct target *target, enum queue queue, struct location hos
                 rows.device_memory += rest % count * device_pitch;
                 rest /= count;
             }
-            device_pitch *= count;
         }
-        copy_level(target, queue, rows);
+        if (packets.header)
+            copy_from_packets(target, packets, rows);
+        else
+            copy_level(target, queue, rows);
     }
 }
 
-/* A stream's signal starts with what its earlier pieces left, and a chunk has one plane of it. */
+void transfer(const struct target *target, enum queue queue, struct location host,
+              const struct extent *extent, char *device_memory)
+{
+    copy_extent(target, queue, host, (struct packets){ 0 }, extent, device_memory);
+}
+
+/* A stream's signal starts with what its earlier pieces left. */
 void transfer_input(const struct target *target, const struct job *job, struct part part,
                     char *memory)
 {
     const struct chain *chain = &job->recipe->chain;
     if (chain->carried) {
-        struct reach reach = chain_reach(&chain->input, part);
-        uint64_t old = smaller(excess(chain->carried, reach.first), reach.count);
-        struct extent carried =
-            extent_of_units(chain, part, job->operands.carry_pitch, reach.first, old);
+        struct extent carried = extent_of_carry(chain, part, job->operands.carry_pitch);
         transfer(target, QUEUE_UPLOAD, (struct location){ job->operands.carry, 0 }, &carried,
                  memory);
-        memory += extent_bytes(&carried);
     }
     struct extent fresh = extent_of_input(chain, part);
-    transfer(target, QUEUE_UPLOAD, gate_input(job), &fresh, memory);
+    copy_extent(target, QUEUE_UPLOAD, gate_input(job), chain->input.packets, &fresh, memory);
 }
 
 void transfer_output(const struct target *target, const struct job *job, struct part part,

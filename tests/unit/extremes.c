@@ -1,5 +1,6 @@
 #include "tests/unit/extremes.h"
 
+#include "protocol/common/sizes.h"
 #include "tests/unit/draw.h"
 
 static uint64_t extreme(void)
@@ -39,6 +40,35 @@ static void draw_filter(struct spec *spec)
     spec->mode = (uint32_t)draw_below(MODE_COUNT);
 }
 
+static void draw_receiver(struct spec *spec)
+{
+    bool has_filter = spec_has_filter(spec);
+    spec->packet = draw_one_in(8) ? UINT64_C(1) << draw_below(12) : 0;
+    spec->header = spec->packet ? extreme() : 0;
+    spec->tunings = draw_one_in(3) ? draw_size(14) : 0;
+    spec->correct_phase = spec->frame && draw_one_in(8);
+    spec->keep_grid = draw_one_in(4);
+    spec->cross = spec->rank > 1 && draw_one_in(3);
+    spec->paired = spec->filter_rank > spec->axis_count && draw_one_in(2);
+    if (spec->cross || spec->paired)
+        spec->channel_axis = draw_below(spec->rank);
+    if (spec->paired)
+        spec->filter_shape[0] = spec->shape[spec->channel_axis];
+    spec->form *= !spec->cross;
+    spec->average = draw_one_in(3) ? draw_size(12) : 0;
+    if (!spec->frame && draw_one_in(2)) {
+        spec->window = spec->reduce = spec->bin_count = 0;
+        spec->remove_mean = spec->peak = false;
+        spec->group = spec->bins[0] = 0;
+        spec->decimate = has_filter && draw_one_in(2) ? draw_size(12) : 0;
+        spec->block = has_filter && draw_one_in(2) ? extreme() * larger(spec->decimate, 1) : 0;
+        spec->overlap_add = has_filter ? 0 : extreme();
+    } else if (!spec->peak && draw_one_in(2)) {
+        spec->peaks = draw_size(8);
+        spec->across_bank = draw_one_in(2);
+    }
+}
+
 struct spec draw_extreme_spec(void)
 {
     struct spec spec = { .transform = 1 + (uint32_t)draw_below(TRANSFORM_COUNT - 1) };
@@ -66,5 +96,7 @@ struct spec draw_extreme_spec(void)
     spec.bin_count = draw_one_in(3) ? spec.axis_count : 0;
     for (uint32_t i = 0; i < spec.bin_count; i++)
         spec.bins[i] = 1;
+    if (!draw_one_in(4))
+        draw_receiver(&spec);
     return spec;
 }

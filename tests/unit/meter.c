@@ -28,26 +28,58 @@ static void zero(struct device *device, enum queue queue, void *memory, uint64_t
     copy(device, queue, &(struct device_copy){ memory, memory, bytes, 1, bytes, bytes });
 }
 
+/* The elements that one lane of a warp stage goes through; 0 for any other stage. */
+static double warp_depth(const struct stage *stage)
+{
+    const struct stage_history *history = &stage->history;
+    double slice = fmin((double)stage->line_length, PEAKS_SLICE_POINTS) / WARP_THREADS;
+    switch (stage->kind) {
+    case STAGE_COMBINE:
+        return (double)(history->slots + 1) * stage->combine.aliases;
+    case STAGE_OVERLAP_ADD:
+        return (double)history->slots + 1;
+    case STAGE_HISTORY:
+        return 1;
+    case STAGE_CROSS:
+        return fmin(fmin((double)stage->cross.steps, (double)stage->cross.group), SLICE_STEPS);
+    case STAGE_PEAKS_SCAN:
+        return slice;
+    case STAGE_PEAKS_SELECT:
+        return stage->peaks.count *
+               (slice + (double)(stage->peaks.members * stage->slices) / WARP_THREADS);
+    default:
+        return 0;
+    }
+}
+
 static void run_stage(struct device *device, enum queue queue, const struct stage *stage)
 {
     struct meter *meter = (struct meter *)device;
     const uint64_t *extent = stage->view.extent;
     double lines = (double)stage->lines, depth = (double)stage->slice_length;
+    bool loads = stage->kind == STAGE_LOAD || stage->kind == STAGE_MIX;
+    meter->calls++;
+    if (warp_depth(stage) > 0) {
+        /* A selection is bounded by its bytes: only a list of many peaks is deep. */
+        if (stage->kind != STAGE_PEAKS_SELECT)
+            meter->depth = fmax(meter->depth, warp_depth(stage));
+        meter->device_bytes +=
+            lines * warp_depth(stage) * WARP_THREADS * dtype_bytes(stage->source_dtype);
+        return;
+    }
     if (!stage_is_fold(stage))
-        depth = stage->kind == STAGE_LOAD ? (double)stage->load.taps : 1;
+        depth = loads ? (double)stage->load.taps : 1;
     else if (stage_has_lanes(stage))
         depth /= fmin((double)extent[2], WARP_THREADS);
     meter->depth = fmax(meter->depth, depth);
-    meter->device_bytes += lines * (double)stage->line_length * dtype_bytes(stage->source_dtype) *
-                           (stage->kind == STAGE_LOAD ? depth : 1);
+    meter->device_bytes +=
+        lines * (double)stage->line_length * dtype_bytes(stage->source_dtype) * (loads ? depth : 1);
     if (is_on_host(stage->source))
-        meter->link_bytes +=
-            (double)(stage->view.batch_extent[0] ? stage->view.batch_extent[0] : 1) *
-            (double)(extent[0] * extent[1] * extent[2]) * dtype_bytes(stage->source_dtype);
-    if (stage->kind == STAGE_REDUCE && stage->reduce.open)
+        meter->link_bytes += lines * (double)extent[2] / (double)(stage->size[0] * stage->size[1]) *
+                             (double)(extent[0] * extent[1]) * dtype_bytes(stage->source_dtype);
+    if (stage->kind == STAGE_REDUCE && is_on_host(stage->reduce.open))
         meter->link_bytes += lines * sizeof(struct partial) *
                              ((stage->reduce.earlier_steps > 0) + !stage->reduce.closes);
-    meter->calls++;
 }
 
 static void gather(struct device *device, enum queue queue, const struct gather *all)

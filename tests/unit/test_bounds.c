@@ -42,13 +42,28 @@ static bool has_dims_between_axes(const struct spec *spec)
     return last - first >= (int32_t)spec->axis_count;
 }
 
+/* Crossed channels stay together, and so do those that share bytes or packets. */
+static double uncut_channels(const struct spec *spec)
+{
+    double channels = spec->cross ? (double)spec->shape[spec->channel_axis] : 1;
+    bool is_inside = false;
+    for (uint32_t dim = 0; dim < spec->rank; dim++) {
+        bool is_axis = spec_axis_position(spec, dim) >= 0;
+        is_inside |= is_axis || (spec->cross && dim == spec->channel_axis);
+        channels *= is_inside && !is_axis ? (double)spec->shape[dim] : 1;
+        is_inside |= spec_reduces_rows(spec);
+    }
+    return spec->cross || spec->header || dtype_is_packed(spec->dtype) ? channels : 1;
+}
+
 /* What cannot be cut: one transform with its samples. Where transforms are interleaved, each point
  * may be a row of its own, and `mean_max` gives two results for it. Where other dimensions lie
  * between the axes, each line along one axis may be a call of its own. */
 static double bytes_of_one_transform(const struct spec *spec)
 {
     double points = 1, shortest = INFINITY;
-    bool is_interleaved = spec->axis_count > 1 || spec->axes[0] != (int32_t)spec->rank - 1;
+    bool is_interleaved =
+        spec->header || spec->axis_count > 1 || spec->axes[0] != (int32_t)spec->rank - 1;
     for (uint32_t i = 0; i < spec->axis_count; i++) {
         double size = (double)larger(geometry_taken(spec, i), spec->lengths[i]) +
                       (spec_has_filter(spec) ? (double)geometry_filter_size(spec, i) : 0);
@@ -56,11 +71,17 @@ static double bytes_of_one_transform(const struct spec *spec)
         shortest = fmin(shortest, size);
     }
     struct slide slide;
-    if (geometry_slides(spec, &slide) && !spec->frame)
-        points = (double)slide.span;
+    if (geometry_slides(spec, &slide) && spec_is_running_filter(spec))
+        points = (double)geometry_blocks(spec).length * (double)geometry_blocks(spec).partitions;
+    if (spec->paired && spec->tunings)
+        points *= (double)geometry_filters(spec);
+    points = (points + 6.0 * (double)spec->peaks) * uncut_channels(spec);
     if (spec->reduce == REDUCE_MEAN_MAX)
         points *= 2;
     double calls = has_dims_between_axes(spec) ? points / shortest : 0;
+    /* Each packet is a row. */
+    if (spec->header)
+        points *= fmax(1, 16.0 / (double)spec->packet);
     return points * (is_interleaved   ? 256
                      : spec->taps > 1 ? 64
                                       : 16) +
@@ -86,12 +107,15 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     struct meter meter = { 0 };
     struct target target = { &meter_backend, (struct device *)&meter, .pin_slice = GIB * GIB };
     struct plan plan = { .key = recipe->cut.plan };
-    plan.fft = plan.inverse = (struct device_fft *)&plan.key.fft;
+    struct fft_key forward = plan_forward(&plan.key), inverse = plan_inverse(&plan.key);
+    plan.fft = (struct device_fft *)&forward;
+    plan.inverse = (struct device_fft *)&inverse;
     struct resident array = { .samples = METER_HOST_MEMORY };
-    struct job job = { .recipe = recipe, .operands = { .filter = &array, .window = &array } };
+    struct job job = { .recipe = recipe,
+                       .operands = { .filter = &array, .window = &array, .tuning = &array } };
     job.operands.input = job.operands.output = job.operands.carry = METER_HOST_MEMORY;
     job.operands.carry_pitch = chain->input.slide.span;
-    job.operands.open_row = recipe->open_row_bytes ? METER_HOST_MEMORY : NULL;
+    job.operands.open_row = chain->has_device_state ? METER_DEVICE_MEMORY : METER_HOST_MEMORY;
     static struct slot slot;
     slot.job = &job;
     slot.recipe = recipe;
@@ -103,8 +127,8 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
         slot.tables[use] = blank_table(&array, chain_table_bytes(chain, use));
     pipeline_launch(&target, BACKLOG_BULK, &slot, METER_DEVICE_MEMORY, METER_DEVICE_MEMORY);
-    free(slot.tables[TABLE_WINDOW]);
-    free(slot.tables[TABLE_FILTER]);
+    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
+        free(slot.tables[use]);
     slot = (struct slot){ 0 };
     return meter;
 }

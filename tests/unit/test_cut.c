@@ -71,10 +71,10 @@ UNIT_TEST(only_a_row_that_spans_chunks_is_kept_open)
 {
     lower("fft cf32 1000x1024 reduce=sum group=4");
     struct cut cut = cut_at(MIB);
-    assert_int_equal(cut_open_row_bytes(&chain, &cut), 0);
+    assert_int_equal(cut_state_bytes(&chain, &cut), 0);
     lower("fft cf32 1000x1024 reduce=sum");
     cut = cut_at(MIB);
-    assert_int_equal(cut_open_row_bytes(&chain, &cut), 1024 * sizeof(struct partial));
+    assert_int_equal(cut_state_bytes(&chain, &cut), 1024 * sizeof(struct partial));
 }
 
 static uint64_t row_offset(const struct extent *extent, uint64_t row)
@@ -101,7 +101,8 @@ static uint64_t check_chunks(const struct layout *layout, const struct cut *cut)
         assert_true(extent_bytes(&input) <= route.slot_input);
         assert_true(extent_bytes(&output) <= route.slot_output);
         if (extent_bytes(&input))
-            assert_true(row_offset(&input, extent_rows(&input) - 1) + input.width <=
+            assert_true(packets_bytes(chain.input.packets,
+                                      row_offset(&input, extent_rows(&input) - 1) + input.width) <=
                         layout->input_bytes);
         assert_null(memchr(is_written, false, cut_output_before(&chain, cut, part)));
         for (uint64_t row = 0; output.width && row < extent_rows(&output); row++) {

@@ -21,8 +21,9 @@ static void compute(struct job *job)
     struct extent input = extent_of_input(chain, job->next);
     struct extent output = extent_of(chain, &chain->output, job->next);
     if (extent_bytes(&input)) {
-        assert_true(extent_end(&input) <= gate->input.taken);
-        assert_true(input.offset + gate->input.bytes >= gate->input.taken);
+        assert_true(packets_bytes(chain->input.packets, extent_end(&input)) <= gate->input.taken);
+        assert_true(packets_place(chain->input.packets, input.offset) + gate->input.bytes >=
+                    gate->input.taken);
     }
     if (extent_bytes(&output)) {
         assert_true(output.offset >= gate->output.taken);

@@ -1,6 +1,7 @@
 /* Which ops a spec becomes, how they are joined, and what they declare. */
 #include <stdio.h>
 
+#include "gpu/chain/cost.h"
 #include "gpu/chain/demands.h"
 #include "gpu/ops/lower.h"
 #include "gpu/ops/op_type.h"
@@ -67,6 +68,17 @@ UNIT_TEST(a_spec_runs_only_the_ops_that_it_needs)
         { "convolve f32 1 filter_shape=1", "load multiply* store*" },
         { "correlate f32 8x100 filter_shape=3x9 remove_mean reduce=mean peak",
           "mean load fft multiply* inverse_fft* reduce* peak*" },
+        { "fft ci8 4x4096 frame=64 cross reduce=mean", "load fft cross reduce store" },
+        { "fft cf32 4096 frame=64 tunings=3 remove_mean", "tuning mean load* fft* store*" },
+        { "convolve ci16 9999 filter_shape=65 tunings=3 decimate=8",
+          "tuning load fft combine* inverse_fft* mix* store*" },
+        { "convolve ci16 9999 filter_shape=65 tunings=3 form=power average=8",
+          "tuning load fft combine* inverse_fft* crop* average* store*" },
+        { "irfft cf32 9x33 overlap_add=16 window=hann", "load fft overlap_add store" },
+        { "correlate cf32 4x256 filter_shape=2x9 tunings=3 remove_mean form=power reduce=sum "
+          "average=2 peaks=4",
+          "tuning mean load* fft* combine* inverse_fft* reduce* crop* average* peaks_scan* "
+          "peaks_select*" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char ops[128] = "";
@@ -90,13 +102,13 @@ UNIT_TEST(the_mean_and_the_window_are_applied_once)
     assert_int_equal(load->entry_bytes, 0);
 }
 
-UNIT_TEST(the_norm_and_the_form_are_applied_once)
+UNIT_TEST(the_norm_is_applied_once_and_a_power_passes_as_its_root)
 {
     lower("fft cf32 8x64 norm=forward form=power reduce=mean");
     struct op_values first = chain_find_op(&chain, &reduce_op)->values;
     struct op_values second = chain_find_op(&chain, &store_op)->values;
     assert_true(first.value == VALUE_POWER && first.amplitude == 1.0 / 64);
-    assert_true(second.value == VALUE_REAL && second.amplitude == 1 && second.dtype == DTYPE_F32);
+    assert_true(second.value == VALUE_POWER && second.amplitude == 1 && second.dtype == DTYPE_F32);
 }
 
 UNIT_TEST(only_type_1_needs_a_longer_fft)
@@ -123,17 +135,18 @@ UNIT_TEST(only_type_1_needs_a_longer_fft)
 
 UNIT_TEST(declarations_add_up)
 {
+    const struct part part = { .planes = 1, .steps = 1, .channels = 1, .templates = 3 };
     lower("correlate cf32 8x1024 filter_shape=5x100 mode=circular reduce=sum");
     assert_int_equal(chain_footprint(&chain), 1024 * 8);
     assert_int_equal(chain_work(&chain, 3), 3 * 1024 * 8);
     assert_int_equal(chain_table_bytes(&chain, TABLE_FILTER), 5 * 1024 * 8);
     assert_int_equal(chain_table_bytes(&chain, TABLE_WINDOW), 0);
-    assert_int_equal(chain_upload_bytes(&chain, 3), 3 * 100 * 8);
-    assert_int_equal(chain_state_bytes(&chain), 1024 * sizeof(struct partial));
+    assert_int_equal(chain_upload_bytes(&chain, part), 3 * 1024 * 8 / FFT_BYTES_PER_LINK_BYTE);
+    assert_int_equal(chain_state_bytes(&chain, part), 3 * 1024 * sizeof(struct partial));
 
     lower("fft cf32 1048576 lengths=16 remove_mean");
     assert_int_equal(chain_work(&chain, 1), 1048576 * 8);
-    assert_int_equal(chain_state_bytes(&chain), 0);
+    assert_int_equal(chain_state_bytes(&chain, part), 0);
     lower("fft cf32 131");
     assert_int_equal(chain_work(&chain, 1), 4 * 131 * 8);
 }
@@ -145,9 +158,9 @@ static void check_wiring(void)
         const struct chain_op *op = &chain.ops[i];
         assert_true(op->source >= ARRAY_INPUT && op->source < i && op->second_source < i);
         assert_true(op->target >= 0 && op->target <= i);
-        assert_true(op->target != op->source ||
-                    (op->type == &multiply_op && chain.filter.templates == 1));
-        assert_true(op->work > 0);
+        assert_true(op->target != op->source || op->type == &mix_op ||
+                    (op->type == &multiply_op && chain.templates == 1));
+        assert_true(op->work > 0 || op->type == &tuning_op);
         assert_true(i == 0 || op->is_per_template || !op[-1].is_per_template);
         carriers += op->state_bytes > 0;
     }
@@ -183,7 +196,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_spec_runs_only_the_ops_that_it_needs),
         cmocka_unit_test(the_mean_and_the_window_are_applied_once),
-        cmocka_unit_test(the_norm_and_the_form_are_applied_once),
+        cmocka_unit_test(the_norm_is_applied_once_and_a_power_passes_as_its_root),
         cmocka_unit_test(only_type_1_needs_a_longer_fft),
         cmocka_unit_test(declarations_add_up),
         cmocka_unit_test(any_spec_gives_one_well_formed_list),

@@ -90,11 +90,11 @@ UNIT_TEST(bad_text_names_its_cause)
 
 UNIT_TEST(text_of_any_length_is_safe)
 {
-    char text[600] = "fft cf32 1";
+    char text[SPEC_TEXT_BYTES + 100] = "fft cf32 1";
     for (size_t length = strlen(text); length + 1 < sizeof text; length++) {
         text[length] = 'x';
         assert_fault(spec_parse(text, &spec, &layout, &fault), &fault, FAULT_INVALID,
-                     length < 511 ? "shape" : "longer than 511");
+                     length < 1023 ? "shape" : "longer than 1023");
     }
 }
 

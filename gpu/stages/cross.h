@@ -1,0 +1,85 @@
+/* Cross: the products of all pairs of channels, added up over a slice of a row's steps.
+ *
+ * The source is [plane][step][outer][channel][width] and the target
+ * [plane][row][slice][outer][pair] [width]. For each point of the width that is a matrix times its
+ * own conjugate transpose. An item is a strip of a square tile of pairs, whose sums stay in
+ * registers, so that each value read serves `tile` products. `line_length` is the width. */
+#ifndef GPU_STAGES_CROSS_H
+#define GPU_STAGES_CROSS_H
+
+#include "gpu/stages/warp.h"
+
+#define FOR_CROSS_TILE(k) STAGE_UNROLL for (uint32_t k = 0; (k) < tile; (k)++)
+
+/* The first channels of a tile's rows and of its columns. */
+struct cross_corner {
+    uint32_t row, column;
+};
+
+/* Tiles on or above the diagonal are numbered column by column. */
+STAGE_FUNCTION struct cross_corner cross_corner_of(uint64_t number, uint32_t tile)
+{
+    uint64_t column = (uint64_t)((sqrt(8 * (double)number + 1) - 1) / 2);
+    struct cross_corner corner = { (uint32_t)(number - column * (column + 1) / 2) * tile,
+                                   (uint32_t)column * tile };
+    return corner;
+}
+
+/* Past the last channel it repeats that one. */
+STAGE_FUNCTION element cross_read(const struct stage *stage, uint64_t start, uint32_t channel,
+                                  uint32_t dtype)
+{
+    uint64_t index = start + least_of(channel, stage->cross.channels - 1) * stage->line_length;
+    return element_times(element_read(stage->source, index, dtype), (real)stage->amplitude);
+}
+
+STAGE_FUNCTION void cross_tile(const struct stage *stage, struct cross_corner corner,
+                               uint64_t start, uint32_t steps, element *target, uint32_t dtype,
+                               uint32_t tile)
+{
+    const uint64_t width = stage->line_length, channels = stage->cross.channels;
+    element sums[CROSS_MOST_TILE][CROSS_MOST_TILE];
+    FOR_CROSS_TILE(i) FOR_CROSS_TILE(j) sums[i][j] = element_of(0, 0);
+    for (uint32_t step = 0; step < steps; step++, start += stage->cross.outer * channels * width) {
+        element rows[CROSS_MOST_TILE], columns[CROSS_MOST_TILE];
+        FOR_CROSS_TILE(k) rows[k] = cross_read(stage, start, corner.row + k, dtype);
+        FOR_CROSS_TILE(k) columns[k] = cross_read(stage, start, corner.column + k, dtype);
+        FOR_CROSS_TILE(i)
+        FOR_CROSS_TILE(j)
+        sums[i][j] =
+            element_add_product(sums[i][j], rows[i], element_of(columns[j].re, -columns[j].im));
+    }
+    FOR_CROSS_TILE(i)
+    FOR_CROSS_TILE(j)
+    {
+        uint64_t row = corner.row + i, column = corner.column + j;
+        if (row <= column && column < channels)
+            target[(row * channels - row * (row + 1) / 2 + column) * width] =
+                element_of(sums[i][j].re, row == column ? 0 : sums[i][j].im);
+    }
+}
+
+/* Tiles run fastest, so that the warps of a block find each other's values in the cache. */
+STAGE_FUNCTION void cross_warp(const struct stage *stage, uint64_t item, struct warp warp,
+                               uint32_t dtype, uint32_t tile)
+{
+    const struct stage_cross *cross = &stage->cross;
+    const uint64_t width = stage->line_length, channels = cross->channels;
+    struct cross_corner corner =
+        cross_corner_of(take_digit(&item, cross_tiles(channels, tile)), tile);
+    uint64_t strip = take_digit(&item, strips_of(width));
+    element *target = (element *)stage->target + item * (channels * (channels + 1) / 2) * width;
+    uint64_t outer = take_digit(&item, cross->outer);
+    uint64_t in_row = take_digit(&item, cross->slices) * SLICE_STEPS;
+    uint64_t first = take_digit(&item, cross->rows) * cross->group + in_row;
+    if (first >= cross->steps)
+        return;
+    uint64_t steps = least_of(least_of(cross->steps - first, cross->group - in_row), SLICE_STEPS);
+    uint64_t start = ((item * cross->steps + first) * cross->outer + outer) * channels * width;
+    FOR_OWN_POINTS(i, warp, strip, width)
+    {
+        cross_tile(stage, corner, start + i, (uint32_t)steps, target + i, dtype, tile);
+    }
+}
+
+#endif

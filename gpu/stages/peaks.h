@@ -1,0 +1,200 @@
+/* Peaks: in place of a store, the greatest local maxima of what it would write, above a threshold.
+ *
+ * The scan is the only pass over all values. It cuts each transform into slices, and notes each
+ * slice's count of peaks and its greatest. The selection then takes the greatest of those again and
+ * again, and goes back to a slice only if that has more. So no list of candidates can overflow, and
+ * the result does not depend on the order in which warps run. */
+#ifndef GPU_STAGES_PEAKS_H
+#define GPU_STAGES_PEAKS_H
+
+#include "gpu/stages/peak.h"
+#include "gpu/stages/warp.h"
+
+#define PEAKS_READS 8
+#define NO_PLACE UINT64_MAX
+
+enum peak_field { PEAK_VALUE, PEAK_REAL, PEAK_IMAGINARY, PEAK_TEMPLATE, PEAK_FOUND, PEAK_INDEX };
+
+/* The greatest of `count` peaks. */
+STAGE_FUNCTION struct peak_tally peak_tally_of(double value, uint64_t place, uint64_t count)
+{
+    struct peak_tally tally = { value, place, count };
+    return tally;
+}
+
+/* A value of NaN stands for the start of the list. */
+STAGE_FUNCTION bool peak_precedes(struct peak_tally a, struct peak_tally b)
+{
+    return !(a.value <= b.value) || (a.value == b.value && a.place < b.place);
+}
+
+STAGE_FUNCTION struct peak_tally peaks_merge(struct peak_tally a, struct peak_tally b)
+{
+    struct peak_tally first = peak_precedes(b, a) ? b : a;
+    return peak_tally_of(first.value, first.place, a.count + b.count);
+}
+
+STAGE_FUNCTION struct peak_tally peaks_merge_lanes(struct peak_tally own, struct warp warp)
+{
+    for (uint32_t bits = warp.lanes / 2; bits > 0; bits /= 2)
+        own = peaks_merge(own, peak_tally_of(WARP_EXCHANGE(own.value, bits),
+                                             WARP_EXCHANGE(own.place, bits),
+                                             WARP_EXCHANGE(own.count, bits)));
+    return own;
+}
+
+STAGE_RARE_FUNCTION bool peaks_is_maximum(const struct stage *stage, uint64_t transform,
+                                          uint64_t place, real value)
+{
+    uint64_t at[STAGE_AXES];
+    peak_indices(stage, place, at);
+    for (uint32_t axis = 0; axis < STAGE_AXES; axis++)
+        if (stage->view.extent[axis] > 1 &&
+            (peak_neighbour(stage, transform, at, axis, false) >= value ||
+             peak_neighbour(stage, transform, at, axis, true) > value))
+            return false;
+    return true;
+}
+
+/* The peaks of a slice that come after `last`. */
+STAGE_FUNCTION struct peak_tally peaks_in_slice(const struct stage *stage, uint64_t transform,
+                                                uint64_t slice, struct peak_tally last,
+                                                struct warp warp, uint32_t dtype)
+{
+    const uint64_t points = stage->view.extent[2], begin = slice * PEAKS_SLICE_POINTS;
+    const struct fold_range range = { begin,
+                                      least_of(begin + PEAKS_SLICE_POINTS, stage->line_length),
+                                      warp.lane, warp.lanes };
+    /* Rounding keeps the order, so most values need no comparing in double precision. */
+    const real bound = (real)stage->peaks.threshold;
+    struct peak_tally tally = peak_tally_of(-INFINITY, NO_PLACE, 0);
+    for (struct fold_line line = fold_first_line(range, points); line.begin < line.end;
+         line = fold_next_line(range, points, line)) {
+        uint64_t outer = line.index, middle = take_digit(&outer, stage->view.extent[1]);
+        uint64_t source = store_source(stage, transform, outer, middle);
+        const uint32_t end = (uint32_t)line.end;
+        for (uint32_t first = (uint32_t)line.begin + warp.lane; first < end;
+             first += PEAKS_READS * warp.lanes) {
+            element reads[PEAKS_READS];
+            STAGE_UNROLL
+            for (uint32_t k = 0; k < PEAKS_READS; k++) {
+                uint32_t i = first + k * warp.lanes;
+                reads[k] = store_read_at(stage, source, i < end ? i : first, dtype);
+            }
+            STAGE_UNROLL
+            for (uint32_t k = 0; k < PEAKS_READS; k++) {
+                uint32_t i = first + k * warp.lanes;
+                real value = store_finish(stage, i, stage->value, reads[k]).re;
+                if (i >= end || !(value >= bound))
+                    continue;
+                struct peak_tally one = peak_tally_of(value, line.index * points + i, 1);
+                if (one.value > stage->peaks.threshold && peak_precedes(last, one) &&
+                    peaks_is_maximum(stage, transform, one.place, value))
+                    tally = peaks_merge(tally, one);
+            }
+        }
+    }
+    return peaks_merge_lanes(tally, warp);
+}
+
+/* An item is a slice of a transform. */
+STAGE_FUNCTION void peaks_scan_warp(const struct stage *stage, uint64_t item, struct warp warp,
+                                    uint32_t dtype, uint32_t tile)
+{
+    uint64_t transform = item, slice = take_digit(&transform, stage->slices);
+    const struct peak_tally none_taken = peak_tally_of(NAN, NO_PLACE, 0);
+    struct peak_tally tally = peaks_in_slice(stage, transform, slice, none_taken, warp, dtype);
+    if (warp.lane == 0)
+        stage->peaks.tallies[item] = tally;
+}
+
+/* The transform that is member `member` of a list. */
+STAGE_FUNCTION uint64_t peaks_member(const struct stage *stage, uint64_t list, uint64_t member)
+{
+    return member * stage->lines + list;
+}
+
+/* Its place is that of the slice, among those of all members. */
+STAGE_FUNCTION struct peak_tally peaks_best_slice(const struct stage *stage, uint64_t list,
+                                                  struct warp warp)
+{
+    struct peak_tally best = peak_tally_of(-INFINITY, NO_PLACE, 0);
+    STAGE_UNROLL
+    for (uint64_t number = warp.lane; number < stage->peaks.members * stage->slices;
+         number += warp.lanes) {
+        uint64_t member = number, slice = take_digit(&member, stage->slices);
+        struct peak_tally tally =
+            stage->peaks.tallies[peaks_member(stage, list, member) * stage->slices + slice];
+        best = peaks_merge(best, peak_tally_of(tally.value, number, tally.count));
+    }
+    return peaks_merge_lanes(best, warp);
+}
+
+STAGE_FUNCTION void peaks_write(const struct stage *stage, uint64_t transform,
+                                struct peak_tally peak, double *record, uint32_t dtype)
+{
+    const struct stage_peaks *peaks = &stage->peaks;
+    uint64_t at[STAGE_AXES];
+    peak_indices(stage, peak.place, at);
+    element read =
+        store_read_at(stage, store_source(stage, transform, at[0], at[1]), (uint32_t)at[2], dtype);
+    record[PEAK_VALUE] = peak.value;
+    record[PEAK_REAL] = peaks->parts ? read.re * stage->amplitude : NAN;
+    record[PEAK_IMAGINARY] = peaks->parts == 2 ? read.im * stage->amplitude
+                             : peaks->parts    ? 0
+                                               : NAN;
+    record[PEAK_TEMPLATE] = (double)(peaks->first_template + transform / peaks->per_template);
+    for (uint32_t i = 0; i < stage->store.axis_count; i++)
+        record[PEAK_INDEX + i] = (double)at[stage->store.axes[i]];
+}
+
+/* Writes the greatest peak of that slice, and leaves the slice with its next. */
+STAGE_FUNCTION void peaks_take(const struct stage *stage, uint64_t list, uint64_t number,
+                               double *record, struct warp warp, uint32_t dtype)
+{
+    uint64_t slice = take_digit(&number, stage->slices);
+    uint64_t transform = peaks_member(stage, list, number);
+    struct peak_tally *noted = &stage->peaks.tallies[transform * stage->slices + slice];
+    struct peak_tally taken = *noted, next = peak_tally_of(-INFINITY, NO_PLACE, 0);
+    if (taken.count > 1)
+        next = peaks_in_slice(stage, transform, slice, taken, warp, dtype);
+    WARP_BARRIER();
+    if (warp.lane == 0) {
+        peaks_write(stage, transform, taken, record, dtype);
+        *noted = next;
+    }
+    WARP_BARRIER();
+}
+
+/* An item is a list. It merges its members' peaks with those that earlier templates left, which win
+ * a tie. Unless it is the last round, the merged list is then kept in their place. */
+STAGE_FUNCTION void peaks_select_warp(const struct stage *stage, uint64_t list, struct warp warp,
+                                      uint32_t dtype, uint32_t tile)
+{
+    const struct stage_peaks *peaks = &stage->peaks;
+    const uint32_t fields = PEAK_INDEX + stage->store.axis_count, size = peaks->count * fields;
+    double *merged = peaks->is_last ? (double *)stage->target +
+                                          view_transform(&stage->view, list, 1).start * size
+                                    : peaks->merged + list * size;
+    const double *earlier = peaks->has_earlier ? peaks->kept + list * size : NULL;
+    struct peak_tally best = peaks_best_slice(stage, list, warp);
+    double found = (double)best.count + (earlier ? earlier[PEAK_FOUND] : 0);
+    for (double *record = merged; record < merged + size; record += fields) {
+        bool has_earlier = earlier && !isnan(earlier[PEAK_VALUE]);
+        if (best.count && !(has_earlier && earlier[PEAK_VALUE] >= best.value)) {
+            peaks_take(stage, list, best.place, record, warp, dtype);
+            best = peaks_best_slice(stage, list, warp);
+        } else {
+            for (uint32_t field = 0; field < fields && warp.lane == 0; field++)
+                record[field] = has_earlier ? earlier[field] : NAN;
+            earlier = has_earlier ? earlier + fields : NULL;
+        }
+        if (warp.lane == 0)
+            record[PEAK_FOUND] = found;
+    }
+    WARP_BARRIER();
+    for (uint32_t i = warp.lane; i < size && !peaks->is_last; i += warp.lanes)
+        peaks->kept[list * size + i] = merged[i];
+}
+
+#endif

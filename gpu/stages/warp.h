@@ -1,0 +1,32 @@
+/* What the stages that run as warps share. On a GPU a warp's lanes take neighbouring points of an
+ * item. On the host one lane goes through them all. */
+#ifndef GPU_STAGES_WARP_H
+#define GPU_STAGES_WARP_H
+
+#include "gpu/stages/element.h"
+
+struct warp {
+    uint32_t lane, lanes;
+};
+
+/* The lane's points of strip number `strip`, in a line of `length`. */
+#define FOR_OWN_POINTS(i, warp, strip, length)                                                     \
+    for (uint64_t i = (strip)*STRIP_POINTS + (warp).lane;                                          \
+         (i) < ((strip) + 1) * STRIP_POINTS && (i) < (length); (i) += (warp).lanes)
+
+STAGE_FUNCTION uint64_t least_of(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+#ifdef __CUDACC__
+/* The value of the lane whose number differs by these bits. */
+#define WARP_EXCHANGE(value, bits) __shfl_xor_sync(~0U, value, (int)(bits))
+/* Each lane then sees what the others have written. */
+#define WARP_BARRIER() __syncwarp()
+#else
+#define WARP_EXCHANGE(value, bits) (value)
+#define WARP_BARRIER() (void)0
+#endif
+
+#endif
