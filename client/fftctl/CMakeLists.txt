@@ -5,7 +5,7 @@ pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 add_executable(fftctl
     arguments.c encoding.c main.c module.c output_file.c report.c samples.c screen.c
     analysis/analysis.c
-    bench/bench.c bench/latency.c bench/spot_check.c
+    bench/bench.c bench/latency.c bench/operands.c bench/spot_check.c
     exec/exec.c
     fft/transform.c
     npy/header.c npy/read.c npy/write.c

@@ -11,7 +11,7 @@ int samples_allocate(struct samples *samples, fftd_client *client, const struct 
                      uint64_t count, enum sharing sharing)
 {
     /* The kernel may grant more than there is, and then kill the process that touches it. */
-    double needed = (double)count * (double)(layout->input_bytes + layout->output_bytes);
+    double needed = (double)count * ((double)layout->input_bytes + (double)layout->output_bytes);
     double ram = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (needed > ram)
         return report_failure("the samples need %.1f GB of memory, and this machine has %.1f GB",

@@ -349,7 +349,8 @@ def test_bench(daemon, spec, options, sizes):
     assert [result["jobs_per_s"], result["input_gb_per_s"], result["output_gb_per_s"]] == (
         pytest.approx([rate, rate * sizes[0] / 1e9, rate * sizes[1] / 1e9], rel=1e-4)
     )
-    assert 0 < result["latency_median_us"] <= result["latency_p99_us"]
+    assert 0 < result["latency_median_us"] <= result["latency_p99_us"] <= result["latency_p999_us"]
+    assert result["checked"]
 
 
 @pytest.mark.parametrize(
@@ -362,12 +363,41 @@ def test_bench(daemon, spec, options, sizes):
         "fft cf32 64 gain=2",
         "fft cf32 64 bins=8",
         "fft cf32 64 peak form=power",
+        "fft cu4 256 frame=64 taps=2 window=own tunings=3",
+        "rfft f64 2x64 window=own",
+        "irfft cf32 5x33 overlap_add=16 window=own",
+        "convolve f32 64 filter_shape=2x64 filter_domain=spectrum mode=circular",
+        "correlate ci16 64 filter_shape=9 filter_dtype=cf16",
         "rfft f32 4096 frame=256",
         "convolve f32 64 filter_shape=4",
     ],
 )
-def test_bench_refuses_what_it_cannot_check(spec):
-    assert "only what it can check" in fftctl(NOBODY, "bench", spec, status=2).stderr
+def test_bench_says_what_it_cannot_check(daemon, spec):
+    shown = fftctl(daemon.socket, "bench", spec, "--seconds", "0.01").stdout
+    assert "not checked" in shown
+
+
+@pytest.mark.parametrize(
+    ("spec", "piece", "sizes"),
+    [
+        ("rfft i16 2x0 frame=64 form=power", 128, (512, 528)),
+        ("fft cu2 0 frame=64 packet=16 header=8", 64, (48, 512)),
+        ("convolve f32 2x0 filter_shape=2x100 paired block=32", 32, (256, 256)),
+    ],
+)
+def test_bench_of_a_stream(daemon, spec, piece, sizes):
+    words = ("bench", spec, "--piece", piece, "--seconds", "0.01", "--json")
+    result = json.loads(fftctl(daemon.socket, *words).stdout)
+    rate = result["jobs"] / result["seconds"]
+    assert [result["samples_per_s"], result["input_gb_per_s"], result["output_gb_per_s"]] == (
+        pytest.approx([rate * piece, rate * sizes[0] / 1e9, rate * sizes[1] / 1e9], rel=1e-4)
+    )
+    assert not result["checked"]
+
+
+def test_bench_tells_a_stream_from_a_job():
+    assert "needs --piece" in fftctl(NOBODY, "bench", "fft f32 0 frame=8", status=2).stderr
+    assert "size 0" in fftctl(NOBODY, "bench", "fft f32 64 frame=8", "--piece", 8, status=2).stderr
 
 
 @cpu_only
