@@ -45,6 +45,13 @@ static void make_array(enum slot slot, uint32_t dtype, const uint64_t *shape, ui
         steps_settle();
 }
 
+/* Rarely a packed one, since those are refused. */
+static uint32_t choose_dtype(void)
+{
+    uint32_t dtype = 1 + choose(choices, DTYPE_COUNT - 1);
+    return dtype_is_packed(dtype) && !choose_rarely(choices, 8) ? DTYPE_F32 : dtype;
+}
+
 /* All of one shape, so that most expressions on them run. */
 static void make_arrays(void)
 {
@@ -56,9 +63,7 @@ static void make_arrays(void)
                          : 1 + choose(choices, rank == 1 ? 256 : 40 / rank / rank + 2);
     for (enum slot slot = 0; slot < SLOTS; slot++) {
         bool is_any = slot != OUTPUT || choose_rarely(choices, 4);
-        make_array(slot,
-                   is_any ? 1 + choose(choices, DTYPE_COUNT - 1) : DTYPE_CF32 + choose(choices, 2),
-                   shape, rank);
+        make_array(slot, is_any ? choose_dtype() : DTYPE_CF32 + choose(choices, 2), shape, rank);
     }
 }
 
@@ -130,7 +135,7 @@ static void write_operand(void)
     if (choose_rarely(choices, 4))
         writer_double(writer, "imag", -(double)choose_edge(choices));
     if (choose_rarely(choices, 4))
-        writer_text(writer, "dtype", dtype_names[1 + choose(choices, DTYPE_COUNT - 1)]);
+        writer_text(writer, "dtype", dtype_names[choose_dtype()]);
     writer_end(writer);
 }
 
@@ -200,6 +205,7 @@ static void transform(void)
     make_array(OUTPUT, layout.dtype, layout.shape, layout.rank);
     if (spec.filter_rank)
         make_array(FILTER, resolved.filter_dtype, spec.filter_shape, spec.filter_rank);
+    struct residents residents = steps_make_residents(&resolved, false);
     enum { STEP, RUN, FROM_HOST, TO_HOST, WAYS } way = choose(choices, WAYS);
     struct sent *request = talk_begin(talk, way == STEP ? "steps" : "run");
     if (way == STEP) {
@@ -207,6 +213,7 @@ static void transform(void)
         writer_begin_map(writer, NULL);
     }
     spec_encode(&spec, writer);
+    steps_write_residents(residents);
     if (way != FROM_HOST)
         write_view("device_input", &arrays[INPUT], false);
     if (way != TO_HOST)

@@ -132,8 +132,10 @@ static void use_device(fftd_client *client, const struct fftd_spec *spec)
     collect_outcomes(client);
 }
 
-static void use(fftd_client *client)
+/* `flags` are for making the window and the stream. */
+static void use(fftd_client *client, uint64_t flags)
 {
+    const struct fftd_stream_options options = { .size = sizeof options, .flags = flags };
     struct fftd_spec spec = { .size = sizeof spec }, frames = spec;
     CHECK(!fftd_spec_parse("fft cf32 8", &spec) && !fftd_spec_parse("fft cf32 0 frame=4", &frames));
     void *shared = NULL;
@@ -141,10 +143,10 @@ static void use(fftd_client *client)
     fftd_plan *plan = NULL;
     fftd_stream *stream = NULL;
     checked(fftd_alloc(client, MOCK_RESULT_BYTES, &shared));
-    checked(fftd_array_create(client, FFTD_F32, 1, &frames.frame, input, &window));
+    checked(fftd_array_create_with(client, FFTD_F32, 1, &frames.frame, input, flags, &window));
     frames.weights = window;
     checked(fftd_plan_create(client, &spec, &plan));
-    checked(fftd_stream_open(client, &frames, &stream));
+    checked(fftd_stream_open_with(client, &frames, &options, &stream));
     if (plan)
         submit_jobs(client, plan, shared);
     if (stream)
@@ -175,7 +177,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     };
     fftd_client *client;
     if (!checked(fftd_connect_with(&options, &client)))
-        use(client);
+        use(client, size % 2 ? FFTD_NO_WAIT : 0);
     fftd_close(client);
     mock_end();
     return 0;

@@ -32,7 +32,7 @@ static struct choices choices;
 static struct scribbler {
     int ring_descriptor;
     char *memory;
-    uint64_t buffer, taps; /* the taps also serve as a window */
+    uint64_t buffer, tuning, taps; /* the taps also serve as a window */
     uint64_t subjects[SUBJECT_COUNT], sequences[SUBJECT_COUNT];
 } own;
 static uint64_t inputs, entries, entries_that_ran;
@@ -42,13 +42,15 @@ static void open_scribbler(void)
     talk_open(&talk, own_daemon_connect(false));
     own = (struct scribbler){ .ring_descriptor = supply_ring(&talk) };
     own.buffer = supply_buffer(&talk, BUFFER_BYTES, &own.memory);
-    own.taps = supply_floats(&talk, TAPS);
+    own.taps = supply_array(&talk, DTYPE_F32, TAPS);
+    own.tuning = supply_array(&talk, DTYPE_F64, 1);
     own.subjects[PLAIN_PLAN] = supply_plan(&talk, BYSTANDER_SPEC);
     own.subjects[FILTER_PLAN] =
-        supply_plan(&talk, "convolve f32 2x8 filter_shape=8 mode=circular window=own");
-    own.subjects[FILTER_STREAM] = supply_stream(&talk, "convolve f32 8 filter_shape=8", own.taps);
+        supply_plan(&talk, "convolve f32 2x8 filter_shape=8 mode=circular window=own tunings=1");
+    own.subjects[FILTER_STREAM] = supply_stream(
+        &talk, "convolve f32 8 filter_shape=8 tunings=1 block=4", own.taps, own.tuning);
     own.subjects[SPECTRA_STREAM] =
-        supply_stream(&talk, "fft cu8 64 frame=16 form=power reduce=mean group=3", 0);
+        supply_stream(&talk, "fft cu8 64 frame=16 form=power reduce=mean group=3", 0, 0);
 }
 
 static void close_scribbler(void)
@@ -70,16 +72,21 @@ static struct ring_entry valid_entry(enum subject subject, uint64_t size)
                                 .subject = own.subjects[subject],
                                 .input_buffer = own.buffer,
                                 .output_buffer = own.buffer,
-                                .output_offset = BUFFER_BYTES / 2 };
+                                .output_offset = BUFFER_BYTES / 2,
+                                .filter = own.taps,
+                                .tuning = own.tuning };
     if (entry.op == RING_PUSH) {
         entry.sequence = own.sequences[subject]++;
         entry.count = size;
         entry.flags = size % 8 ? 0 : RING_FLUSHES;
+        if (subject == FILTER_STREAM)
+            entry.flags |= (size % 3 ? 0 : RING_HAS_FILTER) | (size % 5 ? 0 : RING_HAS_TUNING);
     } else {
         entry.rows = size;
-        entry.filter = entry.window = own.taps;
-        entry.flags = (size % 2 ? RING_HAS_ROWS : 0) |
-                      (subject == FILTER_PLAN ? RING_HAS_FILTER | RING_HAS_WINDOW : 0);
+        entry.window = own.taps;
+        entry.flags =
+            (size % 2 ? RING_HAS_ROWS : 0) |
+            (subject == FILTER_PLAN ? RING_HAS_FILTER | RING_HAS_WINDOW | RING_HAS_TUNING : 0);
     }
     return entry;
 }
@@ -91,7 +98,8 @@ static void submit(void)
     uint64_t *members[] = { &entry.subject,       &entry.input_buffer,  &entry.input_offset,
                             &entry.output_buffer, &entry.output_offset, &entry.deadline_us,
                             &entry.rows,          &entry.filter,        &entry.window,
-                            &entry.sequence,      &entry.count,         &entry.lost };
+                            &entry.sequence,      &entry.count,         &entry.lost,
+                            &entry.tuning };
     while (choose(&choices, 2)) {
         uint64_t *member = members[choose(&choices, COUNT_OF(members))];
         *member = choose_number();

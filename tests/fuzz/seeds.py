@@ -21,6 +21,12 @@ SPECS = [
     "convolve f32 3x100000 filter_shape=4,65 filter_dtype=cf32 mode=same scale=2.5",
     "correlate f64 2x32x32 axes=1,2 filter_shape=8,8 mode=circular whiten form=magnitude peak",
     "convolve ci8 500 filter_shape=9 mode=valid frame=40 window=own reduce=max form=power",
+    "rfft u2 9600x4 axes=0 packet=800 header=32 levels=-3,-1,1,3 msb_first frame=64 keep_grid",
+    "fft ci4 4x9000 frame=64 hop=48 correct_phase cross channel_axis=0 reduce=mean group=8",
+    "convolve ci16 9000 tunings=3 filter_shape=101 block=40 decimate=10 form=power average=2",
+    "convolve f32 2x64 filter_shape=2,33 paired filter_domain=half_spectrum mode=circular",
+    "correlate cf32 9000 filter_shape=5,100 form=power peaks=8 threshold=2.5 across_bank",
+    "irfft cf32 2x10x51 overlap_add=25 window=hann",
 ]
 # The choices of steps.c for a greeting and two good buffers.
 WITH_BUFFERS = bytes(3) + b"".join(bytes([0, 9, 0, 0, 0, 0, slot, 0, 0]) for slot in (0, 1))
@@ -35,7 +41,7 @@ EXPRESSIONS = [
     "where(abs(a) >= 1e-3, -log(a), 2j) - exp(angle(b))",
     "minimum(sqrt(real(a)), 0.5) != maximum(imag(p), .25E+2)",
 ]
-LISTS = {"shape", "axes", "lengths", "pad", "filter_shape", "first_bin", "bins"}
+LISTS = {"shape", "axes", "lengths", "pad", "filter_shape", "first_bin", "bins", "levels"}
 
 
 def spec_map(text: str) -> dict[str, object]:

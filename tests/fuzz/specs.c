@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "protocol/common/macros.h"
+#include "protocol/common/sizes.h"
 #include "protocol/geometry.h"
 
 #define HEAVY_ELEMENTS 1e5
@@ -107,9 +108,80 @@ static void choose_store(struct choices *choices, struct spec *spec)
     }
 }
 
+/* Most packed specs need sizes that make whole bytes. */
+static void choose_packing(struct choices *choices, struct spec *spec)
+{
+    bool has_packets = choose_rarely(choices, 5);
+    if ((has_packets || dtype_is_packed(spec->dtype)) && !choose_rarely(choices, 8))
+        spec->shape[spec->axes[0]] = round_up(spec->shape[spec->axes[0]], 16);
+    if (has_packets) {
+        spec->packet = choose_rarely(choices, 4) ? choose_size(choices, 64)
+                                                 : dtype_array_bytes(spec->dtype, 8);
+        spec->header = (choose_size(choices, 5) - 1) * dtype_alignment(spec->dtype);
+    }
+    if (!dtype_is_packed(spec->dtype))
+        return;
+    spec->msb_first = choose(choices, 2);
+    spec->level_count = choose(choices, 2) << dtype_part_bits(spec->dtype);
+    for (uint32_t i = 0; i < spec->level_count; i++)
+        spec->levels[i] = i - 1.5;
+}
+
+static void choose_filtering(struct choices *choices, struct spec *spec)
+{
+    if (spec->mode == MODE_CIRCULAR && choose(choices, 2)) {
+        spec->filter_domain = choose(choices, DOMAIN_COUNT);
+        spec->filter_dtype = dtype_of(true, dtype_is_double(spec->dtype));
+        uint64_t *sizes = spec->filter_shape + spec->filter_rank - spec->axis_count;
+        for (uint32_t i = 0; i < spec->axis_count; i++)
+            sizes[i] = spec->length_count ? spec->lengths[i]
+                       : spec->frame      ? spec->frame
+                                          : spec->shape[spec->axes[i]];
+        if (spec->filter_domain == DOMAIN_HALF_SPECTRUM)
+            sizes[spec->axis_count - 1] = sizes[spec->axis_count - 1] / 2 + 1;
+    } else if (!spec->frame && !spec->reduce) {
+        spec->decimate = choose(choices, 2) ? choose_size(choices, 8) : 0;
+        if (spec->mode == MODE_FULL && choose(choices, 2))
+            spec->block = choose_size(choices, 4) * larger(spec->decimate, 1);
+    }
+    spec->paired = spec->filter_rank > spec->axis_count && choose(choices, 2);
+    if (spec->paired)
+        spec->filter_shape[0] = spec->shape[spec->channel_axis];
+}
+
+static void choose_receiver_keys(struct choices *choices, struct spec *spec)
+{
+    spec->channel_axis = (uint32_t)(spec->axes[0] + 1) % spec->rank;
+    choose_packing(choices, spec);
+    if (spec_has_filter(spec))
+        choose_filtering(choices, spec);
+    if (!transform_has(spec->transform, GIVES_HALF | TAKES_HALF | IS_REAL_TO_REAL) &&
+        choose_rarely(choices, 3))
+        spec->tunings = choose_size(choices, 4);
+    spec->correct_phase = spec->frame && choose_rarely(choices, 6);
+    spec->keep_grid = choose_rarely(choices, 4);
+    if ((spec->transform == TRANSFORM_IFFT || spec->transform == TRANSFORM_IRFFT) &&
+        spec->axes[0] > 0 && choose(choices, 2)) {
+        spec->overlap_add = choose_size(choices, 4);
+        spec->frame = spec->hop = spec->taps = spec->pad_count = spec->pad[0] = spec->pad[1] = 0;
+    }
+    spec->cross = spec->rank > 1 && !spec->form && choose(choices, 2);
+    spec->average = choose_rarely(choices, 5) ? choose_size(choices, 4) : 0;
+    if (spec->form && !spec->peak && choose_rarely(choices, 3)) {
+        spec->peaks = choose_size(choices, 5);
+        spec->threshold = choose(choices, 3) - 1.0;
+        spec->across_bank = !spec->reduce && choose(choices, 2);
+    }
+    spec->channel_axis = !spec->paired && !spec->cross ? 0
+                         : choose_rarely(choices, 32)  ? choose_edge(choices)
+                                                       : spec->channel_axis;
+}
+
 struct spec spec_choose(struct choices *choices, bool for_stream)
 {
-    struct spec spec = { .transform = 1 + choose(choices, TRANSFORM_COUNT - 1) };
+    enum { TRANSFORMS = TRANSFORM_COUNT - 1 };
+    unsigned kind = choose(choices, 3 * TRANSFORMS);
+    struct spec spec = { .transform = 1 + kind % TRANSFORMS };
     spec.dtype = choose_dtype(
         choices, transform_has(spec.transform, GIVES_HALF | IS_REAL_TO_REAL) ? is_real : NULL);
     if (for_stream && spec.transform == TRANSFORM_IRFFT)
@@ -133,12 +205,17 @@ struct spec spec_choose(struct choices *choices, bool for_stream)
         spec.orthogonalize = choose(choices, ORTHOGONALIZE_COUNT);
     }
     choose_store(choices, &spec);
+    if (kind >= TRANSFORMS)
+        choose_receiver_keys(choices, &spec);
     return spec;
 }
 
 bool spec_is_heavy(const struct spec *spec)
 {
-    double elements = (double)geometry_templates(spec);
+    double elements = (double)geometry_templates(spec) * (double)larger(spec->tunings, 1) *
+                          (spec->cross ? (double)spec->shape[spec->channel_axis] : 1) *
+                          (double)larger(spec->decimate, 1) +
+                      (double)spec->block;
     for (uint32_t i = 0; i < spec->rank; i++) {
         int position = spec_axis_position(spec, i);
         elements *= position < 0 ? (double)spec->shape[i]

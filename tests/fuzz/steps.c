@@ -80,21 +80,37 @@ static uint64_t make_array(uint32_t dtype, const uint64_t *shape, uint32_t rank)
     return handle;
 }
 
+struct residents steps_make_residents(const struct spec *spec, bool with_filter)
+{
+    struct residents made = { 0 };
+    uint64_t size = 0;
+    if (spec->filter_rank && with_filter)
+        made.handles[RESIDENT_FILTER] =
+            make_array(spec->filter_dtype, spec->filter_shape, spec->filter_rank);
+    for (uint32_t i = 0; spec->window == WINDOW_OWN && i < spec->axis_count; i++)
+        size += spec->overlap_add && spec->lengths[i] ? spec->lengths[i] : geometry_taken(spec, i);
+    if (size)
+        made.handles[RESIDENT_WINDOW] =
+            make_array(dtype_of(false, dtype_is_double(spec->dtype)), &size, 1);
+    if (spec->tunings)
+        made.handles[RESIDENT_TUNING] = make_array(DTYPE_F64, &spec->tunings, 1);
+    return made;
+}
+
+void steps_write_residents(struct residents residents)
+{
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        if (residents.handles[role])
+            writer_u64(writer, resident_key(role),
+                       choose_rarely(choices, 32) ? steps_choose_id() : residents.handles[role]);
+}
+
 /* Makes the arrays that the spec needs, and then starts the request that names them. */
 static struct sent *begin_with_arrays(const char *op, const struct spec *spec)
 {
-    uint64_t filter = 0, window = 0, size = 0;
-    if (spec->filter_rank)
-        filter = make_array(spec->filter_dtype, spec->filter_shape, spec->filter_rank);
-    for (uint32_t i = 0; spec->window == WINDOW_OWN && i < spec->axis_count; i++)
-        size += geometry_taken(spec, i);
-    if (size)
-        window = make_array(dtype_of(false, dtype_is_double(spec->dtype)), &size, 1);
+    struct residents residents = steps_make_residents(spec, true);
     struct sent *request = talk_begin(talk, op);
-    if (filter)
-        writer_u64(writer, "filter", choose_rarely(choices, 32) ? steps_choose_id() : filter);
-    if (window)
-        writer_u64(writer, "window", choose_rarely(choices, 32) ? steps_choose_id() : window);
+    steps_write_residents(residents);
     return request;
 }
 
@@ -213,13 +229,20 @@ static void push(void)
         return;
     struct piece piece = { .count = choose_rarely(choices, 64) ? choose_edge(choices)
                                                                : choose(choices, 256) };
+    if (stream->spec.packet || dtype_is_packed(stream->spec.dtype))
+        piece.count -= choose_rarely(choices, 16) ? 0 : piece.count % 8;
     piece.lost = choose_rarely(choices, 8) ? choose_edge(choices) : 0;
     piece.flush = choose_rarely(choices, 6);
     struct advance advance = { 0 };
     struct fault fault;
     cursor_advance(&stream->cursor, &piece, &advance, &fault);
     talk->is_unruly |= advance.steps > 1024;
+    struct residents replacements = { 0 };
+    if ((stream->spec.filter_rank || stream->spec.tunings) && choose_rarely(choices, 4))
+        replacements = steps_make_residents(&stream->spec, choose(choices, 4));
+    replacements.handles[RESIDENT_WINDOW] = 0;
     struct sent *request = talk_begin(talk, "push");
+    steps_write_residents(replacements);
     writer_u64(writer, "stream", stream->handle);
     writer_u64(writer, "sequence",
                choose_rarely(choices, 32) ? steps_choose_id() : stream->sequence++);

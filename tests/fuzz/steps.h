@@ -2,6 +2,7 @@
 #ifndef FUZZ_STEPS_H
 #define FUZZ_STEPS_H
 
+#include "protocol/spec.h"
 #include "tests/fuzz/support.h"
 #include "tests/fuzz/talk.h"
 
@@ -14,6 +15,13 @@ void steps_play(struct talk *opened, struct choices *given, bool over_tcp, bool 
 uint64_t steps_choose_id(void);
 void steps_settle(void);
 void steps_send_naming(const char *op, const char *key, uint64_t value);
+
+/* The resident arrays that a spec needs, by role; 0 for none. */
+struct residents {
+    uint64_t handles[RESIDENT_ROLES];
+};
+struct residents steps_make_residents(const struct spec *spec, bool with_filter);
+void steps_write_residents(struct residents residents);
 
 /* Chooses where a job's host sides lie, and sends it. */
 #define STEPS_ON_DEVICE (UINT64_MAX - 1)

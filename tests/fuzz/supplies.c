@@ -48,12 +48,12 @@ uint64_t supply_buffer(struct talk *talk, size_t bytes, char **memory)
     return handle;
 }
 
-uint64_t supply_floats(struct talk *talk, uint64_t count)
+uint64_t supply_array(struct talk *talk, uint32_t dtype, uint64_t count)
 {
     talk_begin_handle(talk, "array");
-    writer_text(&talk->writer, "dtype", dtype_names[DTYPE_F32]);
+    writer_text(&talk->writer, "dtype", dtype_names[dtype]);
     writer_u64s(&talk->writer, "shape", &count, 1);
-    return finish(talk, count * sizeof(float), -1);
+    return finish(talk, dtype_array_bytes(dtype, count), -1);
 }
 
 static void begin_with_spec(struct talk *talk, const char *op, const char *text)
@@ -72,10 +72,12 @@ uint64_t supply_plan(struct talk *talk, const char *spec)
     return finish(talk, 0, -1);
 }
 
-uint64_t supply_stream(struct talk *talk, const char *spec, uint64_t filter)
+uint64_t supply_stream(struct talk *talk, const char *spec, uint64_t filter, uint64_t tuning)
 {
     begin_with_spec(talk, "stream", spec);
     if (filter)
         writer_u64(&talk->writer, "filter", filter);
+    if (tuning)
+        writer_u64(&talk->writer, "tuning", tuning);
     return finish(talk, 0, -1);
 }

@@ -11,10 +11,10 @@ int supply_ring(struct talk *talk);
 /* The caller unmaps `*memory`. */
 uint64_t supply_buffer(struct talk *talk, size_t bytes, char **memory);
 
-uint64_t supply_floats(struct talk *talk, uint64_t count);
+uint64_t supply_array(struct talk *talk, uint32_t dtype, uint64_t count);
 uint64_t supply_plan(struct talk *talk, const char *spec);
 
-/* `filter` may be 0. */
-uint64_t supply_stream(struct talk *talk, const char *spec, uint64_t filter);
+/* `filter` and `tuning` may be 0. */
+uint64_t supply_stream(struct talk *talk, const char *spec, uint64_t filter, uint64_t tuning);
 
 #endif
