@@ -216,6 +216,38 @@ static void play_stream(fftd_client *client)
     run_stream(client, false);
 }
 
+/* Each piece brings a filter, and nothing but the last call waits. */
+static void play_no_wait(fftd_client *client)
+{
+    static float input[COUNT], outputs[PIECES][SHARED_BYTES];
+    const struct fftd_stream_options options = { .size = sizeof options, .flags = FFTD_NO_WAIT };
+    struct fftd_spec spec = support_spec("convolve f32 0 filter_shape=3");
+    fftd_stream *stream = NULL;
+    uint64_t pushed = 0;
+    for (uint64_t i = 0; i < COUNT; i++)
+        input[i] = feed_sample(i);
+    for (int number = 0; number < PIECES; number++) {
+        fftd_array *taps;
+        if (!SUCCEEDS(fftd_array_create_with(client, FFTD_F32, 1, (uint64_t[]){ FEED_TAPS },
+                                             feed_taps, FFTD_NO_WAIT, &taps)))
+            continue;
+        const struct fftd_piece piece = { .size = sizeof piece,
+                                          .input = input,
+                                          .count = COUNT,
+                                          .output = outputs[pushed],
+                                          .flags = FFTD_FLUSH | FFTD_NO_WAIT,
+                                          .filter = taps };
+        spec.filter = taps;
+        if (stream || SUCCEEDS(fftd_stream_open_with(client, &spec, &options, &stream)))
+            pushed += SUCCEEDS(fftd_stream_push(stream, &piece, NULL));
+        fftd_array_destroy(taps);
+    }
+    fftd_stream_close(stream);
+    for (uint64_t number = 0; number < pushed; number++)
+        if (SUCCEEDS(fftd_wait(client, FFTD_ANY_JOB, FFTD_FOREVER, NULL)))
+            feed_check_filtered(outputs[number], 0, COUNT + FEED_TAPS - 1, 0, COUNT);
+}
+
 static void play_release(fftd_client *client)
 {
     play_filter(client);
@@ -242,6 +274,7 @@ const struct scene starved_scenes[] = {
     { "repeat", play_repeat },
     { "jobs", play_jobs },
     { "stream", play_stream },
+    { "no_wait", play_no_wait },
     { "release", play_release },
     { "reconnect", play_reconnect },
     { "reconnect_stream", play_reconnect_stream },

@@ -1,4 +1,4 @@
-"""Resident filters and windows: their limits, and their life on the device."""
+"""Resident filters, windows and tunings: their limits, and their life on the device."""
 
 import numpy as np
 import pytest
@@ -114,6 +114,42 @@ def test_an_array_must_suit_the_spec(daemon, client):
     run(**good).ok()
 
 
+def test_a_tuning_must_suit_the_spec(client):
+    def run(tunings, **handles):
+        return client.call("run", bytes(32), spec=make_spec("fft", "f32", [8]) | tunings, **handles)
+
+    good = upload(client, tuning=np.zeros(2))
+    run({"tunings": 2}).refused("invalid", "tuning", "needs one")
+    run({}, **good).refused("invalid", "tuning", "takes none")
+    run({"tunings": 3}, **good).refused("invalid", "tuning", "tunings")
+    run({"tunings": 2}, **upload(client, tuning=np.zeros(2, "f4"))).refused("invalid", "f64")
+    run({"tunings": 2}, **good).ok()
+
+
+@pytest.mark.parametrize(
+    ("key", "array", "words"),
+    [
+        ("filter", TAPS[1:], "filter_shape"),
+        ("tuning", np.zeros(1), "takes none"),
+        ("window", TAPS, "unknown key for push"),
+    ],
+)
+def test_a_wrong_replacement_breaks_its_stream(client, key, array, words):
+    stream = client.number()
+    client.call("stream", handle=stream, spec=FILTERED, **upload(client, filter=TAPS)).ok()
+    wrong = upload(client, **{key: array})
+    client.call("push", stream=stream, sequence=0, **wrong).refused("invalid", key, words)
+    client.call("push", stream=stream, sequence=1).refused("invalid", "piece 0")
+
+
+def test_the_cap_on_a_frame_is_a_setting(shared_daemon):
+    client = shared_daemon("--max-stream-frame-bytes", "1K").connect()
+    spec = make_spec("fft", "f32", [2, 0], frame=128)
+    client.call("stream", handle=1, spec=spec).ok()
+    reply = client.call("stream", handle=2, spec=spec | {"frame": 129})
+    reply.refused("too_large", "1032", "max_stream_frame_bytes")
+
+
 def test_bad_uploads(client):
     def send(samples, shape):
         return client.call("array", samples, handle=100, dtype="f32", shape=shape)
@@ -123,5 +159,6 @@ def test_bad_uploads(client):
     send(b"", [0]).refused("invalid", "shape")
     send(bytes(4), [1] * 5).refused("invalid", "shape")
     send(b"", [2**32, 2**32]).refused("too_large", "shape")
+    client.call("array", bytes(3), handle=99, dtype="u2", shape=[9]).ok()
     send(bytes(12), [3]).ok()
     send(bytes(12), [3]).refused("invalid", "handle")

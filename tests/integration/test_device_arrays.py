@@ -152,6 +152,18 @@ def test_operands_that_do_not_suit(device):
     device.call(*[transform(FFT, right, right)] * 129).refused("invalid", "up to 128")
 
 
+def test_packed_samples_and_packets_come_from_the_host(device):
+    client, array = device.client, device.create(np.complex64, [4, 64])
+    client.call("device_array", handle=99, dtype="ci4", shape=[8]).refused("invalid", "packed")
+    scaling = expression("a", array) | {"operands": [{"real": 1.0, "dtype": "u2"}]}
+    device.call(scaling).refused("invalid", "operands", "packed")
+    in_packets = FFT | {"packet": 512, "header": 8}
+    device.call(transform(in_packets, array, array)).refused("invalid", "device_input", "packet")
+    packet = bytes(8) + np.eye(1, 64, dtype=np.complex64).tobytes()
+    device.submit("run", 4 * packet, spec=in_packets, device_output=array.keys)
+    assert_allclose(device.read(array), 1, atol=1e-6)
+
+
 def test_jobs_wait_for_an_earlier_one_that_is_still_sending(device):
     client, view = device.client, device.create(np.float32, [4])
     write = device.submit("copy", bytes(8), device_output=view.keys, more=True)

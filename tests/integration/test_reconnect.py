@@ -82,6 +82,10 @@ def test_streams_report_their_gaps(supervised):
     assert endings == [0, 0] + [-signal.SIGKILL] * 4
 
 
+def test_streams_keep_their_replaced_arrays(supervised):
+    assert supervised("replacing") == [0] + [-signal.SIGKILL] * 4
+
+
 @pytest.mark.backends("faulty")
 @pytest.mark.parametrize("request_kind", ["job", "new_plan"])
 def test_a_request_that_kills_the_daemon_fails_alone(supervised, request_kind):

@@ -12,7 +12,7 @@ from harness.daemon import UNJOINED, Daemon, wait_until
 from harness.jobs import assert_serves
 
 COMPUTING = ("start", "inline", "shared", "plans", "filters", "reductions", "streams", "merging")
-COMPUTING += ("ring", "wrapped", "fused", "device_arrays", "tcp", "reload", "stop")
+COMPUTING += ("ring", "wrapped", "fused", "device_arrays", "device_state", "tcp", "reload", "stop")
 # What fails: the backend that it fails on, and the scenes.
 SWEEPS = {
     "allocation": ("faulty", (*COMPUTING, "monitoring", "duplex")),

@@ -5,7 +5,7 @@ import pytest
 from harness import injection, remote, tree
 
 SCENES = ("connect", "calls", "jobs", "stream", "release", "reconnect", "reconnect_stream")
-SCENES += ("large", "repeat", "device", "reconnect_device")
+SCENES += ("large", "repeat", "device", "reconnect_device", "no_wait")
 # A client that can never allocate again may try for all of its patience.
 SHORT_PATIENCE_MS = 300
 

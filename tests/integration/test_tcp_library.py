@@ -33,6 +33,7 @@ def refusal(env, **changes):
     [
         ("test_library_jobs", "localhost"),
         ("test_library_streams", "localhost"),
+        ("test_library_pending", "localhost"),
         # It counts a child's sockets, and the C library opens its own to look up a name.
         ("test_library_fork", "127.0.0.1"),
         ("test_library_copier", "localhost"),

@@ -62,7 +62,8 @@ static uint64_t position_of(const struct cursor *cursor)
 static struct frontier frontier_of(const struct cursor *cursor)
 {
     uint64_t next_step =
-        smaller(cursor->start + cursor->steps * cursor->slide.hop, position_of(cursor));
+        smaller(round_up(cursor->start, cursor->grid) + cursor->steps * cursor->slide.hop,
+                position_of(cursor));
     return (struct frontier){
         .pending = cursor->open_steps ? cursor->open_first : next_step,
         .after_flush = cursor->is_filter ? position_of(cursor) : next_step,

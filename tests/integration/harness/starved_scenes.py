@@ -14,6 +14,7 @@ from harness.device_arrays import Device, expression, transform
 from harness.jobs import SMALL, Job, merged_jobs, send_at_once
 from harness.reference import make_spec
 from harness.ring import RingClient
+from harness.stateful import Correlation, Reverb
 from harness.streams import Piece, Stream
 from harness.wire import Client
 from harness.wrap import WrapClient
@@ -165,6 +166,19 @@ def streams(stage):
     stage.visit(
         run_stream, make_spec("rfft", "f32", [0], frame=32, form="power", reduce="sum", group=3)
     )
+
+
+def device_state(stage):
+    def work(client, rng):
+        job = Correlation(rng, frames=100)
+        if not (reply := client.wait(job.submit(client))).code:
+            job.check(reply)
+        stream = Reverb(client, rng)
+        stream.push(100)
+        stream.push(100, replaces=True)
+        client.call("free", handle=stream.handle)
+
+    stage.visit(work)
 
 
 def fused(stage):
