@@ -116,7 +116,7 @@ static struct wanted wanted_by(const struct spec *spec, enum resident_role role)
                            : "that of a frame with its taps, or of the transformed axes"
     };
     for (uint32_t i = 0; i < window.rank; i++)
-        window.shape[i] = spec->overlap_add ? spec->lengths[i] : geometry_taken(spec, i);
+        window.shape[i] = geometry_window_size(spec, i);
     return window;
 }
 

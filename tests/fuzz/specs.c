@@ -117,7 +117,7 @@ static void choose_packing(struct choices *choices, struct spec *spec)
     if (has_packets) {
         spec->packet = choose_rarely(choices, 4) ? choose_size(choices, 64)
                                                  : dtype_array_bytes(spec->dtype, 8);
-        spec->header = (choose_size(choices, 5) - 1) * dtype_alignment(spec->dtype);
+        spec->header = choose_size(choices, 17) - 1;
     }
     if (!dtype_is_packed(spec->dtype))
         return;
@@ -212,7 +212,7 @@ struct spec spec_choose(struct choices *choices, bool for_stream)
 
 bool spec_is_heavy(const struct spec *spec)
 {
-    double elements = (double)geometry_templates(spec) * (double)larger(spec->tunings, 1) *
+    double elements = (double)geometry_templates(spec) *
                           (spec->cross ? (double)spec->shape[spec->channel_axis] : 1) *
                           (double)larger(spec->decimate, 1) +
                       (double)spec->block;

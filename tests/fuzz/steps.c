@@ -88,7 +88,7 @@ struct residents steps_make_residents(const struct spec *spec, bool with_filter)
         made.handles[RESIDENT_FILTER] =
             make_array(spec->filter_dtype, spec->filter_shape, spec->filter_rank);
     for (uint32_t i = 0; spec->window == WINDOW_OWN && i < spec->axis_count; i++)
-        size += spec->overlap_add && spec->lengths[i] ? spec->lengths[i] : geometry_taken(spec, i);
+        size += spec->lengths[0] ? geometry_window_size(spec, i) : geometry_taken(spec, i);
     if (size)
         made.handles[RESIDENT_WINDOW] =
             make_array(dtype_of(false, dtype_is_double(spec->dtype)), &size, 1);

@@ -83,7 +83,7 @@ def test_streams_report_their_gaps(supervised):
 
 
 def test_streams_keep_their_replaced_arrays(supervised):
-    assert supervised("replacing") == [0] + [-signal.SIGKILL] * 4
+    assert supervised("replacing") == [0] + [-signal.SIGKILL] * 5
 
 
 @pytest.mark.backends("faulty")

@@ -49,6 +49,29 @@ CLIENT_TEST(a_lost_piece_leaves_its_tuning_and_a_gap_from_the_first_index)
     assert_ok(tone_take(&tone));
 }
 
+CLIENT_TEST(a_gap_starts_after_the_last_frame_on_the_grid)
+{
+    struct fftd_spec spec = support_spec("fft f32 0 frame=8 keep_grid form=magnitude bins=1");
+    const struct fftd_stream_options options = { .size = sizeof options, .first = 3 };
+    const float ramp[16] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+    float sums[4];
+    const struct fftd_piece piece = {
+        .size = sizeof piece, .input = ramp, .count = 16, .output = sums
+    };
+    struct fftd_outcome outcome = { .size = sizeof outcome };
+    fftd_stream *stream;
+    assert_ok(fftd_stream_open_with(client, &spec, &options, &stream));
+    for (uint64_t round = 0; round < 2; round++) {
+        if (round)
+            outage_kill(outage_pid(client));
+        assert_ok(fftd_stream_push(stream, &piece, NULL));
+        assert_ok(fftd_wait(client, FFTD_ANY_JOB, PATIENCE_MS, &outcome));
+        assert_int_equal(outcome.first, 8 + 16 * round);
+        assert_true(outcome.count == 1 && sums[0] == 68); /* 5 to 12 */
+    }
+    assert_true(outcome.interrupted && outcome.gap_first == 16 && outcome.gap_count == 3);
+}
+
 CLIENT_TEST(opening_does_not_block_and_goes_on_with_the_next_daemon)
 {
     pid_t daemon = outage_pid(client);
@@ -80,6 +103,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         OUTAGE_CASE(the_latest_arrays_and_the_index_survive),
         OUTAGE_CASE(a_lost_piece_leaves_its_tuning_and_a_gap_from_the_first_index),
+        OUTAGE_CASE(a_gap_starts_after_the_last_frame_on_the_grid),
         OUTAGE_CASE(opening_does_not_block_and_goes_on_with_the_next_daemon),
         OUTAGE_CASE(with_no_daemon_the_failure_to_open_is_the_outcome),
     };

@@ -92,7 +92,7 @@ static int prepare_lanes(struct bench *bench, unsigned short seed[3])
         struct lane *lane = &bench->lanes[i];
         lane->input = bench->samples.input + i * bench->layout.input_bytes;
         lane->output = bench->samples.output + i * bench->layout.output_bytes;
-        operands_fill(bench->spec.dtype, lane->input, bench->layout.input_bytes, seed);
+        operands_fill_input(&bench->spec, lane->input, bench->layout.input_bytes, seed);
         if (bench->is_checked)
             spot_check_prepare(&lane->check, &bench->spec, &bench->layout, lane->input, seed);
     }

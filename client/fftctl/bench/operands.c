@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "client/fftctl/parts.h"
@@ -40,7 +41,7 @@ static uint32_t floats_for(uint32_t dtype, bool wants_complex)
     return wants_complex ? FFTD_CF32 : FFTD_F32;
 }
 
-void operands_fill(uint32_t dtype, void *memory, uint64_t bytes, unsigned short seed[3])
+static void fill(uint32_t dtype, void *memory, uint64_t bytes, unsigned short seed[3])
 {
     if (dtype == floats_for(dtype, is_complex(dtype))) {
         for (uint64_t part = 0; part < bytes / parts_bytes_each(dtype); part++)
@@ -52,6 +53,16 @@ void operands_fill(uint32_t dtype, void *memory, uint64_t bytes, unsigned short 
         codes[i] = (unsigned char)(erand48(seed) * (UCHAR_MAX + 1));
     for (uint64_t i = 1; i < bytes && (dtype == FFTD_F16 || dtype == FFTD_CF16); i += 2)
         codes[i] &= UCHAR_MAX - HALF_TOP_EXPONENT_BIT;
+}
+
+void operands_fill_input(const struct fftd_spec *spec, char *input, uint64_t bytes,
+                         unsigned short seed[3])
+{
+    uint64_t stride = spec->header + spec->packet, packets = spec->packet ? bytes / stride : 0;
+    fill(spec->dtype, input, bytes, seed);
+    /* A header may have any size, so the samples are moved apart only now, the last first. */
+    for (uint64_t i = packets; i-- > 0;)
+        memmove(input + i * stride + spec->header, input + i * spec->packet, spec->packet);
 }
 
 /* Rounds packed samples up to whole bytes. */
@@ -83,7 +94,7 @@ static int upload(fftd_client *client, uint32_t dtype, uint32_t rank, const uint
     void *samples = malloc(MAX(bytes, 1));
     if (!samples)
         return report_failure("out of memory");
-    operands_fill(dtype, samples, bytes, seed);
+    fill(dtype, samples, bytes, seed);
     fftd_array *array;
     int code = fftd_array_create(client, dtype, rank, shape, samples, &array);
     free(samples);
@@ -93,9 +104,8 @@ static int upload(fftd_client *client, uint32_t dtype, uint32_t rank, const uint
 
 static int upload_filter(fftd_client *client, struct fftd_spec *spec, unsigned short seed[3])
 {
-    bool wants_complex = is_complex(spec->dtype) || spec->filter_domain != FFTD_DOMAIN_TIME;
     uint32_t dtype =
-        spec->filter_dtype ? spec->filter_dtype : floats_for(spec->dtype, wants_complex);
+        spec->filter_dtype ? spec->filter_dtype : floats_for(spec->dtype, is_complex(spec->dtype));
     return upload(client, dtype, spec->filter_rank, spec->filter_shape, seed, &spec->filter);
 }
 

@@ -4,11 +4,12 @@
 
 #include <fftd.h>
 
-/* Fills memory with finite samples of any type, drawn by erand48() and its kin. */
-void operands_fill(uint32_t dtype, void *memory, uint64_t bytes, unsigned short seed[3]);
-
-/* The rest take a spec from fftd_spec_parse(). Each returns 0, or reports and returns its status.
+/* Each takes a spec from fftd_spec_parse(). One that returns int returns 0, or reports a failure.
  */
+
+/* Fills an input with finite samples, drawn by erand48(), in packets if the spec has them. */
+void operands_fill_input(const struct fftd_spec *spec, char *input, uint64_t bytes,
+                         unsigned short seed[3]);
 
 /* Uploads the filter, window and tuning that the spec needs, and sets them in it. */
 int operands_upload(fftd_client *client, struct fftd_spec *spec, unsigned short seed[3]);
