@@ -3,6 +3,7 @@
 #ifndef FUZZ_SUPPLIES_H
 #define FUZZ_SUPPLIES_H
 
+#include "protocol/dtype.h"
 #include "tests/fuzz/talk.h"
 
 /* The talk then hears of completions too. The caller closes the returned memfd. */
