@@ -63,6 +63,8 @@ void connection_drain(struct connection *connection, const struct fault *cause)
 {
     if (connection->state == CONNECTION_DRAINING)
         return;
+    /* A request that came without a hello would be denied, which is final. */
+    connection->sender.peer_closed |= connection->state == CONNECTION_HANDSHAKE;
     connection->state = CONNECTION_DRAINING;
     connection->cause = *cause;
 }

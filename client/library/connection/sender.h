@@ -13,7 +13,7 @@ struct sender {
     bool had_room;       /* for all of the latest part of that frame */
     struct writer batch; /* notices, and whole requests that count as sent; they go first */
     size_t batch_sent;
-    bool peer_closed;  /* the daemon reads no more; what it wrote before may say why */
+    bool peer_closed;  /* the daemon reads no more, or must not; what it wrote before may say why */
     uint64_t alive_at; /* the daemon is known to have been there at this moment */
 };
 
