@@ -28,7 +28,7 @@ SCALARS = {
 
 
 def mirror(name):
-    return getattr(_native, name.capitalize())
+    return getattr(_native, name.title().replace("_", ""))
 
 
 def ctype(declared):
@@ -83,7 +83,8 @@ def test_constants():
 
 def test_each_member_of_the_spec_has_a_key():
     derived = {"size", "transform", "dtype", "rank", "shape", "axis_count", "filter_rank"}
-    named = {name for name, _ in members(STRUCTS["spec"])} - derived - {"filter", "weights"}
+    derived |= {"level_count", "filter", "weights", "tuning"}
+    named = {name for name, _ in members(STRUCTS["spec"])} - derived
     assert named == _spec.KEYS.keys()
 
 

@@ -119,7 +119,7 @@ def test_refusals():
     for x, transform, keys, error, words in [
         (ONES, "dht", {}, invalid, "transform.*rfft"),
         (ONES, "fft", {"axis": 0}, TypeError, "unknown key 'axis'"),
-        (ONES, "fft", {"axis": None}, TypeError, "has axes, bins, fftshift, filter, first_bin"),
+        (ONES, "fft", {"axis": None}, TypeError, "has across_bank, average, axes, bins"),
         (ONES, "fft", {"filter_shape": 4}, TypeError, "taken from `filter`"),
         (ONES, "fft", {"axes": 3}, invalid, "axes"),
         (ONES, "fft", {"axes": ()}, invalid, "axes"),

@@ -98,11 +98,13 @@ def test_nor_fit_the_socket(start_daemon, rng):
 
 
 @pytest.mark.parametrize("inline_limit", ["1G", "1M"])
-def test_pieces_of_any_size(shared_daemon, rng, inline_limit):
+@pytest.mark.parametrize("in_flight", [None, 4])
+def test_pieces_of_any_size(shared_daemon, rng, inline_limit, in_flight):
     signal, taps = rng.standard_normal(1_500_007), rng.standard_normal(65)
     pieces = np.split(signal, [1, 1000, 700_001, 700_002, 800_000])
     with fftd.Client(shared_daemon("--max-inline-bytes", inline_limit).socket) as client:
-        results = [each.values for each in client.stream(pieces, "convolve", filter=taps)]
+        stream = client.stream(pieces, "convolve", filter=taps, in_flight=in_flight)
+        results = [each.values for each in stream]
     assert_allclose(np.concatenate(results), scipy.signal.fftconvolve(signal, taps), atol=1e-10)
 
 

@@ -1,11 +1,16 @@
 """Streams as iterators."""
 
+import queue
+import threading
+
 import numpy as np
 import pytest
 import scipy.signal
 from numpy.testing import assert_allclose
 
 import fftd
+from harness import tree
+from harness.daemon import wait_until
 
 
 @pytest.mark.parametrize(
@@ -23,18 +28,32 @@ import fftd
         ((5000, 2), "fft", {"frame": 256, "iq": True, "form": "power", "reduce": "mean"}, 0, 0),
         ((5000, 64), "rfft", {"form": "power", "reduce": "sum", "group": 700}, 0, 0),
         ((2, 5000), "convolve", {"filter": np.arange(33.0)}, 1, 1),
+        ((5000,), "convolve", {"filter": np.arange(33.0), "tuning": [0.1, 0], "decimate": 4}, 0, 1),
+        (
+            (5000, 2),
+            "convolve",
+            {"filter": np.eye(2, 99), "axes": 0, "paired": True, "channel_axis": -1, "block": 32},
+            0,
+            0,
+        ),
+        ((2, 5000), "rfft", {"frame": 256, "cross": True, "reduce": "sum", "group": 3}, 1, 1),
+        ((2, 5000, 9), "irfft", {"overlap_add": 4, "window": "hann"}, 1, 1),
     ],
 )
-def test_pieces_give_what_one_job_does(served, rng, shape, transform, keys, axis, result_axis):
-    x = rng.standard_normal(shape)
+@pytest.mark.parametrize("in_flight", [None, 3])
+def test_pieces_give_what_one_job_does(
+    served, rng, shape, transform, keys, axis, result_axis, in_flight
+):
+    x = rng.standard_normal(shape).astype(complex if transform == "irfft" else float)
     pieces = np.split(x, [0, 1, 700, 700, 3001], axis)
-    results = list(fftd.stream(pieces, transform, **keys))
+    results = list(fftd.stream(pieces, transform, in_flight=in_flight, **keys))
     assert results[0].first == 0
     got = np.concatenate([result.values for result in results], result_axis)
     assert_allclose(got, fftd.run(x, transform, **keys), atol=1e-9)
 
 
-def test_a_source_may_reuse_its_buffer(served, rng):
+@pytest.mark.parametrize("in_flight", [None, 3])
+def test_a_source_may_reuse_its_buffer(served, rng, in_flight):
     x, taps = rng.standard_normal(30_000), rng.standard_normal(65)
 
     def pieces():
@@ -43,7 +62,9 @@ def test_a_source_may_reuse_its_buffer(served, rng):
             buffer[:] = piece
             yield buffer
 
-    results = list(fftd.stream(pieces(), "convolve", filter=fftd.resident(taps)))
+    results = list(
+        fftd.stream(pieces(), "convolve", filter=fftd.resident(taps), in_flight=in_flight)
+    )
     assert_allclose(
         np.concatenate([r.values for r in results]), scipy.signal.convolve(x, taps), atol=1e-10
     )
@@ -53,6 +74,116 @@ def test_lost_samples_move_the_index(served):
     pieces = [fftd.Lost(10), np.ones(300), fftd.Lost(5), fftd.Lost(5), np.ones(256)]
     assert [r.first for r in fftd.stream(pieces, "rfft", frame=256)] == [10, 320]
     assert not list(fftd.stream([], "rfft", frame=256))
+
+
+def test_the_first_index_sets_the_grid_and_the_tunings_phase(served):
+    first = 2**40 + 3
+    keys = {"frame": 16, "tuning": [0.25], "keep_grid": True}
+    (result,) = fftd.stream([np.ones(40)], "fft", first=first, **keys)
+    assert result.first == first + 13
+    assert_allclose(result.values[0, 0], 16 * np.eye(16)[12], atol=1e-9)
+
+
+@pytest.mark.parametrize("in_flight", [None, 3])
+def test_replacing_the_filter_and_the_tuning(served, rng, in_flight):
+    x, taps = rng.standard_normal((4, 64), "f4"), rng.standard_normal((3, 9))
+
+    def pieces():
+        reused = taps[0].copy()
+        yield from (fftd.Replace(filter=reused), x[0])
+        reused[:] = taps[1]
+        yield fftd.Replace(filter=reused)
+        reused[:] = 0
+        yield from (x[1], fftd.Replace(tuning=[0.125]), x[2])
+        yield from (fftd.Replace(filter=fftd.resident(taps[2]), tuning=fftd.resident([0.3])), x[3])
+
+    keys = {"filter": np.ones(9), "tuning": [0], "block": 64, "in_flight": in_flight}
+    results = list(fftd.stream(pieces(), "convolve", **keys))
+    settings = zip(taps[[0, 1, 1, 2, 2]], [0, 0, 0.125, 0.3, 0.3], strict=True)
+    for (first, values, _), (h, shift) in zip(results, settings, strict=True):
+        tuned = x.ravel() * np.exp(-2j * np.pi * shift * np.arange(x.size))
+        assert_allclose(values[0], np.convolve(tuned, h)[first : first + 64], atol=1e-4)
+
+
+def sent_before_each_result(monkeypatch, pieces, **options):
+    pushes, push = [], fftd._native.lib.fftd_stream_push
+    with monkeypatch.context() as patch:
+        patch.setattr(fftd._native.lib, "fftd_stream_push", lambda *a: pushes.append(1) or push(*a))
+        return [len(pushes) for _ in fftd.stream(pieces, "rfft", frame=256, **options)]
+
+
+def test_only_pieces_that_cannot_change_are_sent_ahead(served, monkeypatch, tmp_path):
+    rows = np.ones((6, 256))
+    rows.tofile(tmp_path / "rows")
+    locked_view = rows.view()
+    locked_view.flags.writeable = False
+    for pieces in (rows, list(rows), locked_view, iter(rows)):
+        assert sent_before_each_result(monkeypatch, pieces) == [1, 2, 3, 4, 5, 6]
+    mapped = np.memmap(tmp_path / "rows", float, "r", shape=rows.shape)
+    for pieces in (mapped, [np.frombuffer(row.tobytes()) for row in rows]):
+        assert sent_before_each_result(monkeypatch, pieces) == [4, 5, 6, 6, 6, 6]
+    assert sent_before_each_result(monkeypatch, mapped, in_flight=1) == [1, 2, 3, 4, 5, 6]
+    assert sent_before_each_result(monkeypatch, list(rows), in_flight=3) == [3, 4, 5, 6, 7, 7]
+
+
+@pytest.mark.parametrize("in_flight", [None, 3])
+def test_a_result_does_not_wait_for_the_next_piece(served, in_flight):
+    answers = queue.SimpleQueue()
+
+    def live():
+        for level in range(5):
+            yield np.full(256, float(level))
+            assert answers.get(timeout=tree.PATIENCE_S) == level
+
+    for result in fftd.stream(live(), "rfft", frame=256, in_flight=in_flight):
+        answers.put(round(result.values[0, 0].real / 256))
+    assert answers.empty()
+
+
+@pytest.mark.backends("cpu")
+def test_a_thread_reads_only_so_far_ahead_and_ends_with_the_stream(served):
+    read, ended = [], threading.Event()
+
+    def endless():
+        try:
+            while True:
+                read.append(1)
+                yield np.ones(256)
+        finally:
+            ended.set()
+
+    results = fftd.stream(endless(), "rfft", frame=256, in_flight=3)
+    next(results)
+    wait_until(lambda: len(read) >= 4)
+    results.close()
+    assert ended.wait(tree.PATIENCE_S)
+    assert len(read) <= 7
+    wait_until(lambda: not served._connected().link.get().jobs)
+
+
+@pytest.mark.backends("cpu")
+def test_a_failure_follows_the_results_before_it(served):
+    def failing():
+        yield from [np.ones(256)] * 3
+        raise OSError("unplugged")
+
+    bad_piece = [np.ones(256)] * 3 + [np.ones(256, "f4")]
+    for pieces, error in ((failing(), OSError), (bad_piece, TypeError)):
+        firsts = []
+        with pytest.raises(error):
+            for result in fftd.stream(pieces, "rfft", frame=256, in_flight=8):
+                firsts.append(result.first)
+        assert firsts == [0, 256, 512]
+
+
+def test_pieces_in_flight_beside_futures(served, rng):
+    x = rng.standard_normal((60, 256))
+    futures, spectra = [], []
+    for result in fftd.stream(x, "rfft", frame=256, in_flight=8):
+        futures.append(fftd.submit(x, "rfft"))
+        spectra.append(result.values[0])
+    assert_allclose(spectra, np.fft.rfft(x), atol=1e-9)
+    assert_allclose([each.result()[i] for i, each in enumerate(futures)], spectra, atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +214,10 @@ def test_refusals(served):
         ([np.ones(8)], {"frame": 8, "axes": 2}, fftd.InvalidError, "axes"),
         ([np.ones(8), np.ones(8, "f4")], {"frame": 8}, TypeError, "float32"),
         ([np.ones((2, 8)), np.ones((3, 8))], {"frame": 8}, fftd.InvalidError, "only along axis 1"),
+        ([], {"first": -1}, fftd.InvalidError, "^first"),
+        ([], {"first": 1.5}, TypeError, "^first"),
+        ([], {"in_flight": 0}, fftd.InvalidError, "^in_flight"),
+        ([fftd.Replace(tuning=[0]), np.ones(8)], {"frame": 8}, fftd.InvalidError, "tuning"),
         ([np.ones((2, 8)), np.ones(2)], {"frame": 8}, fftd.InvalidError, "only along axis 1"),
     ]:
         with pytest.raises(error, match=words):
@@ -118,3 +253,20 @@ def test_a_restart_is_reported(start_daemon, tmp_path_factory, ending):
     assert spans[-1] == (2624, 1024, "result")
     first_gap = next(first for first, _, kind in spans if kind == "gap")
     assert first_gap == (1536 if ending == "stop" else 1024)
+
+
+@pytest.mark.backends("cpu")
+def test_a_restart_with_pieces_in_flight(start_daemon, tmp_path_factory):
+    socket = tmp_path_factory.mktemp("d") / "s"
+    daemon, spans = start_daemon(socket=socket), []
+    on_gap = lambda gap: spans.extend(range(gap.first, gap.first + gap.count, 256))  # noqa: E731
+    with fftd.Client(socket) as client:
+        for result in client.stream(
+            np.ones((20, 256)), "rfft", frame=256, in_flight=4, on_gap=on_gap
+        ):
+            spans.append(result.first)
+            if result.first == 256:
+                daemon.kill()
+                start_daemon(socket=socket)
+    assert spans == list(range(0, 20 * 256, 256))
+    assert result.first == 19 * 256

@@ -13,6 +13,7 @@ __all__ = [
     "GapError",
     "InvalidError",
     "Lost",
+    "Replace",
     "Resident",
     "StreamResult",
     "UnreachableError",
@@ -40,10 +41,11 @@ _HOMES = {
     "Client": "_client",
     "DeviceArray": "_device.array",
     "Resident": "_plans",
+    "StreamResult": "_stream",
     "private_daemon": "_daemon",
     "repeat": "_device.repeat",
     **dict.fromkeys(("Error", "GapError", "InvalidError", "UnreachableError"), "_errors"),
-    **dict.fromkeys(("Lost", "StreamResult"), "_stream"),
+    **dict.fromkeys(("Lost", "Replace"), "_pieces"),
 }
 
 if TYPE_CHECKING:
@@ -67,8 +69,9 @@ if TYPE_CHECKING:
     from ._device.array import DeviceArray
     from ._device.repeat import repeat
     from ._errors import Error, GapError, InvalidError, UnreachableError
+    from ._pieces import Lost, Replace
     from ._plans import Resident
-    from ._stream import Lost, StreamResult
+    from ._stream import StreamResult
 
     __version__: str
 else:

@@ -21,9 +21,10 @@ from ._device.evaluator import Evaluator
 from ._dispatcher import Dispatcher, Request, priority_number
 from ._errors import GapError, InvalidError
 from ._link import Link
+from ._pieces import Piece
 from ._plans import Resident
 from ._spec import Array
-from ._stream import Lost, StreamResult
+from ._stream import StreamResult
 
 _LONGEST_RECONNECT_S = 1e9
 _LONGEST_SOCKET_PATH = 107
@@ -176,9 +177,12 @@ class Client:
     ) -> Array:
         """Runs one job: "fft", "ifft", "rfft", "irfft", "convolve" or "correlate".
 
-        `keys` are the spec's, with `filter` and `window` as arrays or residents. With `iq`, the
-        last axis holds real and imaginary parts. `as_dtype` converts `x` on its way in. A job that
-        has not started within `deadline` seconds fails as "expired".
+        `keys` are the spec's, with `filter`, `window` and `tuning` as arrays or residents. With
+        `iq`, the last axis holds real and imaginary parts. `as_dtype` converts `x` on its way in. A
+        job that has not started within `deadline` seconds fails as "expired".
+
+        With `dtype`, such as "ci4", `x` is the bytes of such samples. Its last axis then counts
+        bytes, unless `shape` gives the samples' own.
 
         If `x`, `filter` or `out` is a device array, so is the result, and the call does not wait.
         """
@@ -229,33 +233,39 @@ class Client:
         """Like numpy.zeros, as a device array."""
         return functions.zeros(self._device(), shape, dtype)
 
-    def resident(self, array: ArrayLike, *, iq: bool = False) -> Resident:
-        """Uploads a filter, a bank of them or a window, for `filter=` or `window=`."""
+    def resident(self, array: ArrayLike, *, iq: bool = False, wait: bool = True) -> Resident:
+        """Uploads a filter, a bank of them, a window or a tuning, for the key of that name.
+
+        Without `wait` it returns at once, and a failure shows in the first job that needs it.
+        """
         resident = Resident(array, iq=iq)
-        self._connected().plans.upload(resident)
+        self._connected().plans.upload(resident, wait)
         return resident
 
     def stream(
         self,
-        pieces: Iterable[ArrayLike | Lost],
+        pieces: Iterable[Piece],
         transform: str,
         *,
         iq: bool = False,
         priority: str = "normal",
         as_dtype: DTypeLike | None = None,
         on_gap: Callable[[GapError], object] | None = None,
+        first: int = 0,
+        in_flight: int | None = None,
         **keys: Any,
     ) -> Iterator[StreamResult]:
-        """Transforms a signal that comes in pieces, and flushes at its end.
+        """Transforms a signal that comes in pieces, from index `first`, and flushes at its end.
+
+        With `in_flight` over 1, so many pieces are sent ahead of their results. Those of a list
+        must then not change, and any other source is read and copied by a thread.
 
         If the daemon restarts, GapError is raised, or is passed to `on_gap` and the stream goes on.
         """
-        _spec.check_keys(keys)  # now, and not at the first piece
-        dispatcher = self._connected()
-        number = priority_number(priority)
-        return _stream.results(
-            dispatcher, iter(pieces), transform, iq, number, as_dtype, on_gap, keys
+        options = _stream.Options(
+            transform, iq, priority_number(priority), as_dtype, on_gap, first, in_flight, keys
         )
+        return _stream.results(self._connected(), pieces, options)
 
     def status(self) -> dict[str, Any]:
         """The daemon's status, as `fftctl status --json` prints it."""

@@ -13,9 +13,10 @@ from ._client import Client
 from ._device import transforms
 from ._device.array import DeviceArray
 from ._dispatcher import Request
+from ._pieces import Piece
 from ._plans import Resident
 from ._spec import Array
-from ._stream import Lost, StreamResult
+from ._stream import StreamResult
 
 _implicit: list[Client] = []
 _chosen: list[Client] = []
@@ -102,14 +103,12 @@ def zeros(
     return default_client().zeros(shape, dtype)
 
 
-def resident(array: ArrayLike, *, iq: bool = False) -> Resident:
-    """Uploads a filter, a bank of them or a window, for `filter=` or `window=`."""
-    return default_client().resident(array, iq=iq)
+def resident(array: ArrayLike, *, iq: bool = False, wait: bool = True) -> Resident:
+    """Uploads an array for `filter=`, `window=` or `tuning=`. See Client.resident."""
+    return default_client().resident(array, iq=iq, wait=wait)
 
 
-def stream(
-    pieces: Iterable[ArrayLike | Lost], transform: str, **options: Any
-) -> Iterator[StreamResult]:
+def stream(pieces: Iterable[Piece], transform: str, **options: Any) -> Iterator[StreamResult]:
     """Transforms a signal that comes in pieces, and flushes at its end. See Client.stream."""
     return default_client().stream(pieces, transform, **options)
 

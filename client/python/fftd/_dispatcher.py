@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _core, _fork, _native, _spec
+from . import _core, _fork, _native, _spec, _stored
 from ._errors import Error, InvalidError
 from ._jobs import Job, Jobs
 from ._link import Link, WeakLink
@@ -85,10 +85,13 @@ class Dispatcher:
             address = _core.address_of(array)
             if pool.holds(address) or (is_held_still and not pool.is_stale(address)):
                 return array, address
-        placed, address = pool.operand(array.shape, dtype)
+        return self.place_copy(array, dtype)
+
+    def place_copy(self, array: Array, dtype: np.dtype[Any]) -> tuple[Array, int]:
+        placed, address = self.pool.operand(array.shape, dtype)
         _copy(placed, array)
         # A fork may have come in between.
-        return self.place(placed, dtype, True) if pool.is_stale(address) else (placed, address)
+        return self.place_copy(placed, dtype) if self.pool.is_stale(address) else (placed, address)
 
     def may_be_too_large(self, error: Error | None) -> bool:
         """Whether the failure may be that of ordinary memory, which the pool would avoid."""
@@ -112,7 +115,7 @@ class Dispatcher:
             order.priority = priority_number(priority)
         if deadline is not None:
             order.deadline_us = _deadline_us(deadline)
-        array, dtype = _spec.samples(x, as_dtype)
+        array, dtype = _stored.samples(x, as_dtype, keys)
         plan = self.plans.get(transform, dtype, array.shape, iq, keys)
         if out is not None:
             _check_out(out, plan)

@@ -49,6 +49,22 @@ class Jobs:
         finally:
             del link  # a traceback must not keep it open
 
+    def send(self, job: Job, send: Any, target: object, order: Any) -> None:
+        """The first half of run(). Whatever happens, the caller must wait() or abandon()."""
+        link = self._link.get()
+        try:
+            self._send(link.jobs, job, send, target, order)
+        finally:
+            del link
+
+    def wait(self, job: Job) -> None:
+        link = self._link.get()
+        try:
+            if not job.has_ended:
+                self._conclude(job, job.wait(link.address))
+        finally:
+            del link
+
     def succeed(self, job: Job, code: int) -> None:
         """For a job of the extension's whose submit or wait gave `code`: raises if it failed."""
         self._conclude(job, code)

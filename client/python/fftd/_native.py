@@ -12,10 +12,12 @@ import fftd_programs
 
 MAX_RANK = 8
 MAX_AXES = 3
+MAX_LEVELS = 16
 MAX_OPERANDS = 16
 MAX_STEPS = 128
 INVALID = 1
 UNREACHABLE = 11
+TIMEOUT = 13
 FOREVER = -1
 NO_RECONNECT = -2
 NO_WAIT = 2
@@ -26,6 +28,8 @@ REDUCTIONS = {"sum": 1, "mean": 2, "max": 3, "min": 4}
 DTYPES = {
     "f32": 1, "f64": 2, "cf32": 3, "cf64": 4, "i8": 5, "u8": 6, "i16": 7, "u16": 8, "f16": 9,
     "ci8": 10, "cu8": 11, "ci16": 12, "cu16": 13, "cf16": 14,
+    "u1": 15, "i2": 16, "u2": 17, "i4": 18, "u4": 19,
+    "cu1": 20, "ci2": 21, "cu2": 22, "ci4": 23, "cu4": 24,
 }  # fmt: skip
 
 _BUNDLED = Path(fftd_programs.PREFIX, "lib")
@@ -59,6 +63,16 @@ class Spec(ctypes.Structure):
         ("scale", c_double),
         *_members(u64 * MAX_AXES, "first_bin bins"),
         *_members(u32, "fftshift peak type orthogonalize"),
+        *_members(u64, "packet header"),
+        ("levels", c_double * MAX_LEVELS),
+        *_members(u32, "level_count msb_first"),
+        ("tuning", c_void_p),
+        ("tunings", u64),
+        *_members(u32, "correct_phase keep_grid"),
+        ("channel_axis", u64),
+        *_members(u32, "paired cross filter_domain across_bank"),
+        *_members(u64, "block decimate overlap_add average peaks"),
+        ("threshold", c_double),
     )
 
 
@@ -88,7 +102,7 @@ class Job(ctypes.Structure):
         *_members(u64, "rows flags"),
         *_members(c_void_p, "context filter"),
         *_members(u64, "priority deadline_us"),
-        *_members(c_void_p, "device_input device_output device_filter"),
+        *_members(c_void_p, "device_input device_output device_filter tuning"),
     )
 
 
@@ -120,6 +134,10 @@ class Steps(ctypes.Structure):
     )
 
 
+class StreamOptions(ctypes.Structure):
+    _fields_ = (("size", c_size_t), *_members(u64, "first flags"))
+
+
 class Piece(ctypes.Structure):
     _fields_ = (
         ("size", c_size_t),
@@ -129,6 +147,7 @@ class Piece(ctypes.Structure):
         *_members(u64, "lost flags"),
         ("context", c_void_p),
         ("priority", u64),
+        *_members(c_void_p, "filter tuning"),
     )
 
 
@@ -155,12 +174,13 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "fftd_alloc": (c_int, c_void_p, c_size_t, _made),
     "fftd_free": (c_int, c_void_p, c_void_p),
     "fftd_keep": (c_int, c_void_p, c_void_p),
-    "fftd_array_create": (c_int, c_void_p, u32, u32, POINTER(u64), c_void_p, _made),
+    "fftd_array_create_with": (c_int, c_void_p, u32, u32, POINTER(u64), c_void_p, u64, _made),
+    "fftd_array_ready": (c_int, c_void_p, c_int),
     "fftd_array_destroy": (None, c_void_p),
     "fftd_plan_create": (c_int, c_void_p, POINTER(Spec), _made),
     "fftd_plan_destroy": (None, c_void_p),
     "fftd_submit": (c_int, c_void_p, POINTER(Job), POINTER(u64)),
-    "fftd_stream_open": (c_int, c_void_p, POINTER(Spec), _made),
+    "fftd_stream_open_with": (c_int, c_void_p, POINTER(Spec), POINTER(StreamOptions), _made),
     "fftd_stream_close": (None, c_void_p),
     "fftd_stream_bytes": (c_int, c_void_p, u64, POINTER(u64)),
     "fftd_stream_push": (c_int, c_void_p, POINTER(Piece), POINTER(u64)),

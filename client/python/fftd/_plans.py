@@ -1,4 +1,4 @@
-"""Cached plans, and the filters and windows that stay with the daemon."""
+"""Cached plans, and the filters, windows and tunings that stay with the daemon."""
 
 import itertools
 import weakref
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native, _spec, _threads
+from . import _native, _spec, _stored, _threads
 from ._errors import Error, InvalidError
 from ._jobs import Job, Jobs
 from ._link import Handle, WeakLink
@@ -29,7 +29,7 @@ _serials = itertools.count()
 
 
 class Resident:
-    """A filter, a bank of them or a window that stays with the daemon while this object lives.
+    """A filter, a bank of them, a window or a tuning that stays with the daemon while this lives.
 
     It keeps a copy of the samples, so it also serves another client or a forked child.
     """
@@ -114,9 +114,18 @@ def _key_of(value: Any) -> object:
 
 def _as_resident(key: str, array: Any) -> Resident:
     try:
-        return array if isinstance(array, Resident) else Resident(array)
+        resident = array if isinstance(array, Resident) else Resident(array)
     except (TypeError, InvalidError) as cause:
         raise type(cause)(f"{key}: {cause}") from None
+    if key == "tuning" and (resident._name != "f64" or len(resident.shape) != 1):
+        raise InvalidError(f"tuning: must be a list of real frequencies, and not {resident}")
+    return resident
+
+
+def _in_precision(keys: Mapping[str, Any], name: str) -> dict[str, Any]:
+    from ._precision import with_converted_arrays  # which needs this module's classes
+
+    return with_converted_arrays(keys, name)
 
 
 def _forget_resident(cache: "weakref.ref[Plans]", serial: int) -> None:
@@ -144,7 +153,7 @@ class Plans:
         on_device: bool = False,
     ) -> Plan:
         def make() -> Plan:
-            spec = self.spec(transform, *_spec.describe(dtype, shape, iq), keys)
+            spec = self.spec(transform, *_stored.describe(dtype, shape, iq, keys), keys)
             plan = Plan(self._link, lib.fftd_plan_destroy)
             plan.shape, plan.dtype = _spec.result_of(spec)
             if on_device:
@@ -184,14 +193,20 @@ class Plans:
             if any(type(part) is _Serial and part.number == serial for part in key):
                 self._plans.pop(key, None)
 
-    def upload(self, resident: Resident) -> Handle:
+    def _was_refused(self, array: Handle) -> bool:
+        """As an upload that nobody waited for may have been."""
+        link = self._link.peek()
+        return bool(link) and lib.fftd_array_ready(array.pointer, 0) not in (0, _native.TIMEOUT)
+
+    def upload(self, resident: Resident, wait: bool = True) -> Handle:
         handle = self._arrays.get(resident._serial)
-        if handle is None:
+        if handle is None or self._was_refused(handle):
             handle = Handle(self._link, lib.fftd_array_destroy)
             shape = (c_uint64 * len(resident.shape))(*resident.shape)
             samples = resident._samples.ctypes  # which keeps them alive
             dtype = _native.DTYPES[resident._name]
-            self.create(handle, lib.fftd_array_create, dtype, len(shape), shape, samples)
+            arguments = dtype, len(shape), shape, samples, 0 if wait else _native.NO_WAIT
+            self.create(handle, lib.fftd_array_create_with, *arguments, wait=wait)
             self._arrays[resident._serial] = handle
             finalizer = weakref.finalize(
                 resident, _forget_resident, weakref.ref(self), resident._serial
@@ -199,10 +214,22 @@ class Plans:
             finalizer.atexit = False
         return handle
 
-    def create(self, handle: Handle, function: Callable[..., int], *arguments: object) -> None:
+    def replacements(self, arrays: Mapping[str, Any], name: str) -> dict[str, Handle]:
+        """Starts to upload a stream's next filter or tuning. `name` is its samples' type."""
+        given = _in_precision(arrays, name).items()
+        return {key: self.upload(_as_resident(key, array), wait=False) for key, array in given}
+
+    def create(
+        self, handle: Handle, function: Callable[..., int], *arguments: object, wait: bool = True
+    ) -> None:
+        """Without `wait`, the `arguments` must tell libfftd not to block."""
+
         def call() -> None:
             self._link.call(function, *arguments, handle.pointer)
 
+        if not wait:
+            call()
+            return
         try:
             _threads.interruptibly(call)
         except Error as error:
@@ -213,13 +240,11 @@ class Plans:
             _threads.interruptibly(call)
 
     def spec(
-        self, transform: str, name: str, shape: Shape, keys: Mapping[str, Any]
+        self, transform: str, name: str, shape: Shape, keys: Mapping[str, Any], wait: bool = True
     ) -> _native.Spec:
         _spec.check_names(keys)
-        from ._precision import with_converted_arrays  # which needs this module's classes
-
-        keys = with_converted_arrays(keys, name)
-        arrays = {"filter": keys.pop("filter", None), "weights": None}
+        keys = _in_precision(keys, name)
+        arrays = {"filter": keys.get("filter"), "tuning": keys.get("tuning")}
         if keys.get("window") is not None and not isinstance(keys["window"], str):
             arrays["weights"], keys["window"] = keys["window"], "own"
         residents = {
@@ -233,9 +258,11 @@ class Plans:
             keys.update(filter_shape=brought.shape, filter_dtype=brought.name)
         elif transform in ("convolve", "correlate"):
             raise InvalidError(f"filter: {transform} needs one")
+        if tuning := residents.get("tuning"):
+            keys["tunings"] = tuning.shape[0]
         spec = _spec.parse(transform, name, shape, keys)
         # The spec keeps its arrays alive.
-        spec.arrays = {member: self.upload(resident) for member, resident in residents.items()}
+        spec.arrays = {member: self.upload(each, wait) for member, each in residents.items()}
         for member, handle in spec.arrays.items():
             setattr(spec, member, handle.pointer)
         return spec

@@ -1,4 +1,4 @@
-"""Gives a window or a filter the precision of its job, which the daemon insists on."""
+"""Gives a window or a filter the precision of its job, and a tuning double: the daemon insists."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,12 +10,13 @@ from ._plans import FilterType, Resident
 from ._spec import Array, float_type
 
 
-def _converted(array: Array, is_double: bool, is_window: bool) -> Array:
+def _converted(array: Array, is_double: bool, key: str) -> Array:
     if array.dtype.kind not in "biufc":
         return array
+    is_double |= key == "tuning"
     # A filter's short integers and half floats count as single precision, and cross as they are.
     is_short = _spec.is_sample_type(array.dtype) and array.itemsize <= 2
-    if is_short and not (is_double or is_window):
+    if is_short and key == "filter" and not is_double:
         return array
     return array.astype(float_type(is_double, array.dtype.kind == "c"), copy=False)
 
@@ -23,12 +24,12 @@ def _converted(array: Array, is_double: bool, is_window: bool) -> Array:
 def with_converted_arrays(keys: Mapping[str, Any], name: str) -> dict[str, Any]:
     """`name` is that of the samples' type. What holds no numbers is left for others to refuse."""
     result, is_double = dict(keys), name.endswith("64")
-    for key in ("window", "filter"):
+    for key in ("window", "filter", "tuning"):
         given = keys.get(key)
         if isinstance(given, Resident):
-            samples = _converted(given._samples, is_double, key == "window")
+            samples = _converted(given._samples, is_double, key)
             if samples is not given._samples:
                 result[key] = Resident(samples, iq=samples.shape != given.shape)
         elif not isinstance(given, str | FilterType | _spec.OnDevice | None):
-            result[key] = _converted(np.asarray(given), is_double, key == "window")
+            result[key] = _converted(np.asarray(given), is_double, key)
     return result

@@ -126,6 +126,12 @@ def _number(value: Any) -> str:
     return repr(float(value))
 
 
+def _numbers(value: Any) -> str:
+    if np.ndim(value) != 1 or not len(value):
+        raise TypeError("must be a list of real numbers")
+    return ",".join(map(_number, value))
+
+
 def _flag(value: Any) -> str:
     if not isinstance(value, int | np.bool_ | np.integer):
         raise TypeError("must be True or False")
@@ -144,10 +150,19 @@ KEYS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(("axes", "lengths", "pad", "first_bin", "bins"), _counts),
     **dict.fromkeys(("offset", "gain", "window_parameter", "scale"), _number),
     **dict.fromkeys(("remove_mean", "ifftshift", "whiten", "one_sided", "fftshift", "peak"), _flag),
+    **dict.fromkeys(("packet", "header", "tunings", "channel_axis", "block", "decimate"), _count),
+    **dict.fromkeys(("overlap_add", "average", "peaks"), _count),
+    **dict.fromkeys(("msb_first", "correct_phase", "keep_grid", "paired", "cross"), _flag),
+    "across_bank": _flag,
+    "filter_domain": _word,
     "filter_shape": _sizes,
+    "levels": _numbers,
+    "threshold": _number,
     "orthogonalize": _flag_or_word,
 }
-_FROM_FILTER = {"filter_shape", "filter_dtype"}
+# The keys that an array gives, and the keys that are not written as they are.
+_DERIVED = {"filter_shape": "filter", "filter_dtype": "filter", "tunings": "tuning"}
+_UNWRITTEN = {"filter", "tuning", "dtype", "shape"}
 
 
 def _written(key: str, value: Any, write: Callable[[Any], str]) -> str:
@@ -159,29 +174,40 @@ def _written(key: str, value: Any, write: Callable[[Any], str]) -> str:
         raise InvalidError(f"{key}: {value!r} {cause}") from None
 
 
+def integer(key: str, value: Any) -> int:
+    return int(_written(key, value, _count))
+
+
 def _words(keys: Mapping[str, Any]) -> list[str]:
     """A key that is None keeps its default."""
-    given = {key: value for key, value in keys.items() if value is not None}
-    return [f"{key}={_written(key, value, KEYS[key])}" for key, value in given.items()]
+    return [
+        f"{key}={_written(key, value, KEYS[key])}"
+        for key, value in keys.items()
+        if value is not None and key not in _UNWRITTEN
+    ]
 
 
 def check_names(keys: Mapping[str, Any]) -> None:
     """Refuses the keys that a caller may not give."""
     for key in keys:
-        if key in _FROM_FILTER:
-            raise TypeError(f"{key} is taken from `filter`, and cannot be given")
-        if key not in KEYS and key != "filter":
-            known = ", ".join(sorted({"filter", *KEYS} - _FROM_FILTER))
+        if key in _DERIVED:
+            raise TypeError(f"{key} is taken from `{_DERIVED[key]}`, and cannot be given")
+        if key not in KEYS and key not in _UNWRITTEN:
+            known = ", ".join(sorted({*_UNWRITTEN, *KEYS} - _DERIVED.keys()))
             raise TypeError(f"unknown key {key!r}; the spec has {known}")
 
 
 def check_keys(keys: Mapping[str, Any]) -> None:
-    """Also their values, ahead of parse(). A filter and a window are judged when they are used."""
+    """Also their values, ahead of parse(). Arrays are judged when they are used."""
     check_names(keys)
-    _words({key: value for key, value in keys.items() if key not in ("filter", "window")})
+    _words({key: value for key, value in keys.items() if key != "window"})
 
 
 def parse(transform: str, name: str, shape: Shape, keys: Mapping[str, Any]) -> _native.Spec:
+    if (axis := integer("channel_axis", keys.get("channel_axis") or 0)) < 0:
+        if axis < -len(shape):
+            raise InvalidError(f"channel_axis: {axis} is out of range for the shape {shape}")
+        keys = {**keys, "channel_axis": axis + len(shape)}
     words = [_written("transform", transform, _word), name, _sizes(shape), *_words(keys)]
     spec = _native.Spec(sizeof(_native.Spec))
     check(lib.fftd_spec_parse(" ".join(words).encode(), spec))

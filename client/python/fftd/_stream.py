@@ -1,24 +1,27 @@
 """A stream as an iterator."""
 
 import math
-import operator
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from ctypes import c_uint64, sizeof
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _native, _spec
+from . import _native, _spec, _stored
 from ._dispatcher import Dispatcher
 from ._errors import Error, GapError, InvalidError, check
 from ._jobs import Job
 from ._link import Handle
 from ._native import lib
+from ._pieces import END, ListedSource, Lost, Piece, Replace, Source, ThreadedSource
 from ._spec import Array, Shape
 
 _LOSSES = ("stopping", "device_lost", "disconnected")
+# One each for the upload, the compute and the download, and one on its way.
+_USUAL_IN_FLIGHT = 4
+_MOST_IN_FLIGHT = 1024
 
 
 class StreamResult(NamedTuple):
@@ -29,15 +32,15 @@ class StreamResult(NamedTuple):
     frames: int
 
 
-@dataclass(frozen=True)
-class Lost:
-    """Stands among a stream's pieces for `count` samples that are missing."""
-
-    count: int
-
-    def __post_init__(self) -> None:
-        if not 0 <= operator.index(self.count) < 1 << 62:
-            raise InvalidError(f"count: {self.count} is not a number of samples")
+class Options(NamedTuple):
+    transform: str
+    iq: bool
+    priority: int
+    as_dtype: DTypeLike | None
+    on_gap: Callable[[GapError], object] | None
+    first: int
+    in_flight: int | None
+    keys: Mapping[str, Any]
 
 
 def _stream_axis(rank: int, keys: Mapping[str, Any]) -> int:
@@ -45,34 +48,41 @@ def _stream_axis(rank: int, keys: Mapping[str, Any]) -> int:
         return 0
     axes = np.ravel(-1 if keys.get("axes") is None else keys["axes"])
     # The library refuses an axis that is out of range.
-    return int(axes[0]) % rank
+    return (int(axes[0]) - bool(keys.get("overlap_add"))) % rank
 
 
 def _long_enough(keys: Mapping[str, Any]) -> int:
-    """A size of the stream's axis at which no key is refused for want of samples."""
-    return int(max((keys.get("frame") or 0) * (keys.get("taps") or 1), 1 << 20))
+    """A size of the stream's axis that has enough samples for any key, in whole packets."""
+    size = int(max((keys.get("frame") or 0) * (keys.get("taps") or 1), 1 << 20))
+    return size + -size % (8 * int(keys.get("packet") or 1))
+
+
+def _refuse_gap(gap: GapError) -> None:
+    raise gap
 
 
 class _Stream:
+    """An open stream, with its pieces in flight."""
+
     def __init__(
-        self,
-        dispatcher: Dispatcher,
-        transform: str,
-        dtype: np.dtype[Any],
-        shape: Shape,
-        iq: bool,
-        keys: Mapping[str, Any],
+        self, dispatcher: Dispatcher, dtype: np.dtype[Any], shape: Shape, options: Options
     ) -> None:
-        self._dispatcher, self._dtype = dispatcher, dtype
-        name, sizes = _spec.describe(dtype, shape, iq)
+        self._dispatcher, self._dtype, self._options = dispatcher, dtype, options
+        keys, plans = options.keys, dispatcher.plans
+        self._name, sizes = _stored.describe(dtype, shape, options.iq, keys)
         self._axis = axis = _stream_axis(len(sizes), keys)
-        self._channels = shape[:axis] + shape[axis + 1 :]
+        self._channels = sizes[:axis] + sizes[axis + 1 :]
         self._handle = Handle(dispatcher.link, lib.fftd_stream_close)
+        self.in_flight: deque[tuple[Job, Array]] = deque()  # each with the room for its result
+        wait = (options.in_flight or 1) == 1
+        opening = _native.StreamOptions(
+            sizeof(_native.StreamOptions), first=options.first, flags=0 if wait else _native.NO_WAIT
+        )
 
         def open_with(size: int) -> _native.Spec:
             whole = (*sizes[:axis], size, *sizes[axis + 1 :])
-            spec = dispatcher.plans.spec(transform, name, whole, keys)
-            dispatcher.plans.create(self._handle, lib.fftd_stream_open, spec)
+            spec = plans.spec(options.transform, self._name, whole, keys, wait)
+            plans.create(self._handle, lib.fftd_stream_open_with, spec, opening, wait=wait)
             return spec
 
         try:
@@ -88,18 +98,10 @@ class _Stream:
         self._empty_shape, self._result_dtype = _spec.result_of(spec)
 
     def close(self) -> None:
+        link = self._dispatcher.link.peek()
+        while link and self.in_flight:
+            self._dispatcher.jobs.abandon(self.in_flight.popleft()[0])
         del self._handle
-
-    def place(self, array: Array, dtype: np.dtype[Any]) -> tuple[Array, int, int]:
-        """A piece as the library reads it, its address, and its count of samples."""
-        shape, axis = array.shape, self._axis
-        if dtype != self._dtype:
-            raise TypeError(f"a piece is {dtype}, but the first was {self._dtype}")
-        if len(shape) <= axis or shape[:axis] + shape[axis + 1 :] != self._channels:
-            raise InvalidError(
-                f"a piece has shape {shape}, but may differ from the first only along axis {axis}"
-            )
-        return *self._dispatcher.place(array, dtype, is_held_still=True), shape[axis]
 
     def _call(self, function: Callable[..., int], *arguments: object) -> None:
         link = self._dispatcher.link.get()
@@ -121,25 +123,61 @@ class _Stream:
             values = values.copy()  # or each result that is kept would hold all its room
         return StreamResult(outcome.first, values, outcome.frames)
 
-    def _run(self, order: _native.Piece, source: Array | None, room: Array) -> Job:
-        dispatcher, job = self._dispatcher, Job(source, room)
+    def _count(self, array: Array, dtype: np.dtype[Any]) -> int:
+        if dtype != self._dtype:
+            raise TypeError(f"a piece is {dtype}, but the first was {self._dtype}")
+        axis, options = self._axis, self._options
+        shape = _stored.describe(dtype, array.shape, options.iq, options.keys)[1]
+        if len(shape) <= axis or shape[:axis] + shape[axis + 1 :] != self._channels:
+            raise InvalidError(
+                f"a piece has shape {shape}, but may differ from the first only along axis {axis}"
+            )
+        return shape[axis]
+
+    def _send(self, order: _native.Piece, source: Array | None, room: Array) -> None:
+        jobs, job = self._dispatcher.jobs, Job(source, room)
+        self.in_flight.append((job, room))  # first, so that close() finds it after Ctrl-C
         try:
-            dispatcher.jobs.run(job, lib.fftd_stream_push, self._handle.pointer, order)
+            jobs.send(job, lib.fftd_stream_push, self._handle.pointer, order)
+        except Error:
+            self.in_flight.pop()
+            jobs.abandon(job)
+            raise
+
+    def push(
+        self,
+        samples: tuple[Array, np.dtype[Any]] | None,
+        replaced: Mapping[str, Any],
+        lost: int = 0,
+        flags: int = 0,
+    ) -> None:
+        dispatcher, source = self._dispatcher, None
+        order = _native.Piece(
+            sizeof(_native.Piece),
+            lost=lost,
+            flags=flags | _native.NO_WAIT,
+            priority=self._options.priority,
+        )
+        if samples:
+            order.count = self._count(*samples)
+            source, order.input = dispatcher.place(*samples, is_held_still=True)
+        handles = dispatcher.plans.replacements(replaced, self._name) if replaced else {}
+        for member, handle in handles.items():
+            setattr(order, member, handle.pointer)
+        room, order.output = self._room(order.count)
+        try:
+            self._send(order, source, room)
         except Error as error:
             if source is None or not dispatcher.may_be_too_large(error):
                 raise
             source, order.input = dispatcher.place(source, self._dtype, is_held_still=False)
-            job = Job(source, room)
-            dispatcher.jobs.run(job, lib.fftd_stream_push, self._handle.pointer, order)
-        return job
+            self._send(order, source, room)
 
-    def push(
-        self, order: _native.Piece, source: Array | None, on_gap: Callable[[GapError], object]
-    ) -> Iterator[StreamResult]:
-        room, order.output = self._room(order.count)
-        order.flags |= _native.NO_WAIT
-        job = self._run(order, source, room)
-        outcome, error = job.outcome, job.error
+    def oldest_results(self) -> Iterator[StreamResult]:
+        job, room = self.in_flight[0]
+        self._dispatcher.jobs.wait(job)
+        self.in_flight.popleft()
+        outcome, error, on_gap = job.outcome, job.error, self._options.on_gap or _refuse_gap
         if error and error.code not in _LOSSES:
             raise error
         if outcome.interrupted:
@@ -161,42 +199,79 @@ class _Stream:
             yield self._result(room, outcome)
 
 
-def _refuse_gap(gap: GapError) -> None:
-    raise gap
+class _Feeder:
+    """Opens the stream at the first samples, and turns what the source gives into pushes."""
+
+    def __init__(self, dispatcher: Dispatcher, options: Options) -> None:
+        self._dispatcher, self._options = dispatcher, options
+        self.stream: _Stream | None = None
+        self._lost = 0
+        self._replaced: dict[str, Any] = {}
+
+    def feed(self, piece: Any) -> None:
+        options, samples = self._options, None
+        if isinstance(piece, Replace):
+            self._replaced |= piece._arrays
+        elif isinstance(piece, Lost):
+            self._lost += piece.count
+        elif piece is not END:
+            array, dtype = samples = _stored.samples(piece, options.as_dtype, options.keys)
+            self.stream = self.stream or _Stream(self._dispatcher, dtype, array.shape, options)
+        if self.stream and self._lost:
+            self.stream.push(None, self._replaced, lost=self._lost)
+            self._lost, self._replaced = 0, {}
+        if self.stream and (samples or piece is END):
+            self.stream.push(samples, self._replaced, flags=0 if samples else _native.FLUSH)
+            self._replaced = {}
+
+
+def _results(feeder: _Feeder, source: Source, most_in_flight: int) -> Iterator[StreamResult]:
+    piece = None
+    failures: list[Exception] = []  # not a variable, which its traceback would keep in a cycle
+    try:
+        while True:
+            stream, has_ended = feeder.stream, piece is END or failures
+            if (
+                stream
+                and stream.in_flight
+                and (has_ended or len(stream.in_flight) >= most_in_flight or not source.is_ready())
+            ):
+                yield from stream.oldest_results()
+            elif has_ended:
+                break
+            else:
+                try:
+                    feeder.feed(piece := source.take())
+                except Exception as error:  # it waits for the results of earlier pieces
+                    failures.append(error)
+        if failures:
+            raise failures.pop()
+    finally:
+        source.close()
+        if feeder.stream:
+            feeder.stream.close()
 
 
 def results(
-    dispatcher: Dispatcher,
-    pieces: Iterable[ArrayLike | Lost],
-    transform: str,
-    iq: bool,
-    priority: int,
-    as_dtype: DTypeLike | None,
-    on_gap: Callable[[GapError], object] | None,
-    keys: Mapping[str, Any],
+    dispatcher: Dispatcher, pieces: Iterable[Piece], options: Options
 ) -> Iterator[StreamResult]:
-    stream = None
-    lost = 0
+    """Checks the options at once, and not at the first piece."""
+    _spec.check_keys(options.keys)
+    if not 0 <= _spec.integer("first", options.first) <= 1 << 62:
+        raise InvalidError(f"first: {options.first} is not an index from 0 to 2^62")
+    is_chosen = options.in_flight is not None
+    most = _spec.integer("in_flight", options.in_flight) if is_chosen else _USUAL_IN_FLIGHT
+    if not 1 <= most <= _MOST_IN_FLIGHT:
+        raise InvalidError(f"in_flight: must be from 1 to {_MOST_IN_FLIGHT}, not {most}")
 
-    def push(to: _Stream, source: Array | None = None, **members: int) -> Iterator[StreamResult]:
-        order = _native.Piece(sizeof(_native.Piece), priority=priority, **members)
-        return to.push(order, source, on_gap or _refuse_gap)
+    def copy(piece: ArrayLike) -> Array:
+        return dispatcher.place_copy(*_stored.samples(piece, options.as_dtype, options.keys))[0]
 
-    try:
-        for piece in pieces:
-            if isinstance(piece, Lost):
-                lost += piece.count
-            else:
-                array, dtype = _spec.samples(piece, as_dtype)
-                stream = stream or _Stream(dispatcher, transform, dtype, array.shape, iq, keys)
-            if stream and lost:
-                yield from push(stream, lost=lost)
-                lost = 0
-            if stream and not isinstance(piece, Lost):
-                source, address, count = stream.place(array, dtype)
-                yield from push(stream, source, input=address, count=count)
-        if stream:
-            yield from push(stream, flags=_native.FLUSH)
-    finally:
-        if stream:
-            stream.close()
+    source: Source
+    if type(pieces) in (list, tuple, np.ndarray, np.memmap):
+        source = ListedSource(pieces, are_left_alone=is_chosen)
+    elif is_chosen and most > 1:
+        source = ThreadedSource(pieces, most, copy, dispatcher.link.get)
+    else:
+        source = Source(pieces)
+    return _results(_Feeder(dispatcher, options), source, most)

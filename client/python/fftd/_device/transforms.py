@@ -54,6 +54,8 @@ def _run(evaluator: Evaluator, request: Request) -> DeviceArray:
         raise InvalidError("deadline: a job on device arrays has none")
     if out is not None and not isinstance(out, DeviceArray):
         raise TypeError("out: a job on device arrays gives one; numpy.asarray() fetches it")
+    if keys.get("dtype") is not None:
+        raise TypeError("dtype: a job on device arrays takes no packed samples or packets")
     priority = priority_number(request.priority)
     with evaluator.lock:
         inputs = [_samples(evaluator, request)]
