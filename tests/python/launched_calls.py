@@ -40,6 +40,8 @@ def draw(shape, dtypes=("f4", "f8", "c8", "c16", "i2", ">f8")):
 def observe(function, arguments, options):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        if options.get("method") in ("auto", "direct"):  # which casts its uninitialised output
+            warnings.filterwarnings("ignore", "invalid value encountered in cast")
         try:
             result = function(*arguments, **options)
         except Exception as error:
@@ -129,18 +131,64 @@ def spectra(name):
         "scaling": rarely("spectrum", "density", "psd"),
         "axis": rarely(int(np.argmax(x.shape)), -1, 4),
     }
+    signals = [rarely(x, x.tolist())]
+    if name in ("csd", "coherence"):
+        y = rng.permuted(x, axis=int(np.argmax(x.shape)))
+        signals.append(rarely(y, x, y[:-1], y.astype(complex)))
+    if name == "coherence":
+        del options["return_onesided"], options["scaling"]
     options |= {
         "welch": {"average": rarely(pick("mean", "median"), "odd")},
+        "csd": {"average": rarely(pick("mean", "median"), "odd")},
+        "coherence": {},
         "spectrogram": {"mode": rarely(pick("psd", "complex", "magnitude"), "phase", "odd")},
         "stft": {"boundary": pick("zeros", "even", "odd", None), "padded": pick(True, False)},
     }[name]
-    compare(getattr(scipy.signal, name), rarely(x, x.tolist()), **options, **rarely({}, {"iq": 1}))
+    compare(getattr(scipy.signal, name), *signals, **options, **rarely({}, {"iq": 1}))
+
+
+def inverse(name):
+    is_one_sided = pick(True, False)
+    x = draw((*pick((), (2,)), 9 if is_one_sided else 16, pick(1, 3, 20)))
+    options = {
+        "fs": rarely(pick(1, 48e3), -1.0),
+        "window": rarely(pick("hann", ("tukey", 0.5), np.hamming(16)), "odd", np.zeros(16)),
+        "nperseg": rarely(pick(None, 16), 0, 12, 40),
+        "noverlap": rarely(pick(None, 12), 16, -2, 0),
+        "nfft": rarely(pick(None, 32), 4),
+        "input_onesided": is_one_sided,
+        "boundary": pick(True, True, False),
+        "scaling": rarely(pick("spectrum", "psd"), "odd"),
+        "time_axis": rarely(-1, -2, 7),
+    }
+    compare(getattr(scipy.signal, name), x, **options)
+
+
+def analytic(name):
+    x = draw(pick((16,), (2, 16), (16, 2)), rarely(("f4", "f8", "i2", ">f8"), ("c8",)))
+    length, axis = rarely(pick(None, 9, 32), 0, 4.0), rarely(pick(0, -1), 5)
+    compare(getattr(scipy.signal, name), x, length, axis)
+
+
+def resampling(name):
+    x = draw(pick((200,), (2, 200), (200, 2)))
+    up, down = rarely(pick((3, 2), (1, 2), (4, 2)), (0, 1), (2.0, 1), (2, 2), (1, 900))
+    options = {"axis": rarely(int(np.argmax(x.shape)), 4), "cval": rarely(0, 1.5)}
+    if name == "upfirdn":
+        taps = rarely(draw((21,)), [1.0, 0.5], np.ones((2, 2)))
+        mode = rarely("constant", "wrap")
+        compare(scipy.signal.upfirdn, taps, x, up, down, mode=mode, **options)
+    else:
+        window = rarely(pick(("kaiser", 5.0), "hann", draw((21,), ("f4", "f8"))), "odd", 3.0)
+        padtype = rarely("constant", "mean", "odd")
+        compare(scipy.signal.resample_poly, x, up, down, window=window, padtype=padtype, **options)
 
 
 def convolution(name):
     shapes = pick(((40,), (9,)), ((9,), (40,)), ((12, 12), (5, 5)), ((3, 40), (1, 9)))
+    shapes = pick(shapes, shapes, ((3, 40), (3, 9)))
     shapes = rarely(shapes, ((3, 40), (5, 9)), ((4,), (4, 4)), ((0,), (4,)), ((), ()))
-    if name == "fftconvolve":
+    if name in ("fftconvolve", "oaconvolve"):
         options = {"axes": rarely(pick(None, -1), 0, [], 7)}
     else:
         options = {"method": rarely(pick("fft", "fft", "auto"), "direct", "odd")}
@@ -156,7 +204,10 @@ for _ in range(int(sys.argv[1])):
         transform(scipy.fft, name)
     for _ in range(4):
         for name in names.SPECTRA:
-            spectra(name)
+            (inverse if name == "istft" else spectra)(name)
         for name in names.CONVOLUTIONS:
             convolution(name)
+        analytic("hilbert")
+        resampling("upfirdn")
+        resampling("resample_poly")
 print(json.dumps(fates))

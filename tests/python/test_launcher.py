@@ -38,13 +38,34 @@ def test_each_signal_call_is_one_job(served, tmp_path):
         x = np.random.default_rng(0).normal(size=4096)
         welch(x), spectrogram(x), stft(x)
         fftconvolve(x, x), convolve(x, x), correlate(x, x)
+        csd(x, x[::-1]), coherence(x, x[::-1]), istft(stft(x)[2]), oaconvolve(x, x[:99])
+        hilbert(x), upfirdn(x[:99], x, 3, 2), resample_poly(x, 3, 2)
+        fftconvolve(x.reshape(4, -1), x[:64].reshape(4, -1), axes=1)
         blurred = convolve(x.reshape(64, 64), np.ones((16, 16)), mode="same")
         assert blurred.flags.owndata
         blurred.resize(3)
     """
     before = completed(served)
-    assert reported(launch(tmp_path, code)) == {FORCED: 7}
-    assert completed(served) - before == 7
+    assert reported(launch(tmp_path, code)) == {FORCED: 16}
+    assert completed(served) - before == 16
+
+
+@on_cpu
+def test_what_an_fft_would_change_is_left_to_scipy(served, tmp_path):
+    code = """
+        import numpy as np
+        from scipy.signal import *
+
+        x = np.random.default_rng(0).normal(size=4096)
+        counts = np.arange(4096) % 7 + 1
+        assert (upfirdn(np.ones(9), counts) == np.convolve(np.ones(9), counts)).all()
+        assert not upfirdn(x[:2], x, 3)[2::3].any()
+        tone = np.cos(np.pi / 4 * np.arange(4096)) + 1e-13 * x
+        coherence(tone, tone[::-1])
+        x[1000:2000] = 0
+        assert not resample_poly(x, 3, 2)[1600:2900].any()
+    """
+    assert FORCED not in reported(launch(tmp_path, code))
 
 
 INSPECTION = """

@@ -1,11 +1,11 @@
-"""fftconvolve, convolve and correlate against SciPy's."""
+"""fftconvolve, oaconvolve, convolve and correlate against SciPy's."""
 
 import numpy as np
 import pytest
 import scipy.signal
 
 import fftd
-from fftd.signal import convolve, correlate, fftconvolve
+from fftd.signal import convolve, correlate, fftconvolve, oaconvolve
 
 pytestmark = pytest.mark.usefixtures("served")
 
@@ -74,7 +74,31 @@ def test_long_signals_in_either_order(rng, mode):
         assert_agree(correlate, scipy.signal.correlate, first, second, mode)
 
 
-@pytest.mark.parametrize("shapes", [((3, 50), (1, 8)), ((1, 8), (3, 50)), ((1, 50), (3, 8))])
+@pytest.mark.parametrize("mode", MODES)
+def test_oaconvolve(rng, mode):
+    for shapes in [((2, 900), (2, 9)), ((1, 9), (3, 900)), ((3, 900), (1, 9))] * 3:
+        first, second = (draw(rng, shape) for shape in shapes)
+        assert_agree(oaconvolve, scipy.signal.oaconvolve, first, second, mode, 1)
+
+
+def test_many_pairs_take_several_jobs(rng, monkeypatch):
+    monkeypatch.setattr(fftd._signal_convolve, "MOST_SPECTRUM_POINTS", 120)
+    jobs = fftd.status()["jobs"]["completed"]
+    first, second = draw(rng, (5, 50)), draw(rng, (5, 8))
+    assert_agree(fftconvolve, scipy.signal.fftconvolve, first, second, "full", 1)
+    assert fftd.status()["jobs"]["completed"] == jobs + 3
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ((3, 50), (1, 8)),
+        ((1, 8), (3, 50)),
+        ((1, 50), (3, 8)),
+        ((3, 50), (3, 8)),
+        ((2, 50, 1, 3, 2), (2, 8, 4, 1, 2)),
+    ],
+)
 def test_broadcasting_is_one_job(rng, shapes):
     jobs = fftd.status()["jobs"]["completed"]
     assert_agree(fftconvolve, scipy.signal.fftconvolve, *(draw(rng, s) for s in shapes), "full", 1)

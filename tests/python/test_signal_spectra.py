@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.io.wavfile
 import scipy.signal
+from signal_checks import pick
 
 import fftd
 import fftd.signal
@@ -27,10 +28,6 @@ OPTIONS = {
         "padded": [True, False],
     },
 }
-
-
-def pick(rng, choices):
-    return choices[rng.integers(len(choices))]
 
 
 def assert_same(ours, theirs, dtype=None):
@@ -90,7 +87,7 @@ def test_defaults_give_scipys_types_in_one_job(rng, name):
             assert_same(ours, theirs)
 
 
-@pytest.mark.parametrize("name", [*NAMES, "fftconvolve", "correlate"])
+@pytest.mark.parametrize("name", fftd.signal.__all__)
 def test_signatures(name):
     def defaults(function):
         parameters = inspect.signature(function).parameters.values()

@@ -9,8 +9,11 @@ import numpy as np
 
 from ._fft_arguments import distinct_axes
 from ._native import MAX_AXES
-from ._signal_samples import Samples
+from ._signal_samples import Samples, new_array
 from ._spec import Array, OnDevice, Shape, anywhere, float_type
+
+# The spectra of one job's filters must fit the device together.
+MOST_SPECTRUM_POINTS = 1 << 24
 
 
 def check_mode(mode: str) -> None:
@@ -48,51 +51,55 @@ def is_finite(result: Array, first: Shape, second: Shape, axes: Sequence[int]) -
     return all(np.isfinite(result[index]).all() for index in itertools.product(*choices))
 
 
-def _apply_bank(
+def spectrum_points(taps: int, decimate: int = 1) -> int:
+    """About what the device keeps for each filter of a long convolution."""
+    return max(1024, 8 * taps, 32 * decimate)
+
+
+def _apply_in_pairs(signal: Samples, bank: Array, is_double: bool, keys: dict[str, Any]) -> Array:
+    """Each channel along axis 0 has its own filter. A job takes as many as fit the device well."""
+    sizes = [signal.shape[a] + taps for a, taps in zip(keys["axes"], bank.shape[1:], strict=True)]
+    points = math.prod(sizes) if len(sizes) > 1 else min(*sizes, spectrum_points(bank.shape[1]))
+    most = max(1, MOST_SPECTRUM_POINTS // points)
+    parts = [
+        signal.part((some,)).run("convolve", is_double, filter=bank[some], paired=True, **keys)
+        for some in (slice(first, first + most) for first in range(0, len(bank), most))
+    ]
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+
+def _as_channels(signal: Samples, spread: list[int], counts: Shape) -> Samples:
+    """The axes `spread`, broadcast to `counts`, become one axis in front."""
+    raw = np.moveaxis(signal.raw, spread, range(len(spread)))
+    if raw.shape[: len(spread)] != counts:
+        raw, given = new_array(counts + raw.shape[len(spread) :], raw.dtype, raw, is_sent=True), raw
+        raw[...] = given
+    return signal._replace(raw=raw.reshape(-1, *raw.shape[len(spread) :]))
+
+
+def _apply(
     signal: Samples, kernel: Array, axes: list[int], is_double: bool, keys: dict[str, Any]
 ) -> Array:
-    """One job. On each axis outside `axes`, one of the two has size 1."""
+    """Broadcasts over the axes outside `axes`."""
     if len(axes) == kernel.ndim:  # the common case needs no rearranging
         return signal.run("convolve", is_double, axes=axes, filter=kernel, **keys)
     every = range(kernel.ndim)
-    kept = [a for a in every if signal.shape[a] > 1]
+    kept = [a for a in every if a in axes or signal.shape[a] > kernel.shape[a]]
     spread = [a for a in every if a not in kept]
+    counts = tuple(kernel.shape[a] for a in spread)
     bank = np.moveaxis(kernel, axes, range(-len(axes), 0))
     bank = bank.reshape(-1, *(kernel.shape[a] for a in axes))
     positions = [kept.index(a) for a in axes]
-    result = signal.reshape(tuple(signal.shape[a] for a in kept)).run(
-        "convolve", is_double, axes=positions, filter=bank if len(bank) > 1 else bank[0], **keys
-    )
-    result = np.moveaxis(result, positions[0], 0) if len(bank) > 1 else result[np.newaxis]
-    result = result.reshape(*(kernel.shape[a] for a in spread), *result.shape[1:])
-    return np.moveaxis(result, every, spread + kept)
-
-
-def _apply_in_pairs(
-    signal: Samples, kernel: Array, axes: list[int], is_double: bool, keys: dict[str, Any]
-) -> Array:
-    """A job applies its filter to all channels, so each channel with its own takes a job."""
-    counts = [
-        size if a not in axes and size == signal.shape[a] else 1
-        for a, size in enumerate(kernel.shape)
-    ]
-    if math.prod(counts) == 1:
-        result = _apply_bank(signal, kernel, axes, is_double, keys)
-        return result if isinstance(result, OnDevice) else np.ascontiguousarray(result)
-    whole = None
-    for position in np.ndindex(*counts):
-        pairs = zip(position, counts, strict=True)
-        index = tuple(slice(at, at + 1) if count > 1 else slice(None) for at, count in pairs)
-        part = _apply_bank(signal.part(index), kernel[index], axes, is_double, keys)
-        if whole is None:
-            shape = tuple(np.multiply(part.shape, counts))
-            is_on_device = isinstance(part, OnDevice)
-            whole = (
-                np.empty_like(part, shape=shape) if is_on_device else np.empty(shape, part.dtype)
-            )
-        whole[index] = part
-    assert whole is not None
-    return whole
+    if any(signal.shape[a] > 1 for a in spread):
+        keys = {"axes": [1 + position for position in positions], **keys}
+        result = _apply_in_pairs(_as_channels(signal, spread, counts), bank, is_double, keys)
+    else:
+        result = signal.reshape(tuple(signal.shape[a] for a in kept)).run(
+            "convolve", is_double, axes=positions, filter=bank if len(bank) > 1 else bank[0], **keys
+        )
+        result = np.moveaxis(result, positions[0], 0) if len(bank) > 1 else result[np.newaxis]
+    result = np.moveaxis(result.reshape(*counts, *result.shape[1:]), every, spread + kept)
+    return result if isinstance(result, OnDevice) else np.ascontiguousarray(result)
 
 
 def run_convolution(
@@ -126,4 +133,4 @@ def run_convolution(
             starts = [(second.shape[a] - 1) // 2 for a in axes]
             keys = {"mode": "full", "first_bin": starts, "bins": [shape[a] for a in axes]}
     kernel = kernel.astype(float_type(is_double, kernel.dtype.kind == "c"), copy=False)
-    return _apply_in_pairs(signal, kernel, axes, is_double, keys)
+    return _apply(signal, kernel, axes, is_double, keys)

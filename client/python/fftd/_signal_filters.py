@@ -1,4 +1,4 @@
-"""fftconvolve, convolve and correlate."""
+"""fftconvolve, oaconvolve, convolve and correlate."""
 
 import warnings
 from collections.abc import Sequence
@@ -51,6 +51,20 @@ def fftconvolve(
     )
     result = run_convolution(first, second, mode, read_axes(axes, second.ndim), is_double)
     return result if result.ndim else result[()]
+
+
+def oaconvolve(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: str = "full",
+    axes: int | Sequence[int] | None = None,
+    *,
+    iq: bool = False,
+    offset: float | None = None,
+    gain: float = 1.0,
+) -> Array:
+    """`scipy.signal.oaconvolve`. It is fftconvolve(), since the daemon chooses its own blocks."""
+    return fftconvolve(in1, in2, mode, axes, iq=iq, offset=offset, gain=gain)
 
 
 def correlate(

@@ -1,6 +1,7 @@
 """A signal as the caller gave it, and what turns it into floats."""
 
 import math
+import operator
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 import fftd
 
 from ._fft_arguments import is_long_double
-from ._spec import Array, OnDevice, anywhere, float_type
+from ._spec import Array, AxisError, OnDevice, Shape, anywhere, float_type
 
 # Takes the place of fftd.run, for the launcher, which has its own connection.
 runner: ContextVar[Callable[..., Array] | None] = ContextVar("runner", default=None)
@@ -32,6 +33,23 @@ def check_supported(name: str, dtype: np.dtype[Any]) -> None:
 def needs_double(dtype: np.dtype[Any]) -> bool:
     """Whether single precision cannot hold every value of the type."""
     return dtype.itemsize > {"c": 8, "f": 4}.get(dtype.kind, 2)
+
+
+def read_axis(axis: int, rank: int) -> int:
+    """Counted from 0."""
+    if not -rank <= operator.index(axis) < rank:
+        raise AxisError(axis, rank)
+    return operator.index(axis) % rank
+
+
+def new_array(shape: Shape, dtype: np.dtype[Any], *sources: Array, is_sent: bool = False) -> Array:
+    """To be filled from `sources`, so on the device if one of them is."""
+    for source in sources:
+        if isinstance(source, OnDevice):
+            return np.empty_like(source, dtype, shape=shape)
+    if is_sent and not runner.get():  # shared memory spares the job a copy
+        return fftd.default_client()._connected().pool.array(shape, dtype)[0]
+    return np.empty(shape, dtype)
 
 
 class Samples(NamedTuple):
@@ -66,6 +84,11 @@ class Samples(NamedTuple):
 
     def reshape(self, shape: tuple[int, ...]) -> "Samples":
         return self._replace(raw=self.raw.reshape((*shape, 2) if self.iq else shape))
+
+    def around(self, axis: int) -> "Samples":
+        """With three dimensions, of which `axis` is the middle one."""
+        shape = self.shape
+        return self.reshape((math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))
 
     def part(self, index: tuple[slice, ...]) -> "Samples":
         return self._replace(raw=self.raw[index])

@@ -1,21 +1,31 @@
-"""The spectra of a signal's segments: the job behind welch, spectrogram and stft."""
+"""The spectra of a signal's segments: the job behind welch, csd, stft and their kin."""
 
 import math
-import operator
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ._native import MAX_RANK
-from ._signal_samples import Samples
+from ._signal_samples import Samples, read_axis
 from ._signal_window import Name, Window, read_window, window_keys
-from ._spec import Array, AxisError, OnDevice
+from ._spec import Array, OnDevice
 
 DEFAULT_SEGMENT = 256
 MOST_DIMENSIONS = MAX_RANK - 1  # the segments take one
 TRENDS = {"constant": "constant", "c": "constant", "linear": "linear", "l": "linear"}
+
+Detrend = str | Literal[False] | None
+
+
+def median_of_segments(values: Array) -> Array:
+    """Along the last axis, as an estimate of the mean. It overwrites `values`."""
+    # The expected median of unit exponentials is a partial sum of the alternating harmonic series.
+    terms = np.arange(1, (values.shape[-1] - 1) // 2 * 2 + 2)
+    bias = float((np.where(terms % 2, 1, -1) / terms).sum())
+    result: Array = np.median(values, axis=-1, overwrite_input=True) / bias
+    return result
 
 
 @dataclass(slots=True)
@@ -48,12 +58,26 @@ class Segments:
         """With `group`, a dimension of rows goes in front of the frequencies."""
         return self._run(x, "power", (0, 0), reduce="mean", group=group)
 
+    def average_power(self, x: Samples, average: str) -> Array:
+        if average == "mean":
+            return self.mean_power(x)
+        return median_of_segments(self.spectra(x, "power"))
+
+    def mean_products(self, x: Samples) -> Array:
+        """Of the pairs of channels along axis 0."""
+        return self._run(x, "cross", (0, 0), reduce="mean")
+
     def _run(self, x: Samples, form: str, pad: tuple[int, int], **keys: Any) -> Array:
+        """`form` is the spec's, or "cross"."""
         axis, hop, is_double = self.axis, self.hop, x.is_double
-        before, after = x.shape[:axis], x.shape[axis + 1 :]
+        crossed = int(form == "cross")  # the dimensions in front that must stay apart
+        keys |= {"cross": True} if crossed else {"form": form}
+        is_squared = form in ("power", "cross")
+        before, after = x.shape[crossed:axis], x.shape[axis + 1 :]
         has_many_axes = len(x.shape) > MOST_DIMENSIONS
         if has_many_axes:
-            x, axis = x.reshape((math.prod(before), x.shape[axis], math.prod(after))), 1
+            x = x.reshape((*x.shape[:crossed], math.prod(before), x.shape[axis], math.prod(after)))
+            axis = crossed + 1
         if self.trend == "linear":
             x, hop = self._without_lines(x, axis, pad), self.size
         elif any(pad):
@@ -61,13 +85,15 @@ class Segments:
         if self.trend == "constant":
             keys["remove_mean"] = True
         if self.scaling == "density":
-            keys["scale"] = 1 / (self.fs if form == "power" else math.sqrt(self.fs))
-        if self.is_one_sided and form == "power":
+            keys["scale"] = 1 / (self.fs if is_squared else math.sqrt(self.fs))
+        if self.is_one_sided and is_squared:
             keys["one_sided"] = True
         keys |= window_keys(self.window, self.size, self.scaling, is_double)
         keys |= {"axes": (axis,), "frame": self.size, "hop": hop, "lengths": (self.nfft,)}
-        result = x.run("rfft" if self.is_one_sided else "fft", is_double, form=form, **keys)
-        return result.reshape(before + result.shape[1:-1] + after) if has_many_axes else result
+        result = x.run("rfft" if self.is_one_sided else "fft", is_double, **keys)
+        if not has_many_axes:
+            return result
+        return result.reshape(result.shape[:crossed] + before + result.shape[axis:-1] + after)
 
     def _without_lines(self, x: Samples, axis: int, pad: tuple[int, int]) -> Samples:
         """The segments end to end, each less its least-squares line."""
@@ -129,9 +155,7 @@ def read_segments(
     overlap_divisor: int = 2,
 ) -> Segments:
     """To be called straight from a public function, so that a warning names that one's caller."""
-    axis, rank = operator.index(axis), len(x.shape)
-    if not -rank <= axis < rank:
-        raise AxisError(axis, rank)
+    axis = read_axis(axis, len(x.shape))
     if not 0 < fs < math.inf:
         raise ValueError(f"fs must be positive and finite, not {fs}")
     if scaling not in ("density", "spectrum"):
@@ -146,4 +170,4 @@ def read_segments(
         raise ValueError(f"noverlap must be less than nperseg, but {noverlap} >= {size}")
     hop, trend = size - noverlap, _read_trend(detrend)
     is_one_sided = bool(return_onesided) and not x.is_complex
-    return Segments(axis % rank, checked, size, hop, nfft, trend, is_one_sided, scaling, float(fs))
+    return Segments(axis, checked, size, hop, nfft, trend, is_one_sided, scaling, float(fs))

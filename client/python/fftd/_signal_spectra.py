@@ -1,17 +1,15 @@
 """welch, spectrogram and stft."""
 
 import warnings
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._signal_samples import Samples, check_choice, read_samples
-from ._signal_segments import read_segments
+from ._signal_segments import Detrend, read_segments
 from ._signal_window import Window
 from ._spec import Array
-
-_Detrend = str | Literal[False] | None
 
 _FORMS = {
     "psd": "power",
@@ -39,7 +37,7 @@ def welch(
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
-    detrend: _Detrend = "constant",
+    detrend: Detrend = "constant",
     return_onesided: bool = True,
     scaling: str = "density",
     axis: int = -1,
@@ -57,13 +55,7 @@ def welch(
     segments = read_segments(
         samples, fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling, axis
     )
-    if average == "mean":
-        return segments.frequencies(), segments.mean_power(samples)
-    powers = segments.spectra(samples, "power")
-    # The expected median of unit exponentials is a partial sum of the alternating harmonic series.
-    terms = np.arange(1, (powers.shape[-1] - 1) // 2 * 2 + 2)
-    bias = float((np.where(terms % 2, 1, -1) / terms).sum())
-    return segments.frequencies(), np.median(powers, axis=-1, overwrite_input=True) / bias
+    return segments.frequencies(), segments.average_power(samples, average)
 
 
 def spectrogram(
@@ -73,7 +65,7 @@ def spectrogram(
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
-    detrend: _Detrend = "constant",
+    detrend: Detrend = "constant",
     return_onesided: bool = True,
     scaling: str = "density",
     axis: int = -1,
@@ -106,7 +98,7 @@ def stft(
     nperseg: int | None = 256,
     noverlap: int | None = None,
     nfft: int | None = None,
-    detrend: _Detrend = False,
+    detrend: Detrend = False,
     return_onesided: bool = True,
     boundary: str | None = "zeros",
     padded: bool = True,

@@ -1,5 +1,6 @@
 """SciPy's ways to give a window, as keys of a spec."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -25,6 +26,16 @@ PLAIN = (
 )
 LARGEST_PARAMETER = {"tukey": 1, "kaiser": 700}
 
+# The symmetric windows that NumPy has, which spare the import of SciPy.
+_NUMPYS: dict[str, Callable[..., Array]] = {
+    "boxcar": np.ones,
+    "hann": np.hanning,
+    "hamming": np.hamming,
+    "blackman": np.blackman,
+    "bartlett": np.bartlett,
+    "kaiser": np.kaiser,
+}
+
 
 def read_window(window: Window) -> Name | Array:
     if isinstance(window, str):
@@ -42,14 +53,22 @@ def read_window(window: Window) -> Name | Array:
     return weights
 
 
-def _weights_by_scipy(name: str, parameters: list[Any], size: int) -> Array:
+def weights_of(window: Name | Array, size: int, is_symmetric: bool = False) -> Array:
+    """In double precision. A name's suffix overrides `is_symmetric`."""
+    if not isinstance(window, tuple):
+        return window.astype(float)
+    name, *parameters = window
+    # Older versions of SciPy do not know the suffixes.
+    base = name.removesuffix("_symmetric").removesuffix("_periodic")
+    is_symmetric = is_symmetric if base == name else name.endswith("_symmetric")
+    if base in _NUMPYS and len(parameters) == (base == "kaiser") and size > 1:
+        return _NUMPYS[base](size + (not is_symmetric), *parameters)[:size]
     try:
         from scipy.signal import get_window
     except ImportError as error:
         raise ImportError(f"the window {name!r} needs SciPy; or pass its weights") from error
-    # Older versions of SciPy do not know the suffix.
-    base = name.removesuffix("_symmetric")
-    return np.asarray(get_window((base, *parameters) if parameters else base, size, base == name))
+    described = (base, *parameters) if parameters else base
+    return np.asarray(get_window(described, size, not is_symmetric), float)
 
 
 def window_keys(window: Name | Array, size: int, scaling: str, is_double: bool) -> dict[str, Any]:
@@ -63,7 +82,6 @@ def window_keys(window: Name | Array, size: int, scaling: str, is_double: bool) 
             parameter = float(parameters[0])
             if 0 < parameter <= LARGEST_PARAMETER.get(name, 0):
                 return {"window": name, "window_parameter": parameter, "norm": scaling}
-        window = _weights_by_scipy(name, parameters, size)
-    weights = window.astype(float)
+    weights = weights_of(window, size)
     weights /= np.sqrt(np.square(weights).sum()) if scaling == "density" else abs(weights.sum())
     return {"window": weights.astype(float_type(is_double, False))}

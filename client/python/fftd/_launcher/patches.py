@@ -78,9 +78,7 @@ _MAKERS: dict[str, dict[str, Callable[[Function], Function]]] = {
     "numpy.fft": dict.fromkeys(names.NUMPY_TRANSFORMS, _for_numpy),
     "scipy.fft": dict.fromkeys(names.SCIPY_TRANSFORMS, _for_scipy_fft)
     | dict.fromkeys(("set_backend", "set_global_backend", "register_backend"), _noting_backend),
-    "scipy.signal": dict.fromkeys(
-        names.SPECTRA + names.CONVOLUTIONS, functools.partial(_for_scipy, "scipy.signal")
-    ),
+    "scipy.signal": dict.fromkeys(names.SIGNALS, functools.partial(_for_scipy, "scipy.signal")),
 }
 
 

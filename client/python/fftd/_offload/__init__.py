@@ -3,7 +3,8 @@
     stand_in      answers a small call at once with the library's own function
     router        asks the rule about any other, and times it
     transforms,   read a call's arguments, and decline all that the library might refuse, warn
-    signals       about or answer in another way
+    spectra,      about or answer in another way
+    filters
     jobs          runs it on the daemon, into an ordinary array
 
 Each loads only when the one above first needs it, so a program pays for no more than it uses.

@@ -19,18 +19,8 @@ from .._spec import Array, float_type
 from .transforms import Transform
 from .work import Run
 
-_SHAPING_KEYS = (
-    "axes",
-    "lengths",
-    "frame",
-    "hop",
-    "pad",
-    "form",
-    "reduce",
-    "mode",
-    "first_bin",
-    "bins",
-)
+# These do not change the result's shape, and a window may be an array.
+_WINDOW_KEYS = ("window", "window_parameter", "norm")
 
 
 def _run_axes(run: Run, kind: str, x: Array, lengths: Lengths, out: Array | None = None) -> Array:
@@ -95,7 +85,7 @@ def run_transform(run: Run, transform: Transform, x: Array, out: Array | None) -
 
 
 def _run_into_new_array(run: Run, x: Array, transform: str, **keys: Any) -> Array:
-    shaping = {key: keys[key] for key in _SHAPING_KEYS if key in keys}
+    shaping = {key: keys[key] for key in keys if key in _spec.KEYS and key not in _WINDOW_KEYS}
     if (taps := keys.get("filter")) is not None:
         name, shape = _spec.describe(taps.dtype, taps.shape, iq=False)
         shaping |= {"filter_dtype": name, "filter_shape": shape}

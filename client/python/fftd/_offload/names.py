@@ -12,8 +12,9 @@ SCIPY_TRANSFORMS = (
     *(kind + form for kind in ("hfft", "ihfft") for form in _FORMS[1:]),
     *(kind + form for kind in ("dct", "idct", "dst", "idst") for form in ("", "n")),
 )
-SPECTRA = ("welch", "spectrogram", "stft")
-CONVOLUTIONS = ("fftconvolve", "convolve", "correlate")
+SPECTRA = ("welch", "spectrogram", "stft", "csd", "coherence", "istft")
+CONVOLUTIONS = ("fftconvolve", "oaconvolve", "convolve", "correlate")
+SIGNALS = (*SPECTRA, *CONVOLUTIONS, "hilbert", "upfirdn", "resample_poly")
 
 
 def kind_of(transform: str) -> str:

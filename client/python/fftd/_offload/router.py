@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _threads
-from . import rule, transforms
+from . import names, rule, transforms
 from .connection import Connection, absence
 from .stand_in import unseen
 from .work import Arguments, Work, is_on_cpu
@@ -23,11 +23,15 @@ _MOST_KNOWN = 1024
 _launchers = Connection()
 
 
-def _reader(library: str) -> Callable[[str, Arguments], Work | None]:
-    if library == "scipy.signal":
-        from . import signals
+def _reader(library: str, name: str) -> Callable[[str, Arguments], Work | None]:
+    if name in names.SPECTRA:
+        from . import spectra
 
-        return signals.read
+        return spectra.read
+    if name in names.SIGNALS:
+        from . import filters
+
+        return filters.read
     return transforms.for_numpy if library == "numpy.fft" else transforms.for_scipy
 
 
@@ -128,7 +132,7 @@ class Router:
                 self._signature.bind(*args, **kwargs)
                 arguments = self._by_name(args, kwargs)
                 if workers and type(arguments[self._names[0]]) in _ARRAYS:
-                    work = _reader(self._library)(self._name, arguments)
+                    work = _reader(self._library, self._name)(self._name, arguments)
             if len(self._known) >= _MOST_KNOWN:
                 self._known.clear()
             key = hash(repr((self._library, self._name, call)))  # as numbers, -1 and -2 collide
@@ -163,7 +167,8 @@ class Router:
 
     def _start_warming(self, key: int, work: Work, arguments: Arguments) -> None:
         """Runs the call on dummies, which leaves its plans, tables and buffers ready."""
-        dummies = {name: _dummy(value) for name, value in arguments.items()}
+        made = {id(value): _dummy(value) for value in arguments.values()}  # csd asks if `y is x`
+        dummies = {name: made[id(value)] for name, value in arguments.items()}
 
         def warm() -> None:
             try:

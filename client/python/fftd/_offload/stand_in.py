@@ -36,7 +36,9 @@ def _enlarging_argument(name: str) -> tuple[int, str]:
     if name in names.CONVOLUTIONS:
         return 1, "in2"
     if name in names.SPECTRA:
-        return 5, "nfft"
+        return 5 + (name in ("csd", "coherence")), "nfft"
+    if name in names.SIGNALS:
+        return 1, {"hilbert": "N", "upfirdn": "x", "resample_poly": "up"}[name]
     return 1 if "fft" in name else 2, "n" if name == names.kind_of(name) else "s"
 
 
@@ -51,7 +53,7 @@ def _points(value: Any) -> float:
 
 
 def small_call_test(name: str) -> Callable[[tuple[Any, ...], dict[str, Any]], bool]:
-    """A test that is true only if the rule would find the call small, and costs next to nothing."""
+    """A test that costs next to nothing, and is true only for small arrays and small lengths."""
     limit = _core.OFFLOAD_SMALL_BYTES // _WIDEST_PAIR
     place, keyword = _enlarging_argument(name)
 
