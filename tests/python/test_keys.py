@@ -99,6 +99,17 @@ def test_an_upload_need_not_wait(daemon):
 
 
 @pytest.mark.backends("cpu")
+def test_a_refused_upload_fails_its_job_and_is_tried_again(start_daemon):
+    with fftd.Client(start_daemon("--max-buffers", "2").socket) as client:
+        others = [client.resident([1.0]) for _ in range(2)]
+        taps = client.resident([1.0, 2.0], wait=False)
+        with pytest.raises(fftd.Error, match="max_buffers"):
+            client.run([1.0, 1.0], "convolve", filter=taps)
+        others.clear()
+        assert_allclose(client.run([1.0, 1.0], "convolve", filter=taps), [1, 3, 2])
+
+
+@pytest.mark.backends("cpu")
 def test_refusals():
     raw = np.zeros(24, np.uint8)
     for x, keys, error, words in [

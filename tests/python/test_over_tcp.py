@@ -124,6 +124,8 @@ def test_a_stream_may_reuse_its_buffer(remote, x, copies):
     rows = list(fftd.stream(pieces(np.empty(2048, complex)), "fft", frame=4096))
     assert_spectrum(np.concatenate([row.values for row in rows]), x)
     assert copies == []
+    rows = list(fftd.stream(pieces(np.empty(2048, complex)), "fft", frame=4096, in_flight=4))
+    assert_spectrum(np.concatenate([row.values for row in rows]), x)
 
 
 def test_signal(remote, rng):
