@@ -142,9 +142,9 @@ DEFINE_FOLD(presum)
 DEFINE_FOLD(reduce)
 DEFINE_FOLD(peak)
 
-#define DEFINE_WARP(name)                                                                          \
+#define DEFINE_WARP(name, blocks)                                                                  \
     template <uint32_t source, uint32_t tile>                                                      \
-    __global__ void __launch_bounds__(BLOCK_THREADS)                                               \
+    __global__ void __launch_bounds__(BLOCK_THREADS, blocks)                                       \
         name##_kernel(const __grid_constant__ struct stage stage, uint32_t)                        \
     {                                                                                              \
         share own = share_of(WARP_THREADS);                                                        \
@@ -152,12 +152,12 @@ DEFINE_FOLD(peak)
             name##_warp(&stage, own.unit, { own.lane, WARP_THREADS },                              \
                         SOURCE_DTYPE(&stage, source), tile);                                       \
     }
-DEFINE_WARP(combine)
-DEFINE_WARP(overlap_add)
-DEFINE_WARP(history)
-DEFINE_WARP(cross)
-DEFINE_WARP(peaks_scan)
-DEFINE_WARP(peaks_select)
+DEFINE_WARP(combine, 1)
+DEFINE_WARP(overlap_add, 4)
+DEFINE_WARP(history, 4)
+DEFINE_WARP(cross, 1)
+DEFINE_WARP(peaks_scan, 4)
+DEFINE_WARP(peaks_select, 1)
 
 struct kernel;
 typedef cudaError_t launcher(const kernel &chosen, const struct stage *stage, cudaStream_t stream);

@@ -10,6 +10,8 @@ static uint32_t tile_of(const struct chain_op *op)
     uint64_t most = op->values.dtype == DTYPE_CF32   ? CROSS_MOST_TILE
                     : op->values.dtype == DTYPE_CF64 ? CROSS_MOST_TILE / 2
                                                      : 2;
+    if (op->cross.inner * axes_product(op->values.size) > UINT32_MAX / CROSS_MOST_TILE)
+        return 2;
     return (uint32_t)smaller(power_of_two_above(larger(op->cross.channels, 2)), most);
 }
 

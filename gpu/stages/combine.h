@@ -48,10 +48,9 @@ STAGE_FUNCTION element combine_dot(const struct stage *stage, element sum, const
         }
         STAGE_UNROLL
         for (uint32_t k = 0; k < COMBINE_READS; k++) {
-            if (first + k >= count)
-                break;
             element product = multiply_product(&stage->multiply, reads[k]);
-            sum = element_of(sum.re + product.re, sum.im + product.im);
+            if (first + k < count)
+                sum = element_of(sum.re + product.re, sum.im + product.im);
         }
     }
     return sum;
@@ -98,7 +97,7 @@ STAGE_FUNCTION void combine_tile(const struct stage *stage, uint64_t first_templ
         filters[k] = combine_entry(stage, least_of(first_template + k, templates - 1), 0);
         FOR_TILE(j) sums[k][j] = element_of(0, 0);
     }
-    STAGE_UNROLL_TWICE
+    STAGE_UNROLL_BY(2)
     for (uint64_t bin = m; bin < bins; bin += length) {
         element signal[COMBINE_TILE], filter[COMBINE_TILE];
         FOR_TILE(k) signal[k] = signals[k][bin];

@@ -3,7 +3,8 @@
  * The source is [plane][step][outer][channel][width] and the target
  * [plane][row][slice][outer][pair] [width]. For each point of the width that is a matrix times its
  * own conjugate transpose. An item is a strip of a square tile of pairs, whose sums stay in
- * registers, so that each value read serves `tile` products. `line_length` is the width. */
+ * registers, so that each value read serves `tile` products. `line_length` is the width. A tile of
+ * over 2 counts its elements in 32 bits, which saves registers. */
 #ifndef GPU_STAGES_CROSS_H
 #define GPU_STAGES_CROSS_H
 
@@ -25,12 +26,19 @@ STAGE_FUNCTION struct cross_corner cross_corner_of(uint64_t number, uint32_t til
     return corner;
 }
 
-/* Past the last channel it repeats that one. */
-STAGE_FUNCTION element cross_read(const struct stage *stage, uint64_t start, uint32_t channel,
-                                  uint32_t dtype)
+/* Reads a tile's channels from `first`. Past the last channel it repeats that one. */
+STAGE_FUNCTION void cross_read(const struct stage *stage, uint64_t start, uint32_t first,
+                               element *values, uint32_t dtype, uint32_t tile)
 {
-    uint64_t index = start + least_of(channel, stage->cross.channels - 1) * stage->line_length;
-    return element_times(element_read(stage->source, index, dtype), (real)stage->amplitude);
+    const uint32_t last = (uint32_t)stage->cross.channels - 1 - first;
+    const void *source = (const real *)stage->source +
+                         (start + first * stage->line_length) * (dtype == DTYPE_COMPLEX ? 2 : 1);
+    FOR_CROSS_TILE(k)
+    {
+        uint64_t index = tile > 2 ? (k < last ? k : last) * (uint32_t)stage->line_length
+                                  : least_of(k, last) * stage->line_length;
+        values[k] = element_read(source, index, dtype);
+    }
 }
 
 STAGE_FUNCTION void cross_tile(const struct stage *stage, struct cross_corner corner,
@@ -38,16 +46,18 @@ STAGE_FUNCTION void cross_tile(const struct stage *stage, struct cross_corner co
                                uint32_t tile)
 {
     const uint64_t width = stage->line_length, channels = stage->cross.channels;
+    const real boost = (real)stage->amplitude;
     element sums[CROSS_MOST_TILE][CROSS_MOST_TILE];
     FOR_CROSS_TILE(i) FOR_CROSS_TILE(j) sums[i][j] = element_of(0, 0);
+    STAGE_UNROLL_BY(1)
     for (uint32_t step = 0; step < steps; step++, start += stage->cross.outer * channels * width) {
         element rows[CROSS_MOST_TILE], columns[CROSS_MOST_TILE];
-        FOR_CROSS_TILE(k) rows[k] = cross_read(stage, start, corner.row + k, dtype);
-        FOR_CROSS_TILE(k) columns[k] = cross_read(stage, start, corner.column + k, dtype);
+        cross_read(stage, start, corner.row, rows, dtype, tile);
+        cross_read(stage, start, corner.column, columns, dtype, tile);
+        FOR_CROSS_TILE(k) rows[k] = element_times(rows[k], boost);
+        FOR_CROSS_TILE(k) columns[k] = element_of(columns[k].re * boost, -columns[k].im * boost);
         FOR_CROSS_TILE(i)
-        FOR_CROSS_TILE(j)
-        sums[i][j] =
-            element_add_product(sums[i][j], rows[i], element_of(columns[j].re, -columns[j].im));
+        FOR_CROSS_TILE(j) sums[i][j] = element_add_product(sums[i][j], rows[i], columns[j]);
     }
     FOR_CROSS_TILE(i)
     FOR_CROSS_TILE(j)

@@ -16,16 +16,17 @@
 
 #ifdef __CUDACC__
 #define STAGE_FUNCTION static __device__ __forceinline__
-#define STAGE_UNROLL _Pragma("unroll 8")
-#define STAGE_UNROLL_TWICE _Pragma("unroll 2")
+#define STAGE_PRAGMA(text) _Pragma(#text)
+#define STAGE_UNROLL_BY(count) STAGE_PRAGMA(unroll count)
 /* Kept apart, so that the usual path does not pay for its registers. */
 #define STAGE_RARE_FUNCTION static __device__ __noinline__
 #else
 #define STAGE_FUNCTION static inline __attribute__((always_inline))
-#define STAGE_UNROLL
-#define STAGE_UNROLL_TWICE
+#define STAGE_UNROLL_BY(count)
 #define STAGE_RARE_FUNCTION static __attribute__((noinline, unused))
 #endif
+
+#define STAGE_UNROLL STAGE_UNROLL_BY(8)
 
 #if STAGE_DOUBLE
 typedef double real;

@@ -62,8 +62,8 @@ static double uncut_channels(const struct spec *spec)
 static double bytes_of_one_transform(const struct spec *spec)
 {
     double points = 1, shortest = INFINITY;
-    bool is_interleaved =
-        spec->header || spec->axis_count > 1 || spec->axes[0] != (int32_t)spec->rank - 1;
+    bool is_interleaved = spec->cross || spec->header || spec->axis_count > 1 ||
+                          spec->axes[0] != (int32_t)spec->rank - 1;
     for (uint32_t i = 0; i < spec->axis_count; i++) {
         double size = (double)larger(geometry_taken(spec, i), spec->lengths[i]) +
                       (spec_has_filter(spec) ? (double)geometry_filter_size(spec, i) : 0);
