@@ -156,7 +156,7 @@ DEFINE_WARP(combine, 1)
 DEFINE_WARP(overlap_add, 4)
 DEFINE_WARP(history, 4)
 DEFINE_WARP(cross, 1)
-DEFINE_WARP(peaks_scan, 4)
+DEFINE_WARP(peaks_scan, 3)
 DEFINE_WARP(peaks_select, 1)
 
 struct kernel;

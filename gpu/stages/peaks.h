@@ -22,6 +22,11 @@ STAGE_FUNCTION struct peak_tally peak_tally_of(double value, uint64_t place, uin
     return tally;
 }
 
+STAGE_FUNCTION struct peak_tally no_peaks(void)
+{
+    return peak_tally_of(-INFINITY, NO_PLACE, 0);
+}
+
 /* A value of NaN stands for the start of the list. */
 STAGE_FUNCTION bool peak_precedes(struct peak_tally a, struct peak_tally b)
 {
@@ -43,17 +48,21 @@ STAGE_FUNCTION struct peak_tally peaks_merge_lanes(struct peak_tally own, struct
     return own;
 }
 
-STAGE_RARE_FUNCTION bool peaks_is_maximum(const struct stage *stage, uint64_t transform,
-                                          uint64_t place, real value)
+/* Counts the value at `place` if it is a peak, and comes after `last`. */
+STAGE_RARE_FUNCTION struct peak_tally peaks_judge(const struct stage *stage, uint64_t transform,
+                                                  uint64_t place, struct peak_tally last)
 {
     uint64_t at[STAGE_AXES];
     peak_indices(stage, place, at);
-    for (uint32_t axis = 0; axis < STAGE_AXES; axis++)
-        if (stage->view.extent[axis] > 1 &&
-            (peak_neighbour(stage, transform, at, axis, false) >= value ||
-             peak_neighbour(stage, transform, at, axis, true) > value))
-            return false;
-    return true;
+    uint64_t source = store_source(stage, transform, at[0], at[1]);
+    struct peak_tally one =
+        peak_tally_of(peak_value(stage, source, (uint32_t)at[2], stage->source_dtype), place, 1);
+    bool is_peak = one.value > stage->peaks.threshold && peak_precedes(last, one);
+    for (uint32_t axis = 0; axis < STAGE_AXES && is_peak; axis++)
+        is_peak = stage->view.extent[axis] == 1 ||
+                  !(peak_neighbour(stage, transform, at, axis, false) >= one.value ||
+                    peak_neighbour(stage, transform, at, axis, true) > one.value);
+    return is_peak ? one : no_peaks();
 }
 
 /* The peaks of a slice that come after `last`. */
@@ -67,7 +76,7 @@ STAGE_FUNCTION struct peak_tally peaks_in_slice(const struct stage *stage, uint6
                                       warp.lane, warp.lanes };
     /* Rounding keeps the order, so most values need no comparing in double precision. */
     const real bound = (real)stage->peaks.threshold;
-    struct peak_tally tally = peak_tally_of(-INFINITY, NO_PLACE, 0);
+    struct peak_tally tally = no_peaks();
     for (struct fold_line line = fold_first_line(range, points); line.begin < line.end;
          line = fold_next_line(range, points, line)) {
         uint64_t outer = line.index, middle = take_digit(&outer, stage->view.extent[1]);
@@ -81,17 +90,17 @@ STAGE_FUNCTION struct peak_tally peaks_in_slice(const struct stage *stage, uint6
                 uint32_t i = first + k * warp.lanes;
                 reads[k] = store_read_at(stage, source, i < end ? i : first, dtype);
             }
+            uint32_t candidates = 0;
             STAGE_UNROLL
             for (uint32_t k = 0; k < PEAKS_READS; k++) {
                 uint32_t i = first + k * warp.lanes;
                 real value = store_finish(stage, i, stage->value, reads[k]).re;
-                if (i >= end || !(value >= bound))
-                    continue;
-                struct peak_tally one = peak_tally_of(value, line.index * points + i, 1);
-                if (one.value > stage->peaks.threshold && peak_precedes(last, one) &&
-                    peaks_is_maximum(stage, transform, one.place, value))
-                    tally = peaks_merge(tally, one);
+                candidates |= (uint32_t)(i < end && value >= bound) << k;
             }
+            for (uint32_t i = first; candidates; candidates >>= 1, i += warp.lanes)
+                if (candidates & 1)
+                    tally = peaks_merge(
+                        tally, peaks_judge(stage, transform, line.index * points + i, last));
         }
     }
     return peaks_merge_lanes(tally, warp);
@@ -118,7 +127,7 @@ STAGE_FUNCTION uint64_t peaks_member(const struct stage *stage, uint64_t list, u
 STAGE_FUNCTION struct peak_tally peaks_best_slice(const struct stage *stage, uint64_t list,
                                                   struct warp warp)
 {
-    struct peak_tally best = peak_tally_of(-INFINITY, NO_PLACE, 0);
+    struct peak_tally best = no_peaks();
     STAGE_UNROLL
     for (uint64_t number = warp.lane; number < stage->peaks.members * stage->slices;
          number += warp.lanes) {
@@ -155,7 +164,7 @@ STAGE_FUNCTION void peaks_take(const struct stage *stage, uint64_t list, uint64_
     uint64_t slice = take_digit(&number, stage->slices);
     uint64_t transform = peaks_member(stage, list, number);
     struct peak_tally *noted = &stage->peaks.tallies[transform * stage->slices + slice];
-    struct peak_tally taken = *noted, next = peak_tally_of(-INFINITY, NO_PLACE, 0);
+    struct peak_tally taken = *noted, next = no_peaks();
     if (taken.count > 1)
         next = peaks_in_slice(stage, transform, slice, taken, warp, dtype);
     WARP_BARRIER();

@@ -9,10 +9,11 @@ struct warp {
     uint32_t lane, lanes;
 };
 
-/* The lane's points of strip number `strip`, in a line of `length`. */
+/* The lane's points of strip number `strip`, in a line of `length`. The count shows a GPU's
+ * compiler that it is no loop. */
 #define FOR_OWN_POINTS(i, warp, strip, length)                                                     \
-    for (uint64_t i = (strip)*STRIP_POINTS + (warp).lane;                                          \
-         (i) < ((strip) + 1) * STRIP_POINTS && (i) < (length); (i) += (warp).lanes)
+    for (uint64_t i = STRIP_POINTS * (strip) + (warp).lane, left = STRIP_POINTS / (warp).lanes;    \
+         left > 0 && (i) < (length); left--, (i) += (warp).lanes)
 
 STAGE_FUNCTION uint64_t least_of(uint64_t a, uint64_t b)
 {
