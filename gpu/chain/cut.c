@@ -8,6 +8,8 @@
 
 /* The copy engines are slow on narrower rows. */
 #define LEAST_ROW_BYTES (2 * KIB)
+/* Long signals lie too far apart to share a copy, and the link idles between two. */
+#define LEAST_BAND_BYTES (4 * MIB)
 /* Three slots and the scratch arrays of a full chunk fit well within this many times its size. */
 #define SLOTS_PER_BUDGET 16
 /* A chunk of a reduction also moves a row's partial results, so its FFTs' arrays should be several
@@ -40,6 +42,8 @@ static uint64_t least_steps(const struct chain *chain, uint64_t step_bytes)
     }
     if (chain->input.bands <= 1)
         return least;
+    if (chain->input.slides)
+        return larger(least, LEAST_BAND_BYTES / larger(hop_bytes(&chain->input), 1));
     uint64_t narrowest = smaller(hop_bytes(&chain->input), hop_bytes(&chain->output));
     return larger(least, divide_up(LEAST_ROW_BYTES, larger(narrowest, 1)));
 }
@@ -159,12 +163,15 @@ static uint64_t templates_at_once(const struct chain *chain, const struct cut_ru
     return larger(smaller(smaller(size.templates, entries), rows / part_transforms(size)), 1);
 }
 
-/* Partitions and paired filters may be many more than a chunk's transforms. */
-static uint64_t table_rows(const struct chain *chain, const struct cut_rules *rules)
+/* A table is made in batches of these. They are a round's templates, or enough for all partitions
+ * and paired filters, while that leaves a forward FFT little to waste on its spare rows. */
+static uint64_t table_rows(const struct chain *chain, const struct cut_rules *rules,
+                           uint64_t at_once)
 {
     uint64_t rows = saturated_product(chain->filter.entries, chain->filter.form.partitions);
+    uint64_t wanted = larger(at_once, chain->filter.is_plain ? 1 : rows / TABLE_BATCHES);
     uint64_t most = rules->slot_size / FFT_BYTES_PER_LINK_BYTE / chain_footprint(chain);
-    return chain->filter.is_plain ? 1 : power_of_two_below(smaller(rows / TABLE_BATCHES, most));
+    return smaller(power_of_two_above(wanted), power_of_two_below(most));
 }
 
 /* A short piece has room for several planes in a chunk, unless each has an open row, or packets
@@ -202,7 +209,7 @@ struct cut cut_choose(const struct chain *chain, const struct cut_rules *rules)
                            : 1;
     if (rules->fixes_count && chain->inverse_length) {
         cut.plan.forward_sharers = chain->shares_forward_fft ? power_of_two_below(at_once) : 1;
-        cut.plan.table_rows = larger(power_of_two_above(at_once), table_rows(chain, rules));
+        cut.plan.table_rows = table_rows(chain, rules, at_once);
     }
     return cut;
 }

@@ -18,9 +18,12 @@ uint64_t route_scratch_count(const struct cut *cut)
 
 uint64_t route_forward_count(const struct chain *chain, const struct cut *cut)
 {
-    uint64_t own =
-        chain->shares_forward_fft ? part_transforms(cut->size) : route_scratch_count(cut);
-    return larger(larger(own, cut->templates_at_once), plan_forward(&cut->plan).count);
+    if (cut->plan.table_rows)
+        return plan_forward(&cut->plan).count;
+    /* No plan fixes a filter's counts, so its table is made a round at a time. */
+    if (chain->filter.entries && chain->shares_forward_fft)
+        return larger(part_transforms(cut->size), cut->templates_at_once);
+    return route_scratch_count(cut);
 }
 
 static uint64_t result_bytes(const struct chain *chain, const struct cut *cut,

@@ -84,8 +84,10 @@ STAGE_FUNCTION element element_turned_by(real half_turns)
     return element_of((real)cosine, (real)sine);
 }
 
-STAGE_FUNCTION element element_read(const void *array, uint64_t index, uint32_t dtype)
+/* A view's strides may be negative, and so may the place that they give. */
+STAGE_FUNCTION element element_read(const void *array, uint64_t place, uint32_t dtype)
 {
+    int64_t index = (int64_t)place;
     if (dtype == DTYPE_COMPLEX)
         return ((const element *)array)[index];
     return element_of(((const real *)array)[index], 0);

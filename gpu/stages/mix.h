@@ -30,9 +30,11 @@ STAGE_FUNCTION struct turn_rate turn_rate_of(double frequency)
     return rate;
 }
 
+/* The index is signed. */
 STAGE_FUNCTION element phasor_at(struct turn_rate rate, uint64_t index)
 {
     __extension__ uint64_t carried = (uint64_t)((unsigned __int128)rate.low * index >> 64);
+    carried -= (int64_t)index < 0 ? rate.low : 0;
     int64_t phase = (int64_t)(rate.high * index + carried);
     return element_turned_by((real)phase * (real)0x1p-63 * rate.sign);
 }

@@ -63,13 +63,13 @@ STAGE_FUNCTION sample sample_read(const void *array, uint64_t index, uint32_t dt
     if (sample_is_floating(dtype))
         read.floating = element_read(array, index, dtype);
     else if (bits == 8)
-        read.bits = ((const uint8_t *)array)[index];
+        read.bits = ((const uint8_t *)array)[(int64_t)index];
     else if (bits < 8)
         read.bits = ((const uint8_t *)array)[index * bits / 8] | (uint32_t)(index * bits % 8) << 8;
     else if (bits == 16)
-        read.bits = ((const uint16_t *)array)[index];
+        read.bits = ((const uint16_t *)array)[(int64_t)index];
     else
-        read.bits = ((const uint32_t *)array)[index];
+        read.bits = ((const uint32_t *)array)[(int64_t)index];
     return read;
 }
 
