@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from harness import stateful
-from harness.chain_jobs import SMALL_SLOTS, free
+from harness.chain_jobs import SMALL_SLOTS, free, upload
 from harness.daemon import wait_until
 from harness.device_arrays import Device, transform
+from harness.reference import make_spec
 from harness.stateful import Correlation, Reverb
 from harness.wire import frame
 from harness.wrap import WrapClient
@@ -140,3 +141,40 @@ def test_wrapped_operands(roomy, rng):
             job = Correlation(rng)
             job.check(client.wait(job.submit(client)))
             stream.push(7001, replaces=number == 2).ok()
+
+
+@pytest.mark.parametrize(
+    ("spec", "piece"),
+    [
+        (stateful.PARTITIONED, [200]),
+        (make_spec("rfft", "f32", [6, 0], frame=64, cross=True, reduce="sum"), [6, 200]),
+        (make_spec("ifft", "f32", [0, 64], overlap_add=8), [3, 64]),
+    ],
+    ids=["block", "cross", "overlap_add"],
+)
+def test_new_state_holds_nothing_of_an_old_one(roomy, spec, piece):
+    for value, pieces in ((np.nan, 5), (0, 2)):
+        client, samples = roomy.connect(), np.full(piece, value, np.float32)
+        taps = {"filter": np.ones(stateful.TAPS, np.float32)} if "block" in spec else {}
+        client.call("stream", handle=1000, spec=spec, **upload(client, **taps)).ok()
+        keys = {"stream": 1000, "count": piece[spec["shape"].index(0)]}
+        results = b""
+        for number in range(pieces):
+            flush = value == 0 and number == pieces - 1
+            reply = client.call("push", samples.tobytes(), sequence=number, flush=flush, **keys)
+            results += reply.ok().samples
+        free(client, 1000)
+    assert results
+    assert not np.frombuffer(results, np.float32).any()
+
+
+def test_a_configured_plan_holds_no_state(start_daemon, rng):
+    job = Correlation(rng)
+    text = f"rfft f32 6x{job.samples.shape[1]} frame=64 cross reduce=sum"
+    tuned = "convolve cu4 4096 tunings=2 filter_shape=500 block=32"
+    client = start_daemon(*SMALL_SLOTS, "--plan", text, "--plan", tuned).connect()
+    before = client.status()
+    assert before["usage"]["device_bytes"] == 0
+    job.check(client.wait(job.submit(client)))
+    caches = [status["devices"][0]["plan_cache"] for status in (before, client.status())]
+    assert caches[0]["misses"] == caches[1]["misses"]
