@@ -44,7 +44,7 @@ def test_streams_under_random_cuts(shared_daemon, backend, rng, kind, seed):
     for _ in draws(backend, seed, 10):
         spec = random_stream(rng, kind, pick(rng, (1000, 15_000)))
         stream = Stream(client, rng, spec, first=pick(rng, (0, 2**32 - 100, 2**61)))
-        pieces = random_pieces(rng, spec, breaks=pick(rng, (0, 0.2)))
+        pieces = random_pieces(rng, spec, breaks=pick(rng, (0, 0.2)), changes=pick(rng, (0, 0.2)))
         stream.check(pieces, stream.run(pieces))
         stream.free()
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from harness.chain_check import assert_matches
-from harness.chain_jobs import compute, draw_arrays, free, run_chain, upload
-from harness.chain_reference import draw, widen
+from harness.chain_jobs import compute, free, run_chain, upload
+from harness.chain_packing import encode
+from harness.chain_reference import draw, draw_arrays, widen
 from harness.chain_specs import KINDS, random_chain
 from harness.jobs import assert_serves
 from harness.reference import make_spec
@@ -82,6 +83,7 @@ NO_STREAMS = {
 HUGE = [2**bits + step for bits in (24, 31, 32, 40, 47, 48, 62, 63) for step in (-1, 0, 1)]
 HUGE += [2**64 - 1]
 SIZE_KEYS = ("shape", "lengths", "frame", "hop", "taps", "pad", "filter_shape", "group", "bins")
+SIZE_KEYS += ("decimate", "block", "average", "overlap_add")
 
 
 def test_each_refusal_gives_its_reason(client, rng):
@@ -125,7 +127,7 @@ def inflate(rng, spec):
 def start_and_cancel(client, rng, spec):
     """Lets the first chunks of a job run, though the whole could take years."""
     handles = upload(client, **draw_arrays(rng, spec))
-    samples = draw(rng, spec["dtype"], spec["shape"]).tobytes()
+    samples = encode(spec, draw(rng, spec["dtype"], spec["shape"])).tobytes()
     job = client.submit("run", samples, spec=spec, **handles)
     client.status()
     client.call("cancel", job=job).ok()

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import chain_reference as chain
 from harness.chain_check import expect
-from harness.chain_jobs import SMALL_SLOTS, draw_arrays, upload
+from harness.chain_jobs import SMALL_SLOTS, upload
+from harness.chain_reference import draw_arrays
 from harness.chain_specs import KINDS, random_chain
 from harness.daemon import wait_until
 from harness.device_arrays import Device, expression, transform
@@ -63,7 +64,7 @@ def run_chain(device, rng, spec):
 def test_any_job_on_any_views(shared_daemon, backend, rng, kind, flags):
     device = Device(shared_daemon(*flags).connect())
     for _ in range(6 if backend == "cuda" else 30):
-        run_chain(device, rng, random_chain(rng, kind, pick(rng, (0, 20_000))))
+        run_chain(device, rng, random_chain(rng, kind, pick(rng, (0, 20_000)), may_pack=False))
 
 
 @pytest.mark.quick

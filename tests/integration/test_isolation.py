@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 
 from harness import chain_reference as chain
-from harness.chain_jobs import SMALL_SLOTS, ChainJob, draw_arrays, free, upload
+from harness.chain_jobs import SMALL_SLOTS, ChainJob, free, upload
+from harness.chain_packing import encode
+from harness.chain_reference import draw_arrays
 from harness.chain_specs import KINDS, random_chain
 from harness.daemon import paused, wait_until
 from harness.device_arrays import Device, expression, transform
@@ -94,7 +96,7 @@ def stain(daemon, rng):
             wide = rows_spec("ifft", 32, rows, 256) | {"gain": 2.0}
             stranger.call("run", filled(wide, mark).tobytes(), spec=wide).ok()
         handles = upload(stranger, **marked_arrays(rng, spec, mark))
-        samples = filled(spec, mark).tobytes()
+        samples = encode(spec, filled(spec, mark)).tobytes()
         stranger.call("run", samples, spec=spec, **handles).ok()
         cancelled = stranger.submit("run", samples, spec=spec, **handles)
         stranger.call("cancel", job=cancelled)

@@ -4,6 +4,8 @@ import numpy as np
 
 from harness import chain_reference as chain
 from harness.chain_check import expect
+from harness.chain_packing import encode
+from harness.chain_reference import draw_arrays
 from harness.jobs import Job, Region
 from harness.memory import POISON
 from harness.reference import DTYPES
@@ -38,24 +40,16 @@ def free(client, *handles):
         client.call("free", handle=handle).ok()
 
 
-def draw_arrays(rng, spec):
-    """The filter and the window that the spec needs."""
-    arrays, bits = {}, chain.bits_of(spec)
-    if "filter_shape" in spec:
-        default = ("cf" if spec["dtype"].startswith("c") else "f") + bits
-        arrays["filter"] = chain.draw(rng, spec.get("filter_dtype", default), spec["filter_shape"])
-    if spec.get("window") == "own":
-        arrays["window"] = chain.draw(rng, f"f{bits}", chain.taken_of(spec))
-    return arrays
-
-
-def compute(client, transform, samples, filter=None, **keys):
+def compute(client, transform, samples, filter=None, tuning=None, **keys):
     """One inline job on a NumPy array, which gives the spec its dtype and shape."""
     spec = {"transform": transform, "dtype": DTYPE_NAMES[samples.dtype], "shape": samples.shape}
     handles = {}
     if filter is not None:
         spec |= {"filter_shape": filter.shape, "filter_dtype": DTYPE_NAMES[filter.dtype]}
         handles = upload(client, filter=filter)
+    if tuning is not None:
+        spec["tunings"] = len(tuning)
+        handles |= upload(client, tuning=np.array(tuning, float))
     result = client.call("run", samples.tobytes(), spec=spec | keys, **handles).array()
     free(client, *handles.values())
     return result
@@ -70,19 +64,20 @@ class ChainJob(Job):
         self.arrays = draw_arrays(rng, spec)
         self.handles = upload(client, **self.arrays)
 
-    def _region(self, dtype, shape):
-        part = dtype[0].itemsize if dtype.names else np.zeros(0, dtype).real.itemsize
-        return Region(self.client, dtype, shape, self.skew * part)
+    def _region(self, array, part):
+        return Region(self.client, array.dtype, array.shape, self.skew * part.itemsize)
 
     def prepare(self, samples=None):
         spec = self.spec
-        self.samples = chain.draw(self.rng, spec["dtype"], spec["shape"])
-        self.wanted = expect(spec, self.samples, **self.arrays)
+        samples = chain.draw(self.rng, spec["dtype"], spec["shape"])
+        self.samples, self.wanted = encode(spec, samples), expect(spec, samples, **self.arrays)
         if self.placement in ("shared", "shared_input", "in_place"):
-            self.input = self.input or self._region(self.samples.dtype, self.samples.shape)
+            self.input = self.input or self._region(self.samples, chain.part_dtype(spec["dtype"]))
             self.input.array[...] = self.samples
         if self.placement in ("shared", "shared_output"):
-            self.output = self.output or self._region(self.wanted.dtype, self.wanted.shape)
+            self.output = self.output or self._region(
+                self.wanted, np.finfo(self.wanted.dtype).dtype
+            )
             self.output.memory.bytes[:] = POISON
         elif self.placement == "in_place":
             self.output = self.input
