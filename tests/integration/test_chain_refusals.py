@@ -80,6 +80,57 @@ NO_STREAMS = {
     "no channels": FRAMED | {"shape": [0, 256]},
     "axes: 2 is out of range": FRAMED | {"axes": [2]},
 }
+CIRCLE = LINEAR | {"mode": "circular"}
+SPECTRAL = CIRCLE | {"filter_domain": "spectrum", "filter_shape": [256]}
+HALF_SPECTRAL = CIRCLE | {"filter_domain": "half_spectrum", "filter_shape": [129]}
+ISTFT = make_spec("ifft", "cf32", [2, 4, 256], overlap_add=64)
+PAIRED = LINEAR | {"filter_shape": [4, 8], "paired": True}
+PEAKS = FRAMED | {"form": "power", "peaks": 2}
+PACKED = make_spec("fft", "u2", [4, 256], frame=32)
+# Specs that are planned, each with changes that are refused. The error starts with the name of a
+# changed key, or with the name beside the spec.
+CONFLICTS = [
+    ("filter_domain", SPECTRAL, [{"mode": "full"}, {"filter_shape": [255]}]),
+    ("filter_domain", HALF_SPECTRAL, [{"filter_shape": [256]}, {"dtype": "cf32"}, {"tunings": 2}]),
+    *[
+        (key, LINEAR | {key: 4}, [
+            {"frame": 32}, {"reduce": "sum"}, {"mode": "circular"}, {"window": "hann"},
+            {"remove_mean": True}, {"peak": True}, {"peaks": 2}, {"bins": [5]}, {"first_bin": [1]},
+            {"axes": [0, 1], "filter_shape": [2, 2]},
+        ])
+        for key in ("block", "decimate")
+    ],
+    ("block", LINEAR | {"block": 4}, [{"mode": "same"}, {"decimate": 3}]),
+    ("block", LINEAR | {"block": 4, "decimate": 2}, [{"average": 4}, {"keep_grid": True}]),
+    ("tunings", FFT | {"tunings": 2, "dtype": "f32"}, [
+        {"transform": "rfft"}, {"transform": "irfft"}, {"transform": "dct"}, {"axes": [0, 1]},
+    ]),
+    ("correct_phase", FRAMED | {"correct_phase": True}, [{"transform": "ifft"}]),
+    ("transform", FFT, [
+        {"correct_phase": True}, {"block": 4}, {"decimate": 2}, {"overlap_add": 64},
+        {"paired": True}, {"filter_domain": "spectrum"}, {"peaks": 2}, {"threshold": 1},
+        {"channel_axis": 1}, {"average": 257}, {"msb_first": True}, {"levels": [0, 1]},
+        {"header": 8},
+    ]),
+    ("overlap_add", ISTFT, [
+        {"axes": [0]}, {"axes": [1, 2]}, {"overlap_add": 257}, {"frame": 128},
+        {"remove_mean": True}, {"tunings": 2}, {"reduce": "sum"}, {"fftshift": True},
+        {"bins": [5]}, {"first_bin": [1]}, {"average": 3}, {"form": "power", "peak": True},
+        {"form": "power", "peaks": 2}, {"cross": True, "channel_axis": 1},
+    ]),
+    ("paired", PAIRED, [
+        {"channel_axis": 1}, {"channel_axis": 2}, {"filter_shape": [3, 8]}, {"filter_shape": [8]},
+    ]),
+    ("cross", FFT | {"cross": True}, [
+        {"channel_axis": 1}, {"channel_axis": 2}, {"form": "power"}, {"reduce": "sum"},
+        {"frame": 32, "reduce": "max"}, {"peaks": 2}, {"one_sided": True},
+    ]),
+    ("peaks", PEAKS, [{"peaks": 257}, {"peak": True}, {"threshold": math.nan}]),
+    ("across_bank", PEAKS | {"tunings": 2, "across_bank": True}, [{"reduce": "mean"}]),
+    ("across_bank", FFT | {"form": "power", "tunings": 2}, [{"across_bank": True}]),
+    ("dtype", PACKED, [{"shape": [4, 255]}, {"levels": [0, 1]}, {"levels": [0, 1, 2, math.inf]}]),
+    ("packet", PACKED | {"packet": 64, "header": 3}, [{"packet": 100}]),
+]  # fmt: skip
 HUGE = [2**bits + step for bits in (24, 31, 32, 40, 47, 48, 62, 63) for step in (-1, 0, 1)]
 HUGE += [2**64 - 1]
 SIZE_KEYS = ("shape", "lengths", "frame", "hop", "taps", "pad", "filter_shape", "group", "bins")
@@ -95,6 +146,27 @@ def test_each_refusal_gives_its_reason(client, rng):
     long_frames = FRAMED | {"frame": 2**24}
     client.call("stream", handle=100, spec=long_frames).refused("too_large", "carries at most")
     assert_serves(client, rng)
+
+
+def test_each_conflict_names_one_of_its_keys(client):
+    wrong = []
+    for name, spec, changes in CONFLICTS:
+        free(client, client.plan(spec))
+        for change in changes:
+            reply = client.call("plan", handle=client.number(), spec=spec | change)
+            key = reply.code == "invalid" and reply["error"]["message"].partition(":")[0]
+            if key not in (name, *change, *{"channel_axis", "filter_shape"} & set(spec)):
+                wrong.append((spec, change, reply))
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "count"), [({}, 3), ({"packet": 64, "header": 3}, 60)], ids=["bytes", "packets"]
+)
+def test_a_piece_must_be_whole(client, rng, keys, count):
+    stream = Stream(client, rng, PACKED | keys)
+    reply = client.call("push", bytes(count), stream=stream.handle, sequence=0, count=count)
+    assert reply.refused("invalid")["error"]["message"].startswith(("count:", "packet:"))
 
 
 @pytest.mark.parametrize(

@@ -236,7 +236,10 @@ def add_rates(rng, spec, kind):
         sometimes(rng, spec, 0.3, average=pick(rng, (2, 3, 8)))
         if spec["mode"] == "full":
             sometimes(rng, spec, 0.7, block=chain.grid_of(spec) * pick(rng, (1, 4, 16, 64)))
-    elif (left := spec.get("overlap_add") or add_crop(rng, spec)) > 1:
+    elif hop := spec.get("overlap_add"):
+        if divisors := [count for count in range(2, hop + 1) if hop % count == 0]:
+            sometimes(rng, spec, 0.3, average=pick(rng, divisors))
+    elif (left := add_crop(rng, spec)) > 1:
         sometimes(rng, spec, 0.2, average=between(rng, 2, min(left, 9)))
 
 
@@ -279,9 +282,7 @@ def random_chain(rng, kind, elements=0, may_pack=True):
 
 
 def grows_by_rows(spec):
-    if "overlap_add" in spec:
-        return spec["overlap_add"] % spec.get("average", 1) == 0
-    return "reduce" in spec and spec.get("channel_axis") != 0
+    return "overlap_add" in spec or ("reduce" in spec and spec.get("channel_axis") != 0)
 
 
 def random_stream(rng, kind, elements):
@@ -291,5 +292,6 @@ def random_stream(rng, kind, elements):
         spec = random_chain(rng, kind, elements)
     for key in ("pad", "first_bin", "bins") if kind == "blocks" else ("pad",):
         spec.pop(key, None)
-    sometimes(rng, spec, 0.3 * (kind != "whole"), keep_grid=True)
+    if kind != "whole" and not ("block" in spec and {"decimate", "average"} & set(spec)):
+        sometimes(rng, spec, 0.3, keep_grid=True)
     return spec
