@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from cases import CASES, SHORT_CASES
+from cases import CASES, SHORT_CASES, receiver
 from runner.arguments import positive
 from runner.bench import Bench, Record
 from runner.process import BenchError
@@ -50,6 +50,7 @@ def read_arguments() -> argparse.Namespace:
     add("--prefix", type=Path, required=True, help="a tree built with -DFFTD_TESTS=ON")
     add_case_arguments(parser, list(CASES))
     add("--no-baselines", action="store_true", help="leave out the C programs' rivals and limits")
+    add("--work", action="append", choices=receiver.WORKS, help="only this of the case receiver")
     add("--json", type=Path, metavar="FILE", help="also write every measurement here")
     add("--seed", type=positive, default=1, help="of the random data; default: 1")
     add("daemon_flags", nargs="*", metavar="DAEMON_FLAG")
@@ -92,6 +93,7 @@ def main() -> int:
     flags = arguments.daemon_flags
     bench = Bench(arguments.prefix.resolve(), backend, quick, seed, arguments.timeout, flags)
     bench.short, bench.has_baselines = arguments.short, not arguments.no_baselines
+    bench.works = arguments.work or ()
     report = Report(describe_hardware(backend), backend, quick, seed, flags)
     try:
         for name in chosen_cases(arguments, list(CASES)):

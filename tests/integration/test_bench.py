@@ -30,7 +30,7 @@ ROW_COUNTS |= {"relion": 2 if CAN_PRELOAD and shutil.which("relion_postprocess")
 ROW_COUNTS |= {"bart": 4 if CAN_PRELOAD and shutil.which("bart") else 0}
 PYTHON_ROW_COUNTS = {"python-call": 2, "python-rfft2": 3, "python-welch": 2, "python-loops": 12}
 PYTHON_ROW_COUNTS |= {"device-loops": 6, "device-long-loops": 12}
-PYTHON_ROW_COUNTS |= {"device-arithmetic": 2, "beside-loop": 1}
+PYTHON_ROW_COUNTS |= {"device-arithmetic": 2, "beside-loop": 1, "receiver": 16}
 # Two of the launcher's four programs need what Debian's packages for the tests lack.
 PYTHON_ROW_COUNTS["launcher"] = 4 + 2 * bool(importlib.util.find_spec("skimage"))
 PYTHON_ROW_COUNTS["launcher"] += 2 * hasattr(scipy.signal, "ShortTimeFFT")

@@ -54,6 +54,7 @@ class Bench:
     daemon_flags: Sequence[str]
     short: bool = False  # only the main rows for ordinary memory and small jobs
     has_baselines: bool = True
+    works: Sequence[str] = ()  # of the case `receiver`; none: all
     programs_prefix: Path | None = None  # another tree, whose programs run on this one's libfftd
     record: Record = field(default_factory=Record)  # of the case that is running
     _serials: Iterator[int] = field(default_factory=itertools.count)
