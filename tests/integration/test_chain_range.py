@@ -48,7 +48,7 @@ def undo_size(spec, result, size, degree):
         if spec.get("form") == "db":
             part[...] = part.astype(float) - 20 * np.log10(size)
         else:
-            part /= size * spec.get("scale", 1) * size ** (degree - 1)
+            part[...] /= size * spec.get("scale", 1) * size ** (degree - 1)
     return result
 
 

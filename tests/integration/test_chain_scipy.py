@@ -1,4 +1,4 @@
-"""The recipes of docs/signals.md, against SciPy's own functions and on real recordings."""
+"""The short recipes of docs/recipes.md, against SciPy's own functions and on real recordings."""
 
 import numpy as np
 import pytest

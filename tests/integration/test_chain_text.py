@@ -5,18 +5,8 @@ import re
 from harness import manual, tree
 from harness.chain_jobs import roomy_slots, run_chain
 from harness.chain_specs import KINDS, random_chain
+from harness.chain_text import as_text, from_text, numbers
 from harness.reference import make_spec
-
-
-def as_text(spec):
-    def word(key, value):
-        if isinstance(value, list):
-            value = ",".join(map(str, value))
-        if key in ("transform", "dtype", "shape"):
-            return value
-        return key if value is True else f"{key}={value}"
-
-    return " ".join(word(*pair) for pair in spec.items())
 
 
 def plan_flags(specs):
@@ -52,10 +42,9 @@ def test_configured_chains_need_no_planning(start_daemon, backend, rng):
 
 
 def test_the_specs_in_the_manual_are_valid():
-    page = manual.text("docs/signals.md")
-    specs = re.findall(
-        r"^(?:.*`)?((?:i?r?fft|i?d[cs]t|convolve|correlate) c?[fiu]\d[^`\n]*)", page, re.M
-    )
+    pages = manual.text("docs/signals.md") + manual.text("docs/recipes.md")
+    pattern = r"^(?:.*`)?((?:i?r?fft|i?d[cs]t|convolve|correlate) c?[fiu]\d[^`\n]*)"
+    specs = sorted(set(re.findall(pattern, pages, re.M)))
     flags = [word for spec in specs for word in ("--plan", spec)]
     printed = tree.run(tree.PREFIX / "bin/fftd", "--check-config", "--config", "/dev/null", *flags)
     assert printed.stdout.count("plan = ") == len(specs) > 10
@@ -63,20 +52,11 @@ def test_the_specs_in_the_manual_are_valid():
 
 def test_the_shapes_in_the_manual_are_right(client):
     page = manual.text("docs/signals.md")
-    rows = re.findall(r"^\| `(\w+) (\w+) ([\dx]+) (.*)` \| ([\dx]+) \|$", page, re.M)
+    rows = re.findall(r"^\| `(\w+ \w+ [\dx]+ .*)` \| ([\dx]+) \|$", page, re.M)
     assert rows
-
-    def sizes(text):
-        return [int(size) for size in text.split("x")]
-
-    for transform, dtype, shape, words, result in rows:
-        spec = make_spec(transform, dtype, sizes(shape))
-        for key, _, value in (word.partition("=") for word in words.split()):
-            if key in ("axes", "filter_shape"):
-                spec[key] = sizes(value)
-            else:
-                spec[key] = int(value) if value.isdigit() else value or True
-        assert client.call("plan", handle=client.number(), spec=spec).ok()["shape"] == sizes(result)
+    for text, result in rows:
+        plan = client.call("plan", handle=client.number(), spec=from_text(text)).ok()
+        assert plan["shape"] == numbers(result), text
 
 
 def test_the_manual_has_a_row_for_each_key_and_no_other():
