@@ -11,6 +11,7 @@ from harness.chain_jobs import compute, free, run_chain, upload
 from harness.chain_packing import encode
 from harness.chain_reference import draw, draw_arrays, widen
 from harness.chain_specs import KINDS, random_chain
+from harness.chain_text import as_text
 from harness.jobs import assert_serves
 from harness.reference import make_spec
 from harness.specs import pick
@@ -88,7 +89,7 @@ PAIRED = LINEAR | {"filter_shape": [4, 8], "paired": True}
 PEAKS = FRAMED | {"form": "power", "peaks": 2}
 PACKED = make_spec("fft", "u2", [4, 256], frame=32)
 # Specs that are planned, each with changes that are refused. The error starts with the name of a
-# changed key, or with the name beside the spec.
+# changed key, with the name beside the spec, or with one related to that.
 CONFLICTS = [
     ("filter_domain", SPECTRAL, [{"mode": "full"}, {"filter_shape": [255]}]),
     ("filter_domain", HALF_SPECTRAL, [{"filter_shape": [256]}, {"dtype": "cf32"}, {"tunings": 2}]),
@@ -131,6 +132,11 @@ CONFLICTS = [
     ("dtype", PACKED, [{"shape": [4, 255]}, {"levels": [0, 1]}, {"levels": [0, 1, 2, math.inf]}]),
     ("packet", PACKED | {"packet": 64, "header": 3}, [{"packet": 100}]),
 ]  # fmt: skip
+RELATED_KEYS = {
+    "filter_domain": ["filter_shape"],
+    "paired": ["filter_shape", "channel_axis"],
+    "cross": ["channel_axis"],
+}
 HUGE = [2**bits + step for bits in (24, 31, 32, 40, 47, 48, 62, 63) for step in (-1, 0, 1)]
 HUGE += [2**64 - 1]
 SIZE_KEYS = ("shape", "lengths", "frame", "hop", "taps", "pad", "filter_shape", "group", "bins")
@@ -155,9 +161,9 @@ def test_each_conflict_names_one_of_its_keys(client):
         for change in changes:
             reply = client.call("plan", handle=client.number(), spec=spec | change)
             key = reply.code == "invalid" and reply["error"]["message"].partition(":")[0]
-            if key not in (name, *change, *{"channel_axis", "filter_shape"} & set(spec)):
-                wrong.append((spec, change, reply))
-    assert wrong == []
+            if key not in (name, *change, *RELATED_KEYS.get(name, ())):
+                wrong.append(f"{as_text(spec | change)}: {reply}")
+    assert not wrong, "\n".join(wrong)
 
 
 @pytest.mark.parametrize(
