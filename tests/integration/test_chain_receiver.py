@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import chain_reference as chain
 from harness.chain_check import expect
-from harness.chain_jobs import SMALL_SLOTS, compute
+from harness.chain_jobs import SMALL_SLOTS, ChainJob, compute, upload
 from harness.chain_peaks import FOUND, IMAGINARY, INDEX, REAL, TEMPLATE, VALUE
 from harness.marks import fused_or_not
 from harness.reference import make_spec
@@ -41,6 +41,16 @@ def test_a_tuning_s_phase_is_exact_at_any_index(client, rng):
     indices = [first + i + lost * (i >= 5) for i in range(10)]
     turns = [[float(Fraction(f) * n % 1) for n in indices] for f in arrays["tuning"]]
     assert_allclose(result, np.exp(-2j * np.pi * np.array(turns)), atol=1e-13)
+
+
+@pytest.mark.parametrize("keys", [{}, {"decimate": 2}, {"block": 16}], ids=str)
+def test_a_slow_tuning_before_the_first_sample(client, rng, keys):
+    """Such a frequency has bits below 2^-64, and a correlation starts at a negative lag."""
+    spec = make_spec("correlate", "f64", [3000], filter_shape=[7], tunings=1, **keys)
+    job = ChainJob(client, rng, spec)
+    job.arrays["tuning"] = np.array([1e-7])
+    job.handles |= upload(client, tuning=job.arrays["tuning"])
+    job.submit().check()
 
 
 def test_a_frequency_that_is_not_finite_spoils_only_its_own_channel(client):

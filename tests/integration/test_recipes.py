@@ -15,6 +15,9 @@ from harness.chain_peaks import FOUND, IMAGINARY, INDEX, REAL, TEMPLATE, VALUE
 from harness.chain_text import from_text, numbers
 from harness.streams import Piece, Stream
 
+# The CPU backend has no link.
+pytestmark = pytest.mark.backends("faulty", "cuda")
+
 CORRELATOR = tree.PREFIX / "libexec/fftd/example_correlator"
 LEVELS = np.array([-3.3165, -1, 1, 3.3165])
 
@@ -45,7 +48,8 @@ class Recipe:
         result = work()
         assert ([sent, result.nbytes], list(result.shape)) == (self.sizes, self.shape)
         moved = self._moved() - before
-        assert (moved > 0).all()
+        # The status leaves out a small job that the device reads and writes in host memory.
+        assert moved.all() or not needs_back
         assert (moved <= 2 * np.array([sent, needs_back or result.nbytes])).all(), moved
         return result
 
