@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times a receiver's works in fftd and PyTorch in turns, checks each result, and prints JSON.
 
-A way that fails, or hangs, spares the others.
+A way that fails spares the others. After one that hangs, the figures so far are printed.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import contextlib
 import gc
 import importlib
 import json
+import os
 import signal
 import time
 import traceback
@@ -93,11 +94,16 @@ def main() -> None:
         with sparing(errors, name, seconds=0):  # a first import can take long
             libraries.append(importlib.import_module(f"receiver.with_{name}"))
     gc.disable()  # a collection would land in some block's latency
-    with fftd.Client(reconnect=2) as client, fftd.using(client):
+    client = fftd.Client(reconnect=2)
+    with fftd.using(client):
         for name in arguments.works.split(","):
+            if any("TimeoutError" in error for error in errors):
+                errors.append(f"{name}: left out, since earlier work hung")
+                continue
             works[name] = race(name, libraries, arguments, errors)
             gc.collect()
-    print(json.dumps({"works": works, "errors": errors}))
+    print(json.dumps({"works": works, "errors": errors}), flush=True)
+    os._exit(0)  # an orderly exit would wait for any job that hung
 
 
 if __name__ == "__main__":
