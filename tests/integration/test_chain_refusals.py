@@ -12,6 +12,7 @@ from harness.chain_packing import encode
 from harness.chain_reference import draw, draw_arrays, widen
 from harness.chain_specs import KINDS, random_chain
 from harness.chain_text import as_text
+from harness.device_arrays import Device
 from harness.jobs import assert_serves
 from harness.reference import make_spec
 from harness.specs import pick
@@ -111,8 +112,11 @@ CONFLICTS = [
         {"correct_phase": True}, {"block": 4}, {"decimate": 2}, {"overlap_add": 64},
         {"paired": True}, {"filter_domain": "spectrum"}, {"peaks": 2}, {"threshold": 1},
         {"channel_axis": 1}, {"average": 257}, {"msb_first": True}, {"levels": [0, 1]},
-        {"header": 8},
+        {"header": 8}, {"tunings": 2**20 + 1}, {"shape": [65_537, 8], "cross": True},
     ]),
+    ("block", LINEAR | {"block": 4}, [{"filter_dtype": "u4"}, {"filter_shape": [4 * 16_385]}]),
+    ("overlap_add", ISTFT | {"overlap_add": 1}, [{"lengths": [2**15]}]),
+    ("taps", FRAMED | {"correct_phase": True}, [{"shape": [2**20], "taps": 16_385}]),
     ("overlap_add", ISTFT, [
         {"axes": [0]}, {"axes": [1, 2]}, {"overlap_add": 257}, {"frame": 128},
         {"remove_mean": True}, {"tunings": 2}, {"reduce": "sum"}, {"fftshift": True},
@@ -148,6 +152,8 @@ def test_each_refusal_gives_its_reason(client, rng):
         client.call("plan", handle=100, spec=spec).refused("invalid", reason)
     for reason, spec in NO_STREAMS.items():
         client.call("stream", handle=100, spec=spec).refused("invalid", reason)
+    for keys in ({"window": "hann"}, {"remove_mean": True}, {"peaks": 2}):
+        client.call("stream", handle=100, spec=LINEAR | keys).refused("invalid", "needs frame")
     client.call("stream", handle=100, spec=FRAMED, first=2**62 + 1).refused("invalid", "first")
     long_frames = FRAMED | {"frame": 2**24}
     client.call("stream", handle=100, spec=long_frames).refused("too_large", "carries at most")
@@ -164,6 +170,19 @@ def test_each_conflict_names_one_of_its_keys(client):
             if key not in (name, *change, *RELATED_KEYS.get(name, ())):
                 wrong.append(f"{as_text(spec | change)}: {reply}")
     assert not wrong, "\n".join(wrong)
+
+
+def test_a_stream_cannot_pair_its_own_axis(client):
+    free(client, client.plan(spec := PAIRED | {"reduce": "sum"}))
+    reply = client.call("stream", handle=client.number(), spec=spec).refused("invalid")
+    assert reply["error"]["message"].startswith(("paired:", "channel_axis:"))
+
+
+def test_a_device_array_has_no_packets(client):
+    device = Device(client)
+    spec, samples = FFT | {"packet": 64, "header": 8}, device.create(np.complex64, FFT["shape"])
+    reply = client.wait(device.submit("run", spec=spec, device_input=samples.keys))
+    assert "packet" in reply.refused("invalid")["error"]["message"]
 
 
 @pytest.mark.parametrize(
