@@ -28,6 +28,10 @@ LARGE = {
     "mean": make_spec("rfft", "f32", [800_000], frame=256, form="power", reduce="mean"),
     "filter": make_spec("convolve", "f32", [2, 400_000], filter_shape=[33]),
     "bank": make_spec("convolve", "f32", [150_000], filter_shape=[4, 33]),
+    "packets": make_spec("rfft", "u4", [1_600_000], packet=1000, header=7, frame=256, bins=[8]),
+    "cross": make_spec("rfft", "f32", [4, 200_000], frame=64, cross=True, reduce="sum", group=50),
+    "tuned": make_spec("convolve", "f32", [400_000], filter_shape=[33], tunings=3, decimate=4),
+    "overlap_add": make_spec("irfft", "cf32", [2, 3000, 65], overlap_add=50),
 }
 
 
