@@ -4,9 +4,11 @@ import pytest
 
 from harness import tree
 
+NEED_ARGUMENTS = {"example_correlator"}  # test_recipes.py runs it
+
 
 def each_program(pattern):
-    found = tree.programs(pattern)
+    found = [path for path in tree.programs(pattern) if path.name not in NEED_ARGUMENTS]
     return pytest.mark.parametrize("program", found, ids=[path.name for path in found])
 
 
