@@ -1,8 +1,13 @@
 /* The two ops that write the greatest local maxima in place of the values (gpu/stages/peaks.h). The
  * scan's array has its tallies, after two lists for each transform if the templates share those. */
+#include <float.h>
+#include <math.h>
+
 #include "gpu/ops/store.h"
 #include "gpu/ops/values.h"
 #include "protocol/common/sizes.h"
+
+#define ROUNDING_MARGIN 1e-3
 
 static uint64_t slices_of(const struct chain *chain)
 {
@@ -14,12 +19,26 @@ static uint64_t lists_bytes(const struct chain *chain)
     return chain_joins_templates(chain) ? 2 * chain->output.element_bytes : 0;
 }
 
+/* It errs low, by more than rounding can explain, and is 0 where a power's range is in doubt. */
+static double least_power(const struct draft *draft, const struct chain_op *op)
+{
+    const struct stage_store *store = &op->store;
+    double threshold = draft->spec->threshold, doubling = fmax(store->doubling, 1);
+    double least = (store->takes_db ? pow(10, threshold / 10) : threshold) / doubling;
+    if (least <= 0)
+        return 0;
+    least /= fabs(store->factor);
+    least *= (1 - ROUNDING_MARGIN) * (op->values.value == VALUE_POWER ? 1 : least);
+    return least >= FLT_MIN / FLT_EPSILON && least <= FLT_MAX ? least : 0;
+}
+
 static void configure(const struct draft *draft, struct chain_op *op)
 {
     const struct spec *spec = draft->spec;
     store_configure(draft, op);
     op->needs_launch = true;
     op->peaks.threshold = spec->threshold;
+    op->peaks.least_power = least_power(draft, op);
     op->peaks.count = (uint32_t)spec->peaks;
     op->peaks.parts = spec->reduce || spec->average ? 0 : spec_gives_real(spec) ? 1 : 2;
 }

@@ -10,6 +10,7 @@
 
 #include "gpu/stages/warp.h"
 
+#define CROSS_STEPS_AHEAD 3
 #define FOR_CROSS_TILE(k) STAGE_UNROLL for (uint32_t k = 0; (k) < tile; (k)++)
 
 /* The first channels of a tile's rows and of its columns. */
@@ -26,13 +27,17 @@ STAGE_FUNCTION struct cross_corner cross_corner_of(uint64_t number, uint32_t til
     return corner;
 }
 
+STAGE_FUNCTION const void *cross_address(const struct stage *stage, uint64_t index, uint32_t dtype)
+{
+    return (const real *)stage->source + index * (dtype == DTYPE_COMPLEX ? 2 : 1);
+}
+
 /* Reads a tile's channels from `first`. Past the last channel it repeats that one. */
 STAGE_FUNCTION void cross_read(const struct stage *stage, uint64_t start, uint32_t first,
                                element *values, uint32_t dtype, uint32_t tile)
 {
     const uint32_t last = (uint32_t)stage->cross.channels - 1 - first;
-    const void *source = (const real *)stage->source +
-                         (start + first * stage->line_length) * (dtype == DTYPE_COMPLEX ? 2 : 1);
+    const void *source = cross_address(stage, start + first * stage->line_length, dtype);
     FOR_CROSS_TILE(k)
     {
         uint64_t index = tile > 2 ? (k < last ? k : last) * (uint32_t)stage->line_length
@@ -41,19 +46,36 @@ STAGE_FUNCTION void cross_read(const struct stage *stage, uint64_t start, uint32
     }
 }
 
+/* The sums leave registers for too few warps to hide the memory's delay. So each lane asks ahead
+ * for one piece of the strips that its warp will read. This is that piece's distance from the
+ * lane's own point of channel 0. */
+STAGE_FUNCTION int64_t cross_share(const struct stage *stage, struct cross_corner corner,
+                                   uint32_t lane, uint32_t tile)
+{
+    uint32_t channel = (lane / tile % 2 ? corner.column : corner.row) + lane % tile;
+    uint32_t point = lane / (2 * tile) * (2 * tile);
+    return (int64_t)(least_of(channel, stage->cross.channels - 1) * stage->line_length + point) -
+           lane;
+}
+
 STAGE_FUNCTION void cross_tile(const struct stage *stage, struct cross_corner corner,
-                               uint64_t start, uint32_t steps, element *target, uint32_t dtype,
-                               uint32_t tile)
+                               uint64_t start, uint32_t steps, element *target, uint32_t lane,
+                               uint32_t dtype, uint32_t tile)
 {
     const uint64_t width = stage->line_length, channels = stage->cross.channels;
+    const uint64_t pitch = stage->cross.outer * channels * width;
+    const uint64_t ahead =
+        CROSS_STEPS_AHEAD * pitch + (uint64_t)cross_share(stage, corner, lane, tile);
     const real boost = (real)stage->amplitude;
     element sums[CROSS_MOST_TILE][CROSS_MOST_TILE];
     FOR_CROSS_TILE(i) FOR_CROSS_TILE(j) sums[i][j] = element_of(0, 0);
     STAGE_UNROLL_BY(1)
-    for (uint32_t step = 0; step < steps; step++, start += stage->cross.outer * channels * width) {
+    for (uint32_t step = 0; step < steps; step++, start += pitch) {
         element rows[CROSS_MOST_TILE], columns[CROSS_MOST_TILE];
         cross_read(stage, start, corner.row, rows, dtype, tile);
         cross_read(stage, start, corner.column, columns, dtype, tile);
+        if (step + CROSS_STEPS_AHEAD < steps)
+            WARP_PREFETCH(cross_address(stage, start + ahead, dtype));
         FOR_CROSS_TILE(k) rows[k] = element_times(rows[k], boost);
         FOR_CROSS_TILE(k) columns[k] = element_of(columns[k].re * boost, -columns[k].im * boost);
         FOR_CROSS_TILE(i)
@@ -88,7 +110,7 @@ STAGE_FUNCTION void cross_warp(const struct stage *stage, uint64_t item, struct 
     uint64_t start = ((item * cross->steps + first) * cross->outer + outer) * channels * width;
     FOR_OWN_POINTS(i, warp, strip, width)
     {
-        cross_tile(stage, corner, start + i, (uint32_t)steps, target + i, dtype, tile);
+        cross_tile(stage, corner, start + i, (uint32_t)steps, target + i, warp.lane, dtype, tile);
     }
 }
 

@@ -10,7 +10,7 @@
 #include "gpu/stages/peak.h"
 #include "gpu/stages/warp.h"
 
-#define PEAKS_READS 8
+#define PEAKS_READS 16
 #define NO_PLACE UINT64_MAX
 
 enum peak_field { PEAK_VALUE, PEAK_REAL, PEAK_IMAGINARY, PEAK_TEMPLATE, PEAK_FOUND, PEAK_INDEX };
@@ -74,8 +74,7 @@ STAGE_FUNCTION struct peak_tally peaks_in_slice(const struct stage *stage, uint6
     const struct fold_range range = { begin,
                                       least_of(begin + PEAKS_SLICE_POINTS, stage->line_length),
                                       warp.lane, warp.lanes };
-    /* Rounding keeps the order, so most values need no comparing in double precision. */
-    const real bound = (real)stage->peaks.threshold;
+    const real least = (real)stage->peaks.least_power;
     struct peak_tally tally = no_peaks();
     for (struct fold_line line = fold_first_line(range, points); line.begin < line.end;
          line = fold_next_line(range, points, line)) {
@@ -85,18 +84,17 @@ STAGE_FUNCTION struct peak_tally peaks_in_slice(const struct stage *stage, uint6
         for (uint32_t first = (uint32_t)line.begin + warp.lane; first < end;
              first += PEAKS_READS * warp.lanes) {
             element reads[PEAKS_READS];
-            STAGE_UNROLL
+            STAGE_UNROLL_BY(PEAKS_READS)
             for (uint32_t k = 0; k < PEAKS_READS; k++) {
                 uint32_t i = first + k * warp.lanes;
                 reads[k] = store_read_at(stage, source, i < end ? i : first, dtype);
             }
             uint32_t candidates = 0;
-            STAGE_UNROLL
-            for (uint32_t k = 0; k < PEAKS_READS; k++) {
-                uint32_t i = first + k * warp.lanes;
-                real value = store_finish(stage, i, stage->value, reads[k]).re;
-                candidates |= (uint32_t)(i < end && value >= bound) << k;
-            }
+            STAGE_UNROLL_BY(PEAKS_READS)
+            for (uint32_t k = 0; k < PEAKS_READS; k++)
+                candidates |= (uint32_t)(first + k * warp.lanes < end &&
+                                         element_value(reads[k], VALUE_POWER).re >= least)
+                              << k;
             for (uint32_t i = first; candidates; candidates >>= 1, i += warp.lanes)
                 if (candidates & 1)
                     tally = peaks_merge(
@@ -128,13 +126,21 @@ STAGE_FUNCTION struct peak_tally peaks_best_slice(const struct stage *stage, uin
                                                   struct warp warp)
 {
     struct peak_tally best = no_peaks();
-    STAGE_UNROLL
-    for (uint64_t number = warp.lane; number < stage->peaks.members * stage->slices;
-         number += warp.lanes) {
-        uint64_t member = number, slice = take_digit(&member, stage->slices);
-        struct peak_tally tally =
-            stage->peaks.tallies[peaks_member(stage, list, member) * stage->slices + slice];
-        best = peaks_merge(best, peak_tally_of(tally.value, number, tally.count));
+    for (uint64_t member = 0; member < stage->peaks.members; member++) {
+        const struct peak_tally *tallies =
+            stage->peaks.tallies + peaks_member(stage, list, member) * stage->slices;
+        for (uint64_t first = warp.lane; first < stage->slices; first += PEAKS_READS * warp.lanes) {
+            struct peak_tally reads[PEAKS_READS];
+            STAGE_UNROLL_BY(PEAKS_READS)
+            for (uint32_t k = 0; k < PEAKS_READS; k++)
+                reads[k] = tallies[least_of(first + k * warp.lanes, stage->slices - 1)];
+            STAGE_UNROLL_BY(PEAKS_READS)
+            for (uint32_t k = 0; k < PEAKS_READS; k++) {
+                uint64_t slice = first + k * warp.lanes;
+                reads[k].place = member * stage->slices + slice;
+                best = peaks_merge(best, slice < stage->slices ? reads[k] : no_peaks());
+            }
+        }
     }
     return peaks_merge_lanes(best, warp);
 }

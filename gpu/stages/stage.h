@@ -173,6 +173,7 @@ struct peak_tally {
 /* Each of the stage's `lines` lists has the peaks of so many `members`, which are transforms. */
 struct stage_peaks {
     double threshold;
+    double least_power; /* of any value of the source that ends up above that */
     uint32_t count;
     uint32_t parts; /* of the source's values that a record shows */
     uint64_t members, first_template, per_template;

@@ -25,7 +25,9 @@ STAGE_FUNCTION uint64_t least_of(uint64_t a, uint64_t b)
 #define WARP_EXCHANGE(value, bits) __shfl_xor_sync(~0U, value, (int)(bits))
 /* Each lane then sees what the others have written. */
 #define WARP_BARRIER() __syncwarp()
+#define WARP_PREFETCH(address) asm volatile("prefetch.global.L1 [%0];" : : "l"(address))
 #else
+#define WARP_PREFETCH(address) (void)(address)
 #define WARP_EXCHANGE(value, bits) (value)
 #define WARP_BARRIER() (void)0
 #endif

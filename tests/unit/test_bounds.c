@@ -114,7 +114,7 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     struct job job = { .recipe = recipe,
                        .operands = { .filter = &array, .window = &array, .tuning = &array } };
     job.operands.input = job.operands.output = job.operands.carry = METER_HOST_MEMORY;
-    job.operands.carry_pitch = chain->input.slide.span;
+    job.operands.carry_pitch = round_up(chain->input.slide.span + CHAR_BIT, CHAR_BIT);
     job.operands.open_row = chain->has_device_state ? METER_DEVICE_MEMORY : METER_HOST_MEMORY;
     static struct slot slot;
     slot.job = &job;
