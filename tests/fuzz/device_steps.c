@@ -82,16 +82,19 @@ static void write_strides(const struct array *array)
     writer_u64(writer, "offset", choose_rarely(choices, 32) ? choose_edge(choices) : offset);
 }
 
-static void write_view(const char *key, const struct array *array, bool needs_shape)
+/* False if it names another handle in place of the array's. */
+static bool write_view(const char *key, const struct array *array, bool needs_shape)
 {
     writer_begin_map(writer, key);
-    writer_u64(writer, "array", choose_rarely(choices, 64) ? steps_choose_id() : array->handle);
+    uint64_t handle = choose_rarely(choices, 64) ? steps_choose_id() : array->handle;
+    writer_u64(writer, "array", handle);
     bool is_strided = choose_rarely(choices, 3);
     if (is_strided || needs_shape)
         writer_u64s(writer, "shape", array->shape, array->rank);
     if (is_strided)
         write_strides(array);
     writer_end(writer);
+    return handle == array->handle;
 }
 
 /* After a `busy`, the daemon waits for that number again. */
@@ -119,7 +122,8 @@ static void copy(void)
     bool is_upload = choose(choices, 2);
     struct sent *request = talk_begin(talk, "copy");
     write_sequence(request);
-    write_view(is_upload ? "device_output" : "device_input", array, false);
+    if (!write_view(is_upload ? "device_output" : "device_input", array, false) && !is_upload)
+        bytes = TALK_ANY_BYTES;
     steps_send_job(request, is_upload ? bytes : STEPS_ON_DEVICE,
                    is_upload ? STEPS_ON_DEVICE : bytes);
 }
