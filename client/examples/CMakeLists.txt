@@ -1,7 +1,7 @@
 set(example_dir ${CMAKE_INSTALL_LIBEXECDIR}/fftd)
 file(RELATIVE_PATH example_to_lib ${CMAKE_INSTALL_FULL_LIBEXECDIR}/fftd ${CMAKE_INSTALL_FULL_LIBDIR})
 
-foreach(name correlator one_call pipeline registration richardson_lucy spectrometer)
+foreach(name correlator droplet one_call pipeline registration richardson_lucy spectrometer stream)
     add_executable(example_${name} ${name}.c)
     target_link_libraries(example_${name} PRIVATE libfftd m)
     set_target_properties(example_${name} PROPERTIES

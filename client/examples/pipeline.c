@@ -1,37 +1,50 @@
-/* Streams blocks through one plan and shared buffers, with several jobs in flight.
- *     cc pipeline.c $(pkg-config --cflags --libs fftd) -lm */
+/* pipeline.c: sends blocks through one plan and shared memory, with several jobs in flight. */
 #include <complex.h>
 #include <fftd.h>
 #include <stdio.h>
 
-enum { LENGTH = 65536, BLOCKS = 100, DEPTH = 4 };
+enum { LENGTH = 65536, BLOCKS = 100, SLOTS = 4 };
+
+static void fill_impulse(float complex *samples, float height)
+{
+    for (int i = 0; i < LENGTH; i++)
+        samples[i] = i == 0 ? height : 0;
+}
+
+/* An impulse's spectrum is flat, at the impulse's height. */
+static int is_flat(const float complex *spectrum, float height)
+{
+    int bins = 0;
+    for (int i = 0; i < LENGTH; i++)
+        bins += cabsf(spectrum[i] - height) < 1e-3F;
+    return bins == LENGTH;
+}
 
 int main(void)
 {
-    struct fftd_spec spec = { sizeof spec, FFTD_FFT, FFTD_CF32, .rank = 1, .shape = { LENGTH } };
-    fftd_client *client;
+    struct fftd_spec spec = { .size = sizeof spec };
+    fftd_client *client = NULL;
     fftd_plan *plan = NULL;
     void *memory = NULL;
-    uint64_t ids[DEPTH];
+    int failed = fftd_spec_parse("fft cf32 65536", &spec) || fftd_connect(NULL, &client) ||
+                 fftd_plan_create(client, &spec, &plan) ||
+                 fftd_alloc(client, sizeof(float complex[SLOTS][LENGTH]), &memory);
+    float complex(*slots)[LENGTH] = memory;
+    uint64_t ids[SLOTS];
     int right = 0;
-    int failed = fftd_connect(NULL, &client) || fftd_plan_create(client, &spec, &plan) ||
-                 fftd_alloc(client, sizeof(float complex[DEPTH][LENGTH]), &memory);
 
-    /* Each turn takes a slot's finished block, then refills the slot while the others run. */
-    for (int block = 0; block < BLOCKS + DEPTH && !failed; block++) {
-        float complex *slot = (float complex *)memory + (size_t)(block % DEPTH) * LENGTH;
-        if (block >= DEPTH) {
-            failed = fftd_wait(client, ids[block % DEPTH], FFTD_FOREVER, NULL);
-            int bins = 0; /* an impulse's spectrum is flat, at the impulse's height */
-            for (int i = 0; i < LENGTH; i++)
-                bins += cabsf(slot[i] - (float)(block - DEPTH + 1)) < 1e-3F;
-            right += bins == LENGTH;
+    /* Each turn takes a slot's result, and refills that slot while the other jobs run. */
+    for (int block = 0; block < BLOCKS + SLOTS && !failed; block++) {
+        int slot = block % SLOTS;
+        if (block >= SLOTS) {
+            failed = fftd_wait(client, ids[slot], FFTD_FOREVER, NULL);
+            right += is_flat(slots[slot], (float)(block - SLOTS + 1));
         }
         if (block < BLOCKS && !failed) {
-            for (int i = 0; i < LENGTH; i++)
-                slot[i] = i == 0 ? (float)(block + 1) : 0;
-            struct fftd_job job = { .size = sizeof job, .input = slot, .output = slot };
-            failed = fftd_submit(plan, &job, &ids[block % DEPTH]);
+            fill_impulse(slots[slot], (float)(block + 1));
+            struct fftd_job job = { .size = sizeof job, .input = slots[slot] };
+            job.output = slots[slot]; /* in place */
+            failed = fftd_submit(plan, &job, &ids[slot]);
         }
     }
     if (failed)

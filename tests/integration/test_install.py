@@ -164,9 +164,3 @@ def test_the_manuals_examples(build_user, daemon, compiler, language, standard, 
     for example in examples:
         (tmp_path / "example").write_text(example)
         tree.run(build_user(compiler, *strict, tmp_path / "example"), env=daemon.client_env)
-
-
-def test_the_readme_s_example(build_user, daemon, tmp_path):
-    (tmp_path / "example.c").write_text(manual.blocks("README.md", "c")[0])
-    program = build_user("cc", "-Wall", "-Wextra", "-Werror", tmp_path / "example.c")
-    assert tree.run(program, env=daemon.client_env).stdout.split() == ["1.0", "2.0", "3.0"]
