@@ -1,4 +1,5 @@
 /* libfftd: run FFTs on the fftd daemon. Results are those of scipy.fft; arrays are in C order.
+ * The manual is libfftd(3), or docs/library.md.
  *
  * Errors:  a function that returns int returns 0 or an fftd_error; fftd_last_error() has the cause.
  * Threads: any threads may share a client, but none may be using a handle while it is destroyed.
@@ -27,27 +28,26 @@ extern "C" {
 #define FFTD_MAX_OPERANDS 16
 #define FFTD_MAX_STEPS 128
 
-/* The client stays usable after each, unless noted. With FFTD_NO_RECONNECT it does not after
- * FFTD_DEVICE_LOST, FFTD_STOPPING or FFTD_DISCONNECTED. */
+/* The manual's section "Errors" gives each code's meaning and remedy. */
 enum fftd_error {
     FFTD_OK = 0,
-    FFTD_INVALID = 1,       /* correct the field that the message names */
-    FFTD_TOO_LARGE = 2,     /* can never fit: shrink the job or raise the named setting */
-    FFTD_LIMIT = 3,         /* a quota is used up: free something or raise the named setting */
-    FFTD_BUSY = 4,          /* no room now; the library waits and retries for you */
-    FFTD_NO_MEMORY = 5,     /* an allocation failed, here or in the daemon: try later */
-    FFTD_CANCELLED = 6,     /* the job's output is undefined */
-    FFTD_FAILED = 7,        /* the backend could not run this job: see the daemon's log */
-    FFTD_DEVICE_LOST = 8,   /* the GPU failed, and the job could not be sent again */
-    FFTD_STOPPING = 9,      /* the daemon stopped, and the job could not be sent again */
-    FFTD_PROTOCOL = 10,     /* the peer broke the wire format: close the client */
-    FFTD_UNREACHABLE = 11,  /* start the daemon, or check the address and its permissions */
-    FFTD_DISCONNECTED = 12, /* the connection ended, and the job could not be sent again */
-    FFTD_TIMEOUT = 13,      /* nothing finished in time: wait again */
-    FFTD_FORKED = 14,       /* the handle belongs to the parent process */
-    FFTD_EXPIRED = 15,      /* the job's deadline passed, and it never ran */
-    FFTD_DENIED = 16,       /* the token is missing or wrong */
-    FFTD_ARRAY_LOST = 17    /* a device array went with its daemon: make it anew */
+    FFTD_INVALID = 1,
+    FFTD_TOO_LARGE = 2,
+    FFTD_LIMIT = 3,
+    FFTD_BUSY = 4,
+    FFTD_NO_MEMORY = 5,
+    FFTD_CANCELLED = 6,
+    FFTD_FAILED = 7,
+    FFTD_DEVICE_LOST = 8,
+    FFTD_STOPPING = 9,
+    FFTD_PROTOCOL = 10,
+    FFTD_UNREACHABLE = 11,
+    FFTD_DISCONNECTED = 12,
+    FFTD_TIMEOUT = 13,
+    FFTD_FORKED = 14,
+    FFTD_EXPIRED = 15,
+    FFTD_DENIED = 16,
+    FFTD_ARRAY_LOST = 17
 };
 
 enum fftd_transform {
@@ -145,7 +145,7 @@ typedef struct fftd_array fftd_array;
 typedef struct fftd_stream fftd_stream;
 typedef struct fftd_device_array fftd_device_array;
 
-/* A plain FFT needs only the first group. The next three are in the order of the chain. */
+/* A plain FFT needs only the first group of fields. docs/signals.md explains the others. */
 struct fftd_spec {
     size_t size;
     uint32_t transform; /* fftd_transform */
@@ -168,7 +168,7 @@ struct fftd_spec {
     uint32_t ifftshift;
 
     uint32_t mode;            /* fftd_mode */
-    const fftd_array *filter; /* or a bank of them; it gives the next three their defaults */
+    const fftd_array *filter; /* or a bank of them; the next three default to its own */
     uint32_t filter_dtype, filter_rank;
     uint64_t filter_shape[FFTD_MAX_AXES + 1];
     uint32_t whiten; /* keeps only the product's phase */
@@ -195,15 +195,15 @@ struct fftd_spec {
     uint32_t correct_phase;   /* counts each frame's phase from the signal's sample 0 */
     uint32_t keep_grid; /* a stream's frames start at multiples of the hop, also after a gap */
 
-    uint64_t channel_axis;  /* for the next two */
+    uint64_t channel_axis;  /* the dimension that `paired` and `cross` use */
     uint32_t paired;        /* the filter has one entry for each channel, and is no bank */
     uint32_t cross;         /* gives the products of all pairs of channels */
     uint32_t filter_domain; /* fftd_domain */
     uint32_t across_bank;   /* gives one list of `peaks` for all templates and tunings */
-    uint64_t block;         /* a filter's stream answers after every so many samples */
-    uint64_t decimate;      /* keeps every so many of a filter's outputs */
+    uint64_t block;         /* a filter's stream answers after every N samples */
+    uint64_t decimate;      /* keeps every Nth output of a filter */
     uint64_t overlap_add;   /* the hop at which inverse transforms are added up */
-    uint64_t average;       /* gives the mean of every so many neighbouring outputs */
+    uint64_t average;       /* gives the mean of each N neighbouring outputs */
     uint64_t peaks;         /* gives up to so many local maxima above `threshold` */
     double threshold;
 };
@@ -245,12 +245,12 @@ enum fftd_job_flag {
     FFTD_TIMED = 1,   /* fill in the outcome's times */
     FFTD_NO_WAIT = 2, /* never block in the call; later calls send what is left */
     FFTD_FLUSH = 4,   /* for a piece: after its samples, give all that the stream still holds */
-    /* More jobs follow: this one may stay here, to share a write with them, until a call other than
-     * such a submit or a wait that has its outcome at once. It implies FFTD_NO_WAIT. */
+    /* More jobs follow, so the library may hold this one back to send them in one write. Any other
+     * call sends it, except a wait that finds an outcome ready. It implies FFTD_NO_WAIT. */
     FFTD_MORE = 8,
-    /* For a job whose output is a device array and whose input is not in host memory: fftd_wait()
-     * never returns it. If it fails, so does whatever depends on it. While many jobs wait to be
-     * sent, its submit waits too, whatever the other flags. */
+    /* fftd_wait() never returns this job. If it fails, so does whatever depends on it. Only for a
+     * job that has no input or output in host memory. Its submit blocks while many jobs wait to be
+     * sent, whatever the other flags. */
     FFTD_NO_OUTCOME = 16
 };
 
@@ -271,13 +271,13 @@ struct fftd_job {
     const fftd_array *filter; /* replaces the plan's; of the same dtype and shape */
     uint64_t priority;        /* fftd_priority */
     uint64_t deadline_us;     /* from now: a job that has not started by then is FFTD_EXPIRED */
-    /* Each replaces `input`, `output` or `filter`, and has the dtype and the shape of that. */
+    /* In place of `input`, `output` and `filter`; each of that operand's dtype and shape. */
     const fftd_device_array *device_input, *device_output, *device_filter;
     const fftd_array *tuning; /* replaces the plan's; of the same shape */
 };
 
-/* An array, or else a scalar. A scalar of dtype 0 takes the precision of what it meets, as a Python
- * number does in NumPy, and is complex unless `imag` is 0. */
+/* An array, or a scalar if `array` is NULL. A scalar of dtype 0 takes the other argument's
+ * precision, as a Python number does in NumPy, and is complex unless `imag` is 0. */
 struct fftd_operand {
     const fftd_device_array *array;
     double real, imag;
@@ -290,7 +290,7 @@ struct fftd_step {
     const fftd_device_array *output;
 
     const struct fftd_spec *spec;
-    const fftd_device_array *input, *filter; /* the second replaces the spec's */
+    const fftd_device_array *input, *filter; /* `filter` replaces the spec's */
 
     /* Like "a * conj(b) + c / 2", whose letters name the operands in order. They broadcast. */
     const char *expression;
@@ -365,9 +365,8 @@ const char *fftd_error_name(int error);
 int fftd_spec_parse(const char *text, struct fftd_spec *spec);
 int fftd_spec_layout(const struct fftd_spec *spec, struct fftd_layout *layout);
 
-/* The address is a socket's path or tcp://HOST:PORT. NULL means $FFTD_ADDRESS, else
- * $XDG_RUNTIME_DIR/fftd/fftd.sock if a daemon listens there, else /run/fftd/fftd.sock. It fails at
- * once if nobody listens. *client is NULL on failure. */
+/* The address is a socket's path, tcp://HOST:PORT, or NULL for the default: see "Finding the
+ * daemon" in the manual. It fails at once if nobody listens. *client is NULL on failure. */
 int fftd_connect(const char *address, fftd_client **client);
 int fftd_connect_with(const struct fftd_options *options, fftd_client **client);
 /* Abandons unfinished jobs, and frees all that was made with the client. Accepts NULL. */
@@ -384,16 +383,16 @@ int fftd_free(fftd_client *client, void *memory);
 /* Unless it is freed first, the memory stays mapped after fftd_close(). Then munmap() it. */
 int fftd_keep(fftd_client *client, void *memory);
 
-/* A filter, a bank of them, a window or a tuning, of 1 to 4 dimensions, which stays with the
- * daemon. The samples are copied. */
+/* Makes a resident: a filter, a bank of them, a window or a tuning, of 1 to 4 dimensions, which
+ * stays with the daemon. The samples are copied. */
 int fftd_array_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
                       const void *samples, fftd_array **array);
-/* With FFTD_NO_WAIT it does not block. The array can be used at once, and a failure to make it
- * becomes that of whatever uses it. */
+/* With FFTD_NO_WAIT it does not block. The resident can be used at once. If the daemon refuses it,
+ * whatever uses it fails with that error. */
 int fftd_array_create_with(fftd_client *client, uint32_t dtype, uint32_t rank,
                            const uint64_t *shape, const void *samples, uint64_t flags,
                            fftd_array **array);
-/* Waits until the daemon has it. Returns FFTD_TIMEOUT before that, or else why it is unusable. */
+/* Waits until the daemon has the resident. Returns 0, FFTD_TIMEOUT, or why it is unusable. */
 int fftd_array_ready(fftd_array *array, int timeout_ms);
 /* Plans, streams and unfinished jobs that use it keep it alive. Accepts NULL. */
 void fftd_array_destroy(fftd_array *array);
@@ -407,13 +406,13 @@ void fftd_plan_destroy(fftd_plan *plan);
  * gets exactly one outcome from fftd_wait(); on failure, none. `id` may be NULL. */
 int fftd_submit(fftd_plan *plan, const struct fftd_job *job, uint64_t *id);
 
-/* A signal without end along the spec's one axis, whose size in the spec is ignored. */
+/* Opens a stream along the spec's one axis. The spec's size for that axis is ignored. */
 int fftd_stream_open(fftd_client *client, const struct fftd_spec *spec, fftd_stream **stream);
 int fftd_stream_open_with(fftd_client *client, const struct fftd_spec *spec,
                           const struct fftd_stream_options *options, fftd_stream **stream);
-/* Like fftd_array_ready(). */
+/* Waits until the stream is open, as fftd_array_ready() does for a resident. */
 int fftd_stream_ready(fftd_stream *stream, int timeout_ms);
-/* Unfinished pieces still finish. What no FFTD_FLUSH has given is dropped. Accepts NULL. */
+/* Unfinished pieces still finish. Results that were not flushed are dropped. Accepts NULL. */
 void fftd_stream_close(fftd_stream *stream);
 /* The room that the output of a piece of `count` samples needs. */
 int fftd_stream_bytes(const fftd_stream *stream, uint64_t count, uint64_t *bytes);
@@ -421,9 +420,8 @@ int fftd_stream_bytes(const fftd_stream *stream, uint64_t count, uint64_t *bytes
  * order. A piece that is lost with the daemon fails and the stream goes on; after any other failed
  * outcome, all later pieces fail too. */
 int fftd_stream_push(fftd_stream *stream, const struct fftd_piece *piece, uint64_t *id);
-/* Takes what the latest daemon to stop flushed from the stream: a partial row, or a filter's tail.
- * `output` needs the room for a piece of no samples. The outcome's count is 0 if there is nothing.
- */
+/* Takes what a stopping daemon flushed from the stream: a partial row, or a filter's tail. `output`
+ * needs the room for a piece of no samples. The outcome's count is 0 if there is nothing. */
 int fftd_stream_rest(fftd_stream *stream, void *output, struct fftd_outcome *outcome);
 
 /* An array of zeros, of 1 to FFTD_MAX_RANK dimensions, in the device's memory. A client's jobs on
@@ -431,24 +429,25 @@ int fftd_stream_rest(fftd_stream *stream, void *output, struct fftd_outcome *out
  * job overwrites all of it, and jobs that read it meanwhile fail with the same cause. */
 int fftd_device_create(fftd_client *client, uint32_t dtype, uint32_t rank, const uint64_t *shape,
                        fftd_device_array **array);
-/* Other elements of the same memory. `offset` and `strides` count elements from the first of
- * `array`, and may be negative. NULL strides mean C order. It asks nothing of the daemon. */
+/* Makes a view of the same memory, without calling the daemon. `offset` and `strides` count
+ * elements from the first of `array`, and may be negative. NULL strides mean C order. */
 int fftd_device_view(const fftd_device_array *array, int64_t offset, uint32_t rank,
                      const uint64_t *shape, const int64_t *strides, fftd_device_array **view);
 /* Views and unfinished jobs keep the memory alive. Accepts NULL. */
 void fftd_device_destroy(fftd_device_array *array);
-/* Both wait, and take the samples in C order. */
+/* Copy all of an array or a view from or to the host, in C order, and wait for the copy. */
 int fftd_device_write(const fftd_device_array *array, const void *samples);
 int fftd_device_read(const fftd_device_array *array, void *samples);
-/* Like fftd_submit(). The first copies `input` to `device_output`, or `device_input` to `output`.
- * The second takes no FFTD_TIMED; with no steps it ends after earlier jobs on device arrays. */
+/* Like fftd_submit(): copies `input` to `device_output`, or `device_input` to `output`. */
 int fftd_submit_copy(fftd_client *client, const struct fftd_job *job, uint64_t *id);
+/* Like fftd_submit(), but takes no FFTD_TIMED. With no steps, the job finishes after all earlier
+ * jobs on device arrays. */
 int fftd_submit_steps(fftd_client *client, const struct fftd_steps *steps, uint64_t *id);
 
 #define FFTD_ANY_JOB 0
-/* Takes the outcome of job `id`, or of the first to finish, and returns that job's result.
- * FFTD_TIMEOUT when none came in time; FFTD_INVALID when there is no such job to wait for forever.
- * `outcome` may be NULL. */
+/* Takes the outcome of job `id`, or with FFTD_ANY_JOB of the first to finish, and returns that
+ * job's error code. Returns FFTD_TIMEOUT if none came in time, and FFTD_INVALID for an endless wait
+ * with no such job. `outcome` may be NULL. */
 int fftd_wait(fftd_client *client, uint64_t id, int timeout_ms, struct fftd_outcome *outcome);
 /* Asks to drop a job. Its outcome still comes: FFTD_CANCELLED, or its result if it was too late. */
 int fftd_cancel(fftd_client *client, uint64_t id);
