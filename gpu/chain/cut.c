@@ -151,13 +151,12 @@ static uint64_t plan_count(const struct chain *chain, uint64_t transforms, uint6
     return count;
 }
 
-/* A round's arrays stay within a few chunks' size. So do those from which it makes as many entries
- * of the filter's table at once. */
+/* A round's arrays stay within the size of the largest chunk. So do those from which it makes as
+ * many entries of the filter's table at once. */
 static uint64_t templates_at_once(const struct chain *chain, const struct cut_rules *rules,
                                   struct part size)
 {
-    uint64_t bytes =
-        smaller(chunk_bytes(rules) * FFT_BYTES_PER_LINK_BYTE, rules->budget / SLOTS_PER_BUDGET);
+    uint64_t bytes = smaller(CUT_MOST_SLOTS * rules->slot_size, rules->budget / SLOTS_PER_BUDGET);
     uint64_t rows = power_of_two_below(bytes / larger(chain_round_footprint(chain), 1));
     uint64_t entries = power_of_two_below(bytes / larger(chain_footprint(chain), 1));
     return larger(smaller(smaller(size.templates, entries), rows / part_transforms(size)), 1);
