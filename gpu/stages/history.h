@@ -60,8 +60,9 @@ STAGE_FUNCTION void history_warp(const struct stage *stage, uint64_t item, struc
     uint64_t channel = take_digit(&item, history->channels);
     uint64_t step = history->steps - saved + take_digit(&item, saved);
     uint64_t transform = (item * history->steps + step) * history->channels + channel;
-    real *slot =
-        history_locate(history, transform).slots + (history->past + step) % history->slots * width;
+    uint64_t number = (item * history->channels + channel) * history->slots +
+                      (history->past + step) % history->slots;
+    real *slot = (real *)history->ring + number * width;
     FOR_OWN_POINTS(i, warp, strip, width)
     {
         slot[i] = ((const real *)stage->source)[transform * width + i];

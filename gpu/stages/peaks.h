@@ -158,7 +158,8 @@ STAGE_FUNCTION void peaks_write(const struct stage *stage, uint64_t transform,
     record[PEAK_IMAGINARY] = peaks->parts == 2 ? read.im * stage->amplitude
                              : peaks->parts    ? 0
                                                : NAN;
-    record[PEAK_TEMPLATE] = (double)(peaks->first_template + transform / peaks->per_template);
+    uint64_t template_index = peaks->first_template + transform / peaks->per_template;
+    record[PEAK_TEMPLATE] = (double)template_index;
     for (uint32_t i = 0; i < stage->store.axis_count; i++)
         record[PEAK_INDEX + i] = (double)at[stage->store.axes[i]];
 }
