@@ -5,7 +5,7 @@ set -eu
 usage="usage: $0 [build|test|lint|fuzz|package|system|all]   (default: build)"
 build="build-essential cmake ninja-build pkg-config libuv1-dev libmsgpack-dev libinih-dev
     libfftw3-dev libsystemd-dev libjansson-dev libmicrohttpd-dev libbsd-dev
-    libcairo2-dev libsndfile1-dev fonts-dejavu-core python3-dev"
+    libcairo2-dev libsndfile1-dev libarchive-dev libexpat1-dev fonts-dejavu-core python3-dev"
 test="$build libcmocka-dev python3-numpy python3-scipy python3-msgpack python3-pytest
     haproxy openssl python3-pytest-xdist python3-distributed python3-joblib abigail-tools octave"
 lint="$test clang-format clang-tidy shellcheck python3-venv"

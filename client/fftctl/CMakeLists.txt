@@ -1,6 +1,8 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 
 add_executable(fftctl
     arguments.c encoding.c main.c module.c output_file.c report.c samples.c screen.c
@@ -10,8 +12,9 @@ add_executable(fftctl
     fft/transform.c
     npy/header.c npy/read.c npy/write.c
     plot/caption.c plot/history.c plot/scale.c plot/terminal.c
-    recording/array.c recording/formats.c recording/recording.c recording/sigmf.c
-    recording/sigmf_meta.c
+    recording/array.c recording/auxi.c recording/file_name.c recording/formats.c recording/input.c
+    recording/marks.c recording/raw.c recording/recording.c recording/riff.c recording/sigmf.c
+    recording/sigmf_meta.c recording/wav.c
     spectra/destination.c spectra/feed.c spectra/live.c spectra/progress.c
     spectra/spectrum.c spectra/waterfall.c
     status/cell.c status/overview.c status/status.c status/top.c)
@@ -36,3 +39,5 @@ endfunction()
 
 add_fftctl_module(picture PkgConfig::CAIRO plot/canvas.c plot/picture.c)
 add_fftctl_module(sound PkgConfig::SNDFILE recording/sound.c)
+add_fftctl_module(archive PkgConfig::ARCHIVE recording/archive.c)
+add_fftctl_module(auxi_xml PkgConfig::EXPAT recording/auxi_xml.c)

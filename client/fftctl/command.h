@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#define COMMAND_MAX_OPTIONS 24
+#define COMMAND_MAX_OPTIONS 32
 
 struct invocation;
 

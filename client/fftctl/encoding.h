@@ -7,15 +7,18 @@
 #include <stdint.h>
 
 struct encoding {
-    char kind;           /* as in NumPy: 'b', 'i', 'u' or 'f' */
-    unsigned part_bytes; /* a complex sample has two parts */
+    char kind;            /* as in NumPy: 'b', 'i', 'u' or 'f' */
+    unsigned part_bytes;  /* a complex sample has two parts */
+    unsigned packed_bits; /* of a part smaller than a byte, whose `part_bytes` is 0 */
     bool is_complex, big_endian;
+    bool widened; /* sent as doubles, whatever its size */
 };
 
 /* Takes SigMF's names, such as "ci16_be", and the usual others, such as "cs8" and "f32". */
 bool encoding_parse(const char *name, struct encoding *encoding);
 
-/* A sample's size in the file. */
+unsigned encoding_part_bits(const struct encoding *encoding);
+/* A sample's size in the file, unless it is packed. */
 size_t encoding_bytes(const struct encoding *encoding);
 double encoding_part(const struct encoding *encoding, const uint8_t *source);
 

@@ -1,7 +1,9 @@
+#include <fcntl.h>
 #include <fftd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/fftctl/arguments.h"
 #include "client/fftctl/report.h"
@@ -66,8 +68,21 @@ static int dispatch(int argc, char **argv)
     return command->run(&invocation);
 }
 
+/* A file opened later would take the number of a closed standard stream, and get its text. So each
+ * is held by a descriptor on which reading and writing fail, as they would have. */
+static bool hold_closed_streams(void)
+{
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+        if (fcntl(number, F_GETFD) < 0 &&
+            open("/dev/null", (number == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) < 0)
+            return false;
+    return true;
+}
+
 int main(int argc, char **argv)
 {
+    if (!hold_closed_streams())
+        return report_errno("/dev/null");
     setvbuf(stderr, NULL, _IOLBF, 0); /* keeps the lines of parallel runs whole */
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))

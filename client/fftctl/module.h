@@ -1,5 +1,5 @@
-/* cairo and libsndfile bring in dozens of libraries, which would slow the start of every command.
- * So the code that uses each is a module, loaded when a file needs it. */
+/* cairo, libsndfile and libarchive bring in dozens of libraries, which would slow the start of
+ * every command. So the code that uses each is a module, loaded when a file needs it. */
 #ifndef FFTCTL_MODULE_H
 #define FFTCTL_MODULE_H
 

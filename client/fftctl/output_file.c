@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include "client/fftctl/report.h"
 
 #define DRAFT_NAME ".fftctl-XXXXXX"
+#define MOST_LINKS 40
 
 /* Static, so that a signal handler can reach them. */
 static char draft_path[PATH_MAX + sizeof DRAFT_NAME];
@@ -76,6 +78,35 @@ int output_file_spare(const char *path, FILE *input)
     return 0;
 }
 
+/* The descriptor that a path such as /dev/stdout or /dev/fd/3 leads to, or -1. */
+static int descriptor_named(const char *path)
+{
+    char own[PATH_MAX], folder[PATH_MAX], target[PATH_MAX], link[2 * PATH_MAX], copy[sizeof link];
+    snprintf(link, sizeof link, "%s", path);
+    if (!realpath("/proc/self/fd", own))
+        return -1;
+    for (int i = 0; i < MOST_LINKS; i++) {
+        ssize_t size = readlink(link, target, sizeof target - 1);
+        memcpy(copy, link, sizeof copy);
+        if (size < 0 || !realpath(dirname(copy), folder))
+            break;
+        if (strcmp(folder, own) == 0)
+            return (int)strtol(basename(link), NULL, 10);
+        target[size] = '\0';
+        snprintf(link, sizeof link, "%s/%s", *target == '/' ? "" : folder, target);
+    }
+    return -1;
+}
+
+int output_file_use(struct output_file *file, const char *name, int descriptor)
+{
+    *file = (struct output_file){ .path = name };
+    if ((fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return report_failure("%s: is not open for writing", name);
+    file->stream = fdopen(dup(descriptor), "wb");
+    return file->stream ? 0 : report_errno(name);
+}
+
 int output_file_open(struct output_file *file, const char *path, FILE *input)
 {
     struct stat existing;
@@ -90,6 +121,10 @@ int output_file_open(struct output_file *file, const char *path, FILE *input)
     }
     if (output_file_spare(path, input))
         return EXIT_FAILURE;
+    /* Opening it afresh would lose the place in the file, and the shell's >>. */
+    int descriptor = descriptor_named(path);
+    if (descriptor >= 0)
+        return output_file_use(file, path, descriptor);
     if (!S_ISREG(existing.st_mode)) {
         file->stream = fopen(path, "wbe");
         return file->stream ? 0 : report_errno(path);

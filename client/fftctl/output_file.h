@@ -15,9 +15,12 @@ struct output_file {
 /* Refuses `path` if it is the file that `input` reads, by any name. */
 int output_file_spare(const char *path, FILE *input);
 
-/* Keeps `path`, and refuses it if it is the file that `input` reads. A device or a pipe is written
- * directly. Close it even after a failure. */
+/* Keeps `path`, and refuses it if it is the file that `input` reads. A device, a pipe or a name for
+ * an open descriptor is written directly. Close it even after a failure. */
 int output_file_open(struct output_file *file, const char *path, FILE *input);
+
+/* Writes to a copy of an open descriptor. Keeps `name`, for messages. */
+int output_file_use(struct output_file *file, const char *name, int descriptor);
 
 int output_file_write(struct output_file *file, const void *data, size_t bytes);
 

@@ -3,7 +3,7 @@
 set(wanted pkg-config libmsgpack-dev)
 if(NOT FFTD_LIBRARY_ONLY)
     list(APPEND wanted libuv1-dev libinih-dev libfftw3-dev libsystemd-dev libjansson-dev
-        libmicrohttpd-dev libbsd-dev libcairo2-dev libsndfile1-dev)
+        libmicrohttpd-dev libbsd-dev libcairo2-dev libsndfile1-dev libarchive-dev libexpat1-dev)
 endif()
 if(DEFINED Python_INCLUDE_DIR AND NOT EXISTS ${Python_INCLUDE_DIR}/Python.h)
     list(APPEND wanted libpython3-dev)

@@ -21,7 +21,7 @@ function(add_fuzz_target name)
 endfunction()
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(CONTAINERS REQUIRED IMPORTED_TARGET libarchive expat)
 
 sources_of(fftd sources)
 add_library(fuzzed_daemon STATIC ${sources})
@@ -37,12 +37,14 @@ target_compile_definitions(fuzzed_library PRIVATE ppoll=mock_ppoll clock_gettime
 target_compile_options(fuzzed_library PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(fuzzed_library PUBLIC protocol Threads::Threads)
 
-set(sources encoding.c npy/header.c report.c recording/recording.c recording/sigmf_meta.c
-    recording/sound.c)
+set(sources archive.c array.c auxi.c auxi_xml.c file_name.c formats.c input.c marks.c raw.c
+    recording.c riff.c sigmf.c sigmf_meta.c wav.c)
+list(TRANSFORM sources PREPEND recording/)
+list(APPEND sources encoding.c npy/header.c npy/read.c report.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/client/fftctl/)
-add_library(fuzzed_fftctl STATIC ${sources})
+add_library(fuzzed_fftctl STATIC modules.c ${sources})
 target_link_libraries(fuzzed_fftctl
-    PUBLIC fuzz_support fuzzed_library PkgConfig::JANSSON PkgConfig::SNDFILE)
+    PUBLIC fuzz_support fuzzed_library PkgConfig::JANSSON PkgConfig::CONTAINERS)
 
 # Inlined into each of their many loops, the stages would take most of the build's time.
 separate_arguments(given_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
@@ -59,5 +61,6 @@ add_fuzz_target(replies SOURCES mock_daemon.c LIBRARIES fuzzed_library PkgConfig
 add_fuzz_target(npy LIBRARIES fuzzed_fftctl)
 add_fuzz_target(sigmf LIBRARIES fuzzed_fftctl)
 add_fuzz_target(wav LIBRARIES fuzzed_fftctl)
+add_fuzz_target(recording LIBRARIES fuzzed_fftctl)
 add_fuzz_target(config LIBRARIES config)
 add_fuzz_target(tokens LIBRARIES fuzzed_daemon fuzzed_library)

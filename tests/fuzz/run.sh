@@ -7,7 +7,7 @@ usage="usage: $0 [--seconds N] [TARGET]...   (default: a short seeded run of eve
 
 # The executions of the seeded run.
 declare -A runs=([frame]=10000 [conversation]=300 [ring]=120 [replies]=600 [npy]=5000
-    [sigmf]=3000 [wav]=1000 [config]=400 [tokens]=400 [expression]=10000)
+    [sigmf]=3000 [wav]=1000 [recording]=300 [config]=400 [tokens]=400 [expression]=10000)
 
 seconds=
 if [ "${1-}" = --seconds ]; then

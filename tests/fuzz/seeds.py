@@ -1,10 +1,13 @@
 """Writes each fuzz target's seeds and dictionary: seeds.py FOLDER."""
 
+import gzip
+import io
 import json
 import random
 import re
 import struct
 import sys
+import tarfile
 from pathlib import Path
 
 import msgpack
@@ -73,6 +76,46 @@ def sigmf(datatype: str) -> bytes:
     return json.dumps({"global": fields, "captures": captures}).encode()
 
 
+def chunk(name: bytes, body: bytes, size: int | None = None) -> bytes:
+    return name + struct.pack("<I", len(body) if size is None else size) + body
+
+
+def wav_files() -> list[bytes]:
+    def wav(tag: int, width: int, bits: int, rest: bytes) -> bytes:
+        layout = struct.pack("<HHIIHH", tag, 2, 8000, 0, 2 * width, bits)
+        return chunk(b"RIFF", b"WAVE" + chunk(b"fmt ", layout) + rest)
+
+    samples = bytes([1, 2, 3, 0] * 18)
+    data, tags = chunk(b"data", samples), chunk(b"LIST", b"INFO")
+    xml = '<a><b RadioCenterFreq="7100000"/></a>'
+    sizes = chunk(b"ds64", struct.pack("<QQQI", 200, len(samples), 0, 0))
+    return [
+        wav(1, 2, 16, chunk(b"auxi", struct.pack("<H30xI32x", 2020, 10**8)) + data),
+        wav(1, 3, 24, data + chunk(b"auxi", xml.encode("utf-16-le"))),
+        wav(1, 4, 24, (chunk(b"kiwi", bytes(10)) + data) * 2) * 2,
+        wav(3, 4, 32, chunk(b"data", samples, 0)) + tags,
+        wav(1, 1, 8, chunk(b"data", samples, 5)) + b"TAG" + bytes(125),
+        b"RF64" + wav(1, 8, 64, sizes + chunk(b"data", samples, 2**32 - 1))[4:],
+    ]
+
+
+def recordings() -> list[bytes]:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for path, content in (("r/r.sigmf-meta", sigmf("cu8")), ("r/x.bin", bytes(300))):
+            member = tarfile.TarInfo(path)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    tar = packed.getvalue()[:2000]
+    names = [b"g1_433.92M_250k.cu8", b"gqrx_20250101_000000_1_2_fc.raw", b"a-f1e+08-s2e+06-t1"]
+    files = [*wav_files(), npy(1, "<f4", True, "(2, 3)") + bytes(24), tar, b"NBIT 8\n" * 9]
+    return [
+        bytes([form, 0, 0, len(name)]) + name + file
+        for name in names
+        for form, file in [(1, gzip.compress(tar, mtime=0)), *enumerate([tar] * 7)]
+    ] + [bytes(4) + file for file in files]
+
+
 def pairs(fields: dict[str, object]) -> bytes:
     """The choices that make the mock daemon answer with these pairs."""
     body: bytes = msgpack.packb(fields)[1:]
@@ -113,10 +156,8 @@ def seeds() -> dict[str, list[bytes]]:
         + [b"\1" + rng.randbytes(60) for _ in range(20)],
         "npy": [npy(1, "<c8", False, "(8, 230)"), npy(2, ">i2", True, "(3L,)")],
         "sigmf": [sigmf("cf32_le"), BOM + sigmf("ru8"), sigmf("ci32_be")],
-        "wav": [
-            bytes([place, 0, 0, 5, 0, 68]) + struct.pack("<H30xI32x", 2020, 10**8)
-            for place in (0, 1)
-        ],
+        "wav": wav_files(),
+        "recording": recordings(),
         "config": settings
         + [f"plan = {spec}\n".encode() for spec in SPECS]
         + [BOM + b"[fftd] ; a\r\nsocket = '/a b'\ntcp = [::1]:80 # b\ndevices = 0, 1\n"],

@@ -1,6 +1,5 @@
 """fftctl spectrum reads each kind of recording as scipy.signal.welch would, or says why not."""
 
-import ctypes
 import io
 import struct
 
@@ -15,22 +14,15 @@ from harness.recordings import (
     assert_spectrum,
     chunk,
     fftctl,
+    in_own_folder,  # noqa: F401
     random_samples,
     sigmf_text,
     wav_bytes,
     welch,
+    write,
 )
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def write(name, content):
-    with open(name, "wb") as file:
-        file.write(content.encode() if isinstance(content, str) else bytes(content))
-    return name
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 @pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")
@@ -102,29 +94,6 @@ def test_other_names_of_raw_iq(daemon, rng):
         assert_spectrum(daemon.socket, [write(f"a.{name}", raw.tobytes())], welch(as_iq(parts)))
 
 
-def write_sound(name, form, frames):
-    """Writes 16-bit frames through libsndfile, and gives what they decode to."""
-    sndfile = ctypes.CDLL("libsndfile.so.1")
-    sndfile.sf_open.restype = ctypes.c_void_p
-    decoded = np.zeros(frames.shape, np.float32)
-    for mode, move, array in [(0x20, "sf_writef_short", frames), (0x10, "sf_readf_float", decoded)]:
-        info = ctypes.create_string_buffer(struct.pack("q6i", 0, 48000, 2, form, 0, 0, 0))
-        file = ctypes.c_void_p(sndfile.sf_open(name.encode(), mode, info))
-        assert getattr(sndfile, move)(file, array.ctypes, ctypes.c_int64(len(array))) == len(array)
-        sndfile.sf_close(file)
-    return decoded
-
-
-@cpu_only
-def test_other_sound_files(daemon, rng):
-    raw, values = random_samples(rng, "<i2", 3000, 2)
-    forms = {"w64": 0xB0002, "flac": 0x170002, "aif": 0x20002, "aiff": 0x20002, "ogg": 0x200060}
-    for extension, form in forms.items():
-        decoded = write_sound(f"a.{extension}", form, raw)
-        wanted = decoded if extension == "ogg" else values  # which is lossy
-        assert_spectrum(daemon.socket, [f"a.{extension}"], welch(wanted.T, 48000))
-
-
 @cpu_only
 @pytest.mark.parametrize("form", ["plain", "extensible", "rf64"])
 def test_wav(daemon, rng, form):
@@ -147,13 +116,12 @@ def test_wav_from_a_radio(daemon, rng):
 
 
 @cpu_only
-def test_wav_whose_recorder_never_wrote_the_sizes(daemon, rng):
-    raw, values = random_samples(rng, "<i2", 6000)
-    name = write("a.wav", wav_bytes(b"", 16, 1) + raw.tobytes())
-    assert "--format" in fftctl(NOBODY, "spectrum", name, status=1).stderr
-    with open(name, "rb", buffering=0) as source:
-        source.seek(44)
-        assert_spectrum(daemon.socket, ["-", "--format", "s16"], welch(values), stdin=source)
+def test_urh_extensions(daemon, rng):
+    kinds = {"": "<f4", "16s": "i1", "16u": "u1", "32s": "<i2", "32u": "<u2"}
+    for ending, dtype in kinds.items():
+        raw, parts = random_samples(rng, dtype, 4096)
+        name = write(f"a.complex{ending}", raw.tobytes())
+        assert_spectrum(daemon.socket, [name], welch(as_iq(parts)))
 
 
 @cpu_only
@@ -189,7 +157,7 @@ REFUSALS = [
     ("a.cu8", b"", [], 1, "is empty"),
     ("a.cu8", bytes(200), [], 1, "has 100 samples, and a frame needs 1024"),
     ("a.cu8.gz", bytes(9000), [], 1, "compressed"),
-    ("a.sigmf", bytes(9000), [], 1, "tar -xf"),
+    ("a.sigmf", bytes(9000), [], 1, "no .sigmf-meta"),
     ("a.wav", bytes(9000), [], 1, "cannot be read as a sound file"),
     ("a.wav", wav_bytes(bytes(9000), 16, 1), ["--iq"], 2, "pairs of channels"),
     ("a.npy", npy_bytes(5000, 2), [], 1, "another --axis"),
@@ -205,6 +173,20 @@ REFUSALS = [
     ("a.sigmf-meta", sigmf_text(num_channels=0), [], 1, "core:num_channels"),
     ("a.sigmf-meta", sigmf_text(dataset="../a"), [], 1, "same folder"),
     ("a.sigmf-meta", sigmf_text([{"sample_start": 9}, {"sample_start": 1}]), [], 1, "in order"),
+    ("a.sigmf-meta", sigmf_text(datatype="cu4"), [], 1, "not one of SigMF's"),
+    ("a.sigmf-meta", sigmf_text(metadata_only=True, dataset="b"), [], 1, "metadata_only"),
+    ("a.sigmf-meta", sigmf_text(extensions=[{"name": "x", "optional": False}]), [], 1, '"x"'),
+    ("a.sigmf", b"junk" * 900, [], 1, "cannot be read as a SigMF archive"),
+    ("a.csv", "0,1\n" * 900, [], 2, "CSV"),
+    ("a.dada", b"HDR_SIZE 4096\nNBIT 8\n" + bytes(9000), [], 2, "--skip"),
+    ("a.bin", b"\xff\xfb\x90\x00" * 9000, [], 2, "format is unknown"),
+    ("a.wav", wav_bytes(bytes(9000), 40, 1), [], 1, "40 bits"),
+    ("a.wav", wav_bytes(b"", 16, 1), [], 1, "holds no samples"),
+    ("a.wav", wav_bytes(bytes(9000), 16, 1) + wav_bytes(bytes(9000), 16, 2), [], 1, "joins"),
+    ("a.cu8", bytes(9000), ["--skip", "9001"], 1, "shorter than --skip"),
+    ("a.cu8", bytes(9000), ["--packet", "64"], 2, "go together"),
+    ("a.cu8", bytes(9000), ["--msb-first"], 2, "only for packed"),
+    ("a.cu2", bytes(9000), ["--levels", "1,2,3"], 2, "4 numbers"),
     ("a.cu8", bytes(9000), ["--rate", "2,4M"], 2, "--rate"),
     ("a.cu8", bytes(9000), ["--frequency", "100M"], 2, "give --rate"),
     ("a.cu8", bytes(9000), ["--overlap", "1024"], 2, "--overlap"),

@@ -232,7 +232,7 @@ def test_a_failed_write_keeps_the_earlier_output(daemon, rng, tmp_path, command,
     noise_file(rng, 20000)
     (tmp_path / name).write_text("earlier")
     with live(daemon.socket, command, "-", "--format", "cu8", "-o", name) as process:
-        send(process, bytes(2))  # its shared memory, which the limit would refuse, is now made
+        send(process, bytes(64))  # its shared memory, which the limit would refuse, is now made
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
         errors = process.communicate((tmp_path / "a.cu8").read_bytes(), tree.PATIENCE_S)[1]
         assert (process.returncode, errors.decode()) == (1, f"fftctl: {name}: File too large\n")

@@ -18,9 +18,16 @@ static int read_hints(const struct invocation *invocation, struct recording_hint
                                        .channels = RECORDING_UNSET,
                                        .axis = RECORDING_UNSET,
                                        .capture = RECORDING_UNSET,
+                                       .skip = RECORDING_UNSET,
+                                       .has_rate = arguments_option(invocation, "rate"),
                                        .iq = arguments_option(invocation, "iq"),
                                        .has_frequency = arguments_option(invocation, "frequency") };
-    return arguments_integer(invocation, "channels", 1, RECORDING_MAX_CHANNELS, &hints->channels) ||
+    if (!arguments_option(invocation, "packet") != !arguments_option(invocation, "packet-header"))
+        return report_usage("--packet and --packet-header go together");
+    return arguments_integer(invocation, "skip", 0, INT64_MAX, &hints->skip) ||
+           arguments_integer(invocation, "packet", 1, INT32_MAX, &hints->packet) ||
+           arguments_integer(invocation, "packet-header", 0, INT32_MAX, &hints->packet_header) ||
+           arguments_integer(invocation, "channels", 1, RECORDING_MAX_CHANNELS, &hints->channels) ||
            arguments_integer(invocation, "axis", -FFTD_MAX_RANK, FFTD_MAX_RANK - 1, &hints->axis) ||
            arguments_integer(invocation, "capture", 0, INT32_MAX, &hints->capture);
 }
@@ -95,12 +102,36 @@ static int read_method(const struct invocation *invocation, struct analysis *ana
     return 0;
 }
 
+static int read_packing(const struct invocation *invocation, struct analysis *analysis)
+{
+    struct recording *recording = &analysis->recording;
+    const char *text = arguments_option(invocation, "levels"), *next = text;
+    analysis->spec.msb_first = arguments_option(invocation, "msb-first") != NULL;
+    if ((text || analysis->spec.msb_first) && !recording->encoding.packed_bits)
+        return report_usage("--levels and --msb-first are only for packed types, such as u2");
+    if (!text)
+        return 0;
+    uint32_t count = analysis->spec.level_count = 1U << recording->encoding.packed_bits;
+    for (uint32_t i = 0; i < count; i++) {
+        char *end;
+        analysis->spec.levels[i] = strtod(next, &end);
+        if (end == next || !isfinite(analysis->spec.levels[i]) || *end != (i + 1 < count ? ',' : 0))
+            return report_usage("--levels: \"%s\" is not %u numbers with commas between", text,
+                                count);
+        next = end + 1;
+    }
+    recording->offset = 0;
+    recording->gain = 1;
+    return 0;
+}
+
 /* These options correct or complete what the file says. */
 static int read_overrides(const struct invocation *invocation, struct analysis *analysis)
 {
     struct recording *recording = &analysis->recording;
     int64_t channel = -1;
-    if (arguments_number(invocation, "rate", &recording->rate) ||
+    if (read_packing(invocation, analysis) ||
+        arguments_number(invocation, "rate", &recording->rate) ||
         arguments_number(invocation, "frequency", &recording->frequency) ||
         arguments_number(invocation, "offset", &recording->offset) ||
         arguments_positive(invocation, "gain", &recording->gain) ||
@@ -129,8 +160,8 @@ static int complete_spec(struct analysis *analysis)
     spec->rank = recording->channels > 1 ? 2 : 1;
     spec->shape[1] = spec->rank == 2 ? recording->channels : 0;
     spec->axis_count = 1;
-    spec->offset = recording->offset;
-    spec->gain = recording->gain;
+    spec->offset = recording->raw_zero + recording->offset / recording->raw_unit;
+    spec->gain = recording->gain * recording->raw_unit;
     spec->scale = spec->norm == FFTD_NORM_DENSITY ? 1 / analysis->rate : 1;
     spec->form = FFTD_FORM_POWER;
     spec->group = 1;

@@ -14,7 +14,13 @@
 
 #define ANALYSIS_OPTIONS                                                                           \
     { "output", "FILE", "Or -o. Write .csv, .npy or .png; - is CSV on standard output" },          \
-        { "format", "cu8|cs8|cs16|cf32|wav|npy|TYPE", "The input's (default: by its name)" },      \
+        { "format", "cu8|cs8|cs16|cf32|wav|npy|sigmf|TYPE",                                        \
+          "The input's (default: by the file)" },                                                  \
+        { "skip", "BYTES", "Skip a header at the start of the input" },                            \
+        { "packet", "BYTES", "Raw samples come in packets of so many bytes" },                     \
+        { "packet-header", "BYTES", "Skip a header before each packet" },                          \
+        { "levels", "LIST", "The value of each code of a packed type, such as -3,-1,1,3 for u2" }, \
+        { "msb-first", NULL, "A byte's first packed part is in its highest bits" },                \
         { "rate", "HZ", "Samples a second, such as 2.4M (default: the file's)" },                  \
         { "frequency", "HZ", "The centre frequency (default: the file's, else 0)" },               \
         { "iq", NULL, "Take each pair of channels as I and Q" },                                   \

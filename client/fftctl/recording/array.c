@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/fftctl/npy/npy.h"
-#include "client/fftctl/recording/recording.h"
+#include "client/fftctl/recording/formats.h"
 #include "client/fftctl/report.h"
 
 #define BLOCK_BYTES (1 << 20)
@@ -39,11 +39,6 @@ static ssize_t read_gathered(struct recording *recording, void *target, size_t r
     }
     gather->done += count;
     return (ssize_t)(count * step);
-}
-
-static void close_gather(struct recording *recording)
-{
-    free(recording->state);
 }
 
 /* From a channel's place in Fortran order to its place in C order. */
@@ -87,13 +82,14 @@ static int choose_reader(struct recording *recording, const struct npy_header *h
         gather->channel_at[i] = in_order ? i : transpose(header, time_axis, i);
     recording->state = gather;
     recording->read = read_gathered;
-    recording->close = close_gather;
     return 0;
 }
 
 int array_open(struct recording *recording, const struct recording_hints *hints)
 {
     struct npy_header header;
+    if (!recording->live && fseeko(recording->stream, (off_t)recording->position, SEEK_SET) != 0)
+        return report_errno(recording->name);
     if (npy_read_header(recording->stream, recording->name, &header))
         return EXIT_FAILURE;
     int64_t rank = header.rank, axis = hints->axis == RECORDING_UNSET ? -1 : hints->axis;
@@ -112,7 +108,7 @@ int array_open(struct recording *recording, const struct recording_hints *hints)
                               " channels, and the most is %d; choose another --axis",
                               recording->name, time_axis, recording->channels,
                               RECORDING_MAX_CHANNELS);
-    uint64_t start = recording->live ? 0 : (uint64_t)ftello(recording->stream);
+    uint64_t start = recording->live ? recording->position : (uint64_t)ftello(recording->stream);
     if (!recording->live && npy_check_size(recording->name, &header, recording->file_bytes - start))
         return EXIT_FAILURE;
     return choose_reader(recording, &header, time_axis, start);

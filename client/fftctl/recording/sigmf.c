@@ -7,11 +7,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "client/fftctl/recording/recording.h"
+#include "client/fftctl/recording/formats.h"
+#include "client/fftctl/recording/input.h"
 #include "client/fftctl/recording/sigmf_meta.h"
 #include "client/fftctl/report.h"
 
-#define MOST_META_BYTES (256 << 20)
 #define EXTENSION_LETTERS (sizeof "sigmf-meta" - 1)
 
 /* Names one file of the pair: `path` itself, or its partner in whichever case exists. */
@@ -34,7 +34,7 @@ static int load_meta(struct recording *recording, const char *path, struct sigmf
     int result = 0;
     while (!result && bytes == room) {
         room = MAX(2 * room, 1 << 16);
-        char *grown = room <= MOST_META_BYTES ? realloc(text, room) : NULL;
+        char *grown = room <= SIGMF_MOST_META_BYTES ? realloc(text, room) : NULL;
         if (grown) {
             text = grown;
             bytes += fread(text + bytes, 1, room - bytes, stream);
@@ -86,9 +86,37 @@ static int find_frequency(struct recording *recording, const struct sigmf_captur
     return 0;
 }
 
-static int use_captures(struct recording *recording, const struct sigmf_meta *meta,
-                        const struct recording_hints *hints)
+/* A capture's core:global_index runs ahead of its place in the file by the samples lost so far. */
+static void warn_of_gaps(const struct recording *recording, const struct sigmf_meta *meta)
 {
+    /* By default, a capture's index is its place in the file. */
+    double lead = 0, lost = 0;
+    size_t first_gap = 0;
+    for (size_t i = 0; i < meta->capture_count; i++) {
+        double next = meta->captures[i].global_index - (double)meta->captures[i].first_sample;
+        if (isnan(next))
+            continue;
+        if (i && next != lead) {
+            lost += fabs(next - lead);
+            first_gap = first_gap ? first_gap : i;
+        }
+        lead = next;
+    }
+    if (first_gap)
+        report_warning("%s: core:global_index shows %.15g lost samples, the first before capture "
+                       "%zu; the captures are joined, so later times are early. --capture N reads "
+                       "one alone",
+                       recording->name, lost, first_gap);
+}
+
+int sigmf_use_meta(struct recording *recording, const struct sigmf_meta *meta,
+                   const struct recording_hints *hints)
+{
+    recording->has_captures = true;
+    recording->encoding = meta->encoding;
+    recording->channels = meta->channels;
+    recording->rate = meta->rate;
+    recording_use_full_scale(recording);
     bool all = hints->capture == RECORDING_UNSET;
     size_t first = all ? 0 : (size_t)hints->capture;
     if (first >= meta->capture_count)
@@ -97,6 +125,8 @@ static int use_captures(struct recording *recording, const struct sigmf_meta *me
     if (!hints->has_frequency &&
         find_frequency(recording, meta->captures + first, all ? meta->capture_count : 1))
         return EXIT_FAILURE;
+    if (all)
+        warn_of_gaps(recording, meta);
     struct span *spans = calloc(meta->capture_count + 1, sizeof *spans);
     if (!spans)
         return report_errno(recording->name);
@@ -115,15 +145,10 @@ static int open_data(struct recording *recording, const char *path, const struct
                  slash ? path : "./", meta->dataset);
     else
         name_file(recording->data_path, path, "sigmf-data", "SIGMF-DATA");
-    if (recording_open_file(recording, recording->data_path))
+    if (sigmf_meta_check_samples(meta, path, access(recording->data_path, F_OK) == 0) ||
+        input_open(recording, recording->data_path))
         return EXIT_FAILURE;
-    if (recording->live)
-        return report_failure("%s: is not a regular file", recording->name);
-    recording->encoding = meta->encoding;
-    recording->channels = meta->channels;
-    recording->rate = meta->rate;
-    recording_use_full_scale(recording);
-    return 0;
+    return recording->live ? report_failure("%s: is not a regular file", recording->name) : 0;
 }
 
 int sigmf_open(struct recording *recording, const char *path, const struct recording_hints *hints)
@@ -133,7 +158,7 @@ int sigmf_open(struct recording *recording, const char *path, const struct recor
     name_file(meta_path, path, "sigmf-meta", "SIGMF-META");
     int status = load_meta(recording, meta_path, &meta) || open_data(recording, path, &meta);
     if (!status)
-        status = use_captures(recording, &meta, hints);
+        status = sigmf_use_meta(recording, &meta, hints);
     sigmf_meta_release(&meta);
     return status;
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/fftctl/recording/recording.h"
 #include "client/fftctl/report.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -39,7 +38,8 @@ static int read_datatype(const json_t *global, const char *path, struct encoding
     const char *name = json_string_value(json_object_get(global, "core:datatype"));
     if (!name)
         return report_failure("%s: has no core:datatype in its \"global\" object", path);
-    if (!strchr("cCrR", *name) || !encoding_parse(name, encoding))
+    if (!strchr("cCrR", *name) || !encoding_parse(name, encoding) || encoding->packed_bits ||
+        strpbrk(name, "xX"))
         return report_failure("%s: core:datatype \"%.32s\" is not one of SigMF's, such as cf32_le",
                               path, name);
     if (encoding->part_bytes > 1 && !strchr(name, '_'))
@@ -48,9 +48,24 @@ static int read_datatype(const json_t *global, const char *path, struct encoding
     return 0;
 }
 
+/* SigMF has a reader refuse a recording that requires an extension which it does not know. */
+static int check_extensions(const json_t *list, const char *path)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *extension = json_array_get(list, i);
+        const char *name = json_string_value(json_object_get(extension, "name"));
+        if (json_is_false(json_object_get(extension, "optional")))
+            return report_failure("%s: requires the SigMF extension \"%.64s\", which fftctl lacks; "
+                                  "if the samples do not depend on it, mark it \"optional\": true",
+                                  path, name ? name : "");
+    }
+    return 0;
+}
+
 static int read_global(const json_t *global, const char *path, struct sigmf_meta *meta)
 {
-    if (read_datatype(global, path, &meta->encoding) ||
+    if (check_extensions(json_object_get(global, "core:extensions"), path) ||
+        read_datatype(global, path, &meta->encoding) ||
         read_number(global, "core:sample_rate", path, &meta->rate) ||
         read_count(global, "core:num_channels", path, &meta->channels) ||
         read_count(global, "core:trailing_bytes", path, &meta->trailing_bytes))
@@ -60,8 +75,7 @@ static int read_global(const json_t *global, const char *path, struct sigmf_meta
     if (meta->channels < 1 || meta->channels > RECORDING_MAX_CHANNELS)
         return report_failure("%s: core:num_channels is outside 1 to %d", path,
                               RECORDING_MAX_CHANNELS);
-    if (json_is_true(json_object_get(global, "core:metadata_only")))
-        return report_failure("%s: has core:metadata_only set, so there are no samples", path);
+    meta->metadata_only = json_is_true(json_object_get(global, "core:metadata_only"));
     const char *dataset = json_string_value(json_object_get(global, "core:dataset"));
     if (dataset && (strchr(dataset, '/') || strlen(dataset) >= sizeof meta->dataset))
         return report_failure("%s: core:dataset must name a file in the same folder", path);
@@ -82,9 +96,10 @@ static int read_captures(const json_t *list, uint64_t offset, const char *path,
         const json_t *entry = json_array_get(list, i);
         struct sigmf_capture *capture = &meta->captures[i];
         uint64_t start = 0;
-        capture->frequency = NAN;
+        capture->frequency = capture->global_index = NAN;
         if (read_count(entry, "core:sample_start", path, &start) ||
             read_count(entry, "core:header_bytes", path, &capture->header_bytes) ||
+            read_number(entry, "core:global_index", path, &capture->global_index) ||
             read_number(entry, "core:frequency", path, &capture->frequency))
             return EXIT_FAILURE;
         /* Indices should count from core:offset, but some writers count from 0. */
@@ -118,6 +133,13 @@ int sigmf_meta_parse(const char *text, size_t bytes, const char *path, struct si
                  read_captures(json_object_get(root, "captures"), offset, path, meta);
     json_decref(root);
     return result;
+}
+
+int sigmf_meta_check_samples(const struct sigmf_meta *meta, const char *path, bool has_data_file)
+{
+    if (meta->metadata_only && !(*meta->dataset && has_data_file))
+        return report_failure("%s: has core:metadata_only set, so there are no samples", path);
+    return 0;
 }
 
 void sigmf_meta_release(struct sigmf_meta *meta)

@@ -15,14 +15,6 @@
 
 #define BLOCK_VALUES 4096
 
-static int open_standard_output(struct destination *destination)
-{
-    destination->kind = TO_CSV;
-    destination->file.path = "standard output";
-    destination->file.stream = fdopen(dup(STDOUT_FILENO), "w");
-    return destination->file.stream ? 0 : report_errno(destination->file.path);
-}
-
 int destination_open(struct destination *destination, const char *path,
                      const struct analysis *analysis)
 {
@@ -31,8 +23,10 @@ int destination_open(struct destination *destination, const char *path,
     };
     const struct recording *recording = &analysis->recording;
     *destination = (struct destination){ .analysis = analysis };
-    if (path && strcmp(path, "-") == 0)
-        return open_standard_output(destination);
+    if (path && strcmp(path, "-") == 0) {
+        destination->kind = TO_CSV;
+        return output_file_use(&destination->file, "standard output", STDOUT_FILENO);
+    }
     const char *dot = path ? strrchr(path, '.') : NULL;
     for (enum destination_kind kind = TO_CSV; dot && kind <= TO_PNG; kind++)
         if (strcasecmp(dot, extensions[kind]) == 0)

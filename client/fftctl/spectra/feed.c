@@ -23,7 +23,6 @@ struct feed {
     const struct consumer *consumer;
     fftd_client *client;
     fftd_stream *stream;
-    uint64_t step;           /* bytes in a sample of all channels */
     uint64_t piece_samples;  /* at most */
     struct fftd_layout slot; /* only its sizes */
     struct samples ring;
@@ -38,17 +37,19 @@ static int make_ring(struct feed *feed)
 {
     const struct analysis *analysis = feed->analysis;
     const struct recording *recording = &analysis->recording;
-    feed->step = recording->channels * encoding_sent_bytes(&recording->encoding);
-    uint64_t count = MAX(MIN(PIECE_BYTES / feed->step, recording->length), 1);
+    uint64_t granule = recording_granule(recording);
+    uint64_t count =
+        MIN(PIECE_BYTES / recording_sent_bytes(recording, granule) * granule, recording->length);
     /* Frames that overlap can give far more than they take. */
     for (;; count /= 2) {
+        count = MAX(count / granule, 1) * granule;
         if (report_library(fftd_stream_bytes(feed->stream, count, &feed->slot.output_bytes)))
             return EXIT_FAILURE;
-        if (feed->slot.output_bytes <= 2 * PIECE_BYTES || count <= analysis->spec.hop)
+        if (feed->slot.output_bytes <= 2 * PIECE_BYTES || count <= MAX(analysis->spec.hop, granule))
             break;
     }
     feed->piece_samples = count;
-    feed->slot.input_bytes = count * feed->step;
+    feed->slot.input_bytes = recording_sent_bytes(recording, count);
     feed->power = calloc(analysis->channels * analysis->bins, sizeof *feed->power);
     if (!feed->power)
         return report_errno(recording->name);
@@ -139,11 +140,12 @@ static int fill(struct feed *feed, char *input, uint64_t *count)
     double deadline = clock_seconds() + LIVE_SECONDS;
     while (*count < feed->piece_samples && !recording->ended) {
         double left = deadline - clock_seconds();
-        if (recording->live && (left <= 0 || poll(&source, 1, (int)ceil(left * 1000)) <= 0))
+        if (recording->live && !recording_holds_samples(recording) &&
+            (left <= 0 || poll(&source, 1, (int)ceil(left * 1000)) <= 0))
             break;
         uint64_t more;
-        if (recording_read(recording, input + *count * feed->step, feed->piece_samples - *count,
-                           &more))
+        if (recording_read(recording, input + recording_sent_bytes(recording, *count),
+                           feed->piece_samples - *count, &more))
             return EXIT_FAILURE;
         *count += more;
     }

@@ -1,4 +1,5 @@
 /* fftctl waterfall */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -87,9 +88,12 @@ static int prepare(struct waterfall *work)
         destination_csv_waterfall_header(destination);
         return 0;
     case TO_NPY:
-        if (ftello(destination->file.stream) < 0)
-            return report_failure("%s: a waterfall in .npy needs a regular file; CSV can be piped",
-                                  destination->file.path);
+        /* The header is written again at the end. */
+        if (ftello(destination->file.stream) != 0 ||
+            fcntl(fileno(destination->file.stream), F_GETFL) & O_APPEND)
+            return report_failure(
+                "%s: a waterfall in .npy needs a regular file of its own; CSV can be piped",
+                destination->file.path);
         destination_npy_header(destination, &work->rows);
         return 0;
     case TO_PNG:

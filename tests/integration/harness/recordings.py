@@ -3,10 +3,12 @@
 import io
 import json
 import struct
+import subprocess
 import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.signal
 
 from harness import tree
@@ -26,6 +28,16 @@ def fftctl(address, *words, status=0, **options):
     done = tree.run(FFTCTL, *words, env=env, check=False, errors="replace", **options)
     assert done.returncode == status, done.stderr
     return done
+
+
+@pytest.fixture
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(name, content):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else bytes(content))
+    return name
 
 
 def table_of(text):
@@ -50,10 +62,28 @@ def assert_power(power, wanted):
 
 def assert_spectrum(address, words, wanted, warning=None, **options):
     done = fftctl(address, "spectrum", *words, "--linear", "-o", "-", **options)
-    assert warning in done.stderr if warning else not done.stderr
+    assert warning in done.stderr if warning else not done.stderr, (words, done.stderr)
     table = table_of(done.stdout)
     np.testing.assert_allclose(table[:, 0], wanted[0], rtol=1e-13, atol=1e-9)
     assert_power(table[:, 1:].T, wanted[1])
+
+
+def piped(name):
+    """A process whose output is a pipe with the file's bytes."""
+    return subprocess.Popen(["cat", name], stdout=subprocess.PIPE)
+
+
+def assert_file_and_pipe(address, name, options, wanted, warning=None):
+    assert_spectrum(address, [name, *options], wanted, warning)
+    with piped(name) as source:
+        assert_spectrum(address, ["-", *options], wanted, warning, stdin=source.stdout)
+
+
+def assert_both_refuse(address, name, options, cause):
+    assert cause in fftctl(address, "spectrum", name, *options, status=1).stderr
+    with piped(name) as source:
+        done = fftctl(address, "spectrum", "-", *options, status=1, stdin=source.stdout)
+    assert cause in done.stderr
 
 
 def random_samples(rng, dtype, *shape):
