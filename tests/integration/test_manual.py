@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, and its commands and configs work as written."""
 
+import gzip
 import os
 import re
 import shutil
@@ -54,8 +55,10 @@ def test_fftctl_commands(daemon, rng, tmp_path):
     samples = rng.bytes(1 << 14)
     kspace = rng.normal(size=(2, 6, 5))
     np.save(tmp_path / "kspace.npy", kspace)
-    for name in ("adsb.cu8", "pass.sigmf-data"):
+    for name in ("adsb.cu8", "pass.sigmf-data", "scan.dada"):
         (tmp_path / name).write_bytes(samples)
+    (tmp_path / "adsb.cu8.gz").write_bytes(gzip.compress(samples))
+    (tmp_path / "scan.vdif").write_bytes(samples[: 2 * 8032])
     (tmp_path / "pass.sigmf-meta").write_text(sigmf_text())
     (tmp_path / "talk.wav").write_bytes(wav_bytes(samples, 16, 1))
 

@@ -33,7 +33,7 @@ FORMS = [
 ]
 
 
-def encode(rng, name, form, rate=48000):
+def encode(rng, name, form, rate=48000, length=24000):
     """Writes noise through libsndfile, and gives what that decodes to, and its rate."""
     sndfile = ctypes.CDLL("libsndfile.so.1")
     sndfile.sf_open.restype = ctypes.c_void_p
@@ -48,8 +48,8 @@ def encode(rng, name, form, rate=48000):
         sndfile.sf_close(file)
         return array[:count], struct.unpack_from("qi", info)[1]
 
-    transfer(0x20, sndfile.sf_writef_short, rng.integers(-9000, 9000, 24000, np.int16), form)
-    return transfer(0x10, sndfile.sf_readf_float, np.zeros(50000, "f4"), 0)
+    transfer(0x20, sndfile.sf_writef_short, rng.integers(-9000, 9000, length, np.int16), form)
+    return transfer(0x10, sndfile.sf_readf_float, np.zeros(2 * length, "f4"), 0)
 
 
 @pytest.mark.parametrize(("extension", "form"), FORMS)
@@ -92,3 +92,13 @@ def test_header_that_counts_too_few_or_too_many(daemon, rng, form):
     assert_spectrum(daemon.socket, ["short"], wanted, "cut off")
     with piped("short") as source:
         assert_spectrum(daemon.socket, ["-"], wanted, "12000 of its 24000", stdin=source.stdout)
+
+
+@pytest.mark.parametrize("form", [VORBIS, OPUS, 0x220010, 0x60002, 0x80002])
+def test_cut_off_is_named(daemon, rng, form):
+    encode(rng, "a", form, length=200_000)
+    write("a", Path("a").read_bytes()[:-9000])
+    assert "cut off" in fftctl(daemon.socket, "spectrum", "a").stderr
+    with piped("a") as source:
+        done = fftctl(daemon.socket, "spectrum", "-", "--format", "sound", stdin=source.stdout)
+    assert "cut off" in done.stderr

@@ -117,10 +117,12 @@ static int refuse(const struct recording *recording, struct sound *sound)
 static bool is_cut_off(SNDFILE *file)
 {
     static const char *const size_lines[] = { "\ndata : ", "\nriff : ", " SSND : ",
-                                              "Data Size   : " };
+                                              "Data Size   : ", " BODY : " };
     char log[16384] = { 0 };
     sf_command(file, SFC_GET_LOG_INFO, log, sizeof log - 1);
-    bool is_short = strstr(log, "lacks an end-of-stream bit");
+    bool is_short = strstr(log, "lacks an end-of-stream bit") ||
+                    strstr(log, "ended unexpectedly") || strstr(log, "a truncated file") ||
+                    strstr(log, "does not match value from 'ds64'");
     for (size_t i = 0; i < sizeof size_lines / sizeof *size_lines; i++) {
         char *line = strstr(log, size_lines[i]), *rest;
         if (!line)
@@ -132,12 +134,6 @@ static bool is_cut_off(SNDFILE *file)
                     !riff_is_placeholder(declared) && !is_from_sox;
     }
     return is_short;
-}
-
-static void warn_if_cut_off(const struct recording *recording, SNDFILE *file)
-{
-    if (is_cut_off(file))
-        report_warning("%s: is cut off; using the samples that it has", recording->name);
 }
 
 /* A stale size in a header, or a chain that was not found, leaves bytes unread. */
@@ -168,7 +164,6 @@ static int open_next_stream(struct recording *recording, struct sound *sound)
         return report_failure("%s: chains streams of different rates, types or channels; split it "
                               "at byte %" PRId64,
                               recording->name, sound->start);
-    warn_if_cut_off(recording, sound->file);
     return 0;
 }
 
@@ -189,6 +184,8 @@ static int decode_block(struct recording *recording, struct sound *sound)
         sound->block_bytes = (size_t)(count * sound->info.channels) * width;
         if (count)
             break;
+        if (is_cut_off(file))
+            report_warning("%s: is cut off; using the samples that it has", recording->name);
         warn_if_more_follows(recording, sound);
         sound->ended = recording->live || (uint64_t)sound->end == recording->file_bytes;
         if (!sound->ended && open_next_stream(recording, sound))
@@ -314,7 +311,6 @@ static int open_sound(struct recording *recording, const char *format)
                               recording->name);
     if (info->frames != SF_COUNT_MAX && (uint64_t)sound->end == recording->file_bytes)
         recording->length = (uint64_t)info->frames;
-    warn_if_cut_off(recording, sound->file);
     find_tuning(recording, sound->file);
     return 0;
 }
