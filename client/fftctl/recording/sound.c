@@ -114,14 +114,17 @@ static int refuse(const struct recording *recording, struct sound *sound)
 }
 
 /* libsndfile shortens the signal to fit the file, and says so only in its log. */
-static bool is_cut_off(SNDFILE *file)
+static bool is_cut_off(SNDFILE *file, const SF_INFO *info)
 {
     static const char *const size_lines[] = { "\ndata : ", "\nriff : ", " SSND : ",
                                               "Data Size   : ", " BODY : " };
     char log[16384] = { 0 };
     sf_command(file, SFC_GET_LOG_INFO, log, sizeof log - 1);
+    /* A whole Opus file may also be said to end unexpectedly, but its length is known. */
+    bool has_no_end = info->frames == SF_COUNT_MAX;
     bool is_short = strstr(log, "lacks an end-of-stream bit") ||
-                    strstr(log, "ended unexpectedly") || strstr(log, "a truncated file") ||
+                    (has_no_end && strstr(log, "ended unexpectedly")) ||
+                    strstr(log, "a truncated file") ||
                     strstr(log, "does not match value from 'ds64'");
     for (size_t i = 0; i < sizeof size_lines / sizeof *size_lines; i++) {
         char *line = strstr(log, size_lines[i]), *rest;
@@ -164,6 +167,7 @@ static int open_next_stream(struct recording *recording, struct sound *sound)
         return report_failure("%s: chains streams of different rates, types or channels; split it "
                               "at byte %" PRId64,
                               recording->name, sound->start);
+    sound->info = info;
     return 0;
 }
 
@@ -184,7 +188,7 @@ static int decode_block(struct recording *recording, struct sound *sound)
         sound->block_bytes = (size_t)(count * sound->info.channels) * width;
         if (count)
             break;
-        if (is_cut_off(file))
+        if (is_cut_off(file, &sound->info))
             report_warning("%s: is cut off; using the samples that it has", recording->name);
         warn_if_more_follows(recording, sound);
         sound->ended = recording->live || (uint64_t)sound->end == recording->file_bytes;
@@ -238,7 +242,8 @@ static bool can_stream(const struct recording *recording, bool *has_length)
     bool is_known = strchr("RrF.", *start) && pwrite(copy, start, size, 0) == (ssize_t)size;
     SNDFILE *file = is_known ? sf_open_fd(copy, SFM_READ, &info, SF_FALSE) : NULL;
     if (file) {
-        *has_length = is_cut_off(file) && (info.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_W64;
+        *has_length =
+            is_cut_off(file, &info) && (info.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_W64;
         sf_close(file);
     }
     close(copy);
