@@ -138,6 +138,13 @@ void encoding_convert(const struct encoding *encoding, void *samples, size_t cou
             float value = (float)((int8_t)part[high] * 65536 + part[1] * 256 + part[2 - high]);
             memcpy(bytes + i * sizeof value, &value, sizeof value);
         }
+    } else if (encoding->kind == 'i' && width == sizeof(int32_t) && !encoding->big_endian) {
+        /* Common in WAV files, and several times faster than the general case. */
+        for (size_t i = parts; i--;) {
+            int32_t part;
+            memcpy(&part, bytes + i * sizeof part, sizeof part);
+            memcpy(bytes + i * sizeof(double), &(double){ part }, sizeof(double));
+        }
     } else if (converted_bytes(encoding)) {
         for (size_t i = parts; i--;) {
             double value = encoding_part(encoding, bytes + i * width);
