@@ -20,6 +20,7 @@ from harness.recordings import (
 
 pytestmark = [cpu_only, pytest.mark.usefixtures("in_own_folder")]
 # libsndfile's codes: the container, then the encoding.
+W64, NIST, VOC = 0xB0002, 0x70002, 0x80002
 VORBIS, OPUS, FLAC, AIFF = 0x200060, 0x200064, 0x170002, 0x20002
 FORMS = [
     *[("wav", 0x10000 | code) for code in (0x10, 0x11, 0x12, 0x13, 0x20, 0x30)],
@@ -66,13 +67,15 @@ def test_known_by_content_or_only_by_name(daemon, rng):
     assert_file_and_pipe(daemon.socket, "b.bin", [], welch(*encode(rng, "b.bin", FLAC)))
 
 
-@pytest.mark.parametrize("form", [VORBIS, OPUS, FLAC])
+@pytest.mark.parametrize("form", [VORBIS, OPUS, FLAC, W64, NIST, VOC])
 def test_chained_streams(daemon, rng, form):
     decoded = [encode(rng, name, form)[0] for name in "ab"]
     write("chain", Path("a").read_bytes() + Path("b").read_bytes())
     whole = welch(np.concatenate(decoded), 48000)
     assert_spectrum(daemon.socket, ["chain"], whole)
-    wanted, warning = (whole, None) if form == FLAC else (welch(decoded[0], 48000), "to a file")
+    wanted, warning = (
+        (whole, None) if form not in (VORBIS, OPUS) else (welch(decoded[0], 48000), "to a file")
+    )
     with piped("chain") as source:
         assert_spectrum(daemon.socket, ["-"], wanted, warning, stdin=source.stdout)
 
@@ -94,7 +97,7 @@ def test_header_that_counts_too_few_or_too_many(daemon, rng, form):
         assert_spectrum(daemon.socket, ["-"], wanted, "12000 of its 24000", stdin=source.stdout)
 
 
-@pytest.mark.parametrize("form", [VORBIS, OPUS, 0x220010, 0x60002, 0x80002])
+@pytest.mark.parametrize("form", [VORBIS, OPUS, 0x220010, 0x60002, VOC, NIST, W64])
 def test_cut_off_is_named(daemon, rng, form):
     encode(rng, "a", form, length=200_000)
     write("a", Path("a").read_bytes()[:-9000])

@@ -26,6 +26,7 @@ static const struct signature {
     { AT(0, "ID3\3\0\0"), { MARK_FORMAT, "mp3" } },
     { AT(0, "ID3\4\0\0"), { MARK_FORMAT, "mp3" } },
     { AT(0, "NIST_1A\n"), { MARK_FORMAT, "nist" } },
+    { AT(0, "Creative Voice File\x1a"), { MARK_FORMAT, "voc" } },
     { AT(257, "ustar"), { MARK_FORMAT, "sigmf" } },
     { AT(0, "\x1f\x8b\x08\0"), { MARK_COMPRESSED, "gzip -dc" } },
     { AT(0, "\x1f\x8b\x08\x04"), { MARK_COMPRESSED, "gzip -dc" } }, /* with an extra field */

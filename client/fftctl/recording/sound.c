@@ -1,7 +1,8 @@
 /* Sound files, through libsndfile. This is the module "sound".
  *
- * Ogg and FLAC files may be chains: whole streams, one after another. libsndfile stops after the
- * first, so it is shown one stream at a time, as if that were the whole file. */
+ * A file may be a chain: whole streams, one after another. libsndfile stops after the first, or
+ * takes the next header for samples, so it is shown one stream at a time, as if that were the whole
+ * file. */
 #include <inttypes.h>
 #include <sndfile.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@
 #define BLOCK_FRAMES 1024
 /* More than this after the last sample is unlikely to be only tags. */
 #define MOST_TAG_BYTES 4096
+#define NIST_HEADER_BYTES 1024
 #define SCAN_BYTES 65536
 /* First pages that lie closer than this belong to Ogg streams that play side by side. */
 #define LEAST_STREAM_BYTES 128
@@ -69,14 +71,26 @@ static sf_count_t stream_read(void *target, sf_count_t bytes, void *context)
     return MAX(size, 0);
 }
 
-/* Where the stream after the one at `start` begins, or else `end`. A stream begins with a fixed
- * mark: Ogg's first page, or FLAC's name and first block. */
+/* The bytes at a stream's start that every stream of its format has; 0 for other formats. */
+static size_t mark_length(const char *start)
+{
+    static const struct {
+        char name[5];
+        size_t length;
+    } marks[] = { { "OggS", 14 }, { "fLaC", 8 }, { "riff", 16 }, { "NIST", 16 }, { "Crea", 16 } };
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (memcmp(start, marks[i].name, 4) == 0)
+            return marks[i].length;
+    return 0;
+}
+
+/* Where the stream after the one at `start` begins, or else `end`. */
 static sf_count_t find_next_stream(int descriptor, sf_count_t start, sf_count_t end)
 {
-    char block[SCAN_BYTES], mark[14];
+    char block[SCAN_BYTES], mark[16];
     if (pread(descriptor, mark, sizeof mark, start) != sizeof mark)
         return end;
-    size_t length = memcmp(mark, "OggS", 4) == 0 ? 14 : memcmp(mark, "fLaC", 4) == 0 ? 8 : 0;
+    size_t length = mark_length(mark);
     ssize_t size;
     for (sf_count_t at = start + 1;
          length && (size = pread(descriptor, block, sizeof block, at)) >= (ssize_t)length;
@@ -139,6 +153,18 @@ static bool is_cut_off(SNDFILE *file, const SF_INFO *info)
     return is_short;
 }
 
+/* libsndfile does not compare a NIST file's length with its header. */
+static bool is_short_nist(const struct sound *sound)
+{
+    static const char key[] = "\nsample_count -i ";
+    char header[NIST_HEADER_BYTES + 1] = { 0 };
+    if ((sound->info.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_NIST ||
+        pread(sound->descriptor, header, NIST_HEADER_BYTES, sound->start) < 0)
+        return false;
+    const char *line = strstr(header, key);
+    return line && strtoll(line + strlen(key), NULL, 10) > sound->info.frames;
+}
+
 /* A stale size in a header, or a chain that was not found, leaves bytes unread. */
 static void warn_if_more_follows(struct recording *recording, struct sound *sound)
 {
@@ -188,7 +214,7 @@ static int decode_block(struct recording *recording, struct sound *sound)
         sound->block_bytes = (size_t)(count * sound->info.channels) * width;
         if (count)
             break;
-        if (is_cut_off(file, &sound->info))
+        if (is_cut_off(file, &sound->info) || is_short_nist(sound))
             report_warning("%s: is cut off; using the samples that it has", recording->name);
         warn_if_more_follows(recording, sound);
         sound->ended = recording->live || (uint64_t)sound->end == recording->file_bytes;
@@ -242,12 +268,13 @@ static bool can_stream(const struct recording *recording, bool *has_length)
     bool is_known = strchr("RrF.", *start) && pwrite(copy, start, size, 0) == (ssize_t)size;
     SNDFILE *file = is_known ? sf_open_fd(copy, SFM_READ, &info, SF_FALSE) : NULL;
     if (file) {
-        *has_length =
-            is_cut_off(file, &info) && (info.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_W64;
+        *has_length = is_cut_off(file, &info);
         sf_close(file);
     }
     close(copy);
-    return file && decodes_without_seeking(info.format);
+    /* In a pipe libsndfile ignores a W64 header's length, and so would miss a cut or a chain. */
+    bool is_whole_w64 = *has_length && (info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_W64;
+    return file && decodes_without_seeking(info.format) && !is_whole_w64;
 }
 
 static struct encoding choose_encoding(int format)
