@@ -34,7 +34,7 @@ def test_links():
             target = os.path.normpath(os.path.join(page, "..", path)) if path else page
             if not (tree.SOURCE / target).exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page}: {path}#{anchor}")
-            if page == "README.md" or target == "docs/glossary.md":
+            if page == "README.md":
                 reached.add(target)
     assert broken == []
     assert set(manual.PAGES) - reached == set(), "the README lists every page"
