@@ -38,6 +38,7 @@ def check_contents(wheels: Path) -> None:
 def check_libraries() -> None:
     """The wheel brings all that it needs beyond what the barest system has."""
     bare = {"ld-linux-x86-64.so.2", "libc.so.6", "libm.so.6", "libz.so.1"}
+    bare |= {"libgcc_s.so.1", "libstdc++.so.6"}  # which NumPy needs too
     prefix = Path(fftd_programs.PREFIX)
     for path in (*prefix.glob("bin/*"), *prefix.glob("lib/*/*.so")):
         found = map(Path, re.findall(r"=> (/\S+)", run("/usr/bin/ldd", path)))
