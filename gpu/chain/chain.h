@@ -68,7 +68,7 @@ struct filter_form {
     uint32_t dtype, domain;
 };
 
-/* Which of a part's indices tells a paired filter: it is index / inner % the count of filters. */
+/* The index that selects a transform's paired filter, as index / pairing_inner % form.count. */
 enum pairing { PAIRING_NONE, PAIRING_PLANE, PAIRING_STEP, PAIRING_CHANNEL };
 
 struct chain_filter {
@@ -186,7 +186,8 @@ static inline bool part_has_last_template(const struct chain *chain, struct part
 /* The entries of the filter's table that a part reads. */
 struct span chain_entries(const struct chain *chain, struct part part);
 
-/* The indices of a part that tell its paired filters, and the transforms to each of those. */
+/* A part's range of the pairing index. `transforms` gets how many consecutive transforms share a
+ * value. */
 struct span chain_pairing_span(const struct chain *chain, struct part part, uint64_t *transforms);
 
 /* The part with the channels of its result. */
@@ -197,7 +198,7 @@ static inline struct part chain_result(const struct chain *chain, struct part pa
     return part;
 }
 
-/* The same, with the rows of the result that it completes for its steps. */
+/* Like chain_result(), with its steps replaced by the rows of the result that they complete. */
 struct part chain_rows(const struct chain *chain, struct part part);
 
 /* The units along a side's length that these steps or rows cover. */

@@ -18,7 +18,7 @@
 #define ARRAYS_PER_STATE 4
 /* Each round of templates takes several launches, during which the worker serves nobody else. */
 #define MOST_TEMPLATE_ROUNDS 32
-/* So does each batch of a table. */
+/* A filter's table is made in about this many batches, since each also takes several launches. */
 #define TABLE_BATCHES 64
 
 /* The slack keeps the extra bin of a half spectrum from halving the chunk. */
@@ -151,8 +151,8 @@ static uint64_t plan_count(const struct chain *chain, uint64_t transforms, uint6
     return count;
 }
 
-/* A round's arrays stay within the size of the largest chunk. So do those from which it makes as
- * many entries of the filter's table at once. */
+/* The most templates whose arrays fit in the largest chunk: those of a round's results, and those
+ * in which the templates' own spectra are made. */
 static uint64_t templates_at_once(const struct chain *chain, const struct cut_rules *rules,
                                   struct part size)
 {
@@ -162,8 +162,8 @@ static uint64_t templates_at_once(const struct chain *chain, const struct cut_ru
     return larger(smaller(smaller(size.templates, entries), rows / part_transforms(size)), 1);
 }
 
-/* A table is made in batches of these. They are a round's templates, or enough for all partitions
- * and paired filters, while that leaves a forward FFT little to waste on its spare rows. */
+/* The fewest rows of the forward FFT's plan, which also transforms the filters. More rows make the
+ * table in fewer launches, but every chunk then pays for the rows that its signal leaves unused. */
 static uint64_t table_rows(const struct chain *chain, const struct cut_rules *rules,
                            uint64_t at_once)
 {
@@ -302,7 +302,8 @@ uint64_t cut_state_bytes(const struct chain *chain, const struct cut *cut)
     return chain_state_bytes(chain, keeps_every_box(chain) ? chain_whole(chain) : cut->size);
 }
 
-/* Those lie as [plane][box of channels][template][channel]. A history has no templates. */
+/* A stream's state lies as [plane][box of channels][template][channel]. A history has no templates.
+ */
 uint64_t cut_state_offset(const struct chain *chain, struct part part)
 {
     if (!keeps_every_box(chain))

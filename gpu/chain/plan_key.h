@@ -14,7 +14,7 @@ struct plan_key {
     struct window_key window;
     uint64_t inverse_length;  /* as in struct chain. The inverse runs `fft.count` transforms. */
     uint64_t forward_sharers; /* the rows of the inverse for each of the forward FFT */
-    uint64_t table_rows; /* the fewest of the forward FFT, which also makes the filter's table */
+    uint64_t table_rows;      /* the forward FFT's least count, for making the filter's table */
 };
 
 static inline struct fft_key plan_forward(const struct plan_key *key)

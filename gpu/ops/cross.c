@@ -4,7 +4,7 @@
 #include "gpu/ops/values.h"
 #include "protocol/common/sizes.h"
 
-/* The largest that has the registers it needs, and is not mostly past the last channel. */
+/* The tile's side: as large as fits in registers, but no larger than the channels need. */
 static uint32_t tile_of(const struct chain_op *op)
 {
     uint64_t most = op->values.dtype == DTYPE_CF32   ? CROSS_MOST_TILE

@@ -9,7 +9,8 @@
 #include "protocol/common/sizes.h"
 #include "protocol/view.h"
 
-/* A product whose later scale is beyond this, or its inverse, may itself be out of range. */
+/* A scale above this, or below its reciprocal, suggests that the unscaled product would overflow or
+ * underflow. The multiply then applies that scale to its factors. */
 #define MOST_LATE_SCALE 0x1p40
 
 void filter_lower(const struct draft *draft)
@@ -92,8 +93,8 @@ static void view_filter(struct stage_view *view, const struct chain_filter *filt
     view_add_batch(view, filter->entries / form->count, 0);
 }
 
-/* Tuning the signal down and filtering it is filtering with a filter that is tuned up, and tuning
- * the result down. */
+/* A tuned filter is loaded as h[m] exp(2 pi i f m). Filtering with that, and then multiplying the
+ * result by exp(-2 pi i f n), equals filtering the mixed signal with h. */
 static struct stage describe_load(const struct launch *launch, const struct chain_op *op)
 {
     const struct chain *chain = launch->chain;
@@ -117,7 +118,7 @@ static struct stage describe_load(const struct launch *launch, const struct chai
     return stage;
 }
 
-/* The filters go the signal's way, through arrays that do not hold it yet. */
+/* Loads and transforms the filters in the scratch arrays, before the chunk's signal needs them. */
 void filter_fill_table(const struct launch *launch, const struct chain_op *op, const char *samples,
                        uint64_t first, uint64_t end)
 {

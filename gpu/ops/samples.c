@@ -6,7 +6,7 @@
 #include "gpu/ops/views.h"
 #include "protocol/common/sizes.h"
 
-/* What a gain has beyond this, or its inverse, is left for the FFT's result. */
+/* The load's gain must fit single precision. Any excess is applied after the FFT, with the norm. */
 #define MOST_GAIN 0x1p120
 
 static void lower_conversion(struct stage_load *load, const struct spec *spec)

@@ -55,7 +55,7 @@ static void add_axis(const struct draft *draft, uint32_t position)
             spec_searches(spec) ? 1 : kept);
 }
 
-/* Where `channel_axis` has gone: its dimension, and the indices of that to each of its own. */
+/* The chain's dimension that `channel_axis` was merged into, and the axis's stride within it. */
 struct channel_axis {
     uint32_t dim;
     uint64_t inner;
