@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "protocol/cursor.h"
+#include "protocol/residents.h"
 #include "protocol/terms.h"
 #include "protocol/view.h"
 
@@ -188,7 +189,7 @@ struct operands {
     uint64_t carry_pitch;
     char *open_row;                     /* NULL if open_row_bytes is 0 */
     struct device_memory *device_state; /* NULL if device_state_bytes is 0 */
-    struct resident *filter, *window, *tuning;
+    struct resident *residents[RESIDENT_ROLES];
 };
 
 static inline bool operands_are_wrapped(const struct operands *operands)

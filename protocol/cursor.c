@@ -26,7 +26,7 @@ static int stand_in_for_size(struct spec *spec, uint32_t *axis, struct fault *fa
             return 0;
         *axis = (uint32_t)(given < 0 ? given + spec->rank : given);
         uint64_t filter = spec->filter_rank ? spec->filter_shape[spec->filter_rank - 1] : 0;
-        uint64_t stride = larger(spec->decimate, 1) * larger(spec->average, 1);
+        uint64_t stride = spec_stride(spec);
         size = spec->frame ? geometry_taken(spec, 0)
                            : 16 * (smaller(filter, SPEC_MAX_ELEMENTS) + stride - 1) + 2 * KIB;
     }

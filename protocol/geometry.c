@@ -86,7 +86,7 @@ uint64_t geometry_mode_start(const struct spec *spec, uint32_t position)
 struct blocks geometry_blocks(const struct spec *spec)
 {
     uint64_t taps = geometry_filter_size(spec, 0), decimation = larger(spec->decimate, 1);
-    uint64_t stride = decimation * larger(spec->average, 1);
+    uint64_t stride = spec_stride(spec);
     struct blocks blocks = { .hop = spec->block };
     blocks.partition_taps = spec->block && taps > spec->block + 1 ? spec->block : taps;
     blocks.partitions = divide_up(taps, blocks.partition_taps);

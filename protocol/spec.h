@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "protocol/choices.h"
+#include "protocol/common/sizes.h"
 #include "protocol/dtype.h"
 #include "protocol/fault.h"
 #include "protocol/packets.h"
@@ -86,6 +87,12 @@ static inline struct packets spec_packets(const struct spec *spec)
 
 /* Whether it is a linear filter along one axis that needs no more of the signal than a block. */
 bool spec_is_running_filter(const struct spec *spec);
+
+/* The samples that such a filter takes for each point of its result. */
+static inline uint64_t spec_stride(const struct spec *spec)
+{
+    return larger(spec->decimate, 1) * larger(spec->average, 1);
+}
 
 /* Whether the axis at `position` has half a spectrum, on the side that `half` names: GIVES_HALF or
  * TAKES_HALF. */

@@ -204,7 +204,7 @@ static int check_filter(const struct spec *spec, struct fault *fault)
 static int check_blocks(const struct spec *spec, struct fault *fault)
 {
     bool is_running = spec_is_running_filter(spec) && !spec->first_bin[0] && !spec->bins[0];
-    uint64_t stride = larger(spec->decimate, 1) * larger(spec->average, 1);
+    uint64_t stride = spec_stride(spec);
     const struct rule rules[] = {
         { spec->decimate && !is_running, "decimate: " NEEDS_RUNNING_FILTER },
         { spec->block && !is_running, "block: " NEEDS_RUNNING_FILTER },

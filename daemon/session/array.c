@@ -192,9 +192,8 @@ static struct resident *resident_of(const struct array *array)
 
 void arrays_lend(const struct arrays *arrays, struct operands *operands)
 {
-    operands->filter = resident_of(arrays->of[RESIDENT_FILTER]);
-    operands->window = resident_of(arrays->of[RESIDENT_WINDOW]);
-    operands->tuning = resident_of(arrays->of[RESIDENT_TUNING]);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        operands->residents[role] = resident_of(arrays->of[role]);
 }
 
 int arrays_await(const struct arrays *arrays, struct block_waiter *waiter, struct fault *fault)

@@ -55,12 +55,12 @@ uint64_t chain_state_bytes(const struct chain *chain, struct part size)
     return saturated_product(items, state_item_bytes(chain));
 }
 
-uint64_t chain_table_bytes(const struct chain *chain, enum table_use use)
+uint64_t chain_table_bytes(const struct chain *chain, enum resident_role role)
 {
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
-        if (op->entry_bytes && op->table_use == use)
+        if (op->entry_bytes && op->table_role == role)
             return saturated_product(op->entry_bytes,
-                                     use == TABLE_FILTER ? chain->filter.entries : 1);
+                                     role == RESIDENT_FILTER ? chain->filter.entries : 1);
     return 0;
 }
 

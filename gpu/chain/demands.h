@@ -18,7 +18,7 @@ uint64_t chain_work(const struct chain *chain, uint64_t templates);
 uint64_t chain_state_bytes(const struct chain *chain, struct part size);
 
 /* The device memory of a table; 0 if no op reads it. */
-uint64_t chain_table_bytes(const struct chain *chain, enum table_use use);
+uint64_t chain_table_bytes(const struct chain *chain, enum resident_role role);
 
 /* What a device that lacks the filter must fetch for a part of this size. */
 uint64_t chain_upload_bytes(const struct chain *chain, struct part size);

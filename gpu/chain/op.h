@@ -4,6 +4,7 @@
 #define GPU_CHAIN_OP_H
 
 #include "gpu/stages/stage.h"
+#include "protocol/residents.h"
 
 #define CHAIN_MAX_OPS 12
 
@@ -20,9 +21,6 @@ enum op_unit {
     PER_RESULT_ROW, /* each result channel and template of a round, in each row of the result */
     PER_SLICE,      /* the same for each slice of a row */
 };
-
-/* Device memory for a copy of one of the client's residents. */
-enum table_use { TABLE_WINDOW, TABLE_FILTER, TABLE_TUNING, TABLE_USE_COUNT };
 
 /* An op after the FFT takes `value` of each element of its source, times `amplitude`. The source
  * has an array of `size` for each transform, or for each channel of a row. */
@@ -48,8 +46,9 @@ struct chain_op {
     uint64_t fold_elements;
     bool fold_has_lanes;
 
-    /* The table that it reads has one entry, unless it is the filter's. */
-    uint8_t table_use;
+    /* The table that it reads: the device's copy of a resident. It has one entry, unless it is the
+     * filter's. */
+    uint8_t table_role;
     uint64_t entry_bytes;        /* 0: it reads none */
     uint64_t entry_upload_bytes; /* what a chunk is charged for each entry */
 

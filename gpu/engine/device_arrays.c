@@ -191,7 +191,7 @@ void device_operands_lend(const struct device_operands *device, struct job *job)
     if (filter) {
         filter->version += !views_are_same(&filter->filter_view, &device->filter.view);
         filter->filter_view = device->filter.view;
-        job->operands.filter = filter->resident;
+        job->operands.residents[RESIDENT_FILTER] = filter->resident;
         job->filter_version = filter->version;
     }
     if (device->output.memory) {

@@ -71,7 +71,7 @@ static struct stage describe(const struct chain *chain, const struct chain_op *o
 static void run(const struct launch *launch, const struct chain_op *op)
 {
     struct stage stage = op_stage(launch, op);
-    stage.multiply.templates = launch->tables[TABLE_FILTER];
+    stage.multiply.templates = launch->tables[RESIDENT_FILTER];
     stage.combine.first_template = launch_template(launch);
     if (stage.multiply.templates)
         history_run_stage(launch, op, &stage);

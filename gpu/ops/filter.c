@@ -51,7 +51,7 @@ void filter_apply_in(struct draft *draft, struct chain_op *op)
     if (fabs(log2(values_late_scale(draft))) >
         log2(MOST_LATE_SCALE) + log2((double)fft_points(&chain->fft)))
         op->multiply.boost = values_boost(draft, 2);
-    op->table_use = TABLE_FILTER;
+    op->table_role = RESIDENT_FILTER;
     op->entry_bytes = saturated_product(form->partitions, fft_array_bytes(&chain->fft, true));
     op->entry_upload_bytes = larger(dtype_array_bytes(form->dtype, axes_product(form->extent)),
                                     op->entry_bytes / FFT_BYTES_PER_LINK_BYTE);
@@ -108,7 +108,7 @@ static struct stage describe_load(const struct launch *launch, const struct chai
     if (!chain->filter.is_tuned)
         return stage;
     stage.kind = STAGE_MIX;
-    stage.mix = (struct stage_mix){ .tuning = (const double *)launch->tables[TABLE_TUNING],
+    stage.mix = (struct stage_mix){ .tuning = (const double *)launch->tables[RESIDENT_TUNING],
                                     .sign = 1,
                                     .per_tuning = form->count * form->partitions,
                                     .steps = form->partitions,
@@ -130,7 +130,7 @@ void filter_fill_table(const struct launch *launch, const struct chain_op *op, c
     struct stage load = describe_load(launch, op);
     for (uint64_t row = first * form->partitions, count; row < end * form->partitions;
          row += count) {
-        char *table = launch->tables[TABLE_FILTER] + row * row_bytes;
+        char *table = launch->tables[RESIDENT_FILTER] + row * row_bytes;
         count = smaller(at_once, end * form->partitions - row);
         load.load.first_line = row * load.size[0] * load.size[1];
         load.mix.first = row;

@@ -21,6 +21,12 @@ char *launch_array(const struct launch *launch, int array)
     return launch->scratch + launch->route->array_at[array];
 }
 
+void launch_bind_tuning(const struct launch *launch, struct stage_mix *mix)
+{
+    mix->tuning = (const double *)launch->tables[RESIDENT_TUNING];
+    mix->first = launch_template(launch) * part_transforms(launch->part);
+}
+
 void launch_copy(const struct launch *launch, const void *from, void *to, uint64_t bytes)
 {
     struct device_copy copy = { .target = to,
@@ -56,7 +62,8 @@ void launch_ops(struct launch *launch)
         op->type->run(launch, op);
     /* A warm-up has no tables, and one round loads all the kernels. */
     uint64_t templates = launch->part.templates, at_once = launch->cut->templates_at_once;
-    uint64_t end = launch->tables[TABLE_FILTER] || launch->tables[TABLE_TUNING] ? templates : 1;
+    uint64_t end =
+        launch->tables[RESIDENT_FILTER] || launch->tables[RESIDENT_TUNING] ? templates : 1;
     for (launch->first_template = 0; launch->first_template < end;
          launch->first_template += at_once) {
         launch->templates = smaller(at_once, templates - launch->first_template);

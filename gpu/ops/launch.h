@@ -20,7 +20,7 @@ struct launch {
     char *input, *output; /* the part's share of the client's arrays, wherever it lies now */
     char *scratch;
     char *state;                    /* the part's share of the state, or NULL */
-    char *tables[TABLE_USE_COUNT];  /* NULL in a warm-up */
+    char *tables[RESIDENT_ROLES];   /* NULL in a warm-up */
     const struct view *filter_view; /* of a filter that is a device array, or NULL */
 
     /* From the plan. */
@@ -49,6 +49,9 @@ static inline bool launch_is_last_round(const struct launch *launch)
 
 /* Where the route puts an op's source or target. NULL for ARRAY_NONE. */
 char *launch_array(const struct launch *launch, int array);
+
+/* Gives a stage that mixes the frequencies of this round. */
+void launch_bind_tuning(const struct launch *launch, struct stage_mix *mix);
 
 void launch_copy(const struct launch *launch, const void *from, void *to, uint64_t bytes);
 void launch_stage(const struct launch *launch, struct stage *stage, const void *from, void *to);

@@ -38,7 +38,8 @@ static struct stage describe(const struct chain *chain, const struct chain_op *o
 static void run(const struct launch *launch, const struct chain_op *op)
 {
     struct stage stage = op_stage(launch, op);
-    const char *spectra = launch_array(launch, op->source), *table = launch->tables[TABLE_FILTER];
+    const char *spectra = launch_array(launch, op->source),
+               *table = launch->tables[RESIDENT_FILTER];
     /* A warm-up has no filter, and squares the first spectrum. Others would race with that. */
     if (!table)
         stage_set_lines(&stage, 1, stage.size);

@@ -36,7 +36,7 @@ static struct stage describe(const struct chain *chain, const struct chain_op *o
 static void run(const struct launch *launch, const struct chain_op *op)
 {
     struct stage stage = op_stage(launch, op);
-    stage.window = launch->tables[TABLE_WINDOW];
+    stage.window = launch->tables[RESIDENT_WINDOW];
     /* A named window starts with one weight for each unused axis. */
     if (launch->named_window)
         stage.window =

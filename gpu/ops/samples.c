@@ -56,7 +56,7 @@ void samples_declare_window(const struct draft *draft, struct chain_op *op)
 {
     if (draft->spec->window != WINDOW_OWN)
         return;
-    op->table_use = TABLE_WINDOW;
+    op->table_role = RESIDENT_WINDOW;
     op->entry_bytes = complex_bytes(draft->chain) / 2;
     for (uint32_t i = 0; i < draft->spec->axis_count; i++)
         op->entry_bytes *= geometry_window_size(draft->spec, i);
@@ -95,13 +95,12 @@ struct stage samples_stage(const struct chain *chain, struct part part, enum sta
 void samples_run(const struct launch *launch, const struct chain_op *op)
 {
     struct stage stage = op_stage(launch, op);
-    if (op->samples.per_tuning) {
-        stage.mix.tuning = (const double *)launch->tables[TABLE_TUNING];
-        stage.mix.first = launch_template(launch) * part_transforms(launch->part);
-    }
+    if (op->samples.per_tuning)
+        launch_bind_tuning(launch, &stage.mix);
     if (op->samples.weighs) {
         stage.load.means = launch_array(launch, op->second_source);
-        stage.load.window = op->entry_bytes ? launch->tables[TABLE_WINDOW] : launch->named_window;
+        stage.load.window =
+            op->entry_bytes ? launch->tables[RESIDENT_WINDOW] : launch->named_window;
     }
     launch_stage(launch, &stage, launch_array(launch, op->source),
                  launch_array(launch, op->target));

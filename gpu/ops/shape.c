@@ -39,7 +39,7 @@ static uint64_t step_points(const struct draft *draft, uint32_t position)
     if (!draft->chain->output.slides)
         return geometry_averaged(spec, position);
     uint64_t hop = spec->overlap_add ? spec->overlap_add : draft->blocks.hop;
-    return hop / larger(spec->decimate, 1) / larger(spec->average, 1);
+    return hop / spec_stride(spec);
 }
 
 static void add_axis(const struct draft *draft, uint32_t position)

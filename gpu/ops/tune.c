@@ -9,7 +9,7 @@ static bool lower_tuning(struct draft *draft, struct chain_op *op)
 {
     if (!draft->spec->tunings)
         return false;
-    op->table_use = TABLE_TUNING;
+    op->table_role = RESIDENT_TUNING;
     op->entry_bytes = draft->spec->tunings * sizeof(double);
     op->needs_launch = true;
     draft->newest = op->source;
@@ -55,8 +55,7 @@ static void run_mix(const struct launch *launch, const struct chain_op *op)
 {
     struct stage stage = op_stage(launch, op);
     char *array = launch_array(launch, op->source);
-    stage.mix.tuning = (const double *)launch->tables[TABLE_TUNING];
-    stage.mix.first = launch_template(launch) * part_transforms(launch->part);
+    launch_bind_tuning(launch, &stage.mix);
     launch_stage(launch, &stage, array, array);
 }
 

@@ -73,7 +73,7 @@ struct recipe {
      * in its memory. */
     struct {
         struct route route;
-        uint64_t tables_at[TABLE_USE_COUNT], fft_work_at;
+        uint64_t tables_at[RESIDENT_ROLES], fft_work_at;
         uint64_t bytes;
     } program;
 };
@@ -137,13 +137,6 @@ static inline void job_init(struct job *job, const struct recipe *recipe)
     memset(job, 0, JOB_USED_BYTES);
     job->recipe = recipe;
     job->only_worker = ANY_WORKER;
-}
-
-static inline struct resident *job_resident(const struct job *job, enum table_use use)
-{
-    if (use == TABLE_TUNING)
-        return job->operands.tuning;
-    return use == TABLE_FILTER ? job->operands.filter : job->operands.window;
 }
 
 /* A part's share of the state, or NULL. */

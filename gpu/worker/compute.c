@@ -50,13 +50,13 @@ static void fill_table(const struct target *target, struct launch *launch,
                        const struct chain_op *op, const struct slot *slot)
 {
     const struct device_operands *device = slot->recipe->device;
-    struct table *table = slot->tables[op->table_use];
-    char *samples = job_resident(slot->job, op->table_use)->samples;
+    struct table *table = slot->tables[op->table_role];
+    char *samples = slot->job->operands.residents[op->table_role]->samples;
     if (!samples) {
         samples = device_operand_address(&device->filter);
         launch->filter_view = &device->filter.view;
     }
-    launch->tables[op->table_use] = table->memory;
+    launch->tables[op->table_role] = table->memory;
     if (op->type->fill_table) {
         make_table(launch, op, table, samples);
     } else if (!table->is_filled[0]) {
@@ -92,7 +92,7 @@ void compute_chunk(const struct target *target, enum queue queue, struct slot *s
         launch.has_work_area = slot->plan->work_bytes > 0;
     }
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++)
-        if (op->entry_bytes && slot->tables[op->table_use])
+        if (op->entry_bytes && slot->tables[op->table_role])
             fill_table(target, &launch, op, slot);
     if (slot->route.gathers) {
         const struct view_part part = part_of(slot, &chain->input, &device->input);

@@ -29,7 +29,7 @@ struct slot {
     struct part part;
     struct action action;
     struct plan *plan; /* NULL if the chain needs none */
-    struct table *tables[TABLE_USE_COUNT];
+    struct table *tables[RESIDENT_ROLES];
     struct route route;
     struct device_event *marks[MARK_COUNT];
     enum mark last_mark;

@@ -117,9 +117,9 @@ void recorder_lay_out(struct recipe *recipe)
     const struct chain *chain = &recipe->chain;
     const struct route route = recipe->program.route = route_copied(chain, &recipe->cut);
     uint64_t used = route_slot_bytes(&route) + route_scratch_bytes(&route);
-    for (int use = 0; use < TABLE_USE_COUNT; use++) {
-        recipe->program.tables_at[use] = used;
-        used += round_up(chain_table_bytes(chain, use), DEVICE_ALIGNMENT);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        recipe->program.tables_at[role] = used;
+        used += round_up(chain_table_bytes(chain, role), DEVICE_ALIGNMENT);
     }
     uint64_t points = fft_points(&chain->fft),
              roots = fft_root_place((uint32_t)points + STAGE_AXES);
@@ -149,9 +149,9 @@ static void make_tables(const struct target *target, const struct job *job, stru
     for (const struct chain_op *op = chain->ops; op < chain_end(chain); op++) {
         if (!op->entry_bytes)
             continue;
-        char *samples = job_resident(job, op->table_use)->samples;
-        char *table = launch->tables[op->table_use] =
-            memory + job->recipe->program.tables_at[op->table_use];
+        char *samples = job->operands.residents[op->table_role]->samples;
+        char *table = launch->tables[op->table_role] =
+            memory + job->recipe->program.tables_at[op->table_role];
         if (op->type->fill_table)
             op->type->fill_table(launch, op, samples, 0, chain->filter.entries);
         else
@@ -163,8 +163,8 @@ static void make_tables(const struct target *target, const struct job *job, stru
 bool recorder_can_repeat(const struct job *job)
 {
     const struct operands *operands = &job->operands;
-    return !job->recipe->chain.is_stream && !operands->open_row && !operands->filter &&
-           !operands->window;
+    return !job->recipe->chain.is_stream && !operands->open_row &&
+           !operands->residents[RESIDENT_FILTER] && !operands->residents[RESIDENT_WINDOW];
 }
 
 uint32_t recorder_record(const struct job *job, const void *named_window, char *memory,

@@ -10,24 +10,24 @@
 uint64_t tables_bytes(const struct chain *chain)
 {
     uint64_t bytes = 0;
-    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
-        bytes += chain_table_bytes(chain, use);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        bytes += chain_table_bytes(chain, role);
     return bytes;
 }
 
-static struct table_key key_of(const struct job *job, enum table_use use)
+static struct table_key key_of(const struct job *job, enum resident_role role)
 {
     const struct chain *chain = &job->recipe->chain;
-    struct table_key key = { .resident = job_resident(job, use) };
+    struct table_key key = { .resident = job->operands.residents[role] };
     if (key.resident)
-        key.bytes = chain_table_bytes(chain, use);
-    if (key.resident && use == TABLE_FILTER) {
+        key.bytes = chain_table_bytes(chain, role);
+    if (key.resident && role == RESIDENT_FILTER) {
         key.fft = chain->fft;
         memcpy(key.size, chain->input.fft_size, sizeof key.size);
         key.form = chain->filter.form;
         key.filter_serial = key.resident->serial;
         if (chain->filter.is_tuned)
-            key.resident = job_resident(job, TABLE_TUNING);
+            key.resident = job->operands.residents[RESIDENT_TUNING];
     }
     return key;
 }
@@ -52,9 +52,9 @@ static void assign(struct table_cache *cache, struct table *table, const struct 
     empty(cache, table, version);
 }
 
-static uint64_t version_of(const struct job *job, enum table_use use)
+static uint64_t version_of(const struct job *job, enum resident_role role)
 {
-    return use == TABLE_FILTER ? job->filter_version : 0;
+    return role == RESIDENT_FILTER ? job->filter_version : 0;
 }
 
 static struct table *find(struct table_cache *cache, const struct table_key *key, uint64_t version)
@@ -79,23 +79,23 @@ static struct table *find(struct table_cache *cache, const struct table_key *key
 }
 
 uint64_t table_cache_find(struct table_cache *cache, const struct job *job,
-                          struct table *tables[TABLE_USE_COUNT])
+                          struct table *tables[RESIDENT_ROLES])
 {
     uint64_t missing = 0;
-    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++) {
-        struct table_key key = key_of(job, use);
-        tables[use] = key.resident ? find(cache, &key, version_of(job, use)) : NULL;
-        missing += tables[use] ? 0 : key.bytes;
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        struct table_key key = key_of(job, role);
+        tables[role] = key.resident ? find(cache, &key, version_of(job, role)) : NULL;
+        missing += tables[role] ? 0 : key.bytes;
     }
     return missing;
 }
 
 int table_cache_add(struct table_cache *cache, const struct target *target, const struct job *job,
-                    struct table *tables[TABLE_USE_COUNT], struct fault *fault)
+                    struct table *tables[RESIDENT_ROLES], struct fault *fault)
 {
-    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++) {
-        struct table_key key = key_of(job, use);
-        if (tables[use] || !key.resident)
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++) {
+        struct table_key key = key_of(job, role);
+        if (tables[role] || !key.resident)
             continue;
         struct table *table = malloc(sizeof *table + marks_bytes(&key));
         void *memory;
@@ -105,11 +105,11 @@ int table_cache_add(struct table_cache *cache, const struct target *target, cons
             return fault->code;
         }
         table->memory = memory;
-        assign(cache, table, &key, version_of(job, use));
+        assign(cache, table, &key, version_of(job, role));
         TAILQ_INSERT_HEAD(&cache->recent, table, link);
         cache->count++;
         cache->bytes += key.bytes;
-        tables[use] = table;
+        tables[role] = table;
     }
     return 0;
 }
@@ -129,16 +129,16 @@ static void evict(struct table_cache *cache, const struct target *target, struct
     free(table);
 }
 
-static bool is_among(const struct table *table, struct table *const tables[TABLE_USE_COUNT])
+static bool is_among(const struct table *table, struct table *const tables[RESIDENT_ROLES])
 {
-    for (enum table_use use = 0; tables && use < TABLE_USE_COUNT; use++)
-        if (tables[use] == table)
+    for (enum resident_role role = 0; tables && role < RESIDENT_ROLES; role++)
+        if (tables[role] == table)
             return true;
     return false;
 }
 
 void table_cache_trim(struct table_cache *cache, const struct target *target, uint64_t bytes,
-                      struct table *const spared[TABLE_USE_COUNT])
+                      struct table *const spared[RESIDENT_ROLES])
 {
     for (int round = 0; round < 2; round++) {
         for (struct table *table = TAILQ_LAST(&cache->recent, table_list), *newer; table;

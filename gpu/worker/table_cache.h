@@ -39,17 +39,17 @@ uint64_t tables_bytes(const struct chain *chain);
 /* Gives the tables that are there, taking over one that is no longer wanted where it has the right
  * size. Returns the bytes of those that are missing. */
 uint64_t table_cache_find(struct table_cache *cache, const struct job *job,
-                          struct table *tables[TABLE_USE_COUNT]);
+                          struct table *tables[RESIDENT_ROLES]);
 
 /* Allocates those that are missing. */
 int table_cache_add(struct table_cache *cache, const struct target *target, const struct job *job,
-                    struct table *tables[TABLE_USE_COUNT], struct fault *fault);
+                    struct table *tables[RESIDENT_ROLES], struct fault *fault);
 
 bool table_cache_is_full(const struct table_cache *cache);
 
 /* Frees the tables of residents that are gone, then the oldest until at most `bytes` are left, but
  * none of `spared`, which may be NULL. No chunk may be running that uses any. */
 void table_cache_trim(struct table_cache *cache, const struct target *target, uint64_t bytes,
-                      struct table *const spared[TABLE_USE_COUNT]);
+                      struct table *const spared[RESIDENT_ROLES]);
 
 #endif

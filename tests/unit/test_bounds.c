@@ -111,8 +111,7 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     plan.fft = (struct device_fft *)&forward;
     plan.inverse = (struct device_fft *)&inverse;
     struct resident array = { .samples = METER_HOST_MEMORY };
-    struct job job = { .recipe = recipe,
-                       .operands = { .filter = &array, .window = &array, .tuning = &array } };
+    struct job job = { .recipe = recipe, .operands.residents = { &array, &array, &array } };
     job.operands.input = job.operands.output = job.operands.carry = METER_HOST_MEMORY;
     job.operands.carry_pitch = round_up(chain->input.slide.span + CHAR_BIT, CHAR_BIT);
     job.operands.open_row = chain->has_device_state ? METER_DEVICE_MEMORY : METER_HOST_MEMORY;
@@ -124,11 +123,11 @@ static struct meter measure(const struct recipe *recipe, struct part part)
     if (recipe->device)
         device_operands_lend(recipe->device, &job);
     slot.route = pipeline_route(&target, BACKLOG_BULK, &job, part, &plan);
-    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
-        slot.tables[use] = blank_table(&array, chain_table_bytes(chain, use));
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        slot.tables[role] = blank_table(&array, chain_table_bytes(chain, role));
     pipeline_launch(&target, BACKLOG_BULK, &slot, METER_DEVICE_MEMORY, METER_DEVICE_MEMORY);
-    for (enum table_use use = 0; use < TABLE_USE_COUNT; use++)
-        free(slot.tables[use]);
+    for (enum resident_role role = 0; role < RESIDENT_ROLES; role++)
+        free(slot.tables[role]);
     slot = (struct slot){ 0 };
     return meter;
 }

@@ -139,8 +139,8 @@ UNIT_TEST(declarations_add_up)
     lower("correlate cf32 8x1024 filter_shape=5x100 mode=circular reduce=sum");
     assert_int_equal(chain_footprint(&chain), 1024 * 8);
     assert_int_equal(chain_work(&chain, 3), 3 * 1024 * 8);
-    assert_int_equal(chain_table_bytes(&chain, TABLE_FILTER), 5 * 1024 * 8);
-    assert_int_equal(chain_table_bytes(&chain, TABLE_WINDOW), 0);
+    assert_int_equal(chain_table_bytes(&chain, RESIDENT_FILTER), 5 * 1024 * 8);
+    assert_int_equal(chain_table_bytes(&chain, RESIDENT_WINDOW), 0);
     assert_int_equal(chain_upload_bytes(&chain, part), 3 * 1024 * 8 / FFT_BYTES_PER_LINK_BYTE);
     assert_int_equal(chain_state_bytes(&chain, part), 3 * 1024 * sizeof(struct partial));
 
