@@ -98,7 +98,7 @@ struct prepared *engine_prepare(const struct engine *engine, const struct spec *
                                 const struct layout *layout, struct fault *fault);
 struct prepared *engine_prepare_stream(const struct engine *engine, const struct spec *spec,
                                        const struct layout *layout, struct fault *fault);
-struct prepared *engine_prepare_piece(const struct engine *engine, const struct prepared *stream,
+struct prepared *engine_prepare_piece(const struct engine *engine, struct prepared *stream,
                                       uint64_t count, const struct advance *advance,
                                       struct fault *fault);
 
@@ -132,9 +132,6 @@ struct prepared *engine_prepare_clearing(const struct engine *engine, struct dev
 struct prepared *engine_prepare_expression(const struct engine *engine,
                                            const struct expression_order *order,
                                            struct fault *fault);
-
-/* For a piece that is not yet submitted: it then ends in its turn, having done nothing. */
-void prepared_make_empty(struct prepared *piece);
 
 struct prepared *prepared_hold(struct prepared *prepared);
 void prepared_release(struct prepared *prepared); /* accepts NULL */
@@ -230,7 +227,8 @@ struct job_order {
     uint64_t deadline; /* on clock_ns(), by which it must have started; 0 for none */
     enum priority priority;
     bool is_timed, reports_progress;
-    bool is_gated; /* its input is still arriving, as a wrapped one always is */
+    bool is_skipped; /* it ends at once, having done nothing */
+    bool is_gated;   /* its input is still arriving, as a wrapped one always is */
     /* For testing a device: only this worker may run it, and perhaps not in these lanes. */
     bool is_bound, avoids_express, avoids_fusing;
     unsigned worker;

@@ -69,10 +69,10 @@ static void feed(struct push *push)
         return;
     if (passed == run->prepared->layout.input_bytes)
         stream->unfed = TAILQ_NEXT(push, link);
-    if (run->state == RUN_READY && is_broken)
-        prepared_make_empty(run->prepared);
-    if (run->state == RUN_READY)
+    if (run->state == RUN_READY) {
+        run->order.is_skipped = is_broken;
         run_submit(run);
+    }
     run_pass_input(run, passed);
 }
 

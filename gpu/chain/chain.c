@@ -23,6 +23,19 @@ void chain_set_piece(struct chain *chain, uint64_t count, const struct advance *
         chain->planes = 0;
 }
 
+/* How many steps the open row has matters only to the piece that completes it. */
+struct piece_key chain_piece_key(uint64_t count, const struct advance *advance)
+{
+    return (struct piece_key){ .count = count,
+                               .carried = advance->carried,
+                               .lead = (uint64_t)advance->lead,
+                               .steps = advance->steps,
+                               .rows = advance->rows,
+                               .open_steps =
+                                   advance->rows ? advance->open_steps : advance->open_steps > 0,
+                               .ends_row = advance->ends_row };
+}
+
 void chain_set_endless(struct chain *chain)
 {
     chain->steps = ENDLESS_STEPS;

@@ -36,7 +36,8 @@ struct chain_op {
     int8_t source, second_source; /* the arrays that it reads */
     int8_t target;                /* its own, or an earlier op's that is free by then */
     bool is_per_template;         /* else it runs once for all templates */
-    bool needs_launch;            /* no program has its stage */
+    /* No program has its stage. Only such an op may read the chain's origin or past_steps. */
+    bool needs_launch;
 
     /* Its own array, which lies in scratch memory unless the op is the last to run. */
     uint8_t result_unit;

@@ -1,5 +1,6 @@
 /* From a spec to the recipe that its jobs share. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "gpu/engine/internals.h"
 #include "gpu/ops/lower.h"
@@ -9,9 +10,19 @@
 #include "protocol/common/macros.h"
 #include "protocol/common/sizes.h"
 
+/* Equal pieces of a reduction are of three kinds: they open a row, add to it, or complete it. */
+#define KEPT_PIECES 3
+
 struct whole_prepared {
     struct prepared shown;
     uint64_t references;
+    /* A stream keeps its latest small pieces, since preparing one is half of the loop's work on it.
+     */
+    struct kept_piece {
+        struct piece_key key;
+        struct whole_prepared *piece;
+    } kept[KEPT_PIECES];
+    uint64_t pieces_kept; /* so far */
     struct recipe recipe;
     struct recipe batch, fused; /* of a merged batch, and as a program */
 };
@@ -98,6 +109,7 @@ static struct whole_prepared *allocate(const struct spec *spec, const struct lay
         return NULL;
     }
     whole->references = 1;
+    whole->pieces_kept = 0;
     whole->shown.spec = *spec;
     whole->shown.layout = *layout;
     whole->recipe.spec = whole->batch.spec = &whole->shown.spec;
@@ -167,10 +179,40 @@ struct prepared *engine_prepare_stream(const struct engine *engine, const struct
     return prepared;
 }
 
-struct prepared *engine_prepare_piece(const struct engine *engine, const struct prepared *stream,
+static void release_alone(struct whole_prepared *whole)
+{
+    if (--whole->references > 0)
+        return;
+    free(whole->recipe.device);
+    free(whole);
+}
+
+static struct prepared *find_piece(const struct whole_prepared *stream, const struct piece_key *key)
+{
+    for (uint64_t i = 0; i < smaller(stream->pieces_kept, KEPT_PIECES); i++)
+        if (memcmp(&stream->kept[i].key, key, sizeof *key) == 0)
+            return &stream->kept[i].piece->shown;
+    return NULL;
+}
+
+static void keep_piece(struct whole_prepared *stream, const struct piece_key *key,
+                       struct whole_prepared *piece)
+{
+    struct kept_piece *oldest = &stream->kept[stream->pieces_kept % KEPT_PIECES];
+    if (stream->pieces_kept++ >= KEPT_PIECES)
+        release_alone(oldest->piece);
+    *oldest = (struct kept_piece){ *key, piece };
+    piece->references++;
+}
+
+struct prepared *engine_prepare_piece(const struct engine *engine, struct prepared *stream,
                                       uint64_t count, const struct advance *advance,
                                       struct fault *fault)
 {
+    const struct piece_key key = chain_piece_key(count, advance);
+    struct prepared *kept = find_piece(whole_of(stream), &key);
+    if (kept)
+        return prepared_hold(kept);
     struct whole_prepared *whole = allocate(&stream->spec, &advance->layout, fault);
     if (!whole)
         return NULL;
@@ -179,13 +221,9 @@ struct prepared *engine_prepare_piece(const struct engine *engine, const struct 
     if (!complete(engine, whole, fault))
         return NULL;
     whole->shown.is_program = fuse_prepare(&whole->recipe, &whole->fused, &engine->rules);
+    if (whole->shown.is_program)
+        keep_piece(whole_of(stream), &key, whole);
     return &whole->shown;
-}
-
-void prepared_make_empty(struct prepared *piece)
-{
-    whole_of(piece)->recipe.chain.planes = 0;
-    piece->is_program = false;
 }
 
 struct prepared *prepared_hold(struct prepared *prepared)
@@ -196,8 +234,11 @@ struct prepared *prepared_hold(struct prepared *prepared)
 
 void prepared_release(struct prepared *prepared)
 {
-    if (!prepared || --whole_of(prepared)->references > 0)
+    if (!prepared)
         return;
-    free(whole_of(prepared)->recipe.device);
-    free(whole_of(prepared));
+    struct whole_prepared *whole = whole_of(prepared);
+    if (whole->references == 1)
+        for (uint64_t i = 0; i < smaller(whole->pieces_kept, KEPT_PIECES); i++)
+            release_alone(whole->kept[i].piece);
+    release_alone(whole);
 }

@@ -94,6 +94,7 @@ void engine_submit(struct engine *engine, struct submission *submission,
     job->deadline = order->deadline;
     job->priority = order->priority;
     job->is_timed = order->is_timed;
+    job->is_skipped = order->is_skipped;
     job->reports_progress = order->reports_progress || operands_are_wrapped(&order->operands);
     enum backlog fused = order->source ? BACKLOG_SOURCES : BACKLOG_FUSED;
     scheduler_submit(&engine->scheduler, job, program ? fused : lane_for(job, order));

@@ -104,8 +104,9 @@ struct job {
     enum priority priority;
     bool is_timed;
     bool reports_progress;
-    bool is_warmup; /* builds the plan and reserves the memory, but touches no samples */
-    unsigned keep;  /* not 0: the plan is never evicted while this is the worker's mark */
+    bool is_skipped; /* it has no chunks */
+    bool is_warmup;  /* builds the plan and reserves the memory, but touches no samples */
+    unsigned keep;   /* not 0: the plan is never evicted while this is the worker's mark */
 
     /* The outcome, valid once the job is collected as done. */
     struct job_times times;

@@ -59,7 +59,7 @@ void scheduler_submit(struct scheduler *scheduler, struct job *job, enum backlog
     job->submitted_at = first ? first->submitted_at : clock_ns();
     turn_init(&job->turn, NULL);
     TAILQ_INIT(&job->running);
-    job->is_pending = job->next.planes > 0;
+    job->is_pending = job->next.planes > 0 && !job->is_skipped;
     TAILQ_INSERT_TAIL(&scheduler->staged, job, news_link);
     scheduler->unfinished++;
 }

@@ -158,6 +158,28 @@ def test_random_streams_together(daemon, backend, rng, kind):
             stream.check(pieces, [stream.client.wait(each) for each in requests])
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"reduce": "mean", "group": 12},
+        {"reduce": "mean", "group": 7, "hop": 24},
+        {"reduce": "max"},
+        {"hop": 80},
+        {"hop": 24, "correct_phase": True, "form": "plain"},
+    ],
+    ids=str,
+)
+def test_equal_pieces_share_a_chain_only_where_it_fits(client, rng, keys):
+    """They differ in their carry, their place in a row, their phase, or in ending a row."""
+    spec = make_spec("fft", "cf32", [0], frame=32, form="power") | keys
+    pieces = [
+        Piece(chain.draw(rng, "cf32", [count]), lost=5 * (n == 40), flush=n in (22, 59))
+        for n, count in enumerate([64] * 30 + [64, 48] * 15)
+    ]
+    stream = Stream(client, rng, spec)
+    stream.check(pieces, stream.run(pieces))
+
+
 def test_pieces_of_many_streams_run_together_and_keep_their_order(daemon, client, rng):
     spec = SPECTRUM | {"frame": 256, "hop": 100, "group": 7}
     streams = [Stream(daemon.connect(), rng, spec) for _ in range(6)]

@@ -116,12 +116,17 @@ def test_a_busy_push_can_be_sent_again(shared_daemon, rng):
 @each_spec
 def test_a_cancelled_push_breaks_the_stream(client, rng, spec):
     stream, pieces = Stream(client, rng, spec), pieces_of(rng, spec, 3000, 300, 3000, 300)
-    ids = [stream.push(pieces[0]), start_push(stream, pieces[1]), stream.push(pieces[2])]
+    results = Memory(1 << 18)
+    output = {"buffer": client.register(results)}
+    ids = [stream.push(pieces[0]), start_push(stream, pieces[1])]
+    ids.append(stream.push(pieces[2]._replace(flush=True), output=output))
     assert client.call("cancel", job=ids[1]).ok()["found"]
     client.wait(ids[0]).ok()
     client.wait(ids[1]).refused("cancelled")
     for later in (ids[2], stream.push(pieces[3])):
         client.wait(later).refused("cancelled", "piece 1")
+    # Its carried samples were never saved, so it would have read someone else's.
+    assert results.is_poisoned(0)
 
 
 @each_spec
