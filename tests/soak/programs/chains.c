@@ -9,6 +9,8 @@
 #include "tests/bench/programs/samples.h"
 
 #define TAPS 5
+#define PARTITIONED_TAPS 20
+#define PARTITIONED_BLOCK 8
 #define IQ_OFFSET 127.5
 #define TOLERANCE 1e-4
 
@@ -43,9 +45,12 @@ void chain_open(struct chain *chain, struct session *session, enum chain_kind ki
                 uint64_t samples)
 {
     *chain = (struct chain){ .kind = kind, .sample_bytes = sizeof(float) };
-    if (kind == CHAIN_FILTER) {
-        chain->spec = session_spec("convolve f32 %" PRIu64 " filter_shape=%d", samples, TAPS);
-        create_array(chain, session, TAPS);
+    if (kind == CHAIN_FILTER || kind == CHAIN_PARTITIONED) {
+        chain->taps = kind == CHAIN_FILTER ? TAPS : PARTITIONED_TAPS;
+        chain->spec =
+            session_spec("convolve f32 %" PRIu64 " filter_shape=%" PRIu64, samples, chain->taps);
+        chain->spec.block = kind == CHAIN_FILTER ? 0 : PARTITIONED_BLOCK;
+        create_array(chain, session, chain->taps);
         chain->spec.filter = chain->array;
     } else if (kind == CHAIN_SUMS) {
         chain->spec = session_spec("rfft f32 %" PRIu64 " frame=%d reduce=sum group=%d bins=1",
@@ -80,7 +85,7 @@ void chain_fill(const struct chain *chain, struct signal signal, void *input)
 static void check_filtered(const struct chain *chain, struct signal signal, uint64_t at,
                            double found)
 {
-    for (uint64_t k = 0; k < TAPS && signal.start + k <= at; k++)
+    for (uint64_t k = 0; k < chain->taps && signal.start + k <= at; k++)
         if (at - k < signal.end)
             found -= chain->weights[k] * samples_value(signal.seed, at - k);
     program_judge(fabs(found), TOLERANCE, "filtered sample", at);
@@ -122,7 +127,7 @@ uint64_t chain_check(const struct chain *chain, struct signal signal,
                      const struct fftd_outcome *outcome, const void *output)
 {
     const float *found = output;
-    if (chain->kind == CHAIN_FILTER) {
+    if (chain->taps) {
         for (uint64_t i = 0; i < outcome->count; i++)
             check_filtered(chain, signal, outcome->first + i, found[i]);
         return outcome->count;
@@ -141,7 +146,7 @@ uint64_t chain_check(const struct chain *chain, struct signal signal,
 
 uint64_t chain_coverage(const struct chain *chain, uint64_t length)
 {
-    return chain->kind == CHAIN_FILTER ? length + TAPS - 1 : length / CHAIN_FRAME * CHAIN_FRAME;
+    return chain->taps ? length + chain->taps - 1 : length / CHAIN_FRAME * CHAIN_FRAME;
 }
 
 static void fill_job(void *context, uint64_t seed, uint64_t rows, void *input)
@@ -157,8 +162,7 @@ static void check_job(void *context, uint64_t seed, uint64_t rows, const void *o
     const struct chain *chain = context;
     uint64_t samples = chain->spec.shape[0], frames = samples / CHAIN_FRAME;
     struct fftd_outcome whole = { .frames = chain->spec.group ? chain->spec.group : frames };
-    whole.count =
-        chain->kind == CHAIN_FILTER ? chain_coverage(chain, samples) : frames / whole.frames;
+    whole.count = chain->taps ? chain_coverage(chain, samples) : frames / whole.frames;
     chain_check(chain, (struct signal){ .seed = seed, .end = samples }, &whole, output);
 }
 

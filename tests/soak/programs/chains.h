@@ -9,15 +9,17 @@
 #define CHAIN_GROUP 4
 
 enum chain_kind {
-    CHAIN_FILTER,  /* of floats */
-    CHAIN_SUMS,    /* of groups of frames of floats */
-    CHAIN_SPECTRA, /* the mean power of 8-bit IQ */
+    CHAIN_FILTER,      /* of floats */
+    CHAIN_PARTITIONED, /* a filter that is longer than its block, so it has state on the device */
+    CHAIN_SUMS,        /* of groups of frames of floats */
+    CHAIN_SPECTRA,     /* the mean power of 8-bit IQ */
 };
 
 struct chain {
     enum chain_kind kind;
     struct fftd_spec spec;
     uint64_t sample_bytes;
+    uint64_t taps;              /* 0 unless it is a filter */
     float weights[CHAIN_FRAME]; /* the taps, or the window */
     fftd_array *array;          /* of those, or NULL */
 };
