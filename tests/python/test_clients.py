@@ -32,6 +32,13 @@ def test_no_daemon(tmp_path_factory):
         fftd.Client(f"{socket}\0x")
 
 
+@pytest.mark.parametrize("name", ["Error", "InvalidError", "UnreachableError", "GapError"])
+def test_an_exception_can_be_made_without_init_as_dask_does(name):
+    kind = getattr(fftd, name)
+    assert type(kind.__new__(kind)) is kind
+    assert str(kind("the cause")) == "the cause"
+
+
 @pytest.mark.backends("cpu")
 def test_the_default_client_and_a_quiet_exit(served):
     program = """if True:

@@ -28,13 +28,14 @@ class InvalidError(Error, ValueError):
         super().__init__(message, "invalid")
 
 
-class UnreachableError(Error, ConnectionError):
+# Dask unpickles an exception through its first base's __new__, which must be that of an OSError.
+class UnreachableError(ConnectionError, Error):
     """No daemon answers at the address."""
 
     __module__ = "fftd"
 
     def __init__(self, message: str) -> None:
-        super().__init__(message, "unreachable")
+        Error.__init__(self, message, "unreachable")
 
 
 class GapError(Error):

@@ -8,8 +8,6 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[3]
 PREFIX = Path(os.environ.get("FFTD_PREFIX") or SOURCE / "build").resolve()
 BACKENDS = ("cpu", "faulty", "cuda")
-# Only ends a test that hangs; nothing is expected to come near it.
-PATIENCE_S = 300 if os.environ.get("FFTD_TEST_WRAPPER") else 90
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error:|SUMMARY: [1-9]")
 
 
@@ -32,6 +30,10 @@ def has_nvidia_gpu():
         and (device / "class").read_text().startswith("0x03")
         for device in Path("/sys/bus/pci/devices").glob("*")
     )
+
+
+# Only ends a test that hangs. Daemons start slowly on a GPU that other tests use too.
+PATIENCE_S = 300 if os.environ.get("FFTD_TEST_WRAPPER") or has_nvidia_gpu() else 90
 
 
 def run(*command, env=None, check=True, **options):
