@@ -152,8 +152,8 @@ static inline const struct chain_op *chain_end(const struct chain *chain)
 /* Turns a stream's chain into that of one of its pieces. */
 void chain_set_piece(struct chain *chain, uint64_t count, const struct advance *advance);
 
-/* Two pieces of a stream with the same key can run on one chain, unless an op needs a launch. It
- * has no padding. */
+/* Two pieces of a stream with the same key can run on one chain, unless an op needs a launch. Keys
+ * are compared with memcmp. */
 struct piece_key {
     uint64_t count, carried, lead, steps, rows, open_steps, ends_row;
 };

@@ -16,8 +16,7 @@
 struct whole_prepared {
     struct prepared shown;
     uint64_t references;
-    /* A stream keeps its latest small pieces, since preparing one is half of the loop's work on it.
-     */
+    /* A stream's latest small pieces. Preparing each anew would double the loop's work. */
     struct kept_piece {
         struct piece_key key;
         struct whole_prepared *piece;
