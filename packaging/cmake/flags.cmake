@@ -13,6 +13,9 @@ if(FFTD_WERROR)
 endif()
 if(FFTD_FUZZ)
     set(FFTD_SANITIZE address,undefined,fuzzer-no-link)
+elseif(FFTD_SANITIZE)
+    # A report needs only line numbers, and instrumented code is slow to optimise.
+    list(APPEND c_flags -O1 -g1)
 endif()
 if(FFTD_SANITIZE)
     list(APPEND c_flags -fsanitize=${FFTD_SANITIZE} -fno-sanitize-recover=all
