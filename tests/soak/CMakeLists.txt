@@ -5,5 +5,5 @@ function(soak_program name)
     target_compile_options(soak_${name} PRIVATE $<$<C_COMPILER_ID:GNU>:-fcx-limited-range>)
 endfunction()
 
-soak_program(mix mix.c chains.c feed.c loop.c pipeline.c session.c tones.c)
+soak_program(mix mix.c chains.c feed.c loop.c pipeline.c receiver.c session.c tones.c)
 soak_program(huge huge.c)

@@ -9,6 +9,7 @@
 #include "tests/bench/programs/samples.h"
 #include "tests/soak/programs/feed.h"
 #include "tests/soak/programs/loop.h"
+#include "tests/soak/programs/receiver.h"
 #include "tests/soak/programs/tones.h"
 
 #define LARGE_PERIOD 16 /* with --large, the first of so many episodes is large */
@@ -16,13 +17,14 @@
 #define LARGE_SAMPLES (UINT64_C(3) << 20)
 #define STEADY_FACTOR 8 /* a steady episode has so many times the jobs */
 
-enum work { WORK_TONES, WORK_CHAIN, WORK_STREAM, WORK_LOOP };
+enum work { WORK_TONES, WORK_CHAIN, WORK_STREAM, WORK_RECEIVER, WORK_LOOP };
 
 struct kind {
     enum work work;
     enum chain_kind chain;
+    enum receiver_op op;
     struct tones tones;
-    uint64_t size; /* the most rows of tones, the rows of a loop, or samples of a chain */
+    uint64_t size; /* the most rows of tones, a loop's rows, a chain's samples, or frames */
     uint64_t jobs, weight;
 };
 
@@ -31,7 +33,7 @@ struct kind {
 
 /* Few lengths, since a GPU compiles kernels for each. The last two miss the express lane. */
 static struct kind small_kinds[] = {
-    { TONES(FFTD_FFT, false, 64), .size = 4, .jobs = 64, .weight = 14 },
+    { TONES(FFTD_FFT, false, 64), .size = 4, .jobs = 64, .weight = 11 },
     { TONES(FFTD_IFFT, true, 64), .size = 4, .jobs = 64, .weight = 10 },
     { TONES(FFTD_RFFT, false, 1024), .size = 2, .jobs = 64, .weight = 10 },
     { TONES(FFTD_IRFFT, false, 1024), .size = 2, .jobs = 64, .weight = 6 },
@@ -45,6 +47,9 @@ static struct kind small_kinds[] = {
     { WORK_STREAM, .chain = CHAIN_PARTITIONED, .size = 1000, .jobs = 32, .weight = 2 },
     { WORK_STREAM, .chain = CHAIN_SUMS, .size = 1000, .jobs = 32, .weight = 5 },
     { WORK_STREAM, .chain = CHAIN_SPECTRA, .size = 384, .jobs = 32, .weight = 7 },
+    { WORK_RECEIVER, .op = RECEIVER_TUNING, .size = 4, .jobs = 16, .weight = 1 },
+    { WORK_RECEIVER, .op = RECEIVER_CROSS, .size = 4, .jobs = 16, .weight = 1 },
+    { WORK_RECEIVER, .op = RECEIVER_PEAKS, .size = 4, .jobs = 16, .weight = 1 },
     { WORK_LOOP, .size = 4, .jobs = 16, .weight = 6 },
     { TONES(FFTD_IFFT, false, 1024), .size = 64, .jobs = 6, .weight = 3 },
     { TONES(FFTD_FFT, true, 65536), .size = 1, .jobs = 2, .weight = 1 },
@@ -86,6 +91,10 @@ static void run_kind(struct mix *mix, const struct episode *episode, struct kind
         struct recipe recipe = tones_recipe(&kind->tones, size);
         recipe.row_step = mix->scale;
         pipeline_run(session, episode, &recipe);
+        return;
+    }
+    if (kind->work == WORK_RECEIVER) {
+        receiver_run(session, episode, kind->op, size);
         return;
     }
     if (kind->work == WORK_LOOP) {
