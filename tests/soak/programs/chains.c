@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tests/bench/programs/client.h"
+#include "tests/bench/programs/direct_dft.h"
 #include "tests/bench/programs/program.h"
 #include "tests/bench/programs/samples.h"
 
@@ -18,10 +18,7 @@ static void create_array(struct chain *chain, struct session *session, uint64_t 
 {
     for (uint64_t i = 0; i < count; i++)
         chain->weights[i] = (float)session_draw(session, 200) / 100 - 1;
-    client_require(
-        fftd_array_create(session->client, FFTD_F32, 1, &count, chain->weights, &chain->array),
-        "fftd_array_create");
-    session->tally.arrays++;
+    chain->array = session_create_array(session, FFTD_F32, count, chain->weights);
 }
 
 /* A job gives one row, and a stream one for each group. */
@@ -62,8 +59,7 @@ void chain_open(struct chain *chain, struct session *session, enum chain_kind ki
 
 void chain_close(struct chain *chain, const struct session *session)
 {
-    if (session->client)
-        fftd_array_destroy(chain->array);
+    session_destroy_array(session, chain->array);
 }
 
 static uint8_t iq_part(uint64_t seed, uint64_t index)
@@ -100,22 +96,22 @@ static void check_sum(struct signal part, double found)
 
 static void check_spectrum(const struct chain *chain, struct signal part, const float *found)
 {
-    double complex roots[CHAIN_FRAME], frame[CHAIN_FRAME];
+    struct direct_dft dft = { .lengths = { 1, 1, CHAIN_FRAME }, .is_double = true };
+    double complex frame[CHAIN_FRAME];
     double powers[CHAIN_FRAME] = { 0 }, typical = 0;
     double share = CHAIN_FRAME / (double)(part.end - part.start);
-    for (int i = 0; i < CHAIN_FRAME; i++)
-        roots[i] = cexp(-2 * M_PI * I * i / CHAIN_FRAME);
+    direct_dft_prepare(&dft);
     for (uint64_t at = part.start; at < part.end;) {
         for (int i = 0; i < CHAIN_FRAME; i++, at++)
             frame[i] = chain->weights[i] * (iq_part(part.seed, 2 * at) - IQ_OFFSET +
                                             (iq_part(part.seed, 2 * at + 1) - IQ_OFFSET) * I);
         for (unsigned bin = 0; bin < CHAIN_FRAME; bin++) {
-            double complex sum = 0;
-            for (unsigned i = 0; i < CHAIN_FRAME; i++)
-                sum += frame[i] * roots[i * bin % CHAIN_FRAME];
+            double complex sum =
+                direct_dft_at(&dft, frame, DIRECT_DFT_COMPLEX, -1, (uint64_t[]){ 0, 0, bin });
             powers[bin] += creal(sum * conj(sum)) * share;
         }
     }
+    direct_dft_release(&dft);
     for (int bin = 0; bin < CHAIN_FRAME; bin++)
         typical += powers[bin] / CHAIN_FRAME;
     for (int bin = 0; bin < CHAIN_FRAME; bin++)

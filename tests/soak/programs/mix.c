@@ -24,7 +24,8 @@ struct kind {
     enum chain_kind chain;
     enum receiver_op op;
     struct tones tones;
-    uint64_t size; /* the most rows of tones, a loop's rows, a chain's samples, or frames */
+    /* The most rows of tones, a loop's rows, a chain's samples, or a receiver's frames. */
+    uint64_t size;
     uint64_t jobs, weight;
 };
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "tests/bench/programs/client.h"
+#include "tests/bench/programs/direct_dft.h"
 #include "tests/bench/programs/program.h"
 #include "tests/bench/programs/samples.h"
 #include "tests/soak/programs/pipeline.h"
@@ -17,9 +17,10 @@
 struct receiver {
     uint64_t channels, frames; /* a channel's frames follow those of the one before */
     double frequencies[TUNINGS];
-    double complex roots[FRAME];
+    struct direct_dft dft; /* of one frame */
 };
 
+/* One record of the result of `peaks`. */
 struct peak {
     double value, real, imaginary, template, count, bin;
 };
@@ -33,7 +34,7 @@ static float complex sample(const struct receiver *receiver, uint64_t seed, uint
 {
     double complex noise = samples_value(seed, 2 * at) + samples_value(seed, 2 * at + 1) * I;
     uint64_t phase = tone_bin(seed, at / FRAME) * at % FRAME;
-    return (float complex)(TONE * conj(receiver->roots[phase]) + noise);
+    return (float complex)(TONE * receiver->dft.roots[DIRECT_DFT_AXES - 1][phase] + noise);
 }
 
 static void fill(void *context, uint64_t seed, uint64_t rows, void *input)
@@ -44,7 +45,7 @@ static void fill(void *context, uint64_t seed, uint64_t rows, void *input)
         ((float complex *)input)[at] = sample(receiver, seed, at);
 }
 
-/* With norm=forward, which keeps a bin as small as a sample. */
+/* Shifts `frequency` to 0, and scales as norm=forward does, so that one tolerance fits all ops. */
 static void spectrum_of(const struct receiver *receiver, uint64_t seed, uint64_t frame,
                         double frequency, double complex bins[FRAME])
 {
@@ -52,9 +53,8 @@ static void spectrum_of(const struct receiver *receiver, uint64_t seed, uint64_t
     for (uint64_t i = 0, at = frame * FRAME; i < FRAME; i++, at++)
         tuned[i] = sample(receiver, seed, at) * cexp(-2 * M_PI * I * frequency * (double)at);
     for (unsigned bin = 0; bin < FRAME; bin++) {
-        bins[bin] = 0;
-        for (unsigned i = 0; i < FRAME; i++)
-            bins[bin] += tuned[i] * receiver->roots[i * bin % FRAME] / FRAME;
+        const uint64_t point[] = { 0, 0, bin };
+        bins[bin] = direct_dft_at(&receiver->dft, tuned, DIRECT_DFT_COMPLEX, -1, point) / FRAME;
     }
 }
 
@@ -111,15 +111,9 @@ static void check_peaks(void *context, uint64_t seed, uint64_t rows, const void 
 
 static fftd_array *create_tuning(struct receiver *receiver, struct session *session)
 {
-    uint64_t count = TUNINGS;
-    fftd_array *tuning;
     for (int i = 0; i < TUNINGS; i++)
         receiver->frequencies[i] = (double)session_draw(session, 1000) / 1000 - 0.5;
-    client_require(
-        fftd_array_create(session->client, FFTD_F64, 1, &count, receiver->frequencies, &tuning),
-        "fftd_array_create");
-    session->tally.arrays++;
-    return tuning;
+    return session_create_array(session, FFTD_F64, TUNINGS, receiver->frequencies);
 }
 
 void receiver_run(struct session *session, const struct episode *episode, enum receiver_op op,
@@ -134,9 +128,10 @@ void receiver_run(struct session *session, const struct episode *episode, enum r
         [RECEIVER_CROSS] = { "cross reduce=mean", 2, check_cross },
         [RECEIVER_PEAKS] = { "form=magnitude peaks=1 threshold=2", 1, check_peaks },
     };
-    struct receiver receiver = { .channels = ops[op].channels, .frames = frames };
-    for (int i = 0; i < FRAME; i++)
-        receiver.roots[i] = cexp(-2 * M_PI * I * i / FRAME);
+    struct receiver receiver = { .channels = ops[op].channels,
+                                 .frames = frames,
+                                 .dft = { .lengths = { 1, 1, FRAME }, .is_double = true } };
+    direct_dft_prepare(&receiver.dft);
     struct recipe recipe = {
         .spec = session_spec("fft cf32 %" PRIu64 "x%" PRIu64 " frame=%d norm=forward %s",
                              receiver.channels, frames * FRAME, FRAME, ops[op].keys),
@@ -147,6 +142,6 @@ void receiver_run(struct session *session, const struct episode *episode, enum r
     fftd_array *tuning = op == RECEIVER_TUNING ? create_tuning(&receiver, session) : NULL;
     recipe.spec.tuning = tuning;
     pipeline_run(session, episode, &recipe);
-    if (session->client)
-        fftd_array_destroy(tuning);
+    session_destroy_array(session, tuning);
+    direct_dft_release(&receiver.dft);
 }

@@ -60,6 +60,22 @@ void session_free(struct session *session, struct memory memory)
         client_require(fftd_free(session->client, memory.at), "fftd_free");
 }
 
+fftd_array *session_create_array(struct session *session, uint32_t dtype, uint64_t count,
+                                 const void *values)
+{
+    fftd_array *array;
+    client_require(fftd_array_create(session->client, dtype, 1, &count, values, &array),
+                   "fftd_array_create");
+    session->tally.arrays++;
+    return array;
+}
+
+void session_destroy_array(const struct session *session, fftd_array *array)
+{
+    if (session->client)
+        fftd_array_destroy(array);
+}
+
 int session_wait(struct session *session, struct fftd_outcome *outcome)
 {
     *outcome = (struct fftd_outcome){ .size = sizeof *outcome };

@@ -47,6 +47,12 @@ struct memory session_allocate(struct session *session, const struct episode *ep
 /* Also once the client has left. */
 void session_free(struct session *session, struct memory memory);
 
+/* A resident array with one axis. */
+fftd_array *session_create_array(struct session *session, uint32_t dtype, uint64_t count,
+                                 const void *values);
+/* Also of NULL, and once the client has left. */
+void session_destroy_array(const struct session *session, fftd_array *array);
+
 /* Takes the next outcome, and returns its code. One that never comes ends the program. */
 int session_wait(struct session *session, struct fftd_outcome *outcome);
 
