@@ -20,7 +20,7 @@ def main() -> None:
     except (KeyError, TypeError):
         parser.error(f"{arguments.figures} has no results of the case `sweep`")
     try:
-        from matplotlib.figure import Figure  # type: ignore[import-not-found, unused-ignore]
+        from matplotlib.figure import Figure
     except ImportError:
         parser.error("drawing needs matplotlib, which Debian packages as python3-matplotlib")
 
